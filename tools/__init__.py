@@ -1,0 +1,1 @@
+"""What tools/run is made of. It needs only the standard library."""
