@@ -1,0 +1,1 @@
+"""Real servers around Magnum, for the load and acceptance runs."""

@@ -1,0 +1,132 @@
+"""A real Keystone, run from a virtual environment of its own."""
+
+import grp
+import os
+from pathlib import Path
+import pwd
+
+import fixtures
+from keystoneauth1 import session
+from keystoneauth1.identity import v3
+import openstack.connection
+
+from lab import processes
+from lab.services import commands
+from lab.services import venvs
+
+REQUIREMENTS = ("keystone==30.0.0", "PyMySQL")
+REGION = "RegionOne"
+PASSWORD = "lab"
+
+_CONFIG = """\
+[DEFAULT]
+use_stderr = true
+[database]
+connection = {database_url}
+[fernet_receipts]
+key_repository = {folder}/fernet-keys
+[fernet_tokens]
+key_repository = {folder}/fernet-keys
+[identity]
+password_hash_rounds = 4
+[token]
+expiration = 14400
+"""
+# Keystone ships an application and leaves the web server to the operator.
+_SERVE = """\
+import sys
+from werkzeug import serving
+host, port = sys.argv.pop(1), int(sys.argv.pop(1))
+from keystone.wsgi import api
+serving.run_simple(host, port, api.application, threaded=True)
+"""
+
+
+class Keystone(fixtures.Fixture):
+    """Has the domain Default and an administrator. ``admin`` is its client."""
+
+    def __init__(
+        self, folder: Path, venv: venvs.Venv, database_url: str
+    ) -> None:
+        super().__init__()
+        self._folder = folder / "keystone"
+        self._log = folder / "keystone.log"
+        self._venv = venv
+        self._database_url = database_url
+
+    def _setUp(self) -> None:
+        port = processes.free_port()
+        self.url = f"http://{processes.LOOPBACK}:{port}/v3"
+        self._folder.mkdir()
+        (self._folder / "keystone.conf").write_text(
+            _CONFIG.format(
+                database_url=self._database_url, folder=self._folder
+            )
+        )
+        self._bootstrap()
+        python = self._venv.program("python")
+        server = processes.Process(
+            [python, "-c", _SERVE, processes.LOOPBACK, str(port)],
+            self._log,
+            {"OS_KEYSTONE_CONFIG_DIR": str(self._folder)},
+            cwd=self._folder,
+        )
+        self.useFixture(server).wait_for_port(port)
+        auth = v3.Password(**self.credentials("admin", "admin"))
+        connection = openstack.connection.Connection(
+            session=session.Session(auth, timeout=60)
+        )
+        self.admin = connection.identity
+
+    def credentials(self, user: str, project: str) -> dict[str, str]:
+        return {
+            "auth_url": self.url,
+            "username": user,
+            "password": PASSWORD,
+            "project_name": project,
+            "user_domain_name": "Default",
+            "project_domain_name": "Default",
+        }
+
+    def add_user(self, name: str, project: str, role: str) -> tuple[str, str]:
+        """Make a user in a project of its own, and return both IDs."""
+        home = self.admin.create_project(name=project, domain_id="default")
+        user = self.admin.create_user(
+            name=name, password=PASSWORD, domain_id="default"
+        )
+        self.admin.assign_project_role_to_user(
+            home, user, self.admin.find_role(role, ignore_missing=False)
+        )
+        return user.id, home.id
+
+    def add_service(self, service_type: str, url: str) -> None:
+        service = self.admin.create_service(
+            name=service_type, type=service_type
+        )
+        for interface in ("public", "internal"):
+            self.admin.create_endpoint(
+                service_id=service.id,
+                interface=interface,
+                url=url,
+                region_id=REGION,
+            )
+
+    def _bootstrap(self) -> None:
+        owner = (
+            f"--keystone-user={pwd.getpwuid(os.geteuid()).pw_name}",
+            f"--keystone-group={grp.getgrgid(os.getegid()).gr_name}",
+        )
+        self._manage("db_sync")
+        self._manage("fernet_setup", *owner)
+        self._manage(
+            "bootstrap",
+            f"--bootstrap-password={PASSWORD}",
+            f"--bootstrap-region-id={REGION}",
+            f"--bootstrap-public-url={self.url}",
+            f"--bootstrap-internal-url={self.url}",
+        )
+
+    def _manage(self, *arguments: str) -> None:
+        config = f"--config-file={self._folder / 'keystone.conf'}"
+        manage = self._venv.program("keystone-manage")
+        commands.run([manage, config, *arguments], self._log)
