@@ -1,0 +1,165 @@
+"""An empty cloud for one test."""
+
+import re
+from typing import Any
+import urllib.parse
+
+import fixtures
+
+from lab import httpd
+from lab import processes
+from lab.cloud import identity
+from lab.cloud import keystone
+from lab.cloud import keystone_api
+from lab.cloud import neutron
+from lab.cloud import nova
+from lab.cloud import octavia
+from lab.cloud import routing
+from lab.cloud import state
+from lab.cloud import storage
+
+REGION = "RegionOne"
+
+_SERVICES = {
+    service.prefix: service
+    for service in (
+        keystone_api.service,
+        nova.service,
+        neutron.service,
+        octavia.service,
+        storage.glance,
+        storage.cinder,
+    )
+}
+_RULES = {"servers:all_tenants", "server_groups:all_projects"} | {
+    route.rule for service in _SERVICES.values() for route in service.routes
+}
+_PATH = re.compile(r"((?:/[^/]+~[a-z]+)?/([^/]*))(.*)")
+
+
+class Cloud(fixtures.Fixture, state.State):
+    """Serves its records from threads of this process.
+
+    Paths start with ``/identity``, ``/compute``, ``/network``,
+    ``/load-balancer``, ``/image`` or ``/volume``. Any endpoint but the
+    public one of :data:`REGION` has ``/REGION~INTERFACE`` before that, so
+    the request log shows which one a client chose.
+
+    :param external: a real Keystone to use instead of the stand-in.
+    """
+
+    def __init__(self, external: identity.Identity | None = None) -> None:
+        fixtures.Fixture.__init__(self)
+        self._external = external
+
+    def _setUp(self) -> None:
+        server = _Server(self)
+        server.start()
+        self.addCleanup(server.stop)
+        self.faults = server.faults
+        self.url = f"http://{processes.LOOPBACK}:{server.port}"
+        self.regions = [REGION]
+        self.forbidden: set[str] = set()
+        self._removed: set[str] = set()
+        self.keystone = keystone.Keystone(
+            f"{self.url}/identity/v3", self._catalog
+        )
+        self.credentials = self.keystone.credentials
+        self.identity: identity.Identity = self._external or self.keystone
+        state.State.__init__(self, self.identity.project)
+
+    def forbid(self, *rules: str) -> None:
+        """Answer 403 to everybody, until taken out of :attr:`forbidden`.
+
+        A rule is a table and an action: ``servers:list``, ``ports:delete``,
+        ``credentials:show``. There are also ``servers:all_tenants`` and
+        ``server_groups:all_projects``.
+        """
+        if unknown := set(rules) - _RULES:
+            raise ValueError(f"No such policy rule: {sorted(unknown)}")
+        self.forbidden.update(rules)
+
+    def remove_service(self, catalog_type: str) -> None:
+        """Leave a service, such as ``load-balancer``, out of new catalogs."""
+        if catalog_type not in self.endpoints():
+            raise ValueError(f"No such service: {catalog_type}")
+        self._removed.add(catalog_type)
+
+    def endpoints(
+        self, region: str = REGION, interface: str = "public"
+    ) -> dict[str, str]:
+        """Return each service's URL by its type in the catalog."""
+        is_default = (region, interface) == (REGION, "public")
+        root = self.url if is_default else f"{self.url}/{region}~{interface}"
+        return {
+            service.catalog_type: f"{root}/{service.prefix}{service.endpoint}"
+            for service in _SERVICES.values()
+            if service.catalog_type not in self._removed
+        }
+
+    def _catalog(self) -> list[dict[str, Any]]:
+        entries: dict[str, list[dict[str, str]]] = {}
+        for region in self.regions:
+            for interface in ("public", "internal", "admin"):
+                for name, url in self.endpoints(region, interface).items():
+                    entries.setdefault(name, []).append(
+                        {
+                            "id": f"{name}-{region}-{interface}",
+                            "interface": interface,
+                            "region": region,
+                            "region_id": region,
+                            "url": url,
+                        }
+                    )
+        return [
+            {"id": name, "name": name, "type": name, "endpoints": endpoints}
+            for name, endpoints in entries.items()
+        ]
+
+
+class _Server(httpd.Server):
+    def __init__(self, cloud: Cloud) -> None:
+        super().__init__()
+        self._cloud = cloud
+
+    def answer(self, request: httpd.Request) -> httpd.Response:
+        try:
+            result = self._dispatch(request)
+        except state.Refusal as refusal:
+            return self.error(request, refusal.status, str(refusal))
+        if isinstance(result, dict):
+            return httpd.Response.json(result)
+        return result or httpd.Response(204)
+
+    def error(
+        self, request: httpd.Request, status: int, message: str
+    ) -> httpd.Response:
+        service = _SERVICES.get(_PATH.match(request.path)[2])
+        if service is None:
+            return httpd.Response.text(message, status)
+        return httpd.Response.json(service.error(status, message), status)
+
+    def refuse_token(self, request: httpd.Request) -> httpd.Response:
+        token_id = request.headers.get("X-Auth-Token", "")
+        self._cloud.keystone.tokens.pop(token_id, None)
+        return self.error(request, 401, keystone_api.UNAUTHORIZED)
+
+    def _dispatch(
+        self, request: httpd.Request
+    ) -> httpd.Response | routing.Json | None:
+        cloud = self._cloud
+        root, prefix, path = _PATH.match(request.path).groups()
+        for route in _SERVICES[prefix].routes if prefix in _SERVICES else []:
+            match = route.pattern.fullmatch(path)
+            if not match or route.method != request.method:
+                continue
+            call = routing.Call(cloud, request, cloud.url + root, None)
+            if route.rule:
+                token_id = request.headers.get("X-Auth-Token", "")
+                call.token = cloud.identity.validate(token_id)
+                if call.token is None:
+                    raise state.Refusal(401, keystone_api.UNAUTHORIZED)
+                call.enforce(route.rule)
+            arguments = map(urllib.parse.unquote, match.groups())
+            return route.handler(call, *arguments)
+        raise state.Refusal(404, "The resource could not be found.")

@@ -1,0 +1,226 @@
+"""The cloud's resources, and what deleting one does to the others."""
+
+from typing import Any
+from typing import TypeVar
+
+from lab.cloud import records
+
+FLAVOR = "m1.small"
+IMAGE = "ubuntu-kubernetes"
+NEXT_IMAGE = "ubuntu-kubernetes-next"
+EXTERNAL_NETWORK = "public"
+VOLUME_TYPE = "standard"
+
+_R = TypeVar("_R", bound=records.Record)
+
+
+class Refusal(Exception):
+    """An error answer from a service."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def add(table: dict[str, _R], record: _R) -> _R:
+    table[record.id] = record
+    return record
+
+
+def where(table: dict[str, _R], **fields: Any) -> list[_R]:
+    """Return matching records. Safe while other threads change the table."""
+    return [
+        record
+        for record in list(table.values())
+        if all(getattr(record, k) == v for k, v in fields.items())
+    ]
+
+
+class State:
+    """Tables of records by ID.
+
+    In each ``add_*``, ``project`` is a project ID and defaults to
+    :attr:`project`; other keywords are fields of the record.
+    """
+
+    def __init__(self, project: str) -> None:
+        self.project = project
+        self.servers: dict[str, records.Server] = {}
+        self.deleted_servers: dict[str, records.Server] = {}
+        self.server_groups: dict[str, records.ServerGroup] = {}
+        self.flavors: dict[str, records.Flavor] = {}
+        self.images: dict[str, records.Image] = {}
+        self.volumes: dict[str, records.Volume] = {}
+        self.networks: dict[str, records.Network] = {}
+        self.subnets: dict[str, records.Subnet] = {}
+        self.security_groups: dict[str, records.SecurityGroup] = {}
+        self.ports: dict[str, records.Port] = {}
+        self.trunks: dict[str, records.Trunk] = {}
+        self.floating_ips: dict[str, records.FloatingIP] = {}
+        self.balancers: dict[str, records.Balancer] = {}
+        #: Nova's reclaim_instance_interval: deleted servers linger, hidden.
+        self.soft_delete = False
+        #: The most items in one page of any list.
+        self.page_size = 1000
+
+        self.add_flavor(FLAVOR)
+        self.add_flavor("m1.large")
+        for name in (IMAGE, NEXT_IMAGE):
+            add(self.images, records.Image(name=name))
+        self.add_network(EXTERNAL_NETWORK, "admin", external=True)
+
+    def add_flavor(self, name: str) -> records.Flavor:
+        return add(self.flavors, records.Flavor(name=name))
+
+    def add_server(
+        self, name: str, project: str | None = None, **fields: Any
+    ) -> records.Server:
+        return self._add(self.servers, records.Server, name, project, fields)
+
+    def add_server_group(
+        self, name: str, project: str | None = None, **fields: Any
+    ) -> records.ServerGroup:
+        return self._add(
+            self.server_groups, records.ServerGroup, name, project, fields
+        )
+
+    def add_volume(
+        self, name: str, project: str | None = None, **fields: Any
+    ) -> records.Volume:
+        return self._add(self.volumes, records.Volume, name, project, fields)
+
+    def add_network(
+        self, name: str, project: str | None = None, **fields: Any
+    ) -> records.Network:
+        return self._add(self.networks, records.Network, name, project, fields)
+
+    def add_subnet(
+        self, name: str, project: str | None = None, **fields: Any
+    ) -> records.Subnet:
+        return self._add(self.subnets, records.Subnet, name, project, fields)
+
+    def add_security_group(
+        self, name: str, project: str | None = None, **fields: Any
+    ) -> records.SecurityGroup:
+        return self._add(
+            self.security_groups, records.SecurityGroup, name, project, fields
+        )
+
+    def add_port(
+        self, name: str, project: str | None = None, **fields: Any
+    ) -> records.Port:
+        return self._add(self.ports, records.Port, name, project, fields)
+
+    def add_trunk(
+        self, name: str, project: str | None = None, **fields: Any
+    ) -> records.Trunk:
+        return self._add(self.trunks, records.Trunk, name, project, fields)
+
+    def add_floating_ip(
+        self, project: str | None = None, **fields: Any
+    ) -> records.FloatingIP:
+        return self._add(
+            self.floating_ips, records.FloatingIP, "", project, fields
+        )
+
+    def add_balancer(
+        self, name: str, project: str | None = None, **fields: Any
+    ) -> records.Balancer:
+        """Add a load balancer, with the port of its virtual address."""
+        balancer = self._add(
+            self.balancers, records.Balancer, name, project, fields
+        )
+        balancer.vip_port_id = self.add_port(
+            f"octavia-lb-{balancer.id}",
+            project,
+            network_id=balancer.vip_network_id,
+            device_id=f"lb-{balancer.id}",
+            device_owner="Octavia",
+        ).id
+        return balancer
+
+    def delete_server(
+        self, server: records.Server, admin: bool = True
+    ) -> None:
+        """Delete as Nova would. Its ports stay, unbound."""
+        if server.locked and not admin:
+            raise Refusal(409, f"Instance {server.id} is locked")
+        if server.refuse_delete:
+            raise Refusal(
+                409,
+                f"Cannot 'delete' instance {server.id} while it is in "
+                "task_state migrating",
+            )
+        if self.soft_delete:
+            server.status = "SOFT_DELETED"
+            return
+        server.status = "DELETED"
+        self.servers.pop(server.id, None)
+        add(self.deleted_servers, server)
+        for port in where(self.ports, device_id=server.id):
+            port.device_id = port.device_owner = ""
+        for volume in where(self.volumes, server_id=server.id):
+            volume.server_id = None
+            if volume.delete_on_termination:
+                self.volumes.pop(volume.id, None)
+
+    def delete_port(self, port: records.Port) -> None:
+        for trunk in where(self.trunks, port_id=port.id):
+            raise Refusal(
+                409,
+                f"Port {port.id} is currently a parent port for trunk "
+                f"{trunk.id}.",
+            )
+        self.ports.pop(port.id, None)
+        for address in where(self.floating_ips, port_id=port.id):
+            address.port_id = None
+
+    def delete_network(self, network: records.Network) -> None:
+        if where(self.ports, network_id=network.id):
+            raise Refusal(
+                409,
+                f"Unable to complete operation on network {network.id}. "
+                "There are one or more ports still in use on the network.",
+            )
+        self.networks.pop(network.id, None)
+        for subnet in where(self.subnets, network_id=network.id):
+            self.subnets.pop(subnet.id, None)
+
+    def delete_security_group(self, group: records.SecurityGroup) -> None:
+        if any(group.id in port.security_groups for port in where(self.ports)):
+            raise Refusal(409, f"Security Group {group.id} in use.")
+        self.security_groups.pop(group.id, None)
+
+    def delete_balancer(self, balancer: records.Balancer) -> None:
+        """Begin to delete it; :meth:`finish_deleting` does the rest."""
+        status = balancer.provisioning_status
+        if status.startswith("PENDING_"):
+            raise Refusal(
+                409,
+                f"Invalid state {status} of loadbalancer resource "
+                f"{balancer.id}",
+            )
+        balancer.provisioning_status = "PENDING_DELETE"
+
+    def finish_deleting(self, balancer: records.Balancer) -> bool:
+        if balancer.provisioning_status != "PENDING_DELETE" or balancer.stuck:
+            return False
+        self.balancers.pop(balancer.id, None)
+        if port := self.ports.get(balancer.vip_port_id):
+            self.delete_port(port)
+        return True
+
+    def advance(self) -> int:
+        """Finish what is asynchronous, and return how much that was."""
+        return sum(map(self.finish_deleting, where(self.balancers)))
+
+    def _add(
+        self,
+        table: dict[str, _R],
+        kind: type[_R],
+        name: str,
+        project: str | None,
+        fields: dict[str, Any],
+    ) -> _R:
+        owner = project or self.project
+        return add(table, kind(name=name, project_id=owner, **fields))

@@ -1,0 +1,1 @@
+"""A real etcd and kube-apiserver. Start with :mod:`lab.kube.fixture`."""

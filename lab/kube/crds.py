@@ -1,0 +1,87 @@
+"""CustomResourceDefinitions: small ones of our own, or the real ones."""
+
+import json
+import os
+from typing import Any
+
+from lab import shared
+from lab.kube import kinds
+
+REAL_SCHEMAS = shared.CHECKOUT.parent / "shared" / "crds"
+
+
+def uses_real_schemas() -> bool:
+    return REAL_SCHEMAS.is_dir() and os.environ.get("LAB_SCHEMAS") != "own"
+
+
+def for_generation(generation: kinds.Generation) -> dict[str, dict[str, Any]]:
+    """Return a definition for each kind's name."""
+    definitions = {
+        kind.name: small(
+            kind, _cluster_spec(generation) if kind.name == "Cluster" else None
+        )
+        for kind in generation.kinds
+    }
+    if uses_real_schemas():
+        for name in (
+            f"capi-{generation.capi_release}-{generation.capi_version}.json",
+            f"capo-{generation.capo_release}-{generation.capo_version}.json",
+        ):
+            for item in json.loads((REAL_SCHEMAS / name).read_text())["items"]:
+                definitions[item["spec"]["names"]["kind"]] = item
+        _allow_null_replicas(definitions["Cluster"])
+    return definitions
+
+
+def _allow_null_replicas(cluster: dict[str, Any]) -> None:
+    """Older drivers apply a null, which Cluster API's webhook would drop."""
+    schema = cluster["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    for field in ("spec", "topology", "workers", "machineDeployments"):
+        schema = schema["properties"][field]
+    schema["items"]["properties"]["replicas"]["nullable"] = True
+
+
+def small(
+    kind: kinds.Kind, spec: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """Return a definition that accepts any fields."""
+    schema = _anything(spec=spec or _anything(), status=_anything())
+    return {
+        "metadata": {"name": kind.resource},
+        "spec": {
+            "group": kind.group,
+            "scope": "Namespaced" if kind.namespaced else "Cluster",
+            "names": {"kind": kind.name, "plural": kind.plural},
+            "versions": [
+                {
+                    "name": kind.version,
+                    "served": True,
+                    "storage": True,
+                    "subresources": {"status": {}},
+                    "schema": {"openAPIV3Schema": schema},
+                }
+            ],
+        },
+    }
+
+
+def _anything(**properties: Any) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "x-kubernetes-preserve-unknown-fields": True,
+        "properties": properties,
+    }
+
+
+def _cluster_spec(generation: kinds.Generation) -> dict[str, Any]:
+    """Spell out the worker list, whose type decides what an apply removes."""
+    entry = {**_anything(name={"type": "string"}), "required": ["name"]}
+    entries = {"type": "array", "items": entry}
+    workers = _anything(machineDeployments=entries)
+    if not generation.old:
+        entries["x-kubernetes-list-type"] = "map"
+        entries["x-kubernetes-list-map-keys"] = ["name"]
+    if generation.v1beta2:
+        entries["minItems"] = 1
+        workers["minProperties"] = 1
+    return _anything(topology=_anything(workers=workers))

@@ -1,0 +1,199 @@
+"""etcd and kube-apiserver, started once for each generation."""
+
+import base64
+import functools
+import json
+
+import fixtures
+import urllib3
+
+from lab import processes
+from lab import programs
+from lab import shared
+from lab.kube import access
+from lab.kube import client
+from lab.kube import crds
+from lab.kube import kinds
+
+_CRD = "CustomResourceDefinition"
+_AUDIT_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    # Only the arrival is sure to be on disk when the client has its answer.
+    "omitStages": ["ResponseStarted", "ResponseComplete", "Panic"],
+    "rules": [{"level": "Metadata", "users": [access.MAGNUM]}],
+}
+# Keys in etcd, below /registry/, of built-in objects that tests leave.
+_LITTER = [
+    "configmaps/",
+    "deployments/",
+    "events/",
+    "poddisruptionbudgets/",
+    "secrets/",
+    "serviceaccounts/",
+    "clusterroles/kube-",
+    "clusterrolebindings/kube-",
+    f"leases/{kinds.NAMESPACE}/",
+    f"roles/{kinds.NAMESPACE}/",
+    f"rolebindings/{kinds.NAMESPACE}/",
+    f"services/specs/{kinds.NAMESPACE}/",
+]
+
+
+class ApiServer(fixtures.Fixture):
+    def __init__(self, generation: kinds.Generation) -> None:
+        super().__init__()
+        self.generation = generation
+        self.folder = shared.folder() / generation.name
+        self.audit_log = self.folder / "audit.log"
+        self._standard = {kind.name: kind for kind in generation.kinds}
+        self._definitions = crds.for_generation(generation)
+        self._installed: set[kinds.Kind] = set()
+
+    def _setUp(self) -> None:
+        self.folder.mkdir(exist_ok=True)
+        self._start_etcd()
+        self._start_api_server()
+        namespace = {"metadata": {"name": kinds.NAMESPACE}}
+        self.client.create("Namespace", namespace)
+        self.install(*self._standard.values())
+
+    def known_kinds(self) -> dict[str, kinds.Kind]:
+        return {kind.name: kind for kind in kinds.BUILT_IN} | self._standard
+
+    def install(self, *wanted: kinds.Kind) -> None:
+        missing = [kind for kind in wanted if kind not in self._installed]
+        for kind in missing:
+            is_standard = self._standard.get(kind.name) == kind
+            definition = (
+                self._definitions[kind.name]
+                if is_standard
+                else crds.small(kind)
+            )
+            self.client.create(_CRD, {**definition, "status": None})
+            self._installed.add(kind)
+        for kind in missing:
+            self._wait_until_served(kind)
+
+    def uninstall(self, kind: kinds.Kind) -> None:
+        self._erase([f"{kind.group}/{kind.plural}/"])
+        self.client.delete(_CRD, kind.resource)
+        self._installed.discard(kind)
+        processes.wait_until(
+            lambda: (
+                not self._discovers(kind)
+                and not self.client.get(_CRD, kind.resource)
+            ),
+            f"{kind.resource} to go",
+        )
+
+    def wipe(self) -> None:
+        """Remove all that a test made, finalizers or not."""
+        self._erase([*_LITTER, *{f"{k.group}/" for k in self._installed}])
+        for kind in self._installed - set(self._standard.values()):
+            self.uninstall(kind)
+        self.install(*self._standard.values())
+
+    def _erase(self, prefixes: list[str]) -> None:
+        """Delete in etcd itself: one request, and nothing can object."""
+
+        def key(text: str) -> str:
+            return base64.b64encode(f"/registry/{text}".encode()).decode()
+
+        ranges = [
+            {"key": key(p), "range_end": key(p[:-1] + chr(ord(p[-1]) + 1))}
+            for p in prefixes
+        ]
+        body = {"success": [{"requestDeleteRange": r} for r in ranges]}
+        response = self._etcd.urlopen("POST", "/v3/kv/txn", json.dumps(body))
+        if response.status != 200:
+            raise client.ApiError(response.status, response.data.decode())
+
+    def _wait_until_served(self, kind: kinds.Kind) -> None:
+        processes.wait_until(lambda: self._discovers(kind), kind.resource)
+        # The server delays each create by 2 s while a definition is new.
+        status = self.client.get(_CRD, kind.resource)["status"]
+        conditions = [
+            {**condition, "lastTransitionTime": "2020-01-01T00:00:00Z"}
+            for condition in status["conditions"]
+        ]
+        self.client.patch_status(
+            _CRD, kind.resource, {"conditions": conditions}
+        )
+        self.client.request("GET", kind.path(kinds.NAMESPACE))
+
+    def _discovers(self, kind: kinds.Kind) -> bool:
+        try:
+            found = self.client.request("GET", f"/apis/{kind.api_version}")
+        except client.ApiError:
+            return False
+        return any(r["name"] == kind.plural for r in found["resources"])
+
+    def _start_etcd(self) -> None:
+        port = processes.free_port()
+        self._etcd_url = f"http://{processes.LOOPBACK}:{port}"
+        peer = f"http://{processes.LOOPBACK}:{processes.free_port()}"
+        argv = [
+            programs.find("etcd"),
+            f"--data-dir={self.folder / 'etcd'}",
+            f"--listen-client-urls={self._etcd_url}",
+            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-peer-urls={peer}",
+            f"--initial-advertise-peer-urls={peer}",
+            f"--initial-cluster=default={peer}",
+            "--heartbeat-interval=20",
+            "--election-timeout=200",
+            "--unsafe-no-fsync",
+        ]
+        etcd = processes.Process(argv, self.folder / "etcd.log")
+        self.useFixture(etcd).wait_for_port(port)
+        self._etcd = urllib3.connection_from_url(self._etcd_url, timeout=60)
+        self.addCleanup(self._etcd.close)
+
+    def _start_api_server(self) -> None:
+        keys = access.get()
+        port = processes.free_port()
+        self.url = f"https://{processes.LOOPBACK}:{port}"
+        policy = self.folder / "audit-policy.json"
+        policy.write_text(json.dumps(_AUDIT_POLICY))
+        argv = [
+            programs.find("kube-apiserver"),
+            f"--etcd-servers={self._etcd_url}",
+            f"--bind-address={processes.LOOPBACK}",
+            f"--advertise-address={processes.LOOPBACK}",
+            f"--secure-port={port}",
+            f"--tls-cert-file={keys.certificate}",
+            f"--tls-private-key-file={keys.key}",
+            f"--service-account-key-file={keys.key}",
+            f"--service-account-signing-key-file={keys.key}",
+            f"--service-account-issuer={self.url}",
+            f"--token-auth-file={keys.token_file}",
+            f"--audit-policy-file={policy}",
+            f"--audit-log-path={self.audit_log}",
+            "--audit-log-maxsize=100000",
+            "--authorization-mode=RBAC",
+            "--disable-admission-plugins=ServiceAccount",
+            "--endpoint-reconciler-type=none",
+            "--service-cluster-ip-range=127.1.0.0/16",
+            # A cache would lag behind wipe(), and answer 429 while it fills.
+            "--watch-cache=false",
+        ]
+        server = self.useFixture(
+            processes.Process(argv, self.folder / "kube-apiserver.log")
+        )
+        self.client = client.Client(self.url, self.known_kinds())
+        self.addCleanup(self.client.close)
+        server.wait_for_port(port)
+        server.wait_until(self._is_ready, "readiness")
+
+    def _is_ready(self) -> bool:
+        try:
+            self.client.request("GET", "/readyz")
+        except (client.ApiError, urllib3.exceptions.HTTPError):
+            return False
+        return True
+
+
+@functools.cache
+def get(generation: kinds.Generation) -> ApiServer:
+    return shared.keep(ApiServer(generation))
