@@ -1,0 +1,180 @@
+"""Runs the controllers: a step at a time, to the end, or in a thread."""
+
+import collections
+from collections.abc import Callable
+import threading
+
+import fixtures
+
+from lab.cloud import fixture as cloud_fixture
+from lab.controllers import cluster
+from lab.controllers import instance
+from lab.controllers import layout
+from lab.controllers import machine
+from lab.controllers import meta
+from lab.controllers import network
+from lab.controllers import replicas
+from lab.controllers import store
+from lab.controllers import world
+from lab.kube import fixture as kube_fixture
+from lab.kube.client import Object
+
+_CONTROLLERS = {
+    "Cluster": cluster.reconcile,
+    "OpenStackCluster": network.reconcile,
+    "KubeadmControlPlane": replicas.reconcile_control_plane,
+    "MachineDeployment": replicas.reconcile_deployment,
+    "MachineSet": replicas.reconcile_set,
+    "Machine": machine.reconcile,
+    "OpenStackMachine": instance.reconcile_machine,
+    "OpenStackServer": instance.reconcile_server,
+}
+_MOST_STEPS = 100
+
+
+class NotSettled(Exception):
+    """Things still change after the most steps allowed."""
+
+
+class Controllers(fixtures.Fixture):
+    """Acts in Magnum's namespace only, and only when told to."""
+
+    def __init__(
+        self, kube: kube_fixture.Kube, cloud: cloud_fixture.Cloud
+    ) -> None:
+        super().__init__()
+        self.layout = layout.Layout(kube.generation)
+        self.holds: set[world.Hold] = set()
+        #: Kinds whose controller is down.
+        self.disabled: set[str] = set()
+        #: Held during a step. Take it to change several things between two.
+        self.lock = threading.RLock()
+        self._kube = kube
+        self._cloud = cloud
+        self._names_used: collections.Counter[str] = collections.Counter()
+        self._stopping = threading.Event()
+        self._thread: threading.Thread | None = None
+        self._crash: Exception | None = None
+
+    def _setUp(self) -> None:
+        self.addCleanup(self.stop)
+
+    def hold(
+        self, what: str, stack_id: str, group: str | None = None
+    ) -> Callable[[], None]:
+        """Hold up a group, or a whole cluster. Returns what lifts the hold.
+
+        :param what: ``drain`` (a disruption budget), ``volume-detach``,
+            ``node-deletion``, ``unreachable`` (the workload's API), ``boot``
+            (new servers stay in BUILD) or ``topology`` (a webhook refuses).
+        """
+        if what not in world.HOLDS:
+            raise ValueError(f"{what!r} is not one of {world.HOLDS}")
+        hold = world.Hold(what, stack_id, group)
+        self.holds.add(hold)
+        return lambda: self.holds.discard(hold)
+
+    def step(self) -> int:
+        """Make one level of progress, and return the number of changes."""
+        with self.lock:
+            snapshot = store.Snapshot(self._kube)
+            self._reconcile(snapshot)
+            if not self._kube.real_gc:
+                _collect_garbage(snapshot)
+            return snapshot.changes + self._cloud.advance()
+
+    def settle(self) -> int:
+        """Step until nothing changes, and return the number of changes."""
+        return _repeat(self.step)
+
+    def step_until(self, check: Callable[[], object]) -> None:
+        for _ in range(_MOST_STEPS):
+            if check():
+                return
+            self.step()
+        raise NotSettled(f"Not so after {_MOST_STEPS} steps")
+
+    def build(self, draft: store.Draft) -> None:
+        """Bring a draft's objects to their end state, and write them."""
+
+        def step() -> int:
+            draft.changes = 0
+            self._reconcile(draft)
+            return draft.changes
+
+        with self.lock:
+            _repeat(step)
+            draft.write()
+
+    def start(self, interval: float = 0.1) -> None:
+        """Step in the background, with a pause of ``interval`` seconds."""
+        self.stop()
+        self._stopping.clear()
+        self._thread = threading.Thread(
+            target=self._run, args=(interval,), daemon=True
+        )
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Stop the background steps, and raise what ended them, if any."""
+        if self._thread:
+            self._stopping.set()
+            self._thread.join()
+            self._thread = None
+        crash, self._crash = self._crash, None
+        if crash:
+            raise crash
+
+    def _run(self, interval: float) -> None:
+        try:
+            while not self._stopping.wait(interval):
+                self.step()
+        except Exception as error:
+            self._crash = error
+
+    def _reconcile(self, objects: store.Store) -> None:
+        here = world.World(
+            objects,
+            self.layout,
+            self._cloud,
+            self.holds,
+            self._names_used,
+            self._kube.admin_kubeconfig.read_text(),
+        )
+        if "ClusterResourceSet" not in self.disabled:
+            for resource_set in objects.all("ClusterResourceSet"):
+                cluster.reconcile_resource_set(here, resource_set)
+        for kind, reconcile in _CONTROLLERS.items():
+            for obj in [] if kind in self.disabled else objects.all(kind):
+                parent = objects.get("Cluster", meta.stack(obj))
+                if parent is None:
+                    continue
+                if pause := _pause(obj, parent):
+                    here.report_pause(obj, pause)
+                else:
+                    reconcile(here, obj, parent)
+
+
+def _pause(obj: Object, parent: Object) -> str | None:
+    if meta.dig(parent, "spec", "paused"):
+        return "Cluster spec.paused is set to true"
+    if meta.PAUSED in meta.annotations(obj):
+        return f"{obj['kind']} has the {meta.PAUSED} annotation"
+    return None
+
+
+def _collect_garbage(snapshot: store.Snapshot) -> None:
+    for kind in store.KINDS:
+        for obj in snapshot.all(kind):
+            if snapshot.is_orphan(obj):
+                snapshot.delete(obj)
+
+
+def _repeat(step: Callable[[], int]) -> int:
+    total = 0
+    for _ in range(_MOST_STEPS):
+        changes = step()
+        if not changes:
+            return total
+        total += changes
+    raise NotSettled(f"Still changing after {_MOST_STEPS} steps")

@@ -1,0 +1,271 @@
+"""The Machine controller."""
+
+from collections.abc import Iterator
+import dataclasses
+
+from lab.controllers import layout
+from lab.controllers import meta
+from lab.controllers.layout import Condition
+from lab.controllers.world import World
+from lab.kube.client import Object
+
+POD = "shop/web-0"
+BUDGET = "web"
+_NO_ROUTE = (
+    'Get "https://10.0.0.5:6443/api?timeout=10s": dial tcp 10.0.0.5:6443: '
+    "connect: no route to host"
+)
+_EVICTION = (
+    "evict pod as it would violate the pod's disruption budget. The "
+    f"disruption budget {BUDGET} needs 2 healthy pods and has 2 currently"
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Stage:
+    """One stage of a deletion. It waits if it has a ``Deleting`` condition."""
+
+    condition: Condition
+    deleting: Condition | None = None
+    status: Object = dataclasses.field(default_factory=dict)
+
+
+def reconcile(world: World, machine: Object, cluster: Object) -> None:
+    if not world.layout.old and _lost_its_owners(world, machine):
+        return
+    infrastructure = world.referenced(
+        machine, "infrastructureRef", "OpenStackMachine"
+    )
+    if meta.deleting(machine):
+        _delete(world, machine, cluster, infrastructure)
+    elif meta.dig(infrastructure, "status", "ready"):
+        provider = meta.dig(infrastructure, "spec", "providerID")
+        world.store.patch(machine, {"spec": {"providerID": provider}})
+        node = {"name": meta.name(infrastructure)}
+        if not world.layout.v1beta2:
+            node |= {"apiVersion": "v1", "kind": "Node"}
+        healthy = (
+            "Ready",
+            "BootstrapReady",
+            "InfrastructureReady",
+            "NodeHealthy",
+        )
+        world.report(
+            machine,
+            *map(Condition, healthy),
+            Condition("Ready", new=True),
+            phase="Running",
+            nodeRef=node,
+            v1beta1={"infrastructureReady": True, "bootstrapReady": True},
+        )
+    else:
+        world.report(
+            machine,
+            _mirror(world, infrastructure, "WaitingForInfrastructure"),
+            Condition("NodeHealthy", False, "WaitingForNodeRef"),
+            phase="Provisioning",
+        )
+
+
+def _lost_its_owners(world: World, machine: Object) -> bool:
+    for child, kind in (
+        (machine, "MachineSet"),
+        (world.store.owner(machine, "MachineSet"), "MachineDeployment"),
+    ):
+        named = child and any(r["kind"] == kind for r in meta.owners(child))
+        if named and not world.store.owner(child, kind):
+            return True
+    return False
+
+
+def _mirror(
+    world: World, infrastructure: Object | None, fallback: str
+) -> Condition:
+    ready = infrastructure and world.layout.condition(infrastructure, "Ready")
+    if not ready or ready["status"] != "False":
+        return Condition("InfrastructureReady", False, fallback)
+    return Condition(
+        "InfrastructureReady",
+        False,
+        ready.get("reason", fallback),
+        ready.get("message", ""),
+        ready.get("severity", "Info"),
+    )
+
+
+def _delete(
+    world: World,
+    machine: Object,
+    cluster: Object,
+    infrastructure: Object | None,
+) -> None:
+    conditions, status = [], {}
+    for stage in _stages(world, machine, cluster, infrastructure):
+        conditions.append(stage.condition)
+        status = meta.merged(status, stage.status)
+        if stage.deleting:
+            world.report(
+                machine,
+                *conditions,
+                stage.deleting,
+                phase="Deleting",
+                **status,
+            )
+            return
+    world.release(machine)
+
+
+def _stages(
+    world: World,
+    machine: Object,
+    cluster: Object,
+    infrastructure: Object | None,
+) -> Iterator[_Stage]:
+    node = _node_to_clean_up(world, machine, cluster)
+    if node:
+        yield _hooks(machine, meta.PRE_DRAIN_HOOK, "PreDrain", "pre-drain")
+        yield from _drain(world, machine, node)
+        yield from _detach(world, machine)
+    yield _hooks(
+        machine, meta.PRE_TERMINATE_HOOK, "PreTerminate", "pre-terminate"
+    )
+    if infrastructure:
+        world.store.delete(infrastructure)
+        yield _Stage(
+            _mirror(world, infrastructure, "Deleting"),
+            layout.deleting(
+                "WaitingForInfrastructureDeletion",
+                "Waiting for OpenStackMachine to be deleted",
+            ),
+        )
+    yield _Stage(Condition("InfrastructureReady", False, "Deleted"))
+    # The real default of 10 s would make tests depend on their speed.
+    since = machine["metadata"]["deletionTimestamp"]
+    if (
+        node
+        and world.is_held("node-deletion", machine)
+        and not _timed_out(world, machine, "nodeDeletionTimeout", since)
+    ):
+        problem = f'error deleting node: nodes "{node}" is forbidden'
+        yield _Stage(
+            Condition(
+                "NodeHealthy", False, "DeletionFailed", problem, "Warning"
+            ),
+            layout.deleting("DeletingNode", f"Deleting Node {node}"),
+        )
+
+
+def _node_to_clean_up(
+    world: World, machine: Object, cluster: Object
+) -> str | None:
+    plane = world.control_plane(cluster)
+    if meta.deleting(cluster) or (plane and meta.deleting(plane)):
+        return None
+    machines = world.store.of_cluster(meta.name(cluster), "Machine")
+    if not any(
+        meta.CONTROL_PLANE in meta.labels(m) and not meta.deleting(m)
+        for m in machines
+    ):
+        return None
+    return meta.dig(machine, "status", "nodeRef", "name")
+
+
+def _hooks(machine: Object, prefix: str, stage: str, words: str) -> _Stage:
+    name = f"{stage}DeleteHookSucceeded"
+    hooks = sorted(
+        a for a in meta.annotations(machine) if a.startswith(prefix)
+    )
+    if not hooks:
+        return _Stage(Condition(name))
+    return _Stage(
+        Condition(name, False, "WaitingExternalHook"),
+        layout.deleting(
+            f"WaitingFor{stage}Hook",
+            f"Waiting for {words} hooks to succeed (hooks: {','.join(hooks)})",
+        ),
+    )
+
+
+def _started(
+    world: World, machine: Object, field: str, condition: str
+) -> tuple[str, Object]:
+    """Return when a stage was first tried, and the status that keeps that."""
+    if world.layout.old:
+        found = world.layout.condition(machine, condition)
+        return found.get("lastTransitionTime") or meta.now(), {}
+    since = meta.dig(machine, "status", "deletion", field) or meta.now()
+    return since, {"deletion": {field: since}}
+
+
+def _timed_out(world: World, machine: Object, field: str, since: str) -> bool:
+    seconds = world.layout.read_timeout(machine["spec"], field)
+    return bool(seconds) and meta.age(since) >= seconds
+
+
+def _drain(world: World, machine: Object, node: str) -> Iterator[_Stage]:
+    name = "DrainingSucceeded"
+    since, status = _started(world, machine, "nodeDrainStartTime", name)
+    if meta.SKIP_DRAIN in meta.annotations(machine) or _timed_out(
+        world, machine, "nodeDrainTimeout", since
+    ):
+        return
+    if world.is_held("unreachable", machine):
+        reason = "DrainingFailed"
+        text = (
+            f"failed to drain Node {node}: error creating client and cache "
+            f"for remote cluster: {_NO_ROUTE}"
+        )
+        summary = (
+            "Error draining Node, please check controller logs for errors"
+        )
+    elif not world.is_held("drain", machine):
+        yield _Stage(Condition(name), status=status)
+        return
+    elif world.layout.old:
+        reason = "DrainingFailed"
+        namespace, pod = POD.split("/")
+        text = summary = (
+            f'error when evicting pods/"{pod}" -n "{namespace}": global '
+            "timeout reached: 20s"
+        )
+    else:
+        reason = "Draining"
+        text = summary = (
+            f"Drain not completed yet (started at {since}):\n"
+            f"* Pod {POD}: cannot {_EVICTION}"
+        )
+    severity = "Info" if reason == "Draining" else "Warning"
+    yield _Stage(
+        Condition(name, False, reason, text, severity),
+        layout.deleting("DrainingNode", summary),
+        status,
+    )
+
+
+def _detach(world: World, machine: Object) -> Iterator[_Stage]:
+    name = "VolumeDetachSucceeded"
+    since, status = _started(
+        world, machine, "waitForNodeVolumeDetachStartTime", name
+    )
+    if meta.SKIP_DETACH in meta.annotations(machine) or _timed_out(
+        world, machine, "nodeVolumeDetachTimeout", since
+    ):
+        return
+    if world.is_held("unreachable", machine):
+        summary = (
+            "Error waiting for volumes to be detached from Node, please "
+            "check controller logs for errors"
+        )
+    elif world.is_held("volume-detach", machine):
+        summary = (
+            f"Waiting for Node volumes to be detached (started at {since})"
+        )
+    else:
+        yield _Stage(Condition(name), status=status)
+        return
+    text = "Waiting for node volumes to be detached"
+    yield _Stage(
+        Condition(name, False, "WaitingForVolumeDetach", text),
+        layout.deleting("WaitingForVolumeDetach", summary),
+        status,
+    )

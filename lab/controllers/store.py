@@ -1,0 +1,190 @@
+"""What the controllers read and write during one pass."""
+
+import abc
+import collections
+from collections.abc import Callable
+import uuid
+
+from lab.controllers import meta
+from lab.kube import client
+from lab.kube.client import Object
+
+#: Parents before children.
+KINDS = (
+    "ClusterClass",
+    "ClusterResourceSet",
+    "Cluster",
+    "OpenStackCluster",
+    "KubeadmControlPlane",
+    "MachineDeployment",
+    "MachineSet",
+    "Machine",
+    "OpenStackMachine",
+    "OpenStackServer",
+    "Secret",
+)
+_NO_BULKY_SECRETS = (
+    "type!=addons.cluster.x-k8s.io/resource-set,type!=helm.sh/release.v1"
+)
+
+
+class Store(abc.ABC):
+    """Objects by name, owner and cluster."""
+
+    def __init__(self, kube: client.Client) -> None:
+        self.kube = kube
+        self.changes = 0
+        self._by_kind: dict[str, dict[str, Object]] = {k: {} for k in KINDS}
+        self._by_uid: dict[str, Object] = {}
+        self._by_owner = collections.defaultdict(list)
+        self._by_stack = collections.defaultdict(list)
+
+    def all(self, kind: str) -> list[Object]:
+        return list(self._by_kind[kind].values())
+
+    def get(self, kind: str, name: str | None) -> Object | None:
+        return self._by_kind[kind].get(name or "")
+
+    def of_cluster(self, stack: str, kind: str) -> list[Object]:
+        return list(self._by_stack[stack, kind])
+
+    def children(self, owner: Object, kind: str) -> list[Object]:
+        return list(self._by_owner[owner["metadata"]["uid"], kind])
+
+    def owner(self, obj: Object, kind: str) -> Object | None:
+        for reference in meta.owners(obj):
+            if reference["kind"] == kind:
+                return self._by_uid.get(reference["uid"])
+        return None
+
+    def is_orphan(self, obj: Object) -> bool:
+        """Whether it has owners, and every one is known to be gone."""
+        references = meta.owners(obj)
+        return bool(references) and all(
+            r["kind"] in KINDS and r["uid"] not in self._by_uid
+            for r in references
+        )
+
+    @abc.abstractmethod
+    def create(self, kind: str, body: Object) -> Object: ...
+
+    @abc.abstractmethod
+    def patch(self, obj: Object, patch: Object) -> None: ...
+
+    @abc.abstractmethod
+    def patch_status(self, obj: Object, status: Object) -> None: ...
+
+    def delete(self, obj: Object) -> None:
+        if not meta.deleting(obj):
+            self.kube.delete(obj["kind"], meta.name(obj))
+            self.changes += 1
+
+    def _index(self, obj: Object) -> Object:
+        kind = obj["kind"]
+        self._by_kind[kind][meta.name(obj)] = obj
+        self._by_uid[obj["metadata"]["uid"]] = obj
+        self._by_stack[meta.stack(obj), kind].append(obj)
+        for reference in meta.owners(obj):
+            self._by_owner[reference["uid"], kind].append(obj)
+        return obj
+
+
+class Snapshot(Store):
+    """One list of each kind. Writes show in the next snapshot only."""
+
+    def __init__(self, kube: client.Client) -> None:
+        super().__init__(kube)
+        # Children first, so that none seems to have lost its owner.
+        for kind in reversed(KINDS):
+            if kind in kube.kinds:
+                fields = _NO_BULKY_SECRETS if kind == "Secret" else ""
+                for obj in kube.list(kind, fields=fields):
+                    self._index(obj)
+
+    def create(self, kind: str, body: Object) -> Object:
+        self.changes += 1
+        return self.kube.create(kind, body)
+
+    def patch(self, obj: Object, patch: Object) -> None:
+        if meta.merged(obj, patch) == obj:
+            return
+        if "finalizers" in patch.get("metadata", {}):
+            # The list is replaced whole, so it must be the one we read.
+            version = obj["metadata"]["resourceVersion"]
+            patch = meta.merged(
+                patch, {"metadata": {"resourceVersion": version}}
+            )
+        self._write(self.kube.patch, obj, patch)
+
+    def patch_status(self, obj: Object, status: Object) -> None:
+        if meta.merged(obj.get("status"), status) != obj.get("status"):
+            self._write(self.kube.patch_status, obj, status)
+            # A second write in this pass must not undo the first.
+            obj["status"] = meta.merged(obj.get("status"), status)
+
+    def _write(
+        self, send: Callable[..., Object], obj: Object, patch: Object
+    ) -> None:
+        self.changes += 1
+        try:
+            send(obj["kind"], meta.name(obj), patch)
+        except client.ApiError as error:
+            if error.status not in (404, 409):
+                raise
+
+
+class Draft(Store):
+    """Objects in memory, whose writes show at once.
+
+    Seeding lets the controllers finish here, then writes each object once.
+    """
+
+    def create(self, kind: str, body: Object) -> Object:
+        self.changes += 1
+        obj = {
+            **body,
+            "apiVersion": self.kube.kinds[kind].api_version,
+            "kind": kind,
+        }
+        identity = {"uid": str(uuid.uuid4()), "generation": 1}
+        return self._index(meta.merged(obj, {"metadata": identity}))
+
+    def include(self, obj: Object) -> Object:
+        """Add an object that exists already."""
+        return self._index(obj)
+
+    def patch(self, obj: Object, patch: Object) -> None:
+        result = meta.merged(obj, patch)
+        if result != obj:
+            self.changes += 1
+            obj.update(result)
+
+    def patch_status(self, obj: Object, status: Object) -> None:
+        self.patch(obj, {"status": status})
+
+    def write(self) -> None:
+        """Create the new objects, and bring an included Cluster up to date."""
+        uids: dict[str, str] = {}
+        for kind in KINDS:
+            for obj in self.all(kind):
+                metadata = obj["metadata"]
+                if "resourceVersion" in metadata:
+                    if kind == "Cluster":
+                        self._update_cluster(obj)
+                    continue
+                draft_uid = metadata.pop("uid")
+                for reference in meta.owners(obj):
+                    old = reference["uid"]
+                    reference["uid"] = uids.get(old, old)
+                made = self.kube.create(kind, obj)
+                uids[draft_uid] = made["metadata"]["uid"]
+
+    def _update_cluster(self, cluster: Object) -> None:
+        spec = {k: v for k, v in cluster["spec"].items() if k != "topology"}
+        metadata = {"finalizers": cluster["metadata"]["finalizers"]}
+        name = meta.name(cluster)
+        patched = self.kube.patch(
+            "Cluster", name, {"metadata": metadata, "spec": spec}
+        )
+        seen = {"observedGeneration": patched["metadata"]["generation"]}
+        self.kube.patch_status("Cluster", name, cluster["status"] | seen)
