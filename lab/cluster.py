@@ -1,0 +1,250 @@
+"""One cluster, as a test sees it and as its owner acts on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+from typing import Any
+
+from magnum import objects as magnum_objects
+from magnum.common import exception
+
+from lab.cloud import records
+from lab.cloud import state
+from lab.controllers import meta
+from lab.kube import kinds
+from lab.kube.client import Object
+from lab.magnum import rows
+
+if TYPE_CHECKING:
+    from lab import fixture
+
+MASTER = "default-master"
+WORKER = "default-worker"
+
+Row = magnum_objects.Cluster
+Group = magnum_objects.NodeGroup
+
+
+class Cluster:
+    """Every read is fresh.
+
+    Requests go through Magnum's real handlers, as from a member of the
+    cluster's project unless given a ``context``. They raise what the
+    conductor would only log.
+    """
+
+    def __init__(self, lab: fixture.Lab, row: Row) -> None:
+        self._lab = lab
+        self._magnum = lab.magnum
+        self.uuid: str = row.uuid
+        self.name: str = row.name
+        self.project: str = row.project_id
+        self.stack_id: str = row.stack_id
+
+    def row(self, context: rows.Context | None = None) -> Row | None:
+        try:
+            return Row.get_by_uuid(
+                context or self._magnum.admin_context(), self.uuid
+            )
+        except exception.ClusterNotFound:
+            return None
+
+    def groups(self, context: rows.Context | None = None) -> dict[str, Group]:
+        found = Group.list(context or self._magnum.admin_context(), self.uuid)
+        return {group.name: group for group in found}
+
+    def group(
+        self, name: str, context: rows.Context | None = None
+    ) -> Group | None:
+        return self.groups(context).get(name)
+
+    def set_row(self, **fields: Any) -> None:
+        _changed(self.row(), fields).save()
+
+    def set_group(self, group: str, /, **fields: Any) -> None:
+        _changed(self.groups()[group], fields).save()
+
+    def add_group_row(self, name: str, **fields: Any) -> Group:
+        """Add a row with nothing behind it in Kubernetes or the cloud."""
+        fields = {"status": "CREATE_COMPLETE", "node_count": 1, **fields}
+        context = self._magnum.admin_context()
+        group = rows.new_group(context, self.row(), name, **fields)
+        group.create()
+        return group
+
+    def object(self) -> Object | None:
+        """Return the Cluster object."""
+        return self._lab.kube.get("Cluster", self.stack_id)
+
+    def entries(self) -> list[str]:
+        """Return the names in the topology; none without a Cluster."""
+        path = ("spec", "topology", "workers", "machineDeployments")
+        return [
+            entry["name"] for entry in meta.dig(self.object(), *path) or []
+        ]
+
+    def objects(self, kind: str, group: str | None = None) -> list[Object]:
+        """Return the cluster's objects of a kind, or only a group's."""
+        kube = self._lab.kube
+        if kind == "Cluster":
+            return [found for found in [self.object()] if found]
+        if kind == "OpenStackServer" and kind not in kube.kinds:
+            return []
+        if kind in ("ClusterResourceSet", "ConfigMap", "Lease", "Secret"):
+            return [
+                obj
+                for obj in kube.list(kind)
+                if self.uuid in meta.name(obj)
+                or meta.name(obj).startswith(f"{self.stack_id}-")
+            ]
+        labels = {meta.CLUSTER: self.stack_id}
+        if group and kind == "OpenStackServer":
+            # These lack the group's label, but are named after its machines.
+            names = {*self.names("OpenStackMachine", group)}
+            names |= {server.name for server in self.servers(group)}
+            return [
+                o for o in kube.list(kind, labels) if meta.name(o) in names
+            ]
+        if group == MASTER:
+            labels[meta.CONTROL_PLANE] = ""
+        elif group:
+            labels[meta.GROUP] = group
+        return kube.list(kind, labels)
+
+    def names(self, kind: str, group: str | None = None) -> list[str]:
+        return [meta.name(obj) for obj in self.objects(kind, group)]
+
+    def servers(self, group: str | None = None) -> list[records.Server]:
+        """Return the live servers that were booted for it, by name."""
+        found = [
+            server
+            for server in state.where(
+                self._lab.cloud.servers, stack_id=self.stack_id
+            )
+            if group in (None, server.group)
+            and server.status != "SOFT_DELETED"
+        ]
+        return sorted(found, key=lambda server: server.name)
+
+    def server_groups(self) -> list[records.ServerGroup]:
+        return [
+            group
+            for group in state.where(
+                self._lab.cloud.server_groups, project_id=self.project
+            )
+            if f"{group.name}-".startswith(f"{self.stack_id}-")
+        ]
+
+    def network(self) -> records.Network | None:
+        name = f"k8s-clusterapi-cluster-{kinds.NAMESPACE}-{self.stack_id}"
+        return next(
+            iter(state.where(self._lab.cloud.networks, name=name)), None
+        )
+
+    def add_balancer(
+        self, service: str = "default/web", **fields: Any
+    ) -> records.Balancer:
+        """Add a Service's balancer and floating IP. It holds the network."""
+        cloud, network = self._lab.cloud, self.network()
+        purpose = (
+            f"Kubernetes external service {service} from cluster {self.uuid}"
+        )
+        defaults = {
+            "description": purpose,
+            "vip_network_id": network.id if network else "",
+        }
+        balancer = cloud.add_balancer(
+            f"kube_service_{self.uuid}_{service.replace('/', '_')}",
+            self.project,
+            **(defaults | fields),
+        )
+        cloud.add_floating_ip(
+            self.project,
+            description=f"Floating IP for {purpose}",
+            port_id=balancer.vip_port_id,
+        )
+        return balancer
+
+    def hold(self, what: str, group: str | None = None) -> Callable[[], None]:
+        """See ``Controllers.hold``. Returns what lifts the hold."""
+        return self._lab.controllers.hold(what, self.stack_id, group)
+
+    def pause(self, paused: bool = True) -> None:
+        patch = {"spec": {"paused": paused or None}}
+        self._lab.kube.patch("Cluster", self.stack_id, patch)
+
+    def create_group(
+        self,
+        name: str,
+        node_count: int = 1,
+        context: rows.Context | None = None,
+        **fields: Any,
+    ) -> None:
+        context = context or self._member()
+        row = self.row(context)
+        group = rows.new_group(context, row, name, node_count, **fields)
+        self._magnum.groups.nodegroup_create(context, row, group)
+
+    def update_group(
+        self, name: str, context: rows.Context | None = None, **fields: Any
+    ) -> None:
+        context = context or self._member()
+        group = _changed(self.groups(context)[name], fields)
+        self._magnum.groups.nodegroup_update(context, self.row(context), group)
+
+    def delete_group(
+        self, name: str, context: rows.Context | None = None
+    ) -> None:
+        context = context or self._member()
+        self._magnum.groups.nodegroup_delete(
+            context, self.row(context), self.groups(context)[name]
+        )
+
+    def resize(
+        self,
+        name: str,
+        node_count: int,
+        remove: list[str] | None = None,
+        context: rows.Context | None = None,
+    ) -> None:
+        context = context or self._member()
+        self._magnum.clusters.cluster_resize(
+            context,
+            self.row(context),
+            node_count,
+            remove,
+            self.groups(context)[name],
+        )
+
+    def upgrade(
+        self, group: str | None = None, context: rows.Context | None = None
+    ) -> None:
+        """Upgrade to a template with the next version and another image."""
+        context = context or self._member()
+        row = self.row(context)
+        template = rows.create_template(
+            context,
+            row.cluster_template.driver,
+            state.NEXT_IMAGE,
+            rows.NEXT_KUBE_TAG,
+        )
+        self._magnum.clusters.cluster_upgrade(
+            context, row, template, 1, self.groups(context)[group or WORKER]
+        )
+
+    def delete(self, context: rows.Context | None = None) -> None:
+        self._magnum.clusters.cluster_delete(
+            context or self._member(), self.uuid
+        )
+
+    def _member(self) -> rows.Context:
+        return self._magnum.context(self.project)
+
+
+def _changed(row: Any, fields: dict[str, Any]) -> Any:
+    for name, value in fields.items():
+        if name not in row.fields:
+            raise AttributeError(f"{row.obj_name()} has no field {name!r}")
+        setattr(row, name, value)
+    return row

@@ -1,0 +1,1 @@
+"""Real Magnum in this process. Start with :mod:`lab.magnum.fixture`."""

@@ -1,0 +1,72 @@
+"""Magnum's database: empty for each test, with its writes counted."""
+
+import functools
+from typing import Any
+
+import fixtures
+from magnum.db.sqlalchemy import api
+from magnum.db.sqlalchemy import models
+from oslo_db.sqlalchemy import enginefacade
+import sqlalchemy
+
+from lab import shared
+
+
+@functools.cache
+def default_url() -> str:
+    return f"sqlite:///{shared.folder() / 'magnum.sqlite'}"
+
+
+class Database(fixtures.Fixture):
+    """Empties the database at ``url``, which Magnum's options must name."""
+
+    _connected_to: str | None = None
+
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        self.url = url
+        #: The INSERT, UPDATE and DELETE statements of this process.
+        self.writes: list[str] = []
+
+    def _setUp(self) -> None:
+        if self.url != default_url() or Database._connected_to != self.url:
+            self._connect()
+        engine = _engine()
+        with engine.begin() as connection:
+            for table in reversed(models.Base.metadata.sorted_tables):
+                connection.execute(table.delete())
+        listener = (engine, "before_cursor_execute", self._count)
+        sqlalchemy.event.listen(*listener)
+        self.addCleanup(sqlalchemy.event.remove, *listener)
+
+    def _connect(self) -> None:
+        if Database._connected_to:
+            _engine().dispose()
+            _forget_engine()
+        Database._connected_to = self.url
+        engine = _engine()
+        if engine.name == "sqlite":
+            # Magnum 18 keeps a read open while it writes.
+            connection = engine.raw_connection()
+            connection.cursor().execute("PRAGMA journal_mode=WAL")
+            connection.close()
+        # Magnum's migrations fail on SQLite. After them, this does nothing.
+        models.Base.metadata.create_all(engine)
+
+    def _count(self, _: Any, __: Any, statement: str, *rest: Any) -> None:
+        if statement.startswith(("INSERT", "UPDATE", "DELETE")):
+            self.writes.append(statement)
+
+
+def _engine() -> sqlalchemy.engine.Engine:
+    if hasattr(api, "_FACADE"):
+        return api.get_engine()
+    return enginefacade.writer.get_engine()
+
+
+def _forget_engine() -> None:
+    if hasattr(api, "_FACADE"):
+        api._FACADE = None
+    else:
+        unstarted = enginefacade.writer._factory._create_factory_copy()
+        enginefacade.writer.patch_factory(unstarted)
