@@ -178,9 +178,9 @@ class ApiServer(fixtures.Fixture):
             # A cache would lag behind wipe(), and answer 429 while it fills.
             "--watch-cache=false",
         ]
-        server = self.useFixture(
-            processes.Process(argv, self.folder / "kube-apiserver.log")
-        )
+        log = self.folder / "kube-apiserver.log"
+        # Trade memory for processor time.
+        server = self.useFixture(processes.Process(argv, log, {"GOGC": "300"}))
         self.client = client.Client(self.url, self.known_kinds())
         self.addCleanup(self.client.close)
         server.wait_for_port(port)

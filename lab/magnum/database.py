@@ -68,5 +68,6 @@ def _forget_engine() -> None:
     if hasattr(api, "_FACADE"):
         api._FACADE = None
     else:
-        unstarted = enginefacade.writer._factory._create_factory_copy()
-        enginefacade.writer.patch_factory(unstarted)
+        # oslo.db has no public way to point the global facade elsewhere.
+        root = enginefacade._context_manager
+        root.patch_factory(root._factory._create_factory_copy())
