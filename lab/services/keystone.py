@@ -1,22 +1,29 @@
 """A real Keystone, run from a virtual environment of its own."""
 
+from collections.abc import Mapping
 import grp
 import os
 from pathlib import Path
 import pwd
 
 import fixtures
+from keystoneauth1 import exceptions
 from keystoneauth1 import session
 from keystoneauth1.identity import v3
 import openstack.connection
 
 from lab import processes
+from lab.cloud import identity
+from lab.cloud.fixture import REGION
+from lab.cloud.keystone import PASSWORD
+from lab.cloud.keystone import PROJECT
+from lab.cloud.keystone import SERVICE_PROJECT
+from lab.cloud.keystone import SERVICE_USER
 from lab.services import commands
 from lab.services import venvs
 
 REQUIREMENTS = ("keystone==30.0.0", "PyMySQL")
-REGION = "RegionOne"
-PASSWORD = "lab"
+MEMBER = "alice"
 
 _CONFIG = """\
 [DEFAULT]
@@ -43,7 +50,11 @@ serving.run_simple(host, port, api.application, threaded=True)
 
 
 class Keystone(fixtures.Fixture):
-    """Has the domain Default and an administrator. ``admin`` is its client."""
+    """Has Magnum's service user and one ordinary member of a project.
+
+    It is as much of a :class:`identity.Identity` as the cloud and the
+    controllers need, so clusters must come through magnum-api.
+    """
 
     def __init__(
         self, folder: Path, venv: venvs.Venv, database_url: str
@@ -73,10 +84,41 @@ class Keystone(fixtures.Fixture):
         )
         self.useFixture(server).wait_for_port(port)
         auth = v3.Password(**self.credentials("admin", "admin"))
-        connection = openstack.connection.Connection(
-            session=session.Session(auth, timeout=60)
+        self._session = session.Session(auth, timeout=60)
+        connection = openstack.connection.Connection(session=self._session)
+        self._admin = connection.identity
+        self._add_user(SERVICE_USER, SERVICE_PROJECT, "admin")
+        self._member, self.project = self._add_user(MEMBER, PROJECT, "member")
+
+    def validate(self, token_id: str) -> identity.Token | None:
+        response = self._session.get(
+            f"{self.url}/auth/tokens?nocatalog",
+            headers={"X-Subject-Token": token_id},
+            raise_exc=False,
         )
-        self.admin = connection.identity
+        return identity.Token(token_id, response.json()) if response else None
+
+    def project_of(self, auth: Mapping[str, str]) -> str | None:
+        login = v3.ApplicationCredential(
+            self.url,
+            application_credential_id=auth["application_credential_id"],
+            application_credential_secret=auth[
+                "application_credential_secret"
+            ],
+            include_catalog=False,
+        )
+        try:
+            return login.get_project_id(self._session)
+        except (exceptions.NotFound, exceptions.Unauthorized):
+            return None
+
+    def application_credentials(self) -> list[str]:
+        """Return the names of the member's."""
+        found = self._admin.application_credentials(self._member)
+        return [credential.name for credential in found]
+
+    def users(self) -> list[str]:
+        return sorted(user.name for user in self._admin.users())
 
     def credentials(self, user: str, project: str) -> dict[str, str]:
         return {
@@ -88,28 +130,28 @@ class Keystone(fixtures.Fixture):
             "project_domain_name": "Default",
         }
 
-    def add_user(self, name: str, project: str, role: str) -> tuple[str, str]:
-        """Make a user in a project of its own, and return both IDs."""
-        home = self.admin.create_project(name=project, domain_id="default")
-        user = self.admin.create_user(
-            name=name, password=PASSWORD, domain_id="default"
-        )
-        self.admin.assign_project_role_to_user(
-            home, user, self.admin.find_role(role, ignore_missing=False)
-        )
-        return user.id, home.id
-
     def add_service(self, service_type: str, url: str) -> None:
-        service = self.admin.create_service(
+        service = self._admin.create_service(
             name=service_type, type=service_type
         )
         for interface in ("public", "internal"):
-            self.admin.create_endpoint(
+            self._admin.create_endpoint(
                 service_id=service.id,
                 interface=interface,
                 url=url,
                 region_id=REGION,
             )
+
+    def _add_user(self, name: str, project: str, role: str) -> tuple[str, str]:
+        """Make a user in a project of its own, and return both IDs."""
+        home = self._admin.create_project(name=project, domain_id="default")
+        user = self._admin.create_user(
+            name=name, password=PASSWORD, domain_id="default"
+        )
+        self._admin.assign_project_role_to_user(
+            home, user, self._admin.find_role(role, ignore_missing=False)
+        )
+        return user.id, home.id
 
     def _bootstrap(self) -> None:
         owner = (

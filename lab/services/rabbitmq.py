@@ -1,9 +1,13 @@
 """A real RabbitMQ, with its Erlang ports on loopback too."""
 
+import contextlib
+import json
 import os
 from pathlib import Path
+from typing import Any
 
 import fixtures
+import kombu
 
 from lab import processes
 from lab import programs
@@ -69,3 +73,25 @@ class RabbitMQ(fixtures.Fixture):
 
     def wait(self) -> None:
         self._server.wait_for_port(self._port)
+
+    def consumers(self, queue: str) -> int:
+        with self._connect() as connection:
+            try:
+                found = connection.channel().queue_declare(queue, passive=True)
+            except connection.channel_errors:
+                return 0
+        return found.consumer_count
+
+    def take(self, queue: str) -> list[Any]:
+        """Remove and return the JSON messages that wait in a queue."""
+        messages = []
+        with self._connect() as connection:
+            channel = connection.channel()
+            # The queue appears with its first message.
+            with contextlib.suppress(*connection.channel_errors):
+                while message := channel.basic_get(queue, no_ack=True):
+                    messages.append(json.loads(message.body))
+        return messages
+
+    def _connect(self) -> kombu.Connection:
+        return kombu.Connection(processes.LOOPBACK, port=self._port)

@@ -1,0 +1,1 @@
+"""Deletions under load: two real conductors, MySQL and RabbitMQ."""
