@@ -1,0 +1,1 @@
+"""The whole stack, driven with the openstack command."""
