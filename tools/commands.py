@@ -89,6 +89,10 @@ def _run_module(
 
 def _run_tox(name: str, filters: Sequence[str]) -> results.Tally:
     install.prerequisites(name)
+    if name == "newest":
+        # Its packaging tests install the other stacks.
+        for other in stacks.load():
+            install.prerequisites(other)
     with tempfile.TemporaryDirectory() as directory:
         report = pathlib.Path(directory, "result.json")
         status = children.run(

@@ -1,5 +1,6 @@
 """Install tox, and what an environment needs that this machine lacks."""
 
+import functools
 import os
 import pathlib
 import shutil
@@ -42,10 +43,7 @@ def environment(name: str) -> pathlib.Path:
 
 def prerequisites(name: str) -> None:
     """Put tox, uv, the environment's Python and a compiler on PATH."""
-    _install_tools()
-    _append_path(_TOOLS / "bin")
-    _share_pip_settings()
-    os.environ["UV_PYTHON_DOWNLOADS"] = "never"
+    _prepare_tools()
     version = stacks.load()[name].python
     if not _has_python(version):
         _prefer_python(version, _from_conda(f"python {version}.*"))
@@ -53,6 +51,14 @@ def prerequisites(name: str) -> None:
     if name == "oldest" and not shutil.which(os.environ.get("CC", "gcc")):
         _append_path(_from_conda("gcc"))
         os.environ["CC"] = "gcc"
+
+
+@functools.cache
+def _prepare_tools() -> None:
+    _install_tools()
+    _append_path(_TOOLS / "bin")
+    _share_pip_settings()
+    os.environ["UV_PYTHON_DOWNLOADS"] = "never"
 
 
 def _install_tools() -> None:
