@@ -1,0 +1,99 @@
+"""Which kinds an API server serves, and in which version."""
+
+from collections.abc import Callable
+from collections.abc import Iterator
+import dataclasses
+import time
+from typing import Any
+
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.model.kinds import Kind
+from magnum_cluster_api_fix.model.snapshot import KUBERNETES
+from magnum_cluster_api_fix.model.snapshot import Call
+
+# What upstream speaks, and so what the operator's roles and webhooks expect.
+_PREFERRED = "v1beta1"
+# A provider's upgrade adds kinds without causing any 404.
+_TRUST_ABSENCE_FOR = 60
+_CALL = Call(KUBERNETES, "get", "API discovery")
+
+
+@dataclasses.dataclass(frozen=True)
+class Served:
+    kind: Kind
+    namespaced: bool
+    listable: bool
+
+
+def api_path(group: str, version: str) -> str:
+    return f"/apis/{group}/{version}" if group else f"/api/{version}"
+
+
+class Discovery:
+    def __init__(self, fetch: Callable[[str], dict[str, Any]]) -> None:
+        self._fetch = fetch
+        self.forget()
+
+    def forget(self) -> None:
+        self._groups: dict[str, list[str]] | None = None
+        self._served: dict[tuple[str, str], list[Served]] = {}
+        self._forgotten_at = time.monotonic()
+
+    def groups(self) -> dict[str, list[str]]:
+        """Each API group's versions, best first."""
+        groups = self._groups
+        if groups is None:
+            try:
+                groups = {"": ["v1"]} | {
+                    group["name"]: sorted(
+                        (entry["version"] for entry in group["versions"]),
+                        key=lambda version: version != _PREFERRED,
+                    )
+                    for group in self._fetch("/apis")["groups"]
+                }
+            except (KeyError, TypeError) as error:
+                raise errors.malformed(_CALL) from error
+            self._groups = groups
+        return groups
+
+    def served(self, group: str) -> Iterator[Served]:
+        """The group's kinds, each once, in its best version."""
+        seen = set()
+        for version in self.groups().get(group, ()):
+            for entry in self._in_version(group, version):
+                if entry.kind not in seen:
+                    seen.add(entry.kind)
+                    yield entry
+
+    def version_of(self, kind: Kind) -> str | None:
+        version = self._find(kind)
+        age = time.monotonic() - self._forgotten_at
+        if version is None and (age > _TRUST_ABSENCE_FOR or not kind.optional):
+            self.forget()
+            version = self._find(kind)
+        return version
+
+    def _find(self, kind: Kind) -> str | None:
+        for entry in self.served(kind.group):
+            if entry.kind.plural == kind.plural:
+                return entry.kind.version
+        return None
+
+    def _in_version(self, group: str, version: str) -> list[Served]:
+        served = self._served.get((group, version))
+        if served is None:
+            body = self._fetch(api_path(group, version))
+            try:
+                served = [
+                    Served(
+                        Kind(group, entry["kind"], entry["name"], version),
+                        entry["namespaced"],
+                        "list" in entry["verbs"],
+                    )
+                    for entry in body["resources"]
+                    if "/" not in entry["name"]
+                ]
+            except (KeyError, TypeError) as error:
+                raise errors.malformed(_CALL) from error
+            self._served[group, version] = served
+        return served

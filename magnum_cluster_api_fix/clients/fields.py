@@ -1,0 +1,46 @@
+"""Reading JSON that may hold anything where a field is expected."""
+
+import datetime
+from typing import Any
+
+from oslo_utils import timeutils
+
+
+def at(value: Any, *path: str) -> Any:
+    for key in path:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def text(value: Any, *path: str) -> str:
+    found = at(value, *path)
+    return found if isinstance(found, str) else ""
+
+
+def items(value: Any, *path: str) -> list[Any]:
+    found = at(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def texts(value: Any, *path: str) -> tuple[str, ...]:
+    return tuple(x for x in items(value, *path) if isinstance(x, str))
+
+
+def text_map(value: Any, *path: str) -> dict[str, str]:
+    found = at(value, *path)
+    if not isinstance(found, dict):
+        return {}
+    # The key stays: Cluster API's annotations count by their presence.
+    return {key: text(entry) for key, entry in found.items()}
+
+
+def moment(value: Any, *path: str) -> datetime.datetime | None:
+    found = text(value, *path)
+    if not found:
+        return None
+    try:
+        return timeutils.parse_isotime(found).astimezone(datetime.timezone.utc)
+    except (ValueError, OverflowError):
+        return None

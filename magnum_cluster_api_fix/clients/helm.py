@@ -1,0 +1,40 @@
+"""Removing a Helm release. Upstream's own call has no timeout."""
+
+import subprocess
+
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.snapshot import HELM
+from magnum_cluster_api_fix.model.snapshot import Call
+from magnum_cluster_api_fix.model.snapshot import Problem
+
+_CALL = Call(HELM, "uninstall", "the autoscaler")
+_NO_RELEASE = ("release: not found", "release name is invalid")
+
+
+def uninstall(release: str, timeout: float) -> None:
+    try:
+        result = subprocess.run(
+            ["helm", "delete", "--namespace", kinds.NAMESPACE, release],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+            check=False,
+        )
+    except FileNotFoundError as error:
+        raise errors.ServiceError(
+            _CALL, Problem.NOT_INSTALLED, "helm is not on the PATH"
+        ) from error
+    except (OSError, subprocess.SubprocessError) as error:
+        raise errors.unreachable(_CALL, error) from error
+    complaint = result.stderr.lower()
+    if result.returncode == 0 or any(x in complaint for x in _NO_RELEASE):
+        return
+    problem = Problem.FORBIDDEN if "forbidden" in complaint else Problem.DOWN
+    # Warnings, such as about the kubeconfig's mode, come before the error.
+    detail = result.stderr.rpartition("Error: ")[2].strip()
+    raise errors.ServiceError(
+        _CALL, problem, detail or f"exit status {result.returncode}"
+    )

@@ -1,0 +1,1 @@
+"""What a deletion does: the overrides, Magnum's rows and the lock."""

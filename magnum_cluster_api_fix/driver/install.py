@@ -1,0 +1,66 @@
+"""Putting the overrides on upstream's ``BaseDriver``. It does no I/O."""
+
+import functools
+import threading
+from typing import Any
+
+from oslo_config import cfg
+from oslo_log import log as logging
+
+import magnum_cluster_api_fix
+from magnum_cluster_api_fix import conf
+from magnum_cluster_api_fix import upstream
+from magnum_cluster_api_fix.driver import overrides
+from magnum_cluster_api_fix.upstream import Method
+
+LOG = logging.getLogger(__name__)
+
+_MARK = "magnum_cluster_api_fix"
+_INSTALLING = threading.Lock()
+
+
+def install() -> None:
+    """Install all of them or, by raising, none."""
+    base = upstream.base_driver()
+    with _INSTALLING:
+        # Somebody else may since have wrapped some of them.
+        if any(hasattr(method, _MARK) for method in vars(base).values()):
+            return
+        unlocked = upstream.unlocked_methods(base)
+        conf.register_opts(cfg.CONF)
+        ours = overrides.Overrides(unlocked)
+        methods = {
+            name: _as_method(getattr(ours, name), original)
+            for name, original in unlocked.items()
+        }
+        upstream.bypass_thread_pool()
+        for name, method in methods.items():
+            setattr(base, name, method)
+    _announce()
+
+
+def _as_method(override: Method, original: Method) -> Method:
+    @functools.wraps(original)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        return override(*args, **kwargs)
+
+    setattr(method, _MARK, True)
+    return method
+
+
+def _announce() -> None:
+    found = upstream.releases()
+    LOG.info(
+        "magnum-cluster-api-fix %s is active on Magnum %s with "
+        "magnum-cluster-api %s.",
+        magnum_cluster_api_fix.__version__,
+        found.magnum,
+        found.driver,
+    )
+    if not found.tested:
+        LOG.warning(
+            "Magnum %s with magnum-cluster-api %s is not a tested pair of "
+            "releases, though the driver's shape is known.",
+            found.magnum,
+            found.driver,
+        )

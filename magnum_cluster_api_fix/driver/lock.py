@@ -1,0 +1,187 @@
+"""The cluster's lock: the same Lease that upstream takes.
+
+Upstream's implementation has no timeouts and never renews, so this one
+only shares its Lease's name and fields.
+"""
+
+from collections.abc import Iterator
+import contextlib
+import datetime
+from http import HTTPStatus
+import threading
+import time
+import uuid
+
+from oslo_log import log as logging
+import tenacity
+
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.clients.kube import Json
+from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.model import kinds
+
+LOG = logging.getLogger(__name__)
+
+LEASE_SECONDS = 60
+RENEWALS_PER_LEASE = 4
+
+
+class Busy(Exception):
+    def __init__(self, cluster_uuid: str) -> None:
+        super().__init__(
+            f"Another operation holds the lock of cluster {cluster_uuid}."
+        )
+
+
+class Turns:
+    """One thread at a time for each cluster, within this process."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+        self._freed = threading.Condition()
+
+    @contextlib.contextmanager
+    def take(self, key: str, wait: float = 0) -> Iterator[None]:
+        with self._freed:
+            if not self._freed.wait_for(lambda: key not in self._taken, wait):
+                raise Busy(key)
+            self._taken.add(key)
+        try:
+            yield
+        finally:
+            with self._freed:
+                self._taken.remove(key)
+                self._freed.notify_all()
+
+
+class Lease:
+    def __init__(self, kube: Kube, cluster_uuid: str, holder: str) -> None:
+        self._kube = kube
+        self._cluster_uuid = cluster_uuid
+        self._name = f"cluster-{cluster_uuid}"
+        self._holder = holder
+        self._stored: Json | None = None
+        self._renewed_at = time.monotonic()
+        self._lost = False
+        self._released = threading.Event()
+        self._writing = threading.Lock()
+
+    def ensure(self) -> None:
+        """Stop, if somebody else may have the lock by now."""
+        expired = time.monotonic() - self._renewed_at > LEASE_SECONDS
+        if self._stored is not None and (self._lost or expired):
+            raise Busy(self._cluster_uuid)
+
+    def acquire(self) -> None:
+        self._renewed_at = time.monotonic()
+        try:
+            # None: the namespace does not exist yet, so no cluster does.
+            self._stored = self._kube.create(kinds.LEASE, self._body({}))
+        except errors.ServiceError as error:
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+            self._stored = self._take_over(or_expired=True)
+        if self._stored is not None:
+            threading.Thread(target=self._keep, daemon=True).start()
+
+    def release(self) -> None:
+        self._released.set()
+        with self._writing:
+            if self._stored is None or self._lost:
+                return
+            version = fields.text(self._stored, "metadata", "resourceVersion")
+            try:
+                self._kube.delete(
+                    kinds.LEASE,
+                    self._name,
+                    only_if={"resourceVersion": version},
+                )
+            except errors.ServiceError as error:
+                LOG.warning(
+                    "Lease %s is left to expire: %s", self._name, error
+                )
+
+    def _keep(self) -> None:
+        while not self._released.wait(LEASE_SECONDS / RENEWALS_PER_LEASE):
+            with self._writing:
+                if self._released.is_set():
+                    return
+                began = time.monotonic()
+                try:
+                    self._stored = self._take_over(or_expired=False)
+                    self._renewed_at = began
+                except Busy:
+                    self._lost = True
+                    return
+                except errors.ServiceError as error:
+                    LOG.warning("Cannot renew Lease %s: %s", self._name, error)
+
+    def _take_over(self, *, or_expired: bool) -> Json:
+        current = self._kube.get(kinds.LEASE, self._name)
+        # Our own may be left from a release or an answer that was lost.
+        ours = fields.text(current, "spec", "holderIdentity") == self._holder
+        stored = None
+        if current and (ours or (or_expired and _has_expired(current))):
+            try:
+                stored = self._kube.replace(kinds.LEASE, self._body(current))
+            except errors.ServiceError as error:
+                if error.status != HTTPStatus.CONFLICT:
+                    raise
+        if stored is None:
+            raise Busy(self._cluster_uuid)
+        return stored
+
+    def _body(self, current: Json) -> Json:
+        now = _now().strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        return {
+            "apiVersion": f"{kinds.LEASE.group}/{kinds.LEASE.version}",
+            "kind": kinds.LEASE.name,
+            "metadata": current.get("metadata")
+            or {"name": self._name, "namespace": kinds.NAMESPACE},
+            "spec": {
+                "holderIdentity": self._holder,
+                "acquireTime": now,
+                "renewTime": now,
+                "leaseDurationSeconds": LEASE_SECONDS,
+            },
+        }
+
+
+def _now() -> datetime.datetime:
+    return datetime.datetime.now(datetime.timezone.utc)
+
+
+def _has_expired(lease: Json) -> bool:
+    renewed_at = fields.moment(lease, "spec", "renewTime")
+    seconds = fields.at(lease, "spec", "leaseDurationSeconds")
+    if not isinstance(seconds, int):
+        seconds = LEASE_SECONDS
+    return (
+        renewed_at is None or (_now() - renewed_at).total_seconds() > seconds
+    )
+
+
+class Locks:
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        # One identity will do, as this process's threads take turns.
+        self._holder = str(uuid.uuid4())
+        self._turns = Turns()
+
+    @contextlib.contextmanager
+    def hold(self, cluster_uuid: str, wait: float = 0) -> Iterator[Lease]:
+        """Raises ``Busy``, or ``ServiceError`` if Kubernetes cannot say."""
+        deadline = time.monotonic() + wait
+        with self._turns.take(cluster_uuid, wait):
+            lease = Lease(self._kube, cluster_uuid, self._holder)
+            tenacity.Retrying(
+                retry=tenacity.retry_if_exception_type(Busy),
+                wait=tenacity.wait_random_exponential(multiplier=0.05, max=1),
+                stop=tenacity.stop_after_delay(deadline - time.monotonic()),
+                reraise=True,
+            )(lease.acquire)
+            try:
+                yield lease
+            finally:
+                lease.release()

@@ -1,0 +1,1 @@
+"""Frozen facts and verdicts. Nothing here does I/O."""

@@ -1,0 +1,113 @@
+"""The Kubernetes kinds and markers that a deletion involves."""
+
+import dataclasses
+import re
+
+NAMESPACE = "magnum-system"
+
+CLUSTER_LABEL = "cluster.x-k8s.io/cluster-name"
+GROUP_LABEL = "topology.cluster.x-k8s.io/deployment-name"
+CONTROL_PLANE_LABEL = "cluster.x-k8s.io/control-plane"
+UUID_LABEL = "cluster-uuid"
+
+PAUSED = "cluster.x-k8s.io/paused"
+BLOCK_MOVE = "clusterctl.cluster.x-k8s.io/block-move"
+DELETE_FOR_MOVE = "clusterctl.cluster.x-k8s.io/delete-for-move"
+PRE_DRAIN_HOOK = "pre-drain.delete.hook.machine.cluster.x-k8s.io"
+PRE_TERMINATE_HOOK = "pre-terminate.delete.hook.machine.cluster.x-k8s.io"
+CONTROL_PLANE_HOOK = f"{PRE_TERMINATE_HOOK}/kcp-cleanup"
+EXCLUDE_DRAIN = "machine.cluster.x-k8s.io/exclude-node-draining"
+EXCLUDE_VOLUME_WAIT = (
+    "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach"
+)
+
+CAPI = "cluster.x-k8s.io"
+INFRASTRUCTURE = "infrastructure.cluster.x-k8s.io"
+
+
+@dataclasses.dataclass(frozen=True)
+class Kind:
+    group: str
+    name: str
+    plural: str
+    # Empty where discovery decides.
+    version: str = dataclasses.field(default="", compare=False)
+    # Not being installed means "there are none", not "wrong cluster".
+    optional: bool = dataclasses.field(default=False, compare=False)
+
+    @property
+    def resource(self) -> str:
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+
+CLUSTER = Kind(CAPI, "Cluster", "clusters")
+CLUSTER_CLASS = Kind(CAPI, "ClusterClass", "clusterclasses")
+DEPLOYMENT = Kind(CAPI, "MachineDeployment", "machinedeployments")
+MACHINE_SET = Kind(CAPI, "MachineSet", "machinesets")
+MACHINE = Kind(CAPI, "Machine", "machines")
+CONTROL_PLANE = Kind(
+    f"controlplane.{CAPI}",
+    "KubeadmControlPlane",
+    "kubeadmcontrolplanes",
+    optional=True,
+)
+RESOURCE_SET = Kind(
+    f"addons.{CAPI}",
+    "ClusterResourceSet",
+    "clusterresourcesets",
+    optional=True,
+)
+OS_CLUSTER = Kind(INFRASTRUCTURE, "OpenStackCluster", "openstackclusters")
+OS_MACHINE = Kind(INFRASTRUCTURE, "OpenStackMachine", "openstackmachines")
+OS_SERVER = Kind(
+    INFRASTRUCTURE, "OpenStackServer", "openstackservers", optional=True
+)
+SECRET = Kind("", "Secret", "secrets", version="v1")
+CONFIG_MAP = Kind("", "ConfigMap", "configmaps", version="v1")
+EVENT = Kind("", "Event", "events", version="v1")
+LEASE = Kind("coordination.k8s.io", "Lease", "leases", version="v1")
+
+# Parents come first: a child made by a parent that has since gone is then
+# still seen.
+TREE = (
+    DEPLOYMENT,
+    CONTROL_PLANE,
+    MACHINE_SET,
+    MACHINE,
+    OS_CLUSTER,
+    OS_MACHINE,
+    OS_SERVER,
+)
+# Each of these stands for one server.
+MACHINE_KINDS = (MACHINE, OS_MACHINE, OS_SERVER)
+# Their controller needs the cluster's cloud credential.
+PROVIDER_KINDS = (OS_CLUSTER, OS_MACHINE, OS_SERVER)
+
+KNOWN_FINALIZERS = frozenset(
+    {
+        "cluster.cluster.x-k8s.io",
+        "machinedeployment.topology.cluster.x-k8s.io",
+        "cluster.x-k8s.io/machinedeployment",
+        "machineset.topology.cluster.x-k8s.io",
+        "cluster.x-k8s.io/machineset",
+        "machine.cluster.x-k8s.io",
+        "machinepool.cluster.x-k8s.io",
+        "kubeadm.controlplane.cluster.x-k8s.io",
+        "openstackcluster.infrastructure.cluster.x-k8s.io",
+        "openstackmachine.infrastructure.cluster.x-k8s.io",
+        "openstackserver.infrastructure.cluster.x-k8s.io",
+        "foregroundDeletion",
+        "orphan",
+    }
+)
+
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+
+
+def is_label_value(text: str) -> bool:
+    """Whether the text can go into a selector and stay one value."""
+    return _LABEL_VALUE.fullmatch(text) is not None
+
+
+def cloud_config_name(stack_id: str) -> str:
+    return f"{stack_id}-cloud-config"

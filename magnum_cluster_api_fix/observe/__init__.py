@@ -1,0 +1,1 @@
+"""Reads of Kubernetes and OpenStack, turned into one ``Snapshot``."""

@@ -1,0 +1,103 @@
+"""Making text from Kubernetes and the cloud fit to show."""
+
+from collections.abc import Iterable
+import ipaddress
+import re
+import unicodedata
+
+_NAMES_SHOWN = 3
+_LONGEST_NAME = 110
+_LONGEST_QUOTE = 300
+# Bounds the work of the patterns below.
+_LONGEST_INPUT = 4000
+
+_ADDRESS = "[address]"
+_SECRET = "[redacted]"
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*\x07")
+_IPV6 = re.compile(
+    r"(?<![\w:])\[?([0-9a-f.]*:[0-9a-f:.]*[0-9a-f])(\]:\d+|\])?", re.I
+)
+_REDACTIONS = tuple(
+    (re.compile(pattern, re.I), replacement)
+    for pattern, replacement in (
+        (r"-----BEGIN .*?(-----END [A-Z ]+-----|$)", _SECRET),
+        (r"\b[a-z][a-z0-9+]{1,20}://[^\s\"'<>]*[^\s\"'<>.,;:)\]]", _ADDRESS),
+        (r"\b(bearer|basic) [\w.~+/=-]{8,}", rf"\1 {_SECRET}"),
+        (
+            r"(password|passwd|secret|token|api[-_]?key)"
+            r"(\\?[\"']? ?[=:] ?)(\\?\"[^\"]*\"|'[^']*'|[^\s,;]+)",
+            rf"\1\2{_SECRET}",
+        ),
+        # Fernet tokens, JSON web tokens, and other long unbroken keys.
+        (r"(?-i:\b(gAAAA|eyJ)[\w.=-]{8,})", _SECRET),
+        (r"(?<![a-z0-9+])[a-z0-9+]{65,}=*", _SECRET),
+        (r"(?<![\d.])\d{1,3}(\.\d{1,3}){3}(:\d+|/\d+)?(?!\.?\d)", _ADDRESS),
+        (r"\b(lookup|dial tcp|dial udp) [\w.-]+(:\d+)?", rf"\1 {_ADDRESS}"),
+        (r"(?<![\w.-])([a-z][\w-]*\.)+[a-z][\w-]*:\d{2,5}\b", _ADDRESS),
+        (
+            r"(?<![\w.-])[\w-]+(\.[\w-]+)*"
+            r"\.(svc|local|internal|lan|corp|localdomain)(?![\w/-]|\.\w)",
+            _ADDRESS,
+        ),
+        # These differ from try to try, and would rewrite a steady reason.
+        (r"\breq-[0-9a-f-]{36}", "req-..."),
+    )
+)
+
+
+def printable(text: str) -> str:
+    """One line without control, direction or four-byte characters.
+
+    MariaDB's utf8mb3 cannot store the last kind.
+    """
+    text = _ESCAPES.sub("", text[:_LONGEST_INPUT])
+    if not (text.isascii() and text.isprintable()):
+        text = "".join(map(_printable_character, text))
+    return " ".join(text.split())
+
+
+def _printable_character(character: str) -> str:
+    if character.isspace():
+        return " "
+    if unicodedata.category(character).startswith("C"):
+        return ""
+    return "?" if ord(character) > 0xFFFF else character
+
+
+def scrub(text: str) -> str:
+    """Printable, and without secrets or internal addresses."""
+    text = printable(text)
+    for pattern, replacement in _REDACTIONS:
+        text = pattern.sub(replacement, text)
+    return _IPV6.sub(_without_ipv6, text)
+
+
+def _without_ipv6(match: re.Match[str]) -> str:
+    try:
+        ipaddress.IPv6Address(match[1])
+    except ValueError:
+        return match[0]
+    return _ADDRESS
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: max(limit - 3, 0)] + "..."
+
+
+def quote(text: str) -> str:
+    # Scrubbed first: a cut could leave half a secret unrecognised.
+    return f'"{shorten(scrub(text), _LONGEST_QUOTE)}"'
+
+
+def names(things: Iterable[object]) -> str:
+    """The first three in order, then a count of the rest."""
+    ordered = sorted({str(thing) for thing in things})
+    shown = ", ".join(
+        shorten(scrub(name), _LONGEST_NAME) for name in ordered[:_NAMES_SHOWN]
+    )
+    rest = len(ordered) - _NAMES_SHOWN
+    return f"{shown} and {rest} more" if rest > 0 else shown
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,156 @@
+"""All that differs between releases of Magnum and of its Cluster API driver.
+
+The driver is imported only inside functions: it may be absent or broken,
+and that must not break this module's importers.
+"""
+
+from collections.abc import Callable
+from collections.abc import Iterator
+import contextlib
+import dataclasses
+import importlib
+from importlib import metadata
+import inspect
+import sys
+import threading
+from typing import Any
+
+from oslo_context import context as oslo_context
+from oslo_db.sqlalchemy import enginefacade
+
+# Magnum's objects, contexts and drivers, none of which carry types.
+Magnum = Any
+Method = Callable[..., Any]
+
+TESTED_RELEASES = (
+    ("18.0.0", "0.21.0"),
+    ("20.0.0", "0.24.2"),
+    ("20.0.0", "0.30.0"),
+    ("22.0.0", "0.36.6"),
+    ("23.0.0", "0.38.2"),
+)
+
+# The parameters, after self, context and cluster, that the overrides use.
+_LOCKED_METHODS = {
+    "_create_cluster": (),
+    "update_cluster_status": (),
+    "delete_cluster": (),
+    "get_monitor": (),
+    "create_nodegroup": ("nodegroup",),
+    "update_nodegroup": ("nodegroup",),
+    "delete_nodegroup": ("nodegroup",),
+    "resize_cluster": (
+        "resize_manager",
+        "node_count",
+        "nodes_to_remove",
+        "nodegroup",
+    ),
+    "upgrade_cluster": ("cluster_template", "max_batch_size", "nodegroup"),
+}
+_PLAIN_METHODS = {"create_cluster": (), "update_nodegroups_status": ()}
+
+
+class UnknownShape(Exception):
+    """The installed driver is not built the way that the overrides need."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Releases:
+    magnum: str
+    driver: str
+
+    @property
+    def tested(self) -> bool:
+        return (self.magnum, self.driver) in TESTED_RELEASES
+
+
+def releases() -> Releases:
+    def version(distribution: str) -> str:
+        try:
+            return metadata.version(distribution)
+        except metadata.PackageNotFoundError:
+            return "unknown"
+
+    return Releases(version("magnum"), version("magnum-cluster-api"))
+
+
+def base_driver() -> Magnum:
+    return importlib.import_module("magnum_cluster_api.driver").BaseDriver
+
+
+def unlocked_methods(base: Magnum) -> dict[str, Method]:
+    """Upstream's methods without their lock, which is not re-entrant."""
+    found: dict[str, Method] = {}
+    for name, expected in (_LOCKED_METHODS | _PLAIN_METHODS).items():
+        method = getattr(base, name, None)
+        if not inspect.isfunction(method):
+            raise UnknownShape(f"BaseDriver has no method {name}")
+        if name in _LOCKED_METHODS:
+            method = inspect.getclosurevars(method).nonlocals.get("func")
+            if not inspect.isfunction(method):
+                raise UnknownShape(f"{name} does not take the cluster's lock")
+        wanted = ["self", "context", "cluster", *expected]
+        if list(inspect.signature(method).parameters)[: len(wanted)] != wanted:
+            raise UnknownShape(f"{name} has other parameters")
+        found[name] = method
+    return found
+
+
+class _PoolUnlessNative:
+    """Stands in for ``eventlet.tpool``, which hangs on native threads."""
+
+    def __init__(self, tpool: Any) -> None:
+        self._tpool = tpool
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._tpool, name)
+
+    def Proxy(self, target: Any, *args: Any, **kwargs: Any) -> Any:
+        if sys.modules["eventlet.patcher"].is_monkey_patched("thread"):
+            return self._tpool.Proxy(target, *args, **kwargs)
+        return target
+
+
+def bypass_thread_pool() -> None:
+    for name in ("driver", "monitor"):
+        module: Any = sys.modules.get(f"magnum_cluster_api.{name}")
+        if inspect.ismodule(getattr(module, "tpool", None)):
+            module.tpool = _PoolUnlessNative(module.tpool)
+
+
+def forget_server_group(project_id: str, name: str) -> None:
+    """Upstream caches a server group's ID beyond that group's deletion."""
+    utils = importlib.import_module("magnum_cluster_api.utils")
+    if cache := getattr(utils, "g_server_group_cache", None):
+        cache.set(project_id, name, None)
+
+
+def admin_context() -> Magnum:
+    """Magnum's own identity, leaving the caller's in the log's context."""
+    from magnum.common import context
+
+    current = oslo_context.get_current()
+    admin = context.make_admin_context(all_tenants=True)
+    if current is not None:
+        current.update_store()
+    return admin
+
+
+@contextlib.contextmanager
+def transaction(*, write: bool) -> Iterator[Any]:
+    """A SQLAlchemy session on Magnum's own engine."""
+    from magnum.db.sqlalchemy import api
+
+    if hasattr(api, "get_session"):
+        with api.get_session() as session, session.begin():
+            yield session
+    else:
+        facade = enginefacade.writer if write else enginefacade.reader
+        with facade.using(threading.local()) as session:
+            yield session
+
+
+def client_option(conf: Any, client: str, name: str) -> Any:
+    """An option of ``[CLIENT_client]``; newer releases have fewer."""
+    group = conf[f"{client}_client"]
+    return getattr(group, name, None)
