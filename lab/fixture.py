@@ -160,6 +160,11 @@ class Lab(fixtures.Fixture):
             self.run()
         return made
 
+    def clusters(self) -> list[cluster.Cluster]:
+        """Return every cluster that Magnum has a row for."""
+        found = cluster.Row.list(self.magnum.admin_context())
+        return [cluster.Cluster(self, row) for row in found]
+
     def run(self, rounds: int = 20, check: bool = True) -> list[Exception]:
         """Let the controllers settle and Magnum poll, until nothing changes.
 

@@ -31,34 +31,34 @@ class Database(fixtures.Fixture):
     def _setUp(self) -> None:
         if self.url != default_url() or Database._connected_to != self.url:
             self._connect()
-        engine = _engine()
-        with engine.begin() as connection:
+        connected = engine()
+        with connected.begin() as connection:
             for table in reversed(models.Base.metadata.sorted_tables):
                 connection.execute(table.delete())
-        listener = (engine, "before_cursor_execute", self._count)
+        listener = (connected, "before_cursor_execute", self._count)
         sqlalchemy.event.listen(*listener)
         self.addCleanup(sqlalchemy.event.remove, *listener)
 
     def _connect(self) -> None:
         if Database._connected_to:
-            _engine().dispose()
+            engine().dispose()
             _forget_engine()
         Database._connected_to = self.url
-        engine = _engine()
-        if engine.name == "sqlite":
+        connected = engine()
+        if connected.name == "sqlite":
             # Magnum 18 keeps a read open while it writes.
-            connection = engine.raw_connection()
+            connection = connected.raw_connection()
             connection.cursor().execute("PRAGMA journal_mode=WAL")
             connection.close()
         # Magnum's migrations fail on SQLite. After them, this does nothing.
-        models.Base.metadata.create_all(engine)
+        models.Base.metadata.create_all(connected)
 
     def _count(self, _: Any, __: Any, statement: str, *rest: Any) -> None:
         if statement.startswith(("INSERT", "UPDATE", "DELETE")):
             self.writes.append(statement)
 
 
-def _engine() -> sqlalchemy.engine.Engine:
+def engine() -> sqlalchemy.engine.Engine:
     if hasattr(api, "_FACADE"):
         return api.get_engine()
     return enginefacade.writer.get_engine()
