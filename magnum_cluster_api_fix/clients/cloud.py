@@ -39,6 +39,7 @@ class Cloud:
         self._nova = service(snapshot.NOVA)
         self._neutron = service(snapshot.NEUTRON)
         self._octavia = service(snapshot.OCTAVIA)
+        self._cinder = service(snapshot.CINDER)
         self._keystone = service(snapshot.KEYSTONE)
 
     def _session(self) -> ks_session.Session:
@@ -174,6 +175,14 @@ class Cloud:
             self._neutron.delete("trunks", path_of("trunks", port.trunk_id))
         self._neutron.delete("ports", path_of("ports", port.id))
 
+    def volumes(self, project_id: str) -> list[cloud.Resource]:
+        if not self._cinder.installed():
+            return []
+        found = self._cinder.list_all(
+            "volumes", "/volumes/detail", all_tenants=1, project_id=project_id
+        )
+        return [cloud.Resource(*_resource(item)) for item in found]
+
     def user_ids(self) -> list[str]:
         return [
             user["id"] for user in self._keystone.list_all("users", "/users")
@@ -188,7 +197,9 @@ class Cloud:
         )
         if body is None:
             return []  # The user has gone, and its credentials with it.
-        if not isinstance(body.get(key), list):
+        if not isinstance(body.get(key), list) or not all(
+            fields.text(item, "id") for item in body[key]
+        ):
             raise errors.malformed(Call(snapshot.KEYSTONE, "list", key))
         return [cloud.Resource(*_resource(item)) for item in body[key]]
 

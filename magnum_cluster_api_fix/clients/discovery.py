@@ -22,11 +22,25 @@ _CALL = Call(KUBERNETES, "get", "API discovery")
 class Served:
     kind: Kind
     namespaced: bool
-    listable: bool
+    # Only what can be listed and deleted can hold up its owner.
+    collectable: bool
 
 
 def api_path(group: str, version: str) -> str:
     return f"/apis/{group}/{version}" if group else f"/api/{version}"
+
+
+def _list(value: Any) -> list[Any]:
+    """Anything else would read as "this kind is not installed"."""
+    if not isinstance(value, list):
+        raise errors.malformed(_CALL)
+    return value
+
+
+def _name(value: Any) -> str:
+    if not (isinstance(value, str) and value):
+        raise errors.malformed(_CALL)
+    return value
 
 
 class Discovery:
@@ -45,11 +59,14 @@ class Discovery:
         if groups is None:
             try:
                 groups = {"": ["v1"]} | {
-                    group["name"]: sorted(
-                        (entry["version"] for entry in group["versions"]),
+                    _name(group["name"]): sorted(
+                        (
+                            _name(entry["version"])
+                            for entry in _list(group["versions"])
+                        ),
                         key=lambda version: version != _PREFERRED,
                     )
-                    for group in self._fetch("/apis")["groups"]
+                    for group in _list(self._fetch("/apis")["groups"])
                 }
             except (KeyError, TypeError) as error:
                 raise errors.malformed(_CALL) from error
@@ -86,12 +103,14 @@ class Discovery:
             try:
                 served = [
                     Served(
-                        Kind(group, entry["kind"], entry["name"], version),
+                        Kind(
+                            group, _name(entry["kind"]), entry["name"], version
+                        ),
                         entry["namespaced"],
-                        "list" in entry["verbs"],
+                        {"list", "delete"} <= set(entry["verbs"]),
                     )
-                    for entry in body["resources"]
-                    if "/" not in entry["name"]
+                    for entry in _list(body["resources"])
+                    if "/" not in _name(entry["name"])
                 ]
             except (KeyError, TypeError) as error:
                 raise errors.malformed(_CALL) from error

@@ -21,6 +21,8 @@ from magnum_cluster_api_fix.model.snapshot import Problem
 PAGE_SIZE = 500
 # Magnum polls all clusters at once, each in a thread of its own.
 _CONNECTIONS = 256
+_JSON = "application/json"
+_METADATA = f"{_JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{_JSON}"
 
 Json = dict[str, Any]
 Patch = list[Json]
@@ -49,19 +51,21 @@ class Kube:
         *,
         labels: str = "",
         fields: str = "",
+        metadata_only: bool = False,
     ) -> list[Any]:
         call = Call(KUBERNETES, "list", kind.resource)
         path = self._path(call, kind, namespace)
         if path is None:
             return []
         query = {"labelSelector": labels, "fieldSelector": fields}
+        accept = _METADATA if metadata_only else _JSON
         try:
-            return self._pages(call, path, query)
+            return self._pages(call, path, query, accept)
         except errors.ServiceError as error:
             if error.status != HTTPStatus.GONE:
                 raise
         # The continue token expired; pages of two lists must not be mixed.
-        return self._pages(call, path, query)
+        return self._pages(call, path, query, accept)
 
     def create(
         self, kind: Kind, body: Json, namespace: str = kinds.NAMESPACE
@@ -109,7 +113,8 @@ class Kube:
             "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
             body={"spec": {"resourceAttributes": attributes}},
         )
-        return bool(review and review.get("status", {}).get("allowed"))
+        status = (review or {}).get("status")
+        return isinstance(status, dict) and status.get("allowed") is True
 
     def _on_object(
         self,
@@ -128,7 +133,7 @@ class Kube:
         path = f"{path}/{parse.quote(name, safe='')}"
         return self._request(call, method, path, body=body, absent=name)
 
-    def _pages(self, call: Call, path: str, query: Json) -> list[Any]:
+    def _pages(self, call: Call, path: str, query: Json, accept: str) -> list[Any]:
         items: list[Any] = []
         token = ""
         while True:
@@ -137,14 +142,12 @@ class Kube:
                 "GET",
                 path,
                 query={**query, "limit": PAGE_SIZE, "continue": token},
+                accept=accept,
             )
             if not page or not isinstance(page.get("items"), list):
                 raise errors.malformed(call)
             items += page["items"]
-            metadata = page.get("metadata") or {}
-            if not isinstance(metadata, dict):
-                raise errors.malformed(call)
-            previous, token = token, metadata.get("continue") or ""
+            previous, token = token, _continue_token(call, page)
             if not token:
                 return items
             if token == previous:
@@ -177,11 +180,12 @@ class Kube:
         query: Json | None = None,
         body: Patch | Json | None = None,
         absent: str | None = None,
+        accept: str = _JSON,
     ) -> Json | None:
         """The answer; None if the server says that ``absent`` is not there."""
 
         def attempt() -> Json | None:
-            response = self._send(call, method, path, query or {}, body)
+            response = self._send(call, method, path, query or {}, body, accept)
             answer = errors.json_object(response)
             if response.ok:
                 if answer is None:
@@ -206,8 +210,9 @@ class Kube:
         path: str,
         query: Json,
         body: Patch | Json | None,
+        accept: str,
     ) -> requests.Response:
-        content_type = "application/json"
+        content_type = _JSON
         if method == "PATCH":
             style = "json" if isinstance(body, list) else "merge"
             content_type = f"application/{style}-patch+json"
@@ -218,7 +223,7 @@ class Kube:
                 api.url.rstrip("/") + path,
                 params={key: value for key, value in query.items() if value},
                 data=None if body is None else json.dumps(body),
-                headers={"Content-Type": content_type},
+                headers={"Content-Type": content_type, "Accept": accept},
                 timeout=self._timeout(),
             )
         except Exception as error:
@@ -242,6 +247,16 @@ class Kube:
                 ) from error
             self._api = api
         return api
+
+
+def _continue_token(call: Call, page: Json) -> str:
+    """An unreadable one must not pass for the end of the list."""
+    metadata = page.get("metadata")
+    if isinstance(metadata, dict | None):
+        token = (metadata or {}).get("continue")
+        if isinstance(token, str | None):
+            return token or ""
+    raise errors.malformed(call)
 
 
 def _not_found(status: Json | None) -> object:
