@@ -82,7 +82,7 @@ def from_response(call: Call, response: requests.Response) -> ServiceError:
         Problem.DOWN,
         detail,
         status=status,
-        retry_after=_retry_after(response) if passing else None,
+        retry_after=retry_after(response) if passing else None,
     )
 
 
@@ -104,7 +104,9 @@ def _message(body: dict[str, Any] | None) -> str:
     return ""
 
 
-def _retry_after(response: requests.Response) -> float:
+def retry_after(response: requests.Response | None) -> float:
+    if response is None:
+        return 0
     header = response.headers.get("Retry-After", "").strip()
     if not header:
         return 0

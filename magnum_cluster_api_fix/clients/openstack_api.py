@@ -29,6 +29,7 @@ _SERVICE_TYPES = {
     snapshot.NEUTRON: "network",
     snapshot.OCTAVIA: "load-balancer",
     snapshot.KEYSTONE: "identity",
+    snapshot.CINDER: "block-storage",
 }
 # The first in which servers show their lock and server groups their project.
 _MICROVERSIONS = {snapshot.NOVA: "2.13"}
@@ -80,12 +81,14 @@ class Service:
             return auth.get_access(session)
         except ks_exceptions.HttpError as error:
             refused = isinstance(error, ks_exceptions.Unauthorized)
+            # The error's own retry_after is text in older keystoneauth.
+            pause = None if refused else errors.retry_after(error.response)
             # Never "forbidden": that would be taken as policy, and waived.
             raise errors.ServiceError(
                 _LOG_IN,
                 Problem.DOWN,
                 f"HTTP {error.http_status}",
-                retry_after=None if refused else error.retry_after,
+                retry_after=pause,
             ) from error
         except Exception as error:
             raise errors.unreachable(_LOG_IN, error) from error
