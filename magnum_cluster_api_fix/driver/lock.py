@@ -90,17 +90,32 @@ class Lease:
         with self._writing:
             if self._stored is None or self._lost:
                 return
-            version = fields.text(self._stored, "metadata", "resourceVersion")
             try:
-                self._kube.delete(
-                    kinds.LEASE,
-                    self._name,
-                    only_if={"resourceVersion": version},
-                )
+                self._delete(self._stored)
             except errors.ServiceError as error:
                 LOG.warning(
                     "Lease %s is left to expire: %s", self._name, error
                 )
+
+    def _delete(self, stored: Json) -> None:
+        version = fields.text(stored, "metadata", "resourceVersion")
+        try:
+            self._kube.delete(
+                kinds.LEASE, self._name, only_if={"resourceVersion": version}
+            )
+        except errors.ServiceError as error:
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+            # A renewal may have been stored though its answer was lost.
+            current = self._kube.get(kinds.LEASE, self._name)
+            if current is None or not self._is_ours(current):
+                return
+            if current["metadata"] == stored["metadata"]:
+                raise
+            self._delete(current)
+
+    def _is_ours(self, lease: Json | None) -> bool:
+        return fields.text(lease, "spec", "holderIdentity") == self._holder
 
     def _keep(self) -> None:
         while not self._released.wait(LEASE_SECONDS / RENEWALS_PER_LEASE):
@@ -120,7 +135,7 @@ class Lease:
     def _take_over(self, *, or_expired: bool) -> Json:
         current = self._kube.get(kinds.LEASE, self._name)
         # Our own may be left from a release or an answer that was lost.
-        ours = fields.text(current, "spec", "holderIdentity") == self._holder
+        ours = self._is_ours(current)
         stored = None
         if current and (ours or (or_expired and _has_expired(current))):
             try:
@@ -128,9 +143,14 @@ class Lease:
             except errors.ServiceError as error:
                 if error.status != HTTPStatus.CONFLICT:
                     raise
-        if stored is None:
+                # A write whose answer was lost conflicts with its own retry.
+                stored = self._kube.get(kinds.LEASE, self._name)
+        if stored is None or not self._is_ours(stored):
             raise Busy(self._cluster_uuid)
         return stored
+
+    def _is_ours(self, lease: Json | None) -> bool:
+        return fields.text(lease, "spec", "holderIdentity") == self._holder
 
     def _body(self, current: Json) -> Json:
         now = _now().strftime("%Y-%m-%dT%H:%M:%S.%fZ")
