@@ -41,8 +41,11 @@ _LITTER = [
 
 
 class ApiServer(fixtures.Fixture):
-    def __init__(self, generation: kinds.Generation) -> None:
+    def __init__(
+        self, generation: kinds.Generation, watch_cache: bool
+    ) -> None:
         super().__init__()
+        self._watch_cache = watch_cache
         self.generation = generation
         self.folder = shared.folder() / generation.name
         self.audit_log = self.folder / "audit.log"
@@ -120,7 +123,9 @@ class ApiServer(fixtures.Fixture):
         self.client.patch_status(
             _CRD, kind.resource, {"conditions": conditions}
         )
-        self.client.request("GET", kind.path(kinds.NAMESPACE))
+        processes.wait_until(
+            lambda: self._answers(kind.path(kinds.NAMESPACE)), kind.resource
+        )
 
     def _discovers(self, kind: kinds.Kind) -> bool:
         try:
@@ -175,8 +180,8 @@ class ApiServer(fixtures.Fixture):
             "--disable-admission-plugins=ServiceAccount",
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=127.1.0.0/16",
-            # A cache would lag behind wipe(), and answer 429 while it fills.
-            "--watch-cache=false",
+            # A cache lags behind wipe(), and answers 429 while it fills.
+            f"--watch-cache={self._watch_cache}",
         ]
         log = self.folder / "kube-apiserver.log"
         # Trade memory for processor time.
@@ -184,16 +189,16 @@ class ApiServer(fixtures.Fixture):
         self.client = client.Client(self.url, self.known_kinds())
         self.addCleanup(self.client.close)
         server.wait_for_port(port)
-        server.wait_until(self._is_ready, "readiness")
+        server.wait_until(lambda: self._answers("/readyz"), "readiness")
 
-    def _is_ready(self) -> bool:
+    def _answers(self, path: str) -> bool:
         try:
-            self.client.request("GET", "/readyz")
+            self.client.request("GET", path)
         except (client.ApiError, urllib3.exceptions.HTTPError):
             return False
         return True
 
 
 @functools.cache
-def get(generation: kinds.Generation) -> ApiServer:
-    return shared.keep(ApiServer(generation))
+def get(generation: kinds.Generation, watch_cache: bool = False) -> ApiServer:
+    return shared.keep(ApiServer(generation, watch_cache))

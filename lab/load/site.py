@@ -36,6 +36,7 @@ class Site(fixtures.Fixture):
         self.lab = self.useFixture(
             fixture.Lab(
                 plugin=False,
+                watch_cache=True,
                 database_url=servers.database_url,
                 transport_url=self._queue.url,
             )
