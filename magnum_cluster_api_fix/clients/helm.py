@@ -27,7 +27,8 @@ def uninstall(release: str, timeout: float) -> None:
         raise errors.ServiceError(
             _CALL, Problem.NOT_INSTALLED, "helm is not on the PATH"
         ) from error
-    except (OSError, subprocess.SubprocessError) as error:
+    except Exception as error:
+        # Under eventlet, a timeout is of another copy of subprocess's class.
         raise errors.unreachable(_CALL, error) from error
     complaint = result.stderr.lower()
     if result.returncode == 0 or any(x in complaint for x in _NO_RELEASE):
