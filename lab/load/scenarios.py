@@ -202,7 +202,11 @@ def _mixed_workload(
     asked = lone + [Deletion(busy, name) for name in _EIGHT_GROUPS]
     with site.busy_controller(busy):
         _ask_at_once(site, asked)
-        deletions.follow(asked, timeout=6 * load_site.PERIOD)
+        # Some never finish. Each round lets the controllers catch up, so
+        # that the count does not depend on the speed of the machine.
+        for _ in range(3):
+            site.lab.controllers.settle()
+            deletions.follow(asked, timeout=2 * load_site.PERIOD)
     return {
         "unfinished": sum(not one.finished for one in asked),
         "unfinished without contention": sum(not d.finished for d in lone),
