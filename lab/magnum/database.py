@@ -7,6 +7,7 @@ import fixtures
 from magnum.db.sqlalchemy import api
 from magnum.db.sqlalchemy import models
 from oslo_db.sqlalchemy import enginefacade
+from oslo_db.sqlalchemy import engines
 import sqlalchemy
 
 from lab import shared
@@ -45,6 +46,11 @@ class Database(fixtures.Fixture):
             _forget_engine()
         Database._connected_to = self.url
         connected = engine()
+        # Magnum 18 leaves connections to the garbage collector. Under
+        # eventlet, a yield from there can swallow another wait's wake-up.
+        yielding = (connected, "checkin", engines._thread_yield)
+        if sqlalchemy.event.contains(*yielding):
+            sqlalchemy.event.remove(*yielding)
         if connected.name == "sqlite":
             # Magnum 18 keeps a read open while it writes.
             connection = connected.raw_connection()
