@@ -10,6 +10,7 @@ import contextlib
 import dataclasses
 import importlib
 from importlib import metadata
+import importlib.util
 import inspect
 import sys
 import threading
@@ -148,6 +149,17 @@ def transaction(*, write: bool) -> Iterator[Any]:
         facade = enginefacade.writer if write else enginefacade.reader
         with facade.using(threading.local()) as session:
             yield session
+
+
+def delete_trust(context: Magnum, cluster: Magnum) -> None:
+    """Only the releases that make a trust for each cluster have this."""
+    module = "magnum.conductor.handlers.common.trust_manager"
+    if importlib.util.find_spec(module) is not None:
+        from magnum.common import clients
+
+        importlib.import_module(module).delete_trustee_and_trust(
+            clients.OpenStackClients(context), context, cluster
+        )
 
 
 def client_option(conf: Any, client: str, name: str) -> Any:

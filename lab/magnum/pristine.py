@@ -13,6 +13,10 @@ with warnings.catch_warnings(record=True):
     from magnum_cluster_api import driver
     from magnum_cluster_api import monitor
 
+from lab import green
+
+green.steady_connection_pools()
+
 if "magnum_cluster_api_fix.plugin" in sys.modules:
     raise ImportError("Import the lab before the plugin")
 

@@ -1,7 +1,9 @@
 """The one error that leaves a client, and when it is worth a retry."""
 
 from collections.abc import Callable
+import contextlib
 from http import HTTPStatus
+import sys
 from typing import Any
 from typing import TypeVar
 
@@ -13,6 +15,8 @@ from magnum_cluster_api_fix.model.snapshot import Failure
 from magnum_cluster_api_fix.model.snapshot import Problem
 
 _ATTEMPTS = 3
+# Connecting, the answer's head and its body.
+_TIMEOUTS_PER_REQUEST = 3
 _LONGEST_PAUSE = 10
 _LONGEST_DETAIL = 2000
 _REFUSALS = (
@@ -45,6 +49,21 @@ class ServiceError(Exception):
     @property
     def forbidden(self) -> bool:
         return self.failure.problem is Problem.FORBIDDEN
+
+
+def deadline(timeout: float) -> contextlib.AbstractContextManager[object]:
+    """Under eventlet, a bound on a whole request.
+
+    There a finalizer that yields, as oslo.db's does, can swallow the timer
+    of a socket's own timeout, and the thread then sleeps for ever.
+    """
+    eventlet: Any = sys.modules.get("eventlet")
+    if eventlet is None or not eventlet.patcher.is_monkey_patched("socket"):
+        return contextlib.nullcontext()
+    bound: contextlib.AbstractContextManager[object] = eventlet.Timeout(
+        _TIMEOUTS_PER_REQUEST * timeout, TimeoutError()
+    )
+    return bound
 
 
 def unreachable(call: Call, error: Exception) -> ServiceError:

@@ -133,7 +133,9 @@ class Kube:
         path = f"{path}/{parse.quote(name, safe='')}"
         return self._request(call, method, path, body=body, absent=name)
 
-    def _pages(self, call: Call, path: str, query: Json, accept: str) -> list[Any]:
+    def _pages(
+        self, call: Call, path: str, query: Json, accept: str
+    ) -> list[Any]:
         items: list[Any] = []
         token = ""
         while True:
@@ -185,7 +187,9 @@ class Kube:
         """The answer; None if the server says that ``absent`` is not there."""
 
         def attempt() -> Json | None:
-            response = self._send(call, method, path, query or {}, body, accept)
+            response = self._send(
+                call, method, path, query or {}, body, accept
+            )
             answer = errors.json_object(response)
             if response.ok:
                 if answer is None:
@@ -218,14 +222,17 @@ class Kube:
             content_type = f"application/{style}-patch+json"
         api = self._connect(call)
         try:
-            response: requests.Response = api.session.request(
-                method,
-                api.url.rstrip("/") + path,
-                params={key: value for key, value in query.items() if value},
-                data=None if body is None else json.dumps(body),
-                headers={"Content-Type": content_type, "Accept": accept},
-                timeout=self._timeout(),
-            )
+            with errors.deadline(self._timeout()):
+                response: requests.Response = api.session.request(
+                    method,
+                    api.url.rstrip("/") + path,
+                    params={
+                        key: value for key, value in query.items() if value
+                    },
+                    data=None if body is None else json.dumps(body),
+                    headers={"Content-Type": content_type, "Accept": accept},
+                    timeout=self._timeout(),
+                )
         except Exception as error:
             # pykube's authentication plug-ins raise more than requests does.
             raise errors.unreachable(call, error) from error

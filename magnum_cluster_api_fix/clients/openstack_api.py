@@ -78,7 +78,8 @@ class Service:
         try:
             session = self._keystone()
             auth: Any = session.auth
-            return auth.get_access(session)
+            with errors.deadline(session.timeout or 0):
+                return auth.get_access(session)
         except ks_exceptions.HttpError as error:
             refused = isinstance(error, ks_exceptions.Unauthorized)
             # The error's own retry_after is text in older keystoneauth.
@@ -89,6 +90,11 @@ class Service:
                 Problem.DOWN,
                 f"HTTP {error.http_status}",
                 retry_after=pause,
+            ) from error
+        except ks_exceptions.DiscoveryFailure as error:
+            # It hides the answer, which may have asked for a pause.
+            raise errors.ServiceError(
+                _LOG_IN, Problem.DOWN, "version discovery failed"
             ) from error
         except Exception as error:
             raise errors.unreachable(_LOG_IN, error) from error
@@ -151,15 +157,16 @@ class Service:
         # Tokens come through Keystone's own session, which has its own CA.
         self.log_in()
         try:
-            response: requests.Response = self._connect().request(
-                path,
-                "DELETE" if call.verb == "delete" else "GET",
-                params=query,
-                microversion=_MICROVERSIONS.get(self.name),
-                raise_exc=False,
-                allow_reauth=False,
-                connect_retries=0,
-            )
+            with errors.deadline(self._keystone().timeout or 0):
+                response: requests.Response = self._connect().request(
+                    path,
+                    "DELETE" if call.verb == "delete" else "GET",
+                    params=query,
+                    microversion=_MICROVERSIONS.get(self.name),
+                    raise_exc=False,
+                    allow_reauth=False,
+                    connect_retries=0,
+                )
         except ks_exceptions.EndpointNotFound as error:
             raise errors.ServiceError(
                 call, Problem.DOWN, "the catalog has no such endpoint"

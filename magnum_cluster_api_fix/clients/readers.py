@@ -77,6 +77,8 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         errors=tuple(filter(None, (fields.text(raw, *p) for p in _ERRORS))),
         spec_paused=kind == kinds.CLUSTER
         and fields.at(raw, "spec", "paused") is True,
+        ready=fields.at(raw, "status", "ready") is not False,
+        provider_id=fields.text(raw, "spec", "providerID"),
         server_id=_server_id(raw),
         node=fields.text(raw, "status", "nodeRef", "name"),
         drain_timeout=_drain_timeout(raw),

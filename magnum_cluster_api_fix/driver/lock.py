@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import contextlib
 import datetime
 from http import HTTPStatus
+import math
 import threading
 import time
 import uuid
@@ -25,6 +26,9 @@ LOG = logging.getLogger(__name__)
 
 LEASE_SECONDS = 60
 RENEWALS_PER_LEASE = 4
+# Some of upstream's calls have no timeout. A holder that shows no progress
+# for this long is no longer renewed, or it would block deletions for good.
+LONGEST_SILENCE = 600
 
 
 class Busy(Exception):
@@ -38,21 +42,43 @@ class Turns:
     """One thread at a time for each cluster, within this process."""
 
     def __init__(self) -> None:
-        self._taken: set[str] = set()
+        self._taken_at: dict[str, float] = {}
         self._freed = threading.Condition()
 
     @contextlib.contextmanager
     def take(self, key: str, wait: float = 0) -> Iterator[None]:
+        def is_free() -> bool:
+            held_for = time.monotonic() - self._taken_at.get(key, -math.inf)
+            return held_for > LONGEST_SILENCE + LEASE_SECONDS
+
         with self._freed:
-            if not self._freed.wait_for(lambda: key not in self._taken, wait):
+            if not self._freed.wait_for(is_free, wait):
                 raise Busy(key)
-            self._taken.add(key)
+            mine = self._taken_at[key] = time.monotonic()
         try:
             yield
         finally:
             with self._freed:
-                self._taken.remove(key)
+                if self._taken_at.get(key) == mine:
+                    del self._taken_at[key]
                 self._freed.notify_all()
+
+
+class Places:
+    """A bound on how many threads do something at once."""
+
+    def __init__(self, count: int) -> None:
+        self._free = threading.Semaphore(count)
+
+    @contextlib.contextmanager
+    def take(self) -> Iterator[None]:
+        # Threads that hang must not shut all others out for good.
+        taken = self._free.acquire(timeout=LONGEST_SILENCE)
+        try:
+            yield
+        finally:
+            if taken:
+                self._free.release()
 
 
 class Lease:
@@ -63,6 +89,7 @@ class Lease:
         self._holder = holder
         self._stored: Json | None = None
         self._renewed_at = time.monotonic()
+        self._progress_at = time.monotonic()
         self._lost = False
         self._released = threading.Event()
         self._writing = threading.Lock()
@@ -72,9 +99,10 @@ class Lease:
         expired = time.monotonic() - self._renewed_at > LEASE_SECONDS
         if self._stored is not None and (self._lost or expired):
             raise Busy(self._cluster_uuid)
+        self._progress_at = time.monotonic()
 
     def acquire(self) -> None:
-        self._renewed_at = time.monotonic()
+        self._renewed_at = self._progress_at = time.monotonic()
         try:
             # None: the namespace does not exist yet, so no cluster does.
             self._stored = self._kube.create(kinds.LEASE, self._body({}))
@@ -114,15 +142,18 @@ class Lease:
                 raise
             self._delete(current)
 
-    def _is_ours(self, lease: Json | None) -> bool:
-        return fields.text(lease, "spec", "holderIdentity") == self._holder
-
     def _keep(self) -> None:
         while not self._released.wait(LEASE_SECONDS / RENEWALS_PER_LEASE):
             with self._writing:
                 if self._released.is_set():
                     return
                 began = time.monotonic()
+                if began - self._progress_at > LONGEST_SILENCE:
+                    LOG.error(
+                        "Giving up Lease %s: its work hangs.", self._name
+                    )
+                    self._lost = True
+                    return
                 try:
                     self._stored = self._take_over(or_expired=False)
                     self._renewed_at = began

@@ -23,26 +23,38 @@ LOG = logging.getLogger(__name__)
 
 
 def poll(
-    runtime: Runtime, uuid: str, upstream_poll: changes.UpstreamPoll | None
+    runtime: Runtime, uuid: str, upstream_poll: changes.UpstreamPoll
 ) -> ClusterRow | None:
     """Poll a cluster in progress. Returns it if this poll settled it."""
     with contextlib.suppress(lock.Busy), runtime.polls.take(uuid):
         row = rows.refresh(uuid)
-        if row is None or not row.in_progress or _is_steady(runtime, row):
-            return None
-        try:
-            with runtime.locks.hold(uuid) as lease:
-                return advance(runtime, uuid, lease, upstream_poll)
-        except errors.ServiceError as error:
-            _record_without_lock(runtime, row, error.failure)
+        if row is None or not (row.deleting or row.deleting_groups):
+            return _poll(runtime, row, upstream_poll)
+        with runtime.deletion_polls.take():
+            return _poll(runtime, row, upstream_poll)
     return None
 
 
-def advance(
+def _poll(
+    runtime: Runtime,
+    row: ClusterRow | None,
+    upstream_poll: changes.UpstreamPoll,
+) -> ClusterRow | None:
+    if row is None or not row.in_progress or _is_steady(runtime, row):
+        return None
+    try:
+        with runtime.locks.hold(row.uuid) as lease:
+            return _advance(runtime, row.uuid, lease, upstream_poll)
+    except errors.ServiceError as error:
+        _record_without_lock(runtime, row, error.failure)
+    return None
+
+
+def _advance(
     runtime: Runtime,
     uuid: str,
     lease: lock.Lease,
-    upstream_poll: changes.UpstreamPoll | None = None,
+    upstream_poll: changes.UpstreamPoll,
 ) -> ClusterRow | None:
     """Start again under the lock: rows, then Kubernetes, then the cloud."""
     row = rows.refresh(uuid)
@@ -65,7 +77,11 @@ def revive(runtime: Runtime, uuid: str) -> None:
         return
     if not (row.unfinished_groups or row.delete_failed):
         return
-    with contextlib.suppress(lock.Busy), runtime.polls.take(uuid):
+    with (
+        contextlib.suppress(lock.Busy),
+        runtime.polls.take(uuid),
+        runtime.deletion_polls.take(),
+    ):
         if all(_stays_idle(runtime, v) for v in runtime.survey(row)):
             return
         with runtime.locks.hold(uuid) as lease:

@@ -1,5 +1,6 @@
 """The clients and caches of one process."""
 
+from collections.abc import Callable
 import copy
 import dataclasses
 import datetime
@@ -7,6 +8,7 @@ import os
 from typing import Any
 
 from keystoneauth1 import session as ks_session
+from magnum.common import keystone
 from oslo_config import cfg
 from oslo_log import log as logging
 import pykube
@@ -32,16 +34,24 @@ from magnum_cluster_api_fix.rules import judge
 
 LOG = logging.getLogger(__name__)
 
+# Magnum polls all clusters at once. Unbounded, that slows the API server
+# until reads time out and Cluster API's own controllers starve.
+_DELETION_POLLS_AT_ONCE = 4
 _MOST_MESSAGES_REMEMBERED = 1000
 
 
 class Runtime:
     """Building one does no I/O: clients connect at their first call."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self,
+        kubeconfig: Callable[
+            [], pykube.KubeConfig
+        ] = pykube.KubeConfig.from_env,
+    ) -> None:
         conf.register_opts(cfg.CONF)
         self.kube = Kube(
-            pykube.KubeConfig.from_env,
+            kubeconfig,
             lambda: self.settings.kubernetes_timeout,
         )
         self.cloud = Cloud(
@@ -53,19 +63,24 @@ class Runtime:
         self.judge = judge.Judge(judge.load_rules())
         self.locks = lock.Locks(self.kube)
         self.polls = lock.Turns()
+        self.deletion_polls = lock.Places(_DELETION_POLLS_AT_ONCE)
         self._strict = False
         self._logged: set[str] = set()
 
     def for_command(
-        self, source: Source | None = None, *, strict: bool = False
+        self,
+        source: Source | None = None,
+        *,
+        thorough: bool = True,
+        strict: bool = False,
     ) -> "Runtime":
-        """The same clients, reading everything and always asking the cloud."""
-        thorough = copy.copy(self)
-        thorough.observer = Observer(
-            source or Source(self.kube), self.cloud, thorough=True
+        """The same clients and locks, with another way of reading."""
+        other = copy.copy(self)
+        other.observer = Observer(
+            source or Source(self.kube), self.cloud, thorough=thorough
         )
-        thorough._strict = strict
-        return thorough
+        other._strict = strict
+        return other
 
     @property
     def settings(self) -> conf.Settings:
@@ -116,8 +131,6 @@ class Runtime:
 
 def _service_session() -> ks_session.Session:
     """Magnum's service user, so that every caller gets the same verdict."""
-    from magnum.common import keystone
-
     session: ks_session.Session
     session = keystone.KeystoneClientV3(upstream.admin_context()).session
     return session
@@ -143,6 +156,7 @@ def _endpoints() -> dict[str, Endpoint]:
         snapshot.NOVA: nova,
         snapshot.NEUTRON: endpoint("neutron"),
         snapshot.OCTAVIA: endpoint("octavia"),
+        snapshot.CINDER: endpoint("cinder"),
         # Magnum has no such options for Keystone, which regions share.
         snapshot.KEYSTONE: Endpoint(interface=nova.interface),
     }

@@ -52,6 +52,9 @@ class KubeObject:
     errors: tuple[str, ...] = ()
     # Only a Cluster's: elsewhere spec.paused does not stop a deletion.
     spec_paused: bool = False
+    # False only where its status says so.
+    ready: bool = True
+    provider_id: str = ""
     server_id: str = ""
     node: str = ""
     drain_timeout: float = 0

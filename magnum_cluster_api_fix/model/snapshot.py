@@ -17,6 +17,7 @@ NOVA = "Nova"
 NEUTRON = "Neutron"
 OCTAVIA = "Octavia"
 KEYSTONE = "Keystone"
+CINDER = "Cinder"
 HELM = "Helm"
 
 

@@ -68,6 +68,12 @@ class Deletion:
         return (self.group or self.snapshot.row).deleting
 
     @property
+    def unfinished(self) -> bool:
+        """Whether it is under way or has failed, and not just looked at."""
+        row = self.group or self.snapshot.row
+        return row.deleting or row.delete_failed
+
+    @property
     def stamped_at(self) -> datetime.datetime | None:
         if self.group is not None:
             return self.group.stamped_at
@@ -134,7 +140,7 @@ class Outcome(enum.Enum):
 class Verdict:
     deletion: Deletion
     outcome: Outcome
-    # Deepest first; empty only when nothing is left.
+    # Deepest first; empty only when nothing is left or being deleted.
     blockers: tuple[Blocker, ...] = ()
 
     @property

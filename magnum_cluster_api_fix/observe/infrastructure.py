@@ -1,7 +1,9 @@
 """What OpenStack holds of one Magnum cluster."""
 
 import base64
+from collections.abc import Iterable
 import dataclasses
+import os
 from typing import Any
 
 from oslo_log import log as logging
@@ -12,6 +14,8 @@ from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.model import cloud as resources
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import tree
+from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.rows import ClusterRow
 from magnum_cluster_api_fix.model.snapshot import CloudView
 from magnum_cluster_api_fix.model.snapshot import Snapshot
@@ -40,6 +44,33 @@ def own_balancers(
         if balancer.project_id == row.project_id
         and balancer.cluster_uuid == row.uuid
     )
+
+
+def servers_of(
+    cloud: Cloud, objects: Iterable[KubeObject], project_id: str | None
+) -> list[resources.Server]:
+    """The servers that these objects record, or that bear their names."""
+    machines = list(filter(tree.is_machine, objects))
+    names = {obj.name for obj in machines} | {
+        ref.name
+        for obj in machines
+        for ref in obj.references
+        if ref.kind.endswith("Machine")
+    }
+    found = {}
+    if names:
+        prefix = os.path.commonprefix(sorted(names))  # noqa: RUF071
+        try:
+            listed = cloud.servers(prefix, project_id)
+        except errors.ServiceError as error:
+            if project_id or not error.forbidden:
+                raise
+            listed = cloud.servers(prefix, all_projects=False)
+        found = {s.id: s for s in listed if s.name in names or not s.name}
+    for server_id in {obj.server_id for obj in machines} - {"", *found}:
+        if server := cloud.server(server_id):
+            found[server.id] = server
+    return sorted(found.values(), key=str)
 
 
 def with_servers(

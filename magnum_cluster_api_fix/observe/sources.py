@@ -44,6 +44,9 @@ class WholeNamespace(Source):
             dict[str, list[Any]] | errors.ServiceError,
         ] = {}
 
+    def forget(self) -> None:
+        self._indexes.clear()
+
     def get(
         self, kind: Kind, name: str, namespace: str = kinds.NAMESPACE
     ) -> Any:

@@ -7,6 +7,9 @@ _TENANT = Actor.TENANT
 _OPERATOR = Actor.OPERATOR
 _REPAIR = "`magnum-cluster-api-fix repair`"
 
+REQUEST_LAPSED = Cause(
+    "request-lapsed", 50, _TENANT, "Delete it again through Magnum."
+)
 SERVICE_DOWN = Cause(
     "service-down",
     100,
@@ -177,8 +180,8 @@ UNKNOWN_FINALIZER = Cause(
     "unknown-finalizer",
     900,
     _OPERATOR,
-    "Restore the controller that owns the finalizer, or remove the "
-    "finalizer once its work is done.",
+    "Restore the controller that owns the finalizer, or release the object "
+    f"with {_REPAIR}.",
 )
 NO_OWNER = Cause("no-owner", 910, _OPERATOR, f"Delete it with {_REPAIR}.")
 SERVERS_REMAIN = Cause(
@@ -187,6 +190,12 @@ SERVERS_REMAIN = Cause(
     _TENANT,
     "Delete each server, or if it is your own, rename it and keep it out of "
     "the cluster's server groups. If the cluster was moved, ask the operator.",
+)
+NOTHING_LEFT = Cause(
+    "nothing-left",
+    8000,
+    _OPERATOR,
+    f"Wait for Magnum's next poll, or finish the row with {_REPAIR}.",
 )
 IN_PROGRESS = Cause(
     "in-progress",

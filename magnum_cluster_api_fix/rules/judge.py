@@ -23,6 +23,11 @@ LOG = logging.getLogger(__name__)
 
 NAMESPACE = "magnum_cluster_api_fix.rules"
 
+_LAPSED = Blocker(
+    catalog.REQUEST_LAPSED,
+    "The request failed or is too old, and the nodes may be in use.",
+)
+
 
 def load_rules() -> dict[str, Rule]:
     """Stevedore logs and skips a rule that does not import."""
@@ -31,7 +36,7 @@ def load_rules() -> dict[str, Rule]:
 
 
 def outcome_of(deletion: Deletion) -> Outcome:
-    if remains.nothing_is_left(deletion):
+    if deletion.unfinished and remains.nothing_is_left(deletion):
         return Outcome.FINISH
     if not deletion.asked_for:
         return Outcome.LEAVE
@@ -58,13 +63,17 @@ class Judge:
         return Verdict(deletion, outcome, self.explain(deletion))
 
     def explain(self, deletion: Deletion) -> tuple[Blocker, ...]:
-        """Its blockers, deepest first. There is always one."""
+        """Its blockers, deepest first. An unfinished one has at least one."""
         blockers = [
             blocker
             for name, rule in self._rules.items()
             for blocker in self._apply(name, rule, deletion)
         ]
         blockers.sort(key=lambda b: (b.cause.rank, b.cause.code, b.summary))
+        if not deletion.unfinished:
+            return tuple(blockers)
+        if deletion.live and outcome_of(deletion) is not Outcome.START:
+            blockers.insert(0, _LAPSED)
         return tuple(blockers) or (_in_progress(deletion),)
 
     def _apply(

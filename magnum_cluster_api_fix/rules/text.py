@@ -1,6 +1,7 @@
 """Making text from Kubernetes and the cloud fit to show."""
 
 from collections.abc import Iterable
+import datetime
 import ipaddress
 import re
 import unicodedata
@@ -101,3 +102,12 @@ def names(things: Iterable[object]) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(span: datetime.timedelta) -> str:
+    """Rounded down to its largest unit, as ``--older-than`` takes it."""
+    seconds = max(int(span.total_seconds()), 0)
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= 2 * length or (seconds and seconds % length == 0):
+            return f"{seconds // length}{unit}"
+    return f"{seconds}s"

@@ -6,6 +6,7 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Reference
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.tree import Tree
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Deletion
 from magnum_cluster_api_fix.rules import catalog
@@ -15,14 +16,11 @@ from magnum_cluster_api_fix.rules import text
 def cluster_missing(deletion: Deletion) -> Iterator[Blocker]:
     if not (deletion.snapshot.cluster_absent and deletion.objects):
         return
-    parents = {
-        (r.group, r.kind, r.name) for o in deletion.objects for r in o.owners
-    }
-    leaves = [o for o in deletion.objects if o.key not in parents]
+    leaves = Tree(deletion.objects).leaves()
     yield Blocker(
         catalog.CLUSTER_MISSING,
         f"Cluster {deletion.snapshot.row.stack} has gone, and without it no "
-        f"controller will delete {text.names(leaves or deletion.objects)}.",
+        f"controller will delete {text.names(leaves)}.",
         tuple(leaves),
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Deletion
 from magnum_cluster_api_fix.rules import catalog
@@ -47,34 +48,36 @@ def paused(deletion: Deletion) -> Iterator[Blocker]:
     if found:
         yield Blocker(
             catalog.PAUSED,
-            f"Cluster API is paused for {text.names(found)}.",
+            f"Cluster API is paused for {text.names(found)}."
+            + _cycle(deletion.snapshot),
             tuple(found),
         )
 
 
-def moving(deletion: Deletion) -> Iterator[Blocker]:
-    found = moving_objects(deletion)
-    if not found:
-        return
-    awaited = [obj for obj in found if kinds.BLOCK_MOVE in obj.annotations]
-    frozen = [
-        obj
-        for obj in deletion.snapshot.of_kind(kinds.OS_SERVER)
-        if any(ref.points_to(o) for ref in obj.owners for o in awaited)
-    ]
-    summary = "The cluster is being moved to another management cluster."
-    if awaited:
-        summary = (
-            "A move has paused the Cluster and waits for "
-            f"{text.names(awaited)}"
-        )
-        if frozen:
-            summary += (
-                f", which waits for {text.names(frozen)}, which the pause "
-                "has frozen"
+def _cycle(snapshot: Snapshot) -> str:
+    """A move needs ready infrastructure, which its own pause can prevent."""
+    if snapshot.cluster is None or not snapshot.cluster.spec_paused:
+        return ""
+    for owner in snapshot.of_kind(kinds.OS_CLUSTER):
+        frozen = [
+            server
+            for server in snapshot.of_kind(kinds.OS_SERVER)
+            if not server.ready
+            and any(ref.points_to(owner) for ref in server.owners)
+        ]
+        if frozen and not owner.ready:
+            return (
+                f" A move would wait for {text.names([owner])}, which waits "
+                f"for {text.names(frozen)}, which the pause has frozen."
             )
-        summary += "."
-    cluster = deletion.snapshot.cluster
-    yield Blocker(
-        catalog.MOVING, summary, (cluster,) if cluster else tuple(found)
-    )
+    return ""
+
+
+def moving(deletion: Deletion) -> Iterator[Blocker]:
+    if found := moving_objects(deletion):
+        yield Blocker(
+            catalog.MOVING,
+            "A move to another management cluster has got as far as "
+            f"{text.names(found)}.",
+            tuple(found),
+        )

@@ -1,0 +1,1 @@
+"""The ``magnum-cluster-api-fix`` command: arguments and display."""

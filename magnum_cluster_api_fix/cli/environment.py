@@ -1,0 +1,101 @@
+"""Magnum's configuration and credentials, found the conductor's way."""
+
+import codecs
+import contextlib
+import functools
+import io
+import pathlib
+from typing import Any
+
+from oslo_config import cfg
+from oslo_config import iniparser
+from oslo_db import exception as db_exception
+from oslo_log import log as logging
+import sqlalchemy
+
+from magnum_cluster_api_fix import conf
+from magnum_cluster_api_fix.cli import outcome
+from magnum_cluster_api_fix.clients import credentials
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.driver import lock
+from magnum_cluster_api_fix.driver import runtime as runtimes
+from magnum_cluster_api_fix.model.snapshot import Failure
+from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules.causes import access
+
+
+def _parse_as_saved(parser: Any) -> None:
+    """oslo.config's own reading stumbles over a byte-order mark."""
+    saved = pathlib.Path(parser.filename).read_bytes()
+    wide = saved.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    content = saved.decode("utf-16" if wide else "utf-8-sig", "replace")
+    try:
+        iniparser.BaseParser.parse(parser, io.StringIO(content, newline=None))
+    except iniparser.ParseError as error:
+        # Its message quotes the line, which may hold a password.
+        raise outcome.UsageError(
+            f"Line {parser.lineno} of {parser.filename} is not valid: "
+            f"{error.msg}."
+        ) from None
+
+
+def read_configuration(app: Any) -> None:
+    import magnum.conf  # noqa: F401 - registers Magnum's options
+
+    arguments = [f"--config-file={path}" for path in app.options.config_file]
+    arguments += [f"--config-dir={path}" for path in app.options.config_dir]
+    logging.register_options(cfg.CONF)
+    conf.register_opts(cfg.CONF)
+    with contextlib.ExitStack() as stack:
+        parser: Any = cfg.ConfigParser
+        stack.callback(setattr, parser, "parse", parser.parse)
+        parser.parse = _parse_as_saved
+        cfg.CONF(arguments, project="magnum", prog="magnum-conductor")
+    if not (cfg.CONF.config_file or cfg.CONF.config_dirs):
+        raise outcome.UsageError(
+            "Magnum's configuration was not found; give --config-file."
+        )
+    # A service would wait minutes for its database.
+    cfg.CONF.set_override("max_retries", 0, group="database")
+
+
+def magnum_runtime(app: Any) -> runtimes.Runtime:
+    read_configuration(app)
+    for problem in conf.load(cfg.CONF).errors:
+        raise outcome.UsageError(problem)
+    load = functools.partial(credentials.kubeconfig, None, None)
+    # A bad file is bad configuration, and not an outage.
+    load()
+    return runtimes.Runtime(load)
+
+
+def report_failures(app: Any, failures: list[Failure]) -> None:
+    """One line for each service or right that is missing."""
+    for line in dict.fromkeys(access.blocker_for(f).summary for f in failures):
+        app.complain(line)
+
+
+def diagnose(error: Exception) -> tuple[str, int]:
+    """One line that names the cause, and the exit code."""
+    if isinstance(error, outcome.UsageError | credentials.BadFile):
+        return str(error), outcome.BAD_USAGE
+    if isinstance(error, cfg.Error):
+        return text.scrub(str(error)), outcome.BAD_USAGE
+    if isinstance(error, errors.ServiceError):
+        return access.blocker_for(error.failure).summary, outcome.BLOCKED
+    if isinstance(error, lock.Busy):
+        return str(error), outcome.BLOCKED
+    if isinstance(error, sqlalchemy.exc.ArgumentError):
+        return "[database] connection is not a usable URL.", outcome.BAD_USAGE
+    first_line = text.scrub(str(error).partition("\n")[0])
+    if isinstance(
+        error, db_exception.DBError | sqlalchemy.exc.SQLAlchemyError
+    ):
+        return (
+            f"Magnum's database cannot be read: {first_line}",
+            outcome.BLOCKED,
+        )
+    return (
+        f"{type(error).__name__}: {first_line} (--debug shows where)",
+        outcome.BLOCKED,
+    )

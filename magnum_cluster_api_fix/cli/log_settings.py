@@ -1,0 +1,69 @@
+"""Whether Magnum's logging lets this package's lines through."""
+
+import configparser
+import logging
+import os
+
+from oslo_config import cfg
+
+import magnum_cluster_api_fix
+
+LOGGER = magnum_cluster_api_fix.__name__
+
+
+def problem() -> tuple[str, str] | None:
+    """What is wrong, and how to mend it."""
+    path = cfg.CONF.log_config_append
+    if path:
+        return _in_file(path)
+    for entry in cfg.CONF.default_log_levels:
+        name, _, level = entry.partition("=")
+        if name.strip() == LOGGER and _hides_warnings(level):
+            return (
+                f"default_log_levels has {entry}.",
+                f"Set {LOGGER}=INFO there.",
+            )
+    return None
+
+
+def _hides_warnings(level: str) -> bool:
+    number = logging.getLevelName(level.strip().upper())
+    return isinstance(number, int) and number > logging.WARNING
+
+
+def _in_file(path: str) -> tuple[str, str] | None:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
+            parser.read_file(file)
+    except (OSError, UnicodeError, configparser.Error) as error:
+        return (
+            f"{path} cannot be read ({type(error).__name__}).",
+            "Mend that file, or [DEFAULT] log_config_append.",
+        )
+
+    def listed(section: str, key: str) -> list[str]:
+        words = parser.get(section, key, fallback="").split(",")
+        return [word.strip() for word in words if word.strip()]
+
+    # A logger's section counts only if [loggers] names it.
+    chain = [
+        f"logger_{key}"
+        for key in listed("loggers", "keys")
+        if listed(f"logger_{key}", "qualname") == [LOGGER]
+    ][:1]
+    if not chain or listed(chain[0], "propagate") != ["0"]:
+        chain.append("logger_root")
+    levels = [x for s in chain for x in listed(s, "level") if x != "NOTSET"]
+    writes = any(
+        "Null" not in parser.get(f"handler_{name}", "class", fallback="Null")
+        for section in chain
+        for name in listed(section, "handlers")
+    )
+    if writes and not any(map(_hides_warnings, levels[:1])):
+        return None
+    return (
+        f"{path} discards this package's warnings.",
+        f"Add a logger with qualname = {LOGGER}, level INFO and a real "
+        "handler, and name it in [loggers] keys.",
+    )

@@ -1,0 +1,106 @@
+"""The entry point. It imports little, so that ``--help`` is quick."""
+
+from collections.abc import Sequence
+import logging
+import sys
+from typing import Any
+import warnings
+
+from cliff import app
+from cliff import commandmanager
+
+import magnum_cluster_api_fix
+from magnum_cluster_api_fix.cli import commands
+from magnum_cluster_api_fix.cli import outcome
+from magnum_cluster_api_fix.rules import text
+
+_INTERRUPTED = 130
+_PACKAGE = magnum_cluster_api_fix.__name__
+
+
+class Application(app.App):
+    NAME = commands.PROGRAM
+    LOG = logging.getLogger(_PACKAGE)
+
+    def __init__(self) -> None:
+        manager = commandmanager.CommandManager(f"{_PACKAGE}.commands")
+        for name, command in commands.ALL.items():
+            manager.add_command(name, command)
+        super().__init__(
+            description="Find, explain and repair stuck deletions of Magnum's "
+            "Cluster API clusters and node groups.",
+            version=magnum_cluster_api_fix.__version__,
+            command_manager=manager,
+            deferred_help=True,
+        )
+
+    def build_option_parser(self, *args: Any, **kwargs: Any) -> Any:
+        kwargs["argparse_kwargs"] = {"prog": self.NAME, "allow_abbrev": False}
+        parser = super().build_option_parser(*args[:2], **kwargs)
+        for flag, what in (("file", "A file"), ("dir", "A folder")):
+            parser.add_argument(
+                f"--config-{flag}",
+                action="append",
+                default=[],
+                metavar="PATH",
+                help=f"{what} of Magnum's configuration; may be repeated. "
+                "Default: where magnum-conductor looks.",
+            )
+        return parser
+
+    def configure_logging(self) -> None:
+        """Only our own lines: those of libraries can quote requests."""
+        logging.getLogger().addHandler(logging.NullHandler())
+        verbosity = self.options.verbose_level
+        self.LOG.setLevel(logging.DEBUG if verbosity > 2 else logging.INFO)
+        if verbosity > 1:
+            self.LOG.addHandler(logging.StreamHandler(self.stderr))
+        if self.options.log_file:
+            try:
+                handler = logging.FileHandler(self.options.log_file)
+            except OSError as error:
+                self.parser.error(
+                    f"cannot open the log file: {error.strerror}"
+                )
+            handler.setFormatter(
+                logging.Formatter(self.LOG_FILE_MESSAGE_FORMAT)
+            )
+            self.LOG.addHandler(handler)
+
+    def interact(self) -> None:
+        self.parser.error(f"choose a command: {', '.join(commands.ALL)}")
+
+    def run_subcommand(self, argv: list[str]) -> int:
+        try:
+            factory, name, rest = self.command_manager.find_command(argv)
+        except ValueError:
+            self.parser.error(
+                f"no command {text.printable(argv[0])}; choose from: "
+                f"{', '.join(commands.ALL)}"
+            )
+        command = factory(self, self.options, cmd_name=name)
+        arguments = command.get_parser(f"{self.NAME} {name}").parse_args(rest)
+        try:
+            return command.run(arguments) or outcome.OK
+        except KeyboardInterrupt:
+            self.complain("Interrupted. It is safe to run this again.")
+            return _INTERRUPTED
+        except BrokenPipeError:
+            return outcome.BLOCKED
+        except Exception as error:
+            if self.options.debug:
+                raise
+            from magnum_cluster_api_fix.cli import environment
+
+            line, code = environment.diagnose(error)
+            self.complain(line)
+            return code
+
+    def complain(self, line: str) -> None:
+        print(f"{self.NAME}: {text.printable(line)}", file=self.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Magnum's and the driver's deprecations are nothing an operator can mend.
+    warnings.simplefilter("ignore")
+    return Application().run(list(sys.argv[1:] if argv is None else argv))

@@ -1,0 +1,182 @@
+"""A deletion as a tree: first as data, which is also its JSON, then drawn."""
+
+from collections.abc import Mapping
+from collections.abc import Sequence
+import datetime
+from typing import Any
+
+from rich import console as rich_console
+from rich import tree as rich_tree
+
+from magnum_cluster_api_fix.cli import console
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.cloud import Server
+from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.tree import Key
+from magnum_cluster_api_fix.model.tree import Tree
+from magnum_cluster_api_fix.model.verdict import Blocker
+from magnum_cluster_api_fix.model.verdict import Deletion
+from magnum_cluster_api_fix.rules import text
+
+Node = dict[str, Any]
+
+# For these conditions it is True that means trouble.
+_WAITING_WHEN_TRUE = ("Deleting", "Paused")
+_CONDITIONS_SHOWN = 3
+
+
+def node(kind: str, name: str, **known: Any) -> Node:
+    return {
+        "kind": kind,
+        "name": text.printable(name),
+        "id": None,
+        "state": None,
+        "age_seconds": None,
+        "terminating_seconds": None,
+        "finalizers": [],
+        "notes": [],
+        "cause": None,
+        "children": [],
+    } | known
+
+
+class Builder:
+    def __init__(
+        self,
+        deletion: Deletion,
+        root_cause: Blocker | None,
+        context: Sequence[KubeObject] = (),
+        events: Mapping[str, list[str]] | None = None,
+    ) -> None:
+        """``context``: objects above the deletion's own, shown with them."""
+        self._deletion = deletion
+        self._cause = root_cause
+        self._events = events or {}
+        self._tree = Tree(
+            {o.key: o for o in (*context, *deletion.objects)}.values()
+        )
+        self._shown: set[Key] = set()
+
+    def build(self) -> list[Node]:
+        roots = []
+        for obj in self._tree.parents_first():
+            if obj.key not in self._shown:
+                roots.append(self._under_missing_owner(obj, self._object(obj)))
+        roots += map(self._server, self._deletion.strays)
+        roots += (
+            node(
+                "LoadBalancer", b.name, id=b.id, state=text.printable(b.status)
+            )
+            for b in self._deletion.balancers
+        )
+        return roots
+
+    def _under_missing_owner(self, obj: KubeObject, shown: Node) -> Node:
+        for owner in filter(self._deletion.snapshot.is_missing, obj.owners):
+            return node(
+                owner.kind, owner.name, state="missing", children=[shown]
+            )
+        return shown
+
+    def _object(self, obj: KubeObject) -> Node:
+        self._shown.add(obj.key)
+        below = self._tree.children(obj)
+        children = [self._object(o) for o in below if o.key not in self._shown]
+        if obj.kind == kinds.CLUSTER:
+            children += (
+                node(ref.kind, ref.name, state="missing")
+                for ref in obj.references
+                if self._deletion.snapshot.is_missing(ref)
+            )
+        # Each server stands once, under the lowest object that has it.
+        deeper = {s.id for o in below for s in self._deletion.servers_of(o)}
+        children += (
+            self._server(server)
+            for server in self._deletion.servers_of(obj)
+            if server.id not in deeper
+        )
+        states = ["terminating"] * obj.terminating + ["paused"] * obj.paused
+        return node(
+            text.printable(obj.kind.name),
+            obj.name,
+            id=obj.uid,
+            state=", ".join(states) or "live",
+            age_seconds=self._seconds_since(obj.created_at),
+            terminating_seconds=self._seconds_since(obj.deleted_at),
+            finalizers=list(map(text.printable, obj.finalizers)),
+            notes=list(map(text.scrub, self._notes(obj))),
+            cause=self._mark(
+                self._cause is not None and obj in self._cause.objects
+            ),
+            children=children,
+        )
+
+    def _notes(self, obj: KubeObject) -> list[str]:
+        troubled = [
+            f"{c.type}={c.status} {c.reason}: {c.message}".rstrip(": ")
+            for c in obj.conditions
+            if c.status
+            == ("True" if c.type in _WAITING_WHEN_TRUE else "False")
+            # Without a message, False is often just "not scaling".
+            and (c.message or c.type in _WAITING_WHEN_TRUE)
+        ]
+        events = self._events.get(obj.uid) or self._events.get(str(obj), [])
+        return [
+            *troubled[:_CONDITIONS_SHOWN],
+            *(f"Reported: {error}" for error in obj.errors),
+            *(f"Event {event}" for event in events),
+        ]
+
+    def _server(self, server: Server) -> Node:
+        state = server.status + (", locked" if server.locked else "")
+        return node(
+            "Server",
+            server.name,
+            id=text.printable(server.id),
+            state=text.printable(state),
+            notes=[text.scrub(server.fault)] if server.fault else [],
+            cause=self._mark(
+                self._cause is not None and server in self._cause.servers
+            ),
+        )
+
+    def _mark(self, is_cause: bool) -> str | None:
+        return self._cause.cause.code if self._cause and is_cause else None
+
+    def _seconds_since(self, moment: datetime.datetime | None) -> int | None:
+        if moment is None:
+            return None
+        return max(
+            int((self._deletion.snapshot.now - moment).total_seconds()), 0
+        )
+
+
+def draw(shown: Node) -> rich_tree.Tree:
+    seconds = shown["terminating_seconds"]
+    seconds = shown["age_seconds"] if seconds is None else seconds
+    age = (
+        ""
+        if seconds is None
+        else text.duration(datetime.timedelta(0, seconds))
+    )
+    in_cloud = shown["kind"] in ("Server", "LoadBalancer")
+    lines = [
+        console.styled((shown["kind"], "bold"), shown["name"]),
+        console.styled(
+            (f"{shown['state'] or ''} {age}", "yellow"),
+            shown["id"] if in_cloud else "",
+            (
+                f"<- ROOT CAUSE: {shown['cause']}" if shown["cause"] else "",
+                "bold red",
+            ),
+        ),
+    ]
+    lines += (
+        console.styled((f"held by {f}", "dim")) for f in shown["finalizers"]
+    )
+    lines += (
+        console.styled((text.shorten(n, 400), "dim")) for n in shown["notes"]
+    )
+    drawn = rich_tree.Tree(rich_console.Group(*filter(None, lines)))
+    drawn.children += map(draw, shown["children"])
+    return drawn

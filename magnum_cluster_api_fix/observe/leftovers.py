@@ -1,0 +1,158 @@
+"""What is left of clusters that Magnum no longer has."""
+
+from collections.abc import Callable
+from collections.abc import Iterator
+from collections.abc import Sequence
+import dataclasses
+import functools
+import re
+
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import readers
+from magnum_cluster_api_fix.clients.cloud import Cloud
+from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.model import cloud as resources
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.rows import ClusterRow
+from magnum_cluster_api_fix.model.snapshot import Failure
+
+_STACK = re.compile(r"kube-[a-z0-9]{5}(?=-|$)")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_GENERATED = re.compile(r".+-[a-z0-9]{5}")
+_CREDENTIAL = re.compile(r"Magnum cluster \((.+)\)")
+_KINDS = (
+    kinds.CLUSTER,
+    *kinds.TREE,
+    kinds.RESOURCE_SET,
+    kinds.SECRET,
+    kinds.CONFIG_MAP,
+)
+
+
+@dataclasses.dataclass(frozen=True, order=True)
+class Leftover:
+    # The cluster's stack_id or UUID, whichever the thing itself tells.
+    cluster: str
+    kind: str
+    name: str
+    id: str
+    project: str
+    # What ties it to that cluster: "label", "description" or only "name".
+    evidence: str
+
+
+def find(
+    kube: Kube, cloud: Cloud, load_rows: Callable[[], list[ClusterRow]]
+) -> tuple[list[Leftover], list[Failure]]:
+    found: list[Leftover] = []
+    failures: dict[str, Failure] = {}
+    known_users = {row.user_id for row in load_rows()} - {""}
+    searches: list[Callable[[], Iterator[Leftover]]] = [
+        *(functools.partial(_objects, kube, kind) for kind in _KINDS),
+        functools.partial(_servers, cloud),
+        functools.partial(_server_groups, cloud),
+        lambda: _described("port", cloud.ports()),
+        lambda: _described("load balancer", cloud.balancers()),
+        lambda: _described("floating IP", cloud.floating_ips()),
+        functools.partial(_credentials, cloud, known_users),
+    ]
+    for search in searches:
+        try:
+            found.extend(search())
+        except errors.ServiceError as error:
+            # A service that is down is named once.
+            call = error.failure.call
+            key = str(call) if error.forbidden else call.service
+            failures.setdefault(key, error.failure)
+    # Rows last: a cluster made meanwhile is then known.
+    known = {name for row in load_rows() for name in (row.uuid, row.stack_id)}
+    return (
+        sorted({item for item in found if item.cluster not in known}),
+        list(failures.values()),
+    )
+
+
+def _objects(kube: Kube, kind: kinds.Kind) -> Iterator[Leftover]:
+    for raw in kube.list_all(kind, metadata_only=True):
+        obj = readers.read_object(kind, raw)
+        if owner := _cluster_of(obj):
+            yield Leftover(
+                owner[0], kind.name, obj.name, obj.uid, "", owner[1]
+            )
+
+
+def _cluster_of(obj: KubeObject) -> tuple[str, str] | None:
+    for label in (kinds.UUID_LABEL, kinds.CLUSTER_LABEL):
+        if value := obj.labels.get(label):
+            return value, "label"
+    # A Helm release's Secret names the release in a label.
+    name = obj.labels.get("name", "") if "owner" in obj.labels else obj.name
+    if match := _UUID.fullmatch(name) or _STACK.match(name):
+        return match[0], "name"
+    return None
+
+
+def _servers(cloud: Cloud) -> Iterator[Leftover]:
+    for server in cloud.servers("kube-"):
+        match = _STACK.match(server.name)
+        if match and _GENERATED.fullmatch(server.name[match.end() :]):
+            yield Leftover(
+                match[0],
+                "server",
+                server.name,
+                server.id,
+                server.project_id,
+                "name",
+            )
+
+
+def _server_groups(cloud: Cloud) -> Iterator[Leftover]:
+    for group in cloud.server_groups():
+        if match := _STACK.match(group.name):
+            yield Leftover(
+                match[0],
+                "server group",
+                group.name,
+                group.id,
+                group.project_id,
+                "name",
+            )
+
+
+def _described(
+    kind: str, found: Sequence[resources.Resource]
+) -> Iterator[Leftover]:
+    for item in found:
+        if cluster := _described_cluster(item):
+            yield Leftover(
+                cluster,
+                kind,
+                item.name,
+                item.id,
+                item.project_id,
+                "description",
+            )
+
+
+def _described_cluster(item: resources.Resource) -> str | None:
+    if name := item.provider_cluster:
+        stack = name.removeprefix(f"{kinds.NAMESPACE}-")
+        return stack if stack != name or _STACK.fullmatch(name) else None
+    if isinstance(item, resources.Balancer | resources.FloatingIP):
+        uuid = item.cluster_uuid
+    else:
+        match = _CREDENTIAL.fullmatch(item.description)
+        uuid = match[1] if match else None
+    return uuid if uuid and _UUID.fullmatch(uuid) else None
+
+
+def _credentials(cloud: Cloud, known_users: set[str]) -> Iterator[Leftover]:
+    def of(users: set[str]) -> Iterator[Leftover]:
+        for user in sorted(users):
+            kind = "application credential"
+            yield from _described(kind, cloud.credentials(user))
+
+    # These first, as listing all users may be forbidden.
+    yield from of(known_users)
+    yield from of(set(cloud.user_ids()) - known_users)

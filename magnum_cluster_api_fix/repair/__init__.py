@@ -1,0 +1,1 @@
+"""An operator's plan for a stuck deletion, and carrying it out."""
