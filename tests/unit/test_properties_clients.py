@@ -113,7 +113,7 @@ class CannedKube(kube.Kube):
         super().__init__(None, None)
         self._answers = answers
 
-    def _send(self, call, method, path, query, body):
+    def _send(self, call, method, path, query, *rest):
         if query.get("continue"):
             return response({"items": [{"page": 2}]})
         answer = self._answers.get(path.rpartition("/")[2])
