@@ -99,6 +99,13 @@ def create_trustee(call: Call) -> httpd.Response:
     return httpd.Response.json({"user": vars(user)}, 201)
 
 
+@route("GET", "/v3/users", "users:list")
+def list_users(call: Call) -> Json:
+    """Any name is a user here; only those with credentials matter."""
+    owners = {c.user_id for c in state.where(call.cloud.keystone.credentials)}
+    return {"users": [{"id": user, "name": user} for user in sorted(owners)]}
+
+
 @route("GET", "/v3/users/{}", "users:show")
 def show_user(call: Call, user: str) -> Json:
     trustee = call.cloud.keystone.trustees.get(user)
