@@ -188,6 +188,8 @@ class Story:
             lambda: self._cluster.row().status == "UPDATE_COMPLETE",
             "UPDATE_COMPLETE",
         )
+        # Upstream can call a resize complete on a stale "Running" phase.
+        self._lab.controllers.settle()
 
     def _wait_for_upstream_errors(self, more: int) -> None:
         def errors() -> int:

@@ -90,6 +90,8 @@ def beside(site: Site) -> str:
     deletions.expect_finished(asked)
     for cluster, operation in cases:
         _expect_settled(cluster)
+        # Upstream can call an update complete on a stale "Running" phase.
+        site.lab.controllers.settle()
         _expect_carried_out(cluster, operation)
     # A late write of the other operation could still put an entry back.
     deletions.expect_finished(asked)
