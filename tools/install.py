@@ -59,6 +59,8 @@ def _prepare_tools() -> None:
     _append_path(_TOOLS / "bin")
     _share_pip_settings()
     os.environ["UV_PYTHON_DOWNLOADS"] = "never"
+    # uv compiles nothing, so each process would compile Magnum anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def _install_tools() -> None:
