@@ -1,0 +1,11 @@
+---
+# What the plugin needs in magnum-conductor, on top of upstream.yaml.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: magnum-cluster-api-fix-driver
+  namespace: magnum-system
+rules:
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [openstackservers]
+    verbs: [list]

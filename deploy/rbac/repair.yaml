@@ -1,0 +1,22 @@
+---
+# What repair --apply and watch --repair need, on top of driver.yaml: to read
+# an object again, to delete it, and to edit its finalizers and annotations.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: magnum-cluster-api-fix-repair
+  namespace: magnum-system
+rules:
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments]
+    verbs: [get, patch, delete]
+  # upstream.yaml has patch for these two.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinesets, machines]
+    verbs: [get, delete]
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [kubeadmcontrolplanes]
+    verbs: [get, patch, delete]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [openstackclusters, openstackmachines, openstackservers]
+    verbs: [get, patch, delete]

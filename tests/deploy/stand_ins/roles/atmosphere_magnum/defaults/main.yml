@@ -1,0 +1,4 @@
+---
+# The variables of Atmosphere's Magnum role that the overlay meets.
+atmosphere_image_overrides: {}
+magnum_helm_values: {}

@@ -1,0 +1,171 @@
+"""The lab under exactly the roles in deploy/rbac.
+
+The audit log shows that each role is least: all that it grants is asked for.
+"""
+
+import itertools
+import urllib.request
+
+import testtools
+
+from lab import incidents
+from lab import processes
+from tests.cli import base as cli
+from tests.deploy import overlays
+from tests.functional import base
+
+BASELINE = ("upstream", "upstream-autoscaler")
+ADDED = ("driver", "command", "repair")
+AUTOSCALED = {"auto_scaling_enabled": "true"}
+
+
+def roles(*names):
+    return [r for n in names for r in overlays.documents(f"rbac/{n}.yaml")]
+
+
+def rights(*names):
+    return {
+        right
+        for role in roles(*names)
+        for rule in role["rules"]
+        for right in itertools.product(rule["verbs"], rule["resources"])
+    }
+
+
+class RolesTestCase(cli.CommandTestCase):
+    def grant(self, *names):
+        self.lab.kube.rights.bind_only(roles(*names))
+        self.lab.kube.audit.clear()
+
+    def assert_all_used(self, name):
+        asked = set(self.lab.kube.audit.requests())
+        self.assertEqual(set(), rights(name) - asked)
+
+    def live_a_whole_life(self, labels=None):
+        cluster = self.lab.create_cluster(
+            groups={base.GROUP: 2}, labels=labels
+        )
+        cluster.resize(base.GROUP, 1, [cluster.servers(base.GROUP)[0].id])
+        self.lab.run()
+        self.assertEqual(1, len(cluster.servers(base.GROUP)))
+        cluster.upgrade()
+        self.lab.run()
+        self.lab.magnum.poll_health()
+        self.assertEqual("UPDATE_COMPLETE", cluster.row().status)
+        return cluster
+
+
+class TestFiles(testtools.TestCase):
+    def test_no_role_repeats_another(self):
+        granted = [rights(*BASELINE), *map(rights, ADDED)]
+        for one, other in itertools.combinations(granted, 2):
+            self.assertEqual(set(), one & other)
+
+
+class TestUpstreamAlone(RolesTestCase):
+    plugin = False
+
+    def test_the_baseline_is_enough(self):
+        self.grant(*BASELINE)
+        cluster = self.live_a_whole_life(AUTOSCALED)
+        cluster.delete()
+        self.lab.run()
+        self.assertIsNone(cluster.row())
+        self.assertEqual([], cluster.servers())
+
+
+class TestDriver(RolesTestCase):
+    def test_group_and_cluster_go_with_nothing_left(self):
+        self.grant(*BASELINE, "driver")
+        cluster = self.live_a_whole_life(AUTOSCALED)
+        cluster.delete_group(base.GROUP)
+        self.lab.run()
+        self.assert_group_deleted(cluster)
+        cluster.delete()
+        self.lab.run()
+        self.assert_cluster_deleted(cluster)
+        self.assertEqual([], self.lab.kube.names("Deployment"))
+        self.assertEqual([], self.warnings())
+        self.assert_all_used("driver")
+
+    def test_drain_timeout_is_set(self):
+        self.grant("upstream", "driver")
+        self.lab.magnum.configure(drain_timeout=600)
+        cluster, _ = self.draining()
+        (machine,) = cluster.objects("Machine", base.GROUP)
+        self.assertIn(machine["spec"]["nodeDrainTimeout"], ("600s", "10m0s"))
+        self.assertEqual([], self.warnings())
+
+    def test_under_the_baseline_alone_a_group_goes_with_one_warning(self):
+        self.grant("upstream")
+        cluster = self.seed()
+        cluster.delete_group(base.GROUP)
+        self.lab.run()
+        self.assert_group_deleted(cluster)
+        (warning,) = self.warnings()
+        self.assertIn("openstackservers", warning)
+
+
+class TestCommand(RolesTestCase):
+    def test_check_misses_no_right(self):
+        self.grant("upstream", *ADDED)
+        found = self.command("check", "-f", "json", code=0).json
+        results = {r["result"] for r in found if "rights" in r["check"]}
+        self.assertEqual({"ok"}, results, found)
+
+    def test_list_and_leftovers(self):
+        self.grant("upstream", "driver", "command")
+        cluster = self.seed()
+        cluster.hold("topology")
+        cluster.delete_group(base.GROUP)
+        self.lab.kube.audit.clear()
+        listed = self.command("list", "-f", "json", code=0)
+        self.assertEqual([cluster.uuid], [r["cluster"] for r in listed.json])
+        left = self.command("leftovers", "-f", "json", code=0)
+        self.assertEqual(([], "", ""), (left.json, left.err, listed.err))
+        self.assert_all_used("command")
+
+    def test_watch_counts_a_blocked_drain(self):
+        self.grant("upstream", "driver", "command")
+        self.draining()
+        port = processes.free_port()
+        argv = [cli.PROGRAM, "--config-file", self.lab.magnum.conf_path]
+        argv += ["watch", f"--metrics-port={port}"]
+        watch = self.useFixture(processes.Process(argv, self.folder / "log"))
+        watch.wait_for_port(port)
+
+        def counts():
+            url = f"http://{processes.LOOPBACK}:{port}/metrics"
+            direct = urllib.request.ProxyHandler({})
+            with urllib.request.build_opener(direct).open(url) as answer:
+                lines = answer.read().decode().splitlines()
+            return [line for line in lines if "_deletions{" in line]
+
+        (count,) = watch.wait_until(counts, "a round")
+        self.assertIn('cause="drain-blocked"', count)
+        self.assertNotIn("WARNING", watch.tail())
+
+    def test_repair_of_orphaned_machines(self):
+        self.grant("upstream", "driver", "repair")
+        cluster = incidents.parent_gone(self.lab).cluster
+        self.lab.controllers.start()
+        self.repair(cluster, "--delete-servers", *cli.NOW, code=0)
+        self.lab.controllers.stop()
+        self.assert_cluster_deleted(cluster)
+
+    def test_repair_without_any_controller_uses_every_right(self):
+        self.grant("upstream", "driver", "repair")
+        cluster = self.seed(groups={})
+        cloud = self.lab.cloud
+        for server in cluster.servers():
+            cloud.delete_server(server)
+        for balancer in list(cloud.balancers.values()):
+            cloud.delete_balancer(balancer)
+        cloud.advance()
+        cluster.delete()
+        self.lab.kube.force_remove("Cluster", cluster.stack_id)
+        self.lab.kube.audit.clear()
+        self.repair(cluster, *cli.NOW, code=0)
+        self.assertIsNone(cluster.row())
+        self.assertEqual([], self.possessions(cluster))
+        self.assert_all_used("repair")

@@ -1,0 +1,89 @@
+"""The unit, the Deployment and the alert rules of ``watch``."""
+
+import configparser
+import re
+import shlex
+
+import testtools
+
+from magnum_cluster_api_fix.cli import main
+from magnum_cluster_api_fix.cli import metrics
+from magnum_cluster_api_fix.cli import outcome
+from magnum_cluster_api_fix.model import verdict
+from magnum_cluster_api_fix.rules import catalog
+from tests import base
+from tests.deploy import overlays
+
+
+def parse(command):
+    """Return the arguments of ``watch``, as the program reads them."""
+    app = main.Application()
+    program, *arguments = command
+    _, rest = app.parser.parse_known_args(arguments)
+    factory, name, rest = app.command_manager.find_command(rest)
+    arguments = factory(app, None).get_parser(name).parse_args(rest)
+    return (program, name), arguments
+
+
+class TestUnit(testtools.TestCase):
+    def test_it_watches_on_loopback_and_repairs_nothing(self):
+        unit = configparser.ConfigParser(interpolation=None)
+        unit.read(overlays.ROOT / "watch/magnum-cluster-api-fix-watch.service")
+        service = unit["Service"]
+        _, *command = shlex.split(service["ExecStart"])
+        names, arguments = parse(command)
+        self.assertEqual((main.Application.NAME, "watch"), names)
+        self.assertEqual("127.0.0.1", arguments.metrics_host)
+        self.assertFalse(arguments.repair)
+        self.assertEqual(
+            outcome.BAD_USAGE, service.getint("RestartPreventExitStatus")
+        )
+
+
+class TestDeployment(base.LabTestCase):
+    def test_the_api_server_accepts_it_and_its_port_is_the_metrics(self):
+        (deployment,) = overlays.documents("watch/deployment.yaml")
+        namespace = deployment["metadata"]["namespace"]
+        self.lab.kube.ensure_namespace(namespace)
+        stored = self.lab.kube.request(
+            "POST",
+            f"/apis/apps/v1/namespaces/{namespace}/deployments",
+            deployment,
+            dryRun="All",
+            fieldValidation="Strict",
+        )
+        (container,) = stored["spec"]["template"]["spec"]["containers"]
+        names, arguments = parse(container["command"])
+        self.assertEqual((main.Application.NAME, "watch"), names)
+        self.assertEqual(
+            [arguments.metrics_port],
+            [port["containerPort"] for port in container["ports"]],
+        )
+
+
+class TestAlerts(testtools.TestCase):
+    def setUp(self):
+        super().setUp()
+        (document,) = overlays.documents("watch/alerts.yaml")
+        (group,) = document["groups"]
+        self.queries = " ".join(rule["expr"] for rule in group["rules"])
+
+    def assert_among(self, known, named):
+        self.assertNotEqual([], named)
+        self.assertEqual(set(), set(named) - set(known))
+
+    def test_each_metric_is_exported(self):
+        exported = [
+            family.name + ("_total" if family.type == "counter" else "")
+            for family in metrics.Metrics().collect()
+        ]
+        self.assert_among(exported, re.findall(r"magnum_\w+", self.queries))
+
+    def test_each_cause_exists(self):
+        causes = [
+            value.code
+            for value in vars(catalog).values()
+            if isinstance(value, verdict.Cause)
+        ]
+        choices = re.findall(r'cause[=!]~"(.*?)"', self.queries)
+        self.assert_among(causes, "|".join(choices).split("|"))
