@@ -22,10 +22,12 @@ def versions(call: Call) -> Json:
     return {"versions": [call.version("v2.0", "v2.0")]}
 
 
-def _show(record: records.Record) -> Json:
+def _show(call: Call, record: records.Record) -> Json:
     body = {**vars(record), "tenant_id": record.project_id, "tags": []}
     if isinstance(record, records.Network):
         body["router:external"] = body.pop("external")
+    for trunk in state.where(call.cloud.trunks, port_id=record.id):
+        body["trunk_details"] = {"trunk_id": trunk.id, "sub_ports": []}
     return body
 
 
@@ -36,7 +38,7 @@ def _serve(path: str, table: str, deleter: str | None = None) -> None:
     @route("GET", f"/v2.0/{path}", f"{table}:list")
     def list_all(call: Call) -> Json:
         visible = [
-            _show(record)
+            _show(call, record)
             for record in state.where(getattr(call.cloud, table))
             if call.sees(record) or getattr(record, "external", False)
         ]
@@ -45,7 +47,7 @@ def _serve(path: str, table: str, deleter: str | None = None) -> None:
     @route("GET", f"/v2.0/{path}/{{}}", f"{table}:show")
     def show(call: Call, record_id: str) -> Json:
         found = call.find(getattr(call.cloud, table), record_id)
-        return {key[:-1]: _show(found)}
+        return {key[:-1]: _show(call, found)}
 
     @route("DELETE", f"/v2.0/{path}/{{}}", f"{table}:delete")
     def delete(call: Call, record_id: str) -> None:

@@ -84,6 +84,15 @@ def _create(world: World, obj: Object, project: str) -> None:
         for field, (table, wanted) in parts.items()
         for record in state.where(table, name=wanted, project_id=project)
     }
+    for balancer in state.where(
+        cloud.balancers, name=f"{name}-kubeapi", project_id=project
+    ):
+        status["apiServerLoadBalancer"] = {
+            "id": balancer.id,
+            "name": balancer.name,
+            "ip": _ADDRESS,
+            "internalIP": _ADDRESS,
+        }
     if world.layout.old:
         for field in _SECURITY_GROUPS:
             status[field]["rules"] = []

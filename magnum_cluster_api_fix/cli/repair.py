@@ -4,8 +4,6 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-from rich import padding
-
 from magnum_cluster_api_fix.cli import console
 from magnum_cluster_api_fix.cli import environment
 from magnum_cluster_api_fix.cli import outcome
@@ -30,6 +28,7 @@ _RISKY = (
     "delete_server",
     "credential",
 )
+_INDENT = "    "
 _COLOURS = {
     State.PLANNED: "cyan",
     State.WAITING: "yellow",
@@ -50,7 +49,8 @@ class _Display:
             console.styled(state, (step.action, "bold"), step.subject)
         )
         detail = console.styled(text.scrub(step.detail))
-        self.out.print(padding.Padding(detail, (0, 0, 0, 4), expand=False))
+        for line in detail.wrap(self.out, self.out.width - len(_INDENT)):
+            self.out.print(_INDENT + line.plain.rstrip())
 
     def section(self, title: str, steps: list[Step]) -> None:
         if steps:

@@ -22,7 +22,8 @@ PAGE_SIZE = 500
 # Magnum polls all clusters at once, each in a thread of its own.
 _CONNECTIONS = 256
 _JSON = "application/json"
-_METADATA = f"{_JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{_JSON}"
+_METADATA_LIST = "PartialObjectMetadataList"
+_METADATA = f"{_JSON};as={_METADATA_LIST};g=meta.k8s.io;v=v1,{_JSON}"
 
 Json = dict[str, Any]
 Patch = list[Json]
@@ -146,6 +147,9 @@ class Kube:
                 query={**query, "limit": PAGE_SIZE, "continue": token},
                 accept=accept,
             )
+            # Only this kind of list says "none" with a null.
+            if page and page.get("kind") == _METADATA_LIST:
+                page["items"] = page.get("items") or []
             if not page or not isinstance(page.get("items"), list):
                 raise errors.malformed(call)
             items += page["items"]

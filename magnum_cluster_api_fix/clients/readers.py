@@ -74,6 +74,8 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
             for path in _CONDITIONS
             for entry in fields.items(raw, *path)
         ),
+        new_style=fields.at(raw, "status", "v1beta2") is not None
+        or fields.text(raw, "apiVersion").endswith("/v1beta2"),
         errors=tuple(filter(None, (fields.text(raw, *p) for p in _ERRORS))),
         spec_paused=kind == kinds.CLUSTER
         and fields.at(raw, "spec", "paused") is True,
@@ -152,5 +154,8 @@ def _network(raw: Any) -> dict[str, Any]:
         "network_id": ""
         if users_own
         else fields.text(raw, "status", "network", "id"),
+        "balancer_id": fields.text(
+            raw, "status", "apiServerLoadBalancer", "id"
+        ),
         "security_group_ids": tuple(filter(None, groups)),
     }

@@ -48,6 +48,8 @@ class KubeObject:
     deleted_at: datetime.datetime | None = None
     # Both styles, from whichever layout the API server used; new ones first.
     conditions: tuple[Condition, ...] = ()
+    # Whether a controller with the new style, 1.9 or later, has reported.
+    new_style: bool = False
     # Failure messages and last operations from outside the conditions.
     errors: tuple[str, ...] = ()
     # Only a Cluster's: elsewhere spec.paused does not stop a deletion.
@@ -60,6 +62,7 @@ class KubeObject:
     drain_timeout: float = 0
     # What an OpenStackCluster made and will have to delete.
     network_id: str = ""
+    balancer_id: str = ""
     security_group_ids: tuple[str, ...] = ()
 
     def __str__(self) -> str:

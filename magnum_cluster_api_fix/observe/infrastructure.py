@@ -176,6 +176,8 @@ def _blocking_ports(
         if owner.network_id:
             queries.append({"network_id": owner.network_id})
         for port in (p for query in queries for p in cloud.ports(**query)):
+            if _goes_with(owner, port):
+                continue
             holds_network = (
                 bool(owner.network_id)
                 and port.network_id == owner.network_id
@@ -186,6 +188,21 @@ def _blocking_ports(
             ):
                 found[port.id] = port
     return tuple(found.values())
+
+
+def _goes_with(owner: KubeObject, port: resources.Port) -> bool:
+    """Whether the provider itself removes it, or Octavia with a balancer."""
+    return (
+        port.provider_cluster in provider_names(owner)
+        or port.name.startswith("octavia-lb-vrrp-")
+        or bool(owner.balancer_id and port.name.endswith(owner.balancer_id))
+    )
+
+
+def provider_names(obj: KubeObject) -> tuple[str, ...]:
+    """What the provider's releases call its cluster in descriptions."""
+    stack = obj.labels.get(kinds.CLUSTER_LABEL)
+    return (stack, f"{obj.namespace}-{stack}") if stack else ()
 
 
 def _failed(view: CloudView, error: errors.ServiceError) -> CloudView:

@@ -20,7 +20,6 @@ from magnum_cluster_api_fix.model.snapshot import Failure
 _STACK = re.compile(r"kube-[a-z0-9]{5}(?=-|$)")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _GENERATED = re.compile(r".+-[a-z0-9]{5}")
-_CREDENTIAL = re.compile(r"Magnum cluster \((.+)\)")
 _KINDS = (
     kinds.CLUSTER,
     *kinds.TREE,
@@ -139,19 +138,26 @@ def _described_cluster(item: resources.Resource) -> str | None:
     if name := item.provider_cluster:
         stack = name.removeprefix(f"{kinds.NAMESPACE}-")
         return stack if stack != name or _STACK.fullmatch(name) else None
+    uuid = None
     if isinstance(item, resources.Balancer | resources.FloatingIP):
         uuid = item.cluster_uuid
-    else:
-        match = _CREDENTIAL.fullmatch(item.description)
-        uuid = match[1] if match else None
     return uuid if uuid and _UUID.fullmatch(uuid) else None
 
 
 def _credentials(cloud: Cloud, known_users: set[str]) -> Iterator[Leftover]:
     def of(users: set[str]) -> Iterator[Leftover]:
         for user in sorted(users):
-            kind = "application credential"
-            yield from _described(kind, cloud.credentials(user))
+            for item in cloud.credentials(user):
+                if _UUID.fullmatch(item.name):
+                    described = item.description.startswith("Magnum cluster")
+                    yield Leftover(
+                        item.name,
+                        "application credential",
+                        item.name,
+                        item.id,
+                        item.project_id,
+                        "description" if described else "name",
+                    )
 
     # These first, as listing all users may be forbidden.
     yield from of(known_users)

@@ -77,13 +77,9 @@ def _confirm_no_child(subject: Subject, obj: KubeObject) -> None:
             raise Refusal(f"{kind.name} {name} is still there.")
 
 
-def ports_of(subject: Subject, obj: KubeObject) -> list[Port]:
+def _ports(cloud: Cloud, project_id: str, obj: KubeObject) -> list[Port]:
     """By name and description; the network may be the user's own."""
-    cloud, stack = subject.cloud, obj.labels.get(kinds.CLUSTER_LABEL)
-    if cloud is None or obj.kind not in _OWNS_PORTS or not stack:
-        return []
-    clusters = (stack, f"{obj.namespace}-{stack}")
-    project_id = subject.project_id or cloud.project_id()
+    clusters = infrastructure.provider_names(obj)
     # A longer machine's name would add a second generated part.
     suffix = re.compile(re.escape(obj.name) + r"-[^-]+")
     return [
@@ -109,20 +105,19 @@ def _clear_cloud(subject: Subject, obj: KubeObject) -> list[str]:
         )
     if subject.cloud is None or obj.kind not in _OWNS_PORTS:
         return notes
-    ports = ports_of(subject, obj)
+    project_id = subject.project_id or subject.cloud.project_id()
+    ports = _ports(subject.cloud, project_id, obj)
     for port in ports:
         subject.cloud.delete_port(port)
         LOG.info("Deleted port %s of %r.", port.id, str(obj))
     if ports:
         notes.append(f"Deleted port {', '.join(port.id for port in ports)}.")
-    return notes + _volumes(subject.cloud, subject.project_id, obj)
+    return notes + _volumes(subject.cloud, project_id, obj)
 
 
-def _volumes(
-    cloud: Cloud, project_id: str | None, obj: KubeObject
-) -> list[str]:
+def _volumes(cloud: Cloud, project_id: str, obj: KubeObject) -> list[str]:
     try:
-        volumes = cloud.volumes(project_id or cloud.project_id())
+        volumes = cloud.volumes(project_id)
     except errors.ServiceError as error:
         return [f"Its volumes, if any, stay: {error}."]
     left = [

@@ -115,12 +115,6 @@ SERVER_ERROR = Cause(
     "Mend the fault in Nova, or delete the server with "
     "`magnum-cluster-api-fix repair --delete-servers`.",
 )
-CLOUD_REFUSED = Cause(
-    "cloud-refused",
-    730,
-    _OPERATOR,
-    "Mend what the refusal names; the controller keeps trying.",
-)
 BALANCER_STUCK = Cause(
     "balancer-stuck",
     740,
@@ -133,6 +127,12 @@ PORT_IN_USE = Cause(
     _TENANT,
     "Delete the port, or move it off the cluster's network and security "
     "groups.",
+)
+CLOUD_REFUSED = Cause(
+    "cloud-refused",
+    760,
+    _OPERATOR,
+    "Mend what the refusal names; the controller keeps trying.",
 )
 WORKLOAD_UNREACHABLE = Cause(
     "workload-unreachable",

@@ -56,6 +56,10 @@ def _waits(deletion: Deletion, *steps: str) -> list[_Wait]:
 def _wait_of(deletion: Deletion, machine: KubeObject) -> _Wait:
     new = machine.condition("Deleting", "True")
     if new and new.reason != _ERROR:
+        # For an error, only the old condition has more than "see the logs".
+        old = machine.condition("DrainingSucceeded", "False")
+        if new.reason == _DRAIN and old and old.reason == "DrainingFailed":
+            return _Wait(machine, _DRAIN, old.message, failed=True)
         return _Wait(machine, new.reason, new.message)
     node = machine.condition("NodeHealthy", "False")
     if node and node.reason == "DeletionFailed":

@@ -62,11 +62,8 @@ def _needed_and_missing(
 ) -> list[Reference]:
     owners = list(obj.owners)
     if obj.kind == kinds.MACHINE:
-        # Before the Deleting condition, a Machine outlived its owners.
-        if not (
-            any(c.type == "Deleting" for c in obj.conditions)
-            or kinds.CONTROL_PLANE_HOOK in obj.annotations
-        ):
+        # Before 1.9, a Machine outlived its owners as a matter of course.
+        if not (obj.new_style or kinds.CONTROL_PLANE_HOOK in obj.annotations):
             return []
         for parent in filter(None, map(snapshot.resolve, obj.owners)):
             owners += parent.owners

@@ -19,7 +19,7 @@ _REFUSALS = (
     ),
     (re.compile(r"\bpolicy\b", re.I), catalog.CLOUD_POLICY),
 )
-_DELETE_FAILED = re.compile(r"Delet\w*Failed|FailedDelete")
+_DELETE_FAILED = re.compile(r"Delete?(ion)?Failed|failed( to )?delete", re.I)
 # A provider's message starts with the request and ends with the answer.
 _ANSWER = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)"')
 
@@ -32,15 +32,19 @@ def cause_of_refusal(message: str) -> Cause:
 
 
 def _refusal(obj: KubeObject) -> str:
-    for condition in obj.conditions:
-        if condition.status == "False" and _DELETE_FAILED.search(
-            condition.reason
-        ):
-            answer = _ANSWER.search(condition.message)
-            return (
-                answer[1] if answer else condition.message or condition.reason
-            )
-    return ""
+    complaints = [
+        *(
+            condition.message or condition.reason
+            for condition in obj.conditions
+            if condition.status == "False"
+            and _DELETE_FAILED.search(condition.reason)
+        ),
+        *filter(_DELETE_FAILED.search, obj.errors),
+    ]
+    if not complaints:
+        return ""
+    answer = _ANSWER.search(complaints[0])
+    return answer[1] if answer else complaints[0]
 
 
 def _leaves(deletion: Deletion) -> list[KubeObject]:

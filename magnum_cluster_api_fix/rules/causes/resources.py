@@ -40,10 +40,13 @@ def balancer_stuck(deletion: Deletion) -> Iterator[Blocker]:
 def port_in_use(deletion: Deletion) -> Iterator[Blocker]:
     view = deletion.snapshot.cloud
     waiting = deletion.terminating(kinds.OS_CLUSTER)
-    if waiting and view and view.blocking_ports:
+    if not (waiting and view) or deletion.of_kind(*kinds.MACHINE_KINDS):
+        return
+    swept = {balancer.vip_port_id for balancer in deletion.balancers}
+    if ports := {port.id for port in view.blocking_ports} - swept:
         yield Blocker(
             catalog.PORT_IN_USE,
-            f"Port {text.names(port.id for port in view.blocking_ports)} "
-            "holds the cluster's network or one of its security groups.",
+            f"Port {text.names(ports)} holds the cluster's network or one of "
+            "its security groups.",
             tuple(waiting),
         )

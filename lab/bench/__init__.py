@@ -1,0 +1,1 @@
+"""What a poll costs, with upstream alone and with the package."""

@@ -1,0 +1,41 @@
+"""Prints the benchmark's tables, as Markdown."""
+
+from lab import fixture  # noqa: F401
+
+# isort: split
+import argparse
+import os
+import platform
+import sys
+
+from lab.bench import measures
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="tools/run bench", description=__doc__
+    )
+    parser.add_argument(
+        "tables",
+        nargs="*",
+        help=f"Of {', '.join(measures.ALL)}. Default: all.",
+    )
+    names = parser.parse_args().tables or list(measures.ALL)
+    if unknown := set(names) - set(measures.ALL):
+        parser.error(f"no such table: {', '.join(sorted(unknown))}")
+    print(f"{os.cpu_count()} cores, Python {platform.python_version()}")
+    for name in names:
+        measure = measures.ALL[name]
+        print(f"\n{measure.__doc__}\n", flush=True)
+        for number, row in enumerate(measure()):
+            print(f"| {' | '.join(map(str, row))} |", flush=True)
+            if number == 0:
+                print("|" + "---|" * len(row), flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,121 @@
+import dataclasses
+import json
+import os
+import pathlib
+import subprocess
+import sysconfig
+
+import fixtures
+from testtools import content
+import yaml
+
+from lab.cloud import keystone
+from tests.functional import base
+
+PROGRAM = pathlib.Path(sysconfig.get_path("scripts"), "magnum-cluster-api-fix")
+NOW = ("--older-than", "0", "--apply")
+TREE = (
+    "Cluster",
+    "MachineDeployment",
+    "MachineSet",
+    "Machine",
+    "OpenStackMachine",
+    "OpenStackServer",
+    "OpenStackCluster",
+)
+
+
+@dataclasses.dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def steps(self, state):
+        return [
+            (step["action"], step["subject"])
+            for step in self.json["steps"]
+            if step["state"] == state
+        ]
+
+    def details(self, state):
+        steps = self.json["steps"]
+        return " ".join(s["detail"] for s in steps if s["state"] == state)
+
+
+class CommandTestCase(base.DeletionTestCase):
+    """Runs the installed command against the lab."""
+
+    def setUp(self):
+        super().setUp()
+        self.folder = pathlib.Path(self.useFixture(fixtures.TempDir()).path)
+
+    def bare(self, *arguments, code, **environment):
+        done = subprocess.run(
+            [PROGRAM, *map(str, arguments)],
+            capture_output=True,
+            encoding="utf-8",
+            env={**os.environ, "COLUMNS": "80", **environment},
+            timeout=170,
+            check=False,
+        )
+        self.addDetailUniqueName(
+            "output", content.text_content(done.stdout + done.stderr)
+        )
+        self.assertNotIn("Traceback", done.stderr)
+        self.assertEqual(code, done.returncode)
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    def command(self, *arguments, code, **environment):
+        conf = ("--config-file", self.lab.magnum.conf_path)
+        return self.bare(*conf, *arguments, code=code, **environment)
+
+    def repair(self, cluster, *arguments, code):
+        return self.command(
+            "repair", cluster.uuid, *arguments, "-f", "json", code=code
+        )
+
+    def state(self, cluster):
+        """Return what a change to the cluster would show in."""
+        return (
+            {
+                (kind, obj["metadata"]["name"]): obj["metadata"][
+                    "resourceVersion"
+                ]
+                for kind in TREE
+                for obj in cluster.objects(kind)
+            },
+            self.possessions(cluster),
+            sorted(self.lab.cloud.ports),
+            {name: g.status for name, g in cluster.groups().items()},
+        )
+
+    def cloud_entry(self, project=keystone.PROJECT):
+        identity = self.lab.cloud.identity
+        made = identity.create_credential(identity.login(project), "spare")
+        return {
+            "auth_type": "v3applicationcredential",
+            "region_name": "RegionOne",
+            "auth": {
+                "auth_url": identity.url,
+                "application_credential_id": made.id,
+                "application_credential_secret": made.secret,
+            },
+        }
+
+    def saved_on_windows(self, name, document):
+        """Write a file with a byte-order mark and CRLF line ends."""
+        if not isinstance(document, str):
+            document = yaml.safe_dump(document)
+        path = self.folder / name
+        path.write_bytes(document.replace("\n", "\r\n").encode("utf-8-sig"))
+        return path
+
+    def assert_one_line(self, result, *words):
+        (line,) = result.err.splitlines()
+        for word in words:
+            self.assertIn(word, line)

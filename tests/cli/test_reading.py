@@ -1,0 +1,224 @@
+"""The commands that only read: list, explain, leftovers and check."""
+
+import csv
+import io
+import shlex
+
+from lab import incidents
+from tests.cli import base
+from tests.functional.base import GROUP
+
+
+def walk(nodes):
+    for node in nodes:
+        yield node
+        yield from walk(node["children"])
+
+
+class ListTest(base.CommandTestCase):
+    def test_nothing_is_well(self):
+        self.seed()
+        self.assertEqual([], self.command("list", "-f", "json", code=0).json)
+
+    def test_oldest_first_at_a_cost_that_does_not_grow(self):
+        old, _ = self.draining()
+        self.age(old, days=2)
+        gone = incidents.parent_gone(self.lab).cluster
+
+        def listed():
+            self.lab.kube.audit.clear()
+            rows = self.command("list", "-f", "json", code=1).json
+            return rows, self.lab.kube.audit.counts()
+
+        failed = self.seed()
+        failed.set_group(GROUP, status="DELETE_FAILED")
+        self.backdate(failed, GROUP, hours=3)
+        rows, few = listed()
+        self.assertEqual(
+            [
+                (old.uuid, GROUP, "2d", "drain-blocked"),
+                (failed.uuid, GROUP, "3h", "request-lapsed"),
+            ],
+            [
+                (r["cluster"], r["group"], r["age"], r["cause"])
+                for r in rows[:2]
+            ],
+        )
+        self.assertEqual(
+            (gone.uuid, None, gone.project, "openstack-cluster-missing"),
+            tuple(
+                rows[2][k] for k in ("cluster", "group", "project", "cause")
+            ),
+        )
+        for _ in range(2):
+            self.draining()
+        rows, many = listed()
+        self.assertEqual((5, few), (len(rows), many))
+
+    def test_names_stay_text(self):
+        cluster = self.seed(name="=cmd|' /C calc'!A0")
+        name = "@[red]x\x1b[2J $(reboot)"
+        cluster.add_group_row(name, status="DELETE_FAILED")
+        table = self.command("list", "-f", "csv", code=1).out
+        (row,) = csv.DictReader(io.StringIO(table))
+        self.assertEqual(f"'{cluster.name}", row["cluster_name"])
+        self.assertEqual("'@[red]x $(reboot)", row["group"])
+        shown = self.command("explain", cluster.name, name, code=1).out
+        self.assertIn("Magnum node group @[red]x $(reboot)\n", shown)
+        self.assertNotIn("\x1b", shown)
+        self.assertEqual(
+            ["repair", cluster.uuid, cluster.group(name).uuid, "--apply"],
+            shlex.split(shown.splitlines()[-1])[3:],
+        )
+
+
+class ExplainTest(base.CommandTestCase):
+    def explain(self, incident):
+        names = filter(None, (incident.cluster.uuid.upper(), incident.group))
+        result = self.command("explain", *names, "-f", "json", code=1)
+        (report,) = result.json["deletions"]
+        marked = {
+            node["kind"] for node in walk(report["tree"]) if node["cause"]
+        }
+        words = shlex.split(report["next_command"])
+        return report["causes"][0]["cause"], marked, words
+
+    def test_every_incident_has_a_marked_cause_and_a_next_command(self):
+        leaf = (
+            "OpenStackMachine"
+            if self.lab.generation == "old"
+            else "OpenStackServer"
+        )
+        for name, cause, marked, ending in (
+            (
+                "missing-deployment",
+                "drain-blocked",
+                {"Machine"},
+                "--skip-drain",
+            ),
+            (
+                "parent-gone",
+                "openstack-cluster-missing",
+                {"OpenStackMachine"},
+                "--delete-servers",
+            ),
+            ("paused-bastion", "paused", {"Cluster"}, "--unpause"),
+            ("never-provisioned", "never-provisioned", {leaf}, GROUP),
+        ):
+            *found, words = self.explain(incidents.SCENARIOS[name](self.lab))
+            self.assertEqual([cause, marked], found)
+            self.assertEqual([ending, "--apply"], words[-2:])
+        locked = incidents.cloud_refuses(self.lab)
+        (server,) = locked.cluster.servers(GROUP)
+        self.assertEqual(
+            (
+                "server-locked",
+                {leaf, "Server"},
+                ["openstack", "server", "unlock", server.id],
+            ),
+            self.explain(locked),
+        )
+
+    def test_tree_fits_80_columns_and_changes_nothing(self):
+        cluster, _ = self.draining()
+        before = self.state(cluster)
+        shown = self.command("explain", cluster.stack_id, code=1).out
+        self.assertEqual(before, self.state(cluster))
+        (server,) = cluster.servers(GROUP)
+        for expected in (
+            "Magnum node group blue",
+            "held by machine.cluster.x-k8s.io",
+            "<- ROOT CAUSE: drain-blocked",
+            server.id,
+        ):
+            self.assertIn(expected, shown)
+        self.assertLessEqual(max(map(len, shown.splitlines()[:-1])), 80)
+
+    def test_pause_is_named_when_nothing_is_being_deleted(self):
+        cluster = self.seed()
+        shown = self.command("explain", cluster.name, code=0).out
+        self.assertIn("Nothing here is being deleted.", shown)
+        cluster.pause()
+        self.assertIn(
+            "[paused]", self.command("explain", cluster.name, code=1).out
+        )
+
+
+class LeftoversTest(base.CommandTestCase):
+    def test_reports_what_a_dropped_row_left_and_nothing_else(self):
+        kept, dropped = self.seed(), self.seed(project="another")
+        for cluster in (kept, dropped):
+            cluster.add_balancer()
+        self.lab.cloud.add_server("kube-proxy-1")
+        self.assertEqual(
+            [], self.command("leftovers", "-f", "json", code=0).json
+        )
+
+        dropped.row().destroy()
+        before = self.state(dropped)
+        rows = self.command("leftovers", "-f", "json", code=1).json
+        self.assertEqual(before, self.state(dropped))
+        self.assertEqual(
+            {dropped.uuid, dropped.stack_id}, {row["cluster"] for row in rows}
+        )
+        self.assertEqual(
+            {server.id for server in dropped.servers()},
+            {row["id"] for row in rows if row["kind"] == "server"},
+        )
+        expected = {
+            "port",
+            "load balancer",
+            "floating IP",
+            "application credential",
+            "Cluster",
+            "Machine",
+            "Secret",
+            "ClusterResourceSet",
+            *(["server group"] if dropped.server_groups() else []),
+        }
+        self.assertEqual(set(), expected - {row["kind"] for row in rows})
+
+    def test_what_cannot_be_read_is_not_all_clear(self):
+        self.lab.cloud.forbid("servers:all_tenants")
+        result = self.command("leftovers", "-f", "json", code=1)
+        self.assertEqual([], result.json)
+        self.assert_one_line(result, "Nova forbids Magnum to list servers")
+
+
+class CheckTest(base.CommandTestCase):
+    def test_all_is_well(self):
+        self.seed()
+        rows = self.command("check", "-f", "json", code=0).json
+        self.assertEqual(
+            [],
+            [
+                r
+                for r in rows
+                if r["result"] != "ok" and r["check"] != "releases"
+            ],
+        )
+
+    def test_each_failure_says_how_to_mend_it(self):
+        silent = self.folder / "logging.conf"
+        silent.write_text(
+            "[loggers]\nkeys = root\n[logger_root]\nhandlers = null\n"
+            "[handler_null]\nclass = logging.NullHandler\n"
+        )
+        self.lab.magnum.configure("DEFAULT", log_config_append=silent)
+        self.lab.magnum.configure(stall_after="soon")
+        self.lab.magnum.restart(plugin=False)
+        self.lab.kube.rights.forbid("machines", ["list"])
+        self.lab.cloud.forbid("servers:all_tenants")
+        rows = self.command("check", "-f", "json", code=1).json
+        failed = {r["check"]: r for r in rows if r["result"] == "failed"}
+        for check, detail, fix in (
+            ("plugin", "turned off", "disabled_drivers"),
+            ("options", "stall_after", "Correct"),
+            ("logging", "discards", "qualname = magnum_cluster_api_fix"),
+            ("driver rights", "list machines.cluster.x-k8s.io", "Grant"),
+            ("servers", "list servers", "verify_servers = false"),
+        ):
+            row = failed.pop(check)
+            self.assertIn(detail, row["detail"])
+            self.assertIn(fix, row["fix"])
+        self.assertEqual({}, failed)
