@@ -30,8 +30,7 @@ class Lab(fixtures.Fixture):
 
     :param plugin: False leaves upstream's driver alone.
     :param generation: ``old``, ``new`` or ``v1beta2``.
-    :param proxied: see :class:`lab.kube.fixture.Kube`; likewise ``real_gc``
-        and ``watch_cache``.
+    :param proxied: see :class:`lab.kube.fixture.Kube`; likewise ``real_gc``.
     :param identity: a real Keystone, instead of the stand-in.
     :param database_url: a database to empty and use, instead of SQLite.
     :param conf: more sections for magnum.conf.
@@ -44,7 +43,6 @@ class Lab(fixtures.Fixture):
         *,
         proxied: bool = True,
         real_gc: bool = False,
-        watch_cache: bool = False,
         identity: cloud_identity.Identity | None = None,
         database_url: str | None = None,
         transport_url: str = "fake:/",
@@ -52,9 +50,7 @@ class Lab(fixtures.Fixture):
     ) -> None:
         super().__init__()
         self.generation = generation or DEFAULT_GENERATION
-        self.kube = kube_fixture.Kube(
-            self.generation, proxied, real_gc, watch_cache
-        )
+        self.kube = kube_fixture.Kube(self.generation, proxied, real_gc)
         self.cloud = cloud_fixture.Cloud(identity)
         self.magnum = magnum_fixture.Magnum(
             self.kube, self.cloud, plugin, database_url, transport_url, conf

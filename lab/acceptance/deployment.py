@@ -94,7 +94,6 @@ class Deployment(fixtures.Fixture):
             fixture.Lab(
                 proxied=False,
                 real_gc=True,
-                watch_cache=True,
                 identity=self.keystone,
                 database_url=servers.database_url,
                 transport_url=servers.rabbitmq.url,

@@ -21,25 +21,18 @@ class Kube(fixtures.Fixture, client.Client):
         ``faults`` does nothing. The newest driver keeps the first address
         that it reads, so do not mix the two in one process.
     :param real_gc: run Kubernetes' own garbage collector.
-    :param watch_cache: serve lists from memory, as in production. Only for a
-        process that has a single lab.
     """
 
     def __init__(
-        self,
-        generation: str,
-        proxied: bool = True,
-        real_gc: bool = False,
-        watch_cache: bool = False,
+        self, generation: str, proxied: bool = True, real_gc: bool = False
     ) -> None:
         fixtures.Fixture.__init__(self)
         self.generation = kinds.GENERATIONS[generation]
         self.real_gc = real_gc
         self._proxied = proxied
-        self._watch_cache = watch_cache
 
     def _setUp(self) -> None:
-        self._server = server.get(self.generation, self._watch_cache)
+        self._server = server.get(self.generation)
         self._server.wipe()
         client.Client.__init__(
             self, self._server.url, self._server.known_kinds()

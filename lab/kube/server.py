@@ -41,11 +41,8 @@ _LITTER = [
 
 
 class ApiServer(fixtures.Fixture):
-    def __init__(
-        self, generation: kinds.Generation, watch_cache: bool
-    ) -> None:
+    def __init__(self, generation: kinds.Generation) -> None:
         super().__init__()
-        self._watch_cache = watch_cache
         self.generation = generation
         self.folder = shared.folder() / generation.name
         self.audit_log = self.folder / "audit.log"
@@ -123,9 +120,7 @@ class ApiServer(fixtures.Fixture):
         self.client.patch_status(
             _CRD, kind.resource, {"conditions": conditions}
         )
-        processes.wait_until(
-            lambda: self._answers(kind.path(kinds.NAMESPACE)), kind.resource
-        )
+        self.client.request("GET", kind.path(kinds.NAMESPACE))
 
     def _discovers(self, kind: kinds.Kind) -> bool:
         try:
@@ -180,8 +175,8 @@ class ApiServer(fixtures.Fixture):
             "--disable-admission-plugins=ServiceAccount",
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=127.1.0.0/16",
-            # A cache lags behind wipe(), and answers 429 while it fills.
-            f"--watch-cache={self._watch_cache}",
+            # A cache would lag behind wipe(), and answer 429 while it fills.
+            "--watch-cache=false",
         ]
         log = self.folder / "kube-apiserver.log"
         # Trade memory for processor time.
@@ -189,16 +184,16 @@ class ApiServer(fixtures.Fixture):
         self.client = client.Client(self.url, self.known_kinds())
         self.addCleanup(self.client.close)
         server.wait_for_port(port)
-        server.wait_until(lambda: self._answers("/readyz"), "readiness")
+        server.wait_until(self._is_ready, "readiness")
 
-    def _answers(self, path: str) -> bool:
+    def _is_ready(self) -> bool:
         try:
-            self.client.request("GET", path)
+            self.client.request("GET", "/readyz")
         except (client.ApiError, urllib3.exceptions.HTTPError):
             return False
         return True
 
 
 @functools.cache
-def get(generation: kinds.Generation, watch_cache: bool = False) -> ApiServer:
-    return shared.keep(ApiServer(generation, watch_cache))
+def get(generation: kinds.Generation) -> ApiServer:
+    return shared.keep(ApiServer(generation))

@@ -31,12 +31,14 @@ class Site(fixtures.Fixture):
 
     def _setUp(self) -> None:
         folder, programs = shared.folder(), Path(sys.executable).parent
+        # The lab's API server has no watch cache, so each list decodes the
+        # whole namespace. Under the real schemas, that is all one measures.
+        self.useFixture(fixtures.EnvironmentVariable("LAB_SCHEMAS", "own"))
         servers = self.useFixture(backend.Backend(folder, programs))
         self._queue = servers.rabbitmq
         self.lab = self.useFixture(
             fixture.Lab(
                 plugin=False,
-                watch_cache=True,
                 database_url=servers.database_url,
                 transport_url=self._queue.url,
             )
