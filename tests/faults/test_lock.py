@@ -160,9 +160,9 @@ class LockTest(base.LabTestCase):
         self.assertEqual(writes, self.lab.magnum.db_writes)
         self.assertEqual("another", self.lease()["holderIdentity"])
 
-    def test_lease_that_could_not_be_renewed_in_time_stops_the_pass(self):
+    def test_lease_that_was_not_renewed_in_time_stops_the_pass(self):
         self.patch_constant("lock.LEASE_SECONDS", 1)
-        self.lab.kube.faults.inject(403, method="PUT", path="/leases/")
+        self.patch_constant("lock.RENEWALS_PER_LEASE", 1 / PATIENCE)
         go_on = self.poll_slowly()
         time.sleep(1.1)
         go_on()

@@ -3,9 +3,11 @@
 import collections
 import contextlib
 import dataclasses
+import inspect
 import re
 import subprocess
 import threading
+import traceback
 import types
 from urllib import parse
 
@@ -52,6 +54,16 @@ class Call:
     def path_pattern(self):
         parts = map(re.escape, self.target.split("*"))
         return f"^{'(?:[0-9a-f-]{36}|kube-[0-9]{5})'.join(parts)}$"
+
+
+def _within_the_plugin():
+    """Magnum's handlers make calls of their own, before the driver's."""
+    return any(
+        frame.f_globals.get("__name__", "").startswith(
+            "magnum_cluster_api_fix"
+        )
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
 
 
 class Wiretap(fixtures.Fixture):
@@ -135,7 +147,8 @@ class Wiretap(fixtures.Fixture):
         service = _SERVICES.get(path.split("/")[1], KUBERNETES)
         call = Call(service, request.method, _VARYING.sub("*", path))
         if not kwargs.get("timeout"):
-            self.without_timeout.add(call)
+            if _within_the_plugin():
+                self.without_timeout.add(call)
         elif self.hanging(call):
             kwargs["timeout"] = (kwargs["timeout"], 0.2)
         return self._make(call, original, session, request, **kwargs)
