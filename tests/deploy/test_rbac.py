@@ -156,16 +156,11 @@ class TestCommand(RolesTestCase):
     def test_repair_without_any_controller_uses_every_right(self):
         self.grant("upstream", "driver", "repair")
         cluster = self.seed(groups={})
-        cloud = self.lab.cloud
         for server in cluster.servers():
-            cloud.delete_server(server)
-        for balancer in list(cloud.balancers.values()):
-            cloud.delete_balancer(balancer)
-        cloud.advance()
+            self.lab.cloud.delete_server(server)
         cluster.delete()
         self.lab.kube.force_remove("Cluster", cluster.stack_id)
         self.lab.kube.audit.clear()
         self.repair(cluster, *cli.NOW, code=0)
-        self.assertIsNone(cluster.row())
-        self.assertEqual([], self.possessions(cluster))
+        self.assert_cluster_deleted(cluster)
         self.assert_all_used("repair")
