@@ -63,7 +63,7 @@ def next_command(
     if deletion.failures and not blocker.objects and row.uuid:
         return [*repair[: repair.index("repair")], "check"]
     # A repair changes only what is being deleted.
-    if deletion.unfinished or any(obj.terminating for obj in deletion.objects):
+    if deletion.going:
         flags = _repair_flags(deletion, blocker)
         if flags is not None:
             return [*repair, *flags, "--apply"]

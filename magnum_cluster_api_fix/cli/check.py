@@ -31,10 +31,9 @@ Finding = tuple[str, str, str]
 _NEEDED: Rights = {
     kinds.CLUSTER: ("get", "patch", "delete"),
     kinds.LEASE: ("get", "create", "update", "delete"),
-    **{kind: ("list",) for kind in kinds.TREE if kind != kinds.OS_SERVER},
+    **dict.fromkeys(kinds.TREE, ("list",)),
 }
 _HELPFUL: Rights = {
-    kinds.OS_SERVER: ("list",),
     kinds.CLUSTER_CLASS: ("get",),
     kinds.MACHINE: ("patch",),
     kinds.SECRET: ("get", "list", "delete"),

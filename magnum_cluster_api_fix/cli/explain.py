@@ -47,9 +47,7 @@ def _of_cluster(
         deletion = verdict.deletion
         context = list(filter(None, [deletion.snapshot.cluster]))
         report = _report(app, arguments, verdict, context, {})
-        report |= summary.row_fields(verdict) | {
-            "deleting": deletion.unfinished
-        }
+        report |= summary.row_fields(verdict)
         unmarked = report["causes"] and not any(
             map(_is_marked, report["tree"])
         )
@@ -83,9 +81,7 @@ def _of_object(
         events = {}
     cluster = found.deletion.snapshot.cluster
     context = [*found.ancestors, *filter(None, [cluster])]
-    report = _report(app, arguments, verdict, context, events)
-    report["deleting"] = any(obj.terminating for obj in found.deletion.objects)
-    return [verdict], [report]
+    return [verdict], [_report(app, arguments, verdict, context, events)]
 
 
 def _report(
@@ -104,6 +100,7 @@ def _report(
         )
         command = selection.shell(advice.next_command(deletion, root, repair))
     return {
+        "deleting": deletion.going,
         "blocked": not summary.is_well(verdict),
         "causes": list(map(summary.cause_fields, blockers)),
         "next_command": command,

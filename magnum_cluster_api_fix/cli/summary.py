@@ -35,17 +35,17 @@ def is_well(verdict: Verdict) -> bool:
     deletion = verdict.deletion
     if failures(verdict) or (deletion.unfinished and not deletion.asked_for):
         return False
-    if (
-        deletion.unfinished
-        and age(verdict) > deletion.snapshot.policy.stall_after
-    ):
+    if deletion.going and age(verdict) > deletion.snapshot.policy.stall_after:
         return False
     return all(blocker.cause in _PASSING for blocker in blockers(verdict))
 
 
 def since(verdict: Verdict) -> datetime.datetime:
     """Without a stamp, it is at least as old as its row's last change."""
-    return verdict.deletion.requested_at or verdict.deletion.row.changed_at
+    deletion = verdict.deletion
+    if deletion.going and not deletion.unfinished:
+        return min(o.deleted_at for o in deletion.objects if o.deleted_at)
+    return deletion.requested_at or deletion.row.changed_at
 
 
 def age(verdict: Verdict) -> datetime.timedelta:

@@ -9,6 +9,7 @@ from oslo_log import log as logging
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import helm
 from magnum_cluster_api_fix.driver.runtime import Runtime
+from magnum_cluster_api_fix.driver.runtime import log_once
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.cloud import Balancer
 from magnum_cluster_api_fix.model.rows import ClusterRow
@@ -23,9 +24,7 @@ _SECRETS = ("ca", "etcd", "proxy", "sa", "kubeconfig", "cloud-config")
 
 
 @contextlib.contextmanager
-def _unless_forbidden(
-    runtime: Runtime, row: ClusterRow, what: str
-) -> Iterator[None]:
+def _unless_forbidden(row: ClusterRow, what: str) -> Iterator[None]:
     """Waiting would not help, so say what is left and go on."""
     try:
         yield
@@ -37,7 +36,7 @@ def _unless_forbidden(
         )
         if not (error.forbidden or no_helm):
             raise
-        runtime.log_once(
+        log_once(
             logging.WARNING,
             f"Leaving behind {what} of cluster {row.uuid}, if any: {error}",
         )
@@ -52,11 +51,11 @@ def server_groups(runtime: Runtime, deletion: Deletion) -> None:
     found = snapshot.cloud.server_groups if snapshot.cloud else None
     if found is None:
         listed = ", ".join(sorted(map(repr, names)))
-        with _unless_forbidden(runtime, row, f"server groups {listed}"):
+        with _unless_forbidden(row, f"server groups {listed}"):
             found = infrastructure.own_server_groups(runtime.cloud, row)
     for group in found or ():
         if group.name in names:
-            with _unless_forbidden(runtime, row, f"server group {group.id}"):
+            with _unless_forbidden(row, f"server group {group.id}"):
                 runtime.cloud.delete_server_group(group.id)
 
 
@@ -70,9 +69,7 @@ def balancers(
     awaited, first_error = [], None
     for balancer in found:
         try:
-            with _unless_forbidden(
-                runtime, row, f"load balancer {balancer.id}"
-            ):
+            with _unless_forbidden(row, f"load balancer {balancer.id}"):
                 if not balancer.busy:
                     _delete_balancer(runtime, row, balancer)
                 awaited.append(balancer)
@@ -87,7 +84,7 @@ def _delete_balancer(
 ) -> None:
     # The address first: with its balancer gone, nothing leads to it.
     port = balancer.vip_port_id
-    with _unless_forbidden(runtime, row, f"the floating IP on port {port}"):
+    with _unless_forbidden(row, f"the floating IP on port {port}"):
         for address in (
             runtime.cloud.floating_ips(port_id=port) if port else ()
         ):
@@ -102,20 +99,20 @@ def _delete_balancer(
 
 
 def add_ons(runtime: Runtime, row: ClusterRow, stack: str | None) -> None:
-    """The ClusterResourceSets, and what they would apply."""
+    """The ClusterResourceSets, what they would apply, and the autoscaler."""
     for name in (row.uuid, *([f"{stack}-cloud-provider"] if stack else [])):
         _delete(runtime, row, kinds.RESOURCE_SET, name)
         _delete(runtime, row, kinds.SECRET, name)
     _delete(runtime, row, kinds.CONFIG_MAP, row.uuid)
+    if stack:
+        with _unless_forbidden(row, f"Helm release {stack}"):
+            helm.uninstall(stack, runtime.settings.helm_timeout)
 
 
 def cluster(runtime: Runtime, deletion: Deletion) -> None:
     """All that must outlast the cluster's machines and servers."""
     row = deletion.snapshot.row
     stack = None if deletion.snapshot.name_taken else row.stack
-    if stack:
-        with _unless_forbidden(runtime, row, f"Helm release {stack}"):
-            helm.uninstall(stack, runtime.settings.helm_timeout)
     add_ons(runtime, row, stack)
     server_groups(runtime, deletion)
     _credential(runtime, row)
@@ -127,7 +124,7 @@ def _credential(runtime: Runtime, row: ClusterRow) -> None:
     if not row.user_id:
         return
     what = f"user {row.user_id}'s application credential {row.uuid}"
-    with _unless_forbidden(runtime, row, what):
+    with _unless_forbidden(row, what):
         for found in runtime.cloud.credentials(row.user_id, name=row.uuid):
             if found.name == row.uuid:
                 runtime.cloud.delete_credential(row.user_id, found.id)
@@ -136,5 +133,5 @@ def _credential(runtime: Runtime, row: ClusterRow) -> None:
 def _delete(
     runtime: Runtime, row: ClusterRow, kind: kinds.Kind, name: str
 ) -> None:
-    with _unless_forbidden(runtime, row, f"{kind.name} {name}"):
+    with _unless_forbidden(row, f"{kind.name} {name}"):
         runtime.kube.delete(kind, name)

@@ -49,13 +49,20 @@ def start(runtime: Runtime, deletion: Deletion) -> None:
     LOG.info("Deleting the Cluster object of %s.", record.subject(deletion))
     if pause.moving_objects(deletion):
         return
-    try:
-        found = infrastructure.own_balancers(runtime.cloud, snapshot.row)
-        _, error = cleanup.balancers(runtime, snapshot.row, found)
-    except errors.ServiceError as listing_error:
-        error = listing_error
-    if error is not None:
-        LOG.info("Load balancers are left for the second sweep: %s", error)
+    row = snapshot.row
+
+    def sweep() -> None:
+        found = infrastructure.own_balancers(runtime.cloud, row)
+        if error := cleanup.balancers(runtime, row, found)[1]:
+            raise error
+
+    # Both come again at the end. An unpatched conductor, which may be the
+    # one to finish the deletion, takes them for done by now.
+    for step in (sweep, lambda: cleanup.add_ons(runtime, row, row.stack)):
+        try:
+            step()
+        except errors.ServiceError as error:
+            LOG.info("Left for the end of the deletion: %s", error)
 
 
 def advance(runtime: Runtime, verdict: Verdict) -> ClusterRow | None:

@@ -11,6 +11,7 @@ import magnum_cluster_api_fix
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.driver import overrides
+from magnum_cluster_api_fix.driver import runtime
 from magnum_cluster_api_fix.upstream import Method
 
 LOG = logging.getLogger(__name__)
@@ -24,19 +25,24 @@ def install() -> None:
     base = upstream.base_driver()
     with _INSTALLING:
         # Somebody else may since have wrapped some of them.
-        if any(hasattr(method, _MARK) for method in vars(base).values()):
-            return
-        unlocked = upstream.unlocked_methods(base)
-        conf.register_opts(cfg.CONF)
-        ours = overrides.Overrides(unlocked)
-        methods = {
-            name: _as_method(getattr(ours, name), original)
-            for name, original in unlocked.items()
-        }
-        upstream.bypass_thread_pool()
-        for name, method in methods.items():
-            setattr(base, name, method)
-    _announce()
+        if not any(hasattr(each, _MARK) for each in vars(base).values()):
+            _override(base)
+            _announce()
+    # So that a bad option shows now, and not at the first deletion.
+    runtime.load_settings()
+
+
+def _override(base: upstream.Magnum) -> None:
+    unlocked = upstream.unlocked_methods(base)
+    conf.register_opts(cfg.CONF)
+    ours = overrides.Overrides(unlocked)
+    methods = {
+        name: _as_method(getattr(ours, name), original)
+        for name, original in unlocked.items()
+    }
+    upstream.bypass_thread_pool()
+    for name, method in methods.items():
+        setattr(base, name, method)
 
 
 def _as_method(override: Method, original: Method) -> Method:

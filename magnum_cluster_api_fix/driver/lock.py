@@ -29,13 +29,16 @@ RENEWALS_PER_LEASE = 4
 # Some of upstream's calls have no timeout. A holder that shows no progress
 # for this long is no longer renewed, or it would block deletions for good.
 LONGEST_SILENCE = 600
+# Longer than a dead holder's Lease lasts, and than any ordinary work.
+_LONG_HOLD = 2 * LEASE_SECONDS
 
 
 class Busy(Exception):
-    def __init__(self, cluster_uuid: str) -> None:
+    def __init__(self, cluster_uuid: str, *, for_long: bool = False) -> None:
         super().__init__(
             f"Another operation holds the lock of cluster {cluster_uuid}."
         )
+        self.for_long = for_long
 
 
 class Turns:
@@ -177,7 +180,9 @@ class Lease:
                 # A write whose answer was lost conflicts with its own retry.
                 stored = self._kube.get(kinds.LEASE, self._name)
         if stored is None or not self._is_ours(stored):
-            raise Busy(self._cluster_uuid)
+            since = fields.moment(current, "spec", "acquireTime") or _now()
+            held_for = (_now() - since).total_seconds()
+            raise Busy(self._cluster_uuid, for_long=held_for > _LONG_HOLD)
         return stored
 
     def _is_ours(self, lease: Json | None) -> bool:
@@ -185,6 +190,7 @@ class Lease:
 
     def _body(self, current: Json) -> Json:
         now = _now().strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        acquired = fields.text(self._stored, "spec", "acquireTime") or now
         return {
             "apiVersion": f"{kinds.LEASE.group}/{kinds.LEASE.version}",
             "kind": kinds.LEASE.name,
@@ -192,7 +198,7 @@ class Lease:
             or {"name": self._name, "namespace": kinds.NAMESPACE},
             "spec": {
                 "holderIdentity": self._holder,
-                "acquireTime": now,
+                "acquireTime": acquired,
                 "renewTime": now,
                 "leaseDurationSeconds": LEASE_SECONDS,
             },

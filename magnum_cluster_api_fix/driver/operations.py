@@ -1,6 +1,7 @@
 """Upstream's create, resize and upgrade, kept from touching a deletion."""
 
 from collections.abc import Callable
+from typing import Any
 
 from magnum.common import exception
 from oslo_log import log as logging
@@ -48,6 +49,21 @@ def _untouched(cluster: Magnum, nodegroup: Magnum | None) -> ClusterRow | None:
     return None if row.deleting else row
 
 
+def _requeue_after_saves(cluster: Magnum) -> None:
+    """Keep this request's handler from stranding a deletion.
+
+    After a failure it saves the cluster as failed, and Magnum 18 to 21 never
+    look at such a cluster again. No driver method runs after that save.
+    """
+    save = cluster.save
+
+    def save_and_requeue(*args: Any, **kwargs: Any) -> None:
+        save(*args, **kwargs)
+        rows.refresh(cluster.uuid)
+
+    cluster.save = save_and_requeue
+
+
 def _guarded(
     cluster: Magnum,
     nodegroup: Magnum | None,
@@ -55,6 +71,7 @@ def _guarded(
 ) -> None:
     """Run it under the lock, unless a deletion has overtaken it."""
     runtime = runtimes.current()
+    _requeue_after_saves(cluster)
     if _untouched(cluster, nodegroup) is None:
         return
     try:

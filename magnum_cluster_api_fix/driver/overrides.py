@@ -84,6 +84,9 @@ class Overrides:
             poll.revive(runtimes.current(), cluster.uuid)
         except Exception:
             LOG.exception("Cannot check the deletions of %s.", cluster.uuid)
+        # Its lists would compete with the deletion's, and soon only fail.
+        if cluster.status == model.DELETE_IN_PROGRESS:
+            return None
         return self._upstream("get_monitor", driver, context, cluster)()
 
     def delete_nodegroup(

@@ -13,13 +13,22 @@ from magnum_cluster_api_fix.driver import record
 from magnum_cluster_api_fix.driver import rows
 from magnum_cluster_api_fix.driver import settle
 from magnum_cluster_api_fix.driver.runtime import Runtime
+from magnum_cluster_api_fix.driver.runtime import log_once
+from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import rows as model
 from magnum_cluster_api_fix.model.rows import ClusterRow
+from magnum_cluster_api_fix.model.snapshot import KUBERNETES
+from magnum_cluster_api_fix.model.snapshot import Call
 from magnum_cluster_api_fix.model.snapshot import Failure
+from magnum_cluster_api_fix.model.snapshot import Problem
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.rules import wording
 
-LOG = logging.getLogger(__name__)
+_LOCK_BUSY = Failure(
+    Call(KUBERNETES, "create", kinds.LEASE.resource),
+    Problem.BUSY,
+    "it is held",
+)
 
 
 def poll(
@@ -47,6 +56,9 @@ def _poll(
             return _advance(runtime, row.uuid, lease, upstream_poll)
     except errors.ServiceError as error:
         _record_without_lock(runtime, row, error.failure)
+    except lock.Busy as busy:
+        if busy.for_long:
+            _record_without_lock(runtime, row, _LOCK_BUSY)
     return None
 
 
@@ -130,7 +142,7 @@ def _record_without_lock(
     runtime: Runtime, row: ClusterRow, failure: Failure
 ) -> None:
     """Nothing may be done, but a deletion must still name its blocker."""
-    runtime.log_once(
+    log_once(
         logging.WARNING,
         f"Cannot take the lock of cluster {row.uuid}: {failure.detail}",
     )

@@ -65,7 +65,6 @@ class Runtime:
         self.polls = lock.Turns()
         self.deletion_polls = lock.Places(_DELETION_POLLS_AT_ONCE)
         self._strict = False
-        self._logged: set[str] = set()
 
     def for_command(
         self,
@@ -84,10 +83,7 @@ class Runtime:
 
     @property
     def settings(self) -> conf.Settings:
-        settings = conf.load(cfg.CONF)
-        for error in settings.errors:
-            self.log_once(logging.ERROR, f"{error} Its default is used.")
-        return settings
+        return load_settings()
 
     @property
     def policy(self) -> Policy:
@@ -120,13 +116,24 @@ class Runtime:
         outcome = Outcome.WAIT if deletion.asked_for else Outcome.LEAVE
         return Verdict(deletion, outcome, self.judge.explain(deletion))
 
-    def log_once(self, level: int, message: str) -> None:
-        """For what every poll would otherwise say again."""
-        if message not in self._logged:
-            if len(self._logged) >= _MOST_MESSAGES_REMEMBERED:
-                self._logged.clear()
-            self._logged.add(message)
-            LOG.log(level, "%s", message)
+
+_LOGGED: set[str] = set()
+
+
+def log_once(level: int, message: str) -> None:
+    """For what every poll would otherwise say again."""
+    if message not in _LOGGED:
+        if len(_LOGGED) >= _MOST_MESSAGES_REMEMBERED:
+            _LOGGED.clear()
+        _LOGGED.add(message)
+        LOG.log(level, "%s", message)
+
+
+def load_settings() -> conf.Settings:
+    settings = conf.load(cfg.CONF)
+    for error in settings.errors:
+        log_once(logging.ERROR, f"{error} Its default is used.")
+    return settings
 
 
 def _service_session() -> ks_session.Session:
@@ -174,3 +181,4 @@ def current() -> Runtime:
 def reset() -> None:
     """Forget every client and cache, as a restart would."""
     _RUNTIMES.clear()
+    _LOGGED.clear()

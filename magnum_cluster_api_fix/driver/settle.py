@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from oslo_log import log as logging
+
 from magnum_cluster_api_fix.driver import changes
 from magnum_cluster_api_fix.driver import groups
 from magnum_cluster_api_fix.driver import rows
@@ -12,6 +14,8 @@ from magnum_cluster_api_fix.model.rows import ClusterRow
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.rules import wording
+
+LOG = logging.getLogger(__name__)
 
 
 def is_steady(
@@ -45,6 +49,9 @@ def advance(
         if verdicts
         else runtime.observer.glance(before, runtime.policy)
     )
+    if not (verdicts or snapshot.cluster_read):
+        failure = snapshot.failures[0]
+        LOG.warning("Cannot poll cluster %s: %s", before.uuid, failure.detail)
     saved: dict[str, Any] = {}
     if poll and (before.changing_groups or not before.deleting_groups):
         hopeless = changes.fail_hopeless(snapshot)

@@ -25,6 +25,7 @@ class Problem(enum.Enum):
     DOWN = "down"
     FORBIDDEN = "forbidden"
     REFUSED = "refused"
+    BUSY = "busy"
     NOT_INSTALLED = "not installed"
 
 

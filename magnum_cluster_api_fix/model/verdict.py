@@ -74,6 +74,13 @@ class Deletion:
         return row.deleting or row.delete_failed
 
     @property
+    def going(self) -> bool:
+        """As ``unfinished``, also for objects that have no row in Magnum."""
+        if self.snapshot.row.uuid:
+            return self.unfinished
+        return any(obj.terminating for obj in self.objects)
+
+    @property
     def stamped_at(self) -> datetime.datetime | None:
         if self.group is not None:
             return self.group.stamped_at

@@ -36,7 +36,7 @@ class Subject(abc.ABC):
 
     def plan_request(self, plan: Plan, verdict: Verdict) -> bool:
         """Say whether the deletion is, or will be, under way."""
-        return True
+        return verdict.deletion.going
 
     def plan_row(self, plan: Plan, verdict: Verdict, *, clear: bool) -> None:
         """``clear``: the plan leaves no object and no server."""
@@ -75,7 +75,7 @@ class ObjectSubject(Subject):
         self._uid = self._uid or found.target.uid
         deletion = found.deletion
         if self._uid != found.target.uid or not (
-            deletion.failures or any(o.terminating for o in deletion.objects)
+            deletion.failures or deletion.going
         ):
             return []
         return [self.judge.judge(deletion)]

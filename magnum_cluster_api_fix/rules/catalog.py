@@ -32,6 +32,12 @@ WRONG_CLUSTER = Cause(
     _OPERATOR,
     "Point Magnum at the right management cluster, or reinstall Cluster API.",
 )
+LOCK_BUSY = Cause(
+    "lock-busy",
+    140,
+    _OPERATOR,
+    "Let that operation end, or stop the holder of the Lease `cluster-UUID`.",
+)
 MOVING = Cause(
     "move-in-progress",
     200,

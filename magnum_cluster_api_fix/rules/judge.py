@@ -70,9 +70,12 @@ class Judge:
             for blocker in self._apply(name, rule, deletion)
         ]
         blockers.sort(key=lambda b: (b.cause.rank, b.cause.code, b.summary))
-        if not deletion.unfinished:
+        if not deletion.going:
             return tuple(blockers)
-        if deletion.live and outcome_of(deletion) is not Outcome.START:
+        if (
+            _is_unstarted(deletion)
+            and outcome_of(deletion) is not Outcome.START
+        ):
             blockers.insert(0, _LAPSED)
         return tuple(blockers) or (_in_progress(deletion),)
 
@@ -92,6 +95,10 @@ class Judge:
         return found
 
 
+def _is_unstarted(deletion: Deletion) -> bool:
+    return deletion.unfinished and deletion.live
+
+
 def _is_well_formed(blocker: Blocker) -> bool:
     cause = blocker.cause
     texts = (blocker.summary, cause.code, cause.next_step)
@@ -104,7 +111,7 @@ def _is_well_formed(blocker: Blocker) -> bool:
 
 def _in_progress(deletion: Deletion) -> Blocker:
     summary = "Cluster API is deleting what is left."
-    if deletion.live:
+    if _is_unstarted(deletion):
         summary = "Magnum has yet to hand the request to Cluster API."
     elif deletion.balancers and not deletion.objects:
         summary = "Octavia is deleting the cluster's load balancers."

@@ -111,8 +111,9 @@ class DeletionTestCase(base.LabTestCase):
         name = f"cluster-{cluster.uuid}"
         spec = {
             "holderIdentity": "another-conductor",
+            "acquireTime": f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}",
             "renewTime": f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}",
-            "leaseDurationSeconds": 60,
+            "leaseDurationSeconds": 3600,
         }
         self.lab.kube.create(
             "Lease", {"metadata": {"name": name}, "spec": spec}

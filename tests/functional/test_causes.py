@@ -22,7 +22,7 @@ class CauseTestCase(base.DeletionTestCase):
 
 
 class IncidentsMixin:
-    """The whole reason, with ``{m}`` for the names of the group's machines."""
+    """Whole reasons. m: Machines; o: OpenStackMachines; s: servers' IDs."""
 
     def check(self, scenario):
         incident = incidents.SCENARIOS[scenario](self.lab)
@@ -30,6 +30,7 @@ class IncidentsMixin:
         self.lab.run()
         expected = self.reasons[scenario].format(
             m=sorted(cluster.names("Machine", group)),
+            o=sorted(cluster.names("OpenStackMachine", group)),
             s=[server.id for server in cluster.servers(group)],
         )
         self.assertEqual(expected, self.reason(cluster, group))
@@ -52,7 +53,7 @@ class IncidentsMixin:
 
 
 DRAIN = (
-    "[drain-blocked] Pods cannot be evicted from node {m[0]}, {m[1]}, {m[2]} "
+    "[drain-blocked] Pods cannot be evicted from node {o[0]}, {o[1]}, {o[2]} "
     'and 2 more: "%s". Left: %s5 Machines ({m[0]}, {m[1]}, {m[2]} and 2 '
     "more), 5 OpenStackMachines. Next step (tenant): Relax the "
     "PodDisruptionBudget, make room for the pods elsewhere, or delete them."
@@ -68,19 +69,19 @@ PAUSED = (
     f"pause with {REPAIR} --unpause`."
 )
 NEVER = (
-    '[never-provisioned] %s {m[0]} never had a server: "no flavors were found '
+    '[never-provisioned] %s {o[0]} never had a server: "no flavors were found '
     'with the name m1.retired". Left: %s. Next step (operator): Release it '
     f"with {REPAIR}`, which first asks Nova for the server."
 )
 LOCKED = (
-    '[server-locked] The cloud does not delete {m[0]}: "Instance {s[0]} is '
+    '[server-locked] The cloud does not delete {o[0]}: "Instance {s[0]} is '
     'locked". Left: %s. Next step (tenant): Unlock it with `openstack server '
     "unlock`."
 )
 PARENTS = "1 MachineDeployment, 1 MachineSet, "
 MACHINE = "1 Machine ({m[0]}), 1 OpenStackMachine"
 WHOLE = f"{PARENTS}{MACHINE}, 1 OpenStackServer"
-WORKERS = "OpenStackMachine {m[0]}, OpenStackMachine {m[1]}"
+WORKERS = "OpenStackMachine {o[0]}, OpenStackMachine {o[1]}"
 ALL_MACHINES = "3 Machines ({m[0]}, {m[1]}, {m[2]}), 3 OpenStackMachines"
 
 
@@ -135,7 +136,7 @@ class OldIncidentsTest(IncidentsMixin, CauseTestCase):
             "",
         ),
         "parent-gone": PARENT
-        % (f"{WORKERS}, OpenStackMachine {{m[2]}}", "PLACEHOLDER"),
+        % (WORKERS, f"1 Cluster, 1 KubeadmControlPlane, {ALL_MACHINES}"),
         "paused-bastion": PAUSED % f"{PARENTS}{MACHINE}",
         "never-provisioned": NEVER % ("OpenStackMachine", MACHINE),
         "cloud-refuses": LOCKED % MACHINE,
@@ -216,6 +217,10 @@ class OtherCausesTest(CauseTestCase):
         self.names(
             cluster, self.lab.kube.faults.clear, "request-refused", refusal
         )
+
+    def test_lock_that_stays_busy(self):
+        cluster = self.seed()
+        self.names(cluster, self.take_lease(cluster, minutes=3), "lock-busy")
 
     def test_missing_secret(self):
         cluster = self.seed()

@@ -41,6 +41,15 @@ class FinishingTest(base.DeletionTestCase):
         self.lab.run()
         self.assert_cluster_deleted(cluster)
 
+    def test_upstream_can_finish_what_the_package_began(self):
+        cluster = self.seed()
+        cluster.add_balancer()
+        cluster.delete()
+        self.lab.controllers.settle()
+        self.lab.magnum.restart(plugin=False)
+        self.lab.run()
+        self.assert_cluster_deleted(cluster)
+
     def test_can_be_asked_twice(self):
         cluster = self.seed()
         for _ in range(2):

@@ -104,20 +104,21 @@ class OverlapTest(base.DeletionTestCase):
         context = self.lab.magnum.context()
         queued = [cluster.row(context) for _ in range(2)]
         cluster.delete()
-        entries = cluster.entries()
+        entries, template = cluster.entries(), queued[1].cluster_template
+        handler, worker = self.lab.magnum.clusters, cluster.group(WORKER)
         for operation in (
             lambda: cluster.delete_group(GROUP),
             lambda: cluster.create_group("red"),
             lambda: cluster.update_group("green", max_node_count=5),
+            lambda: handler.cluster_resize(
+                context, queued[0], 3, None, worker
+            ),
+            lambda: handler.cluster_upgrade(
+                context, queued[1], template, 1, worker
+            ),
         ):
             operation()
             self.assertEqual("DELETE_IN_PROGRESS", cluster.row().status)
-        # These two handlers save their status after the driver has run.
-        handler, worker = self.lab.magnum.clusters, cluster.group(WORKER)
-        handler.cluster_resize(context, queued[0], 3, None, worker)
-        handler.cluster_upgrade(
-            context, queued[1], queued[1].cluster_template, 1, worker
-        )
         self.lab.magnum.poll()
         self.assertEqual("in-progress", self.cause(cluster, None))
         self.assertEqual(entries, cluster.entries())

@@ -1,5 +1,7 @@
 """One group's trouble is its own, and the cluster settles."""
 
+from magnum.common import exception
+
 from lab.controllers import meta
 from tests.functional import base
 from tests.functional.base import GROUP
@@ -40,6 +42,21 @@ class SettlingTest(base.DeletionTestCase):
         self.assertEqual("UPDATE_FAILED", cluster.row().status)
         self.assertIn("Failed: node group broken", cluster.row().status_reason)
         self.assertEqual([("update", "failure")], self.completions())
+
+    def test_operation_that_fails_does_not_strand_a_deletion(self):
+        cluster, lift = self.draining()
+        self.age(cluster, minutes=5)
+        self.assertRaises(
+            exception.FlavorNotFound,
+            cluster.create_group,
+            "x",
+            flavor_id="none",
+        )
+        lift()
+        self.lab.run()
+        self.assertIsNone(cluster.group(GROUP))
+        self.assertEqual("CREATE_FAILED", cluster.group("x").status)
+        self.assertEqual("UPDATE_FAILED", cluster.row().status)
 
     def test_unready_cluster_does_not_hold_a_deletion(self):
         cluster = self.seed()

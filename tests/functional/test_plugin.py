@@ -96,6 +96,7 @@ class LoadingTest(base.DeletionTestCase):
     def test_bad_option_is_named_once_and_breaks_nothing(self):
         self.lab.magnum.configure(stall_after="soon")
         self.look_up()
+        self.assertEqual(1, len(self.errors()))
         # As the conductor's launcher does on start.
         cfg.CONF.log_opt_values(logging.getLogger(__name__), logging.DEBUG)
         cluster = self.seed()

@@ -31,6 +31,11 @@ def blocker_for(failure: Failure, cluster_absent: bool = False) -> Blocker:
                 "shows that the servers are gone.",
             )
         return Blocker(catalog.FORBIDDEN, f"{summary}.")
+    if failure.problem is Problem.BUSY:
+        return Blocker(
+            catalog.LOCK_BUSY,
+            "Another operation has held the cluster's lock for minutes.",
+        )
     if failure.problem is Problem.NOT_INSTALLED:
         return Blocker(
             catalog.WRONG_CLUSTER,
