@@ -64,7 +64,7 @@ class ClientTestCase(testtools.TestCase):
 
 class ReaderTest(ClientTestCase):
     def test_object_is_read_unless_its_name_is_unreadable(self):
-        for kind, raw in ((kinds.CLUSTER, support.CLUSTER), *support.OBJECTS):
+        for kind, raw in support.EVERY_OBJECT:
             for path, new, damaged in support.each_damage(raw):
                 found = outcome(lambda: readers.read_object(kind, damaged))  # noqa: B023
                 nameless = path in ((), ("metadata",)) or (
@@ -93,11 +93,7 @@ class ReaderTest(ClientTestCase):
     @support.settings
     @hypothesis.given(st.data())
     def test_several_damaged_fields(self, data):
-        kind, raw = data.draw(
-            st.sampled_from(
-                ((kinds.CLUSTER, support.CLUSTER), *support.OBJECTS)
-            )
-        )
+        kind, raw = data.draw(st.sampled_from(support.EVERY_OBJECT))
         raw = data.draw(support.damaged(raw, most=8))
         with contextlib.suppress(errors.ServiceError):
             obj = readers.read_object(kind, raw)

@@ -98,7 +98,11 @@ def deletions(draw):
     row, group = rows_deleting(
         draw(st.booleans()), draw(st.just(support.GROUP) | support.texts)
     )
-    chosen = draw(st.lists(st.sampled_from(support.OBJECTS), max_size=6))
+    chosen = draw(
+        st.lists(
+            st.sampled_from((*support.OBJECTS, support.FOREIGN)), max_size=6
+        )
+    )
     raws = [(kind, draw(support.damaged(raw))) for kind, raw in chosen]
     top = read_all([(kinds.CLUSTER, draw(support.damaged(support.CLUSTER)))])
     snapshot = snapshots.Snapshot(
@@ -165,11 +169,10 @@ class RulesTest(RulesTestCase):
 
     def test_each_field_damaged_in_turn_reaches_every_rule(self):
         spoke = set()
-        top = (kinds.CLUSTER, support.CLUSTER)
-        deployment = support.OBJECTS[0]
+        below = [support.OBJECTS[0], support.OBJECTS[3], support.FOREIGN]
         hostile = "\x00\x1b[0m\U0001f4a5{0}\n\ud800 word" * 40
-        for kind, raw in (top, *support.OBJECTS):
-            company = [deployment, support.OBJECTS[3]] if raw is top[1] else []
+        for kind, raw in support.EVERY_OBJECT:
+            company = below if kind == kinds.CLUSTER else []
             for path in support.paths(raw):
                 for new in (support.MISSING, None, 7, [[]], hostile):
                     raws = [(kind, support.replaced(raw, path, new)), *company]

@@ -154,6 +154,7 @@ CLUSTER = _object(
     STACK,
     spec={
         "paused": False,
+        "infrastructureRef": _reference(kinds.OS_CLUSTER, STACK),
         "topology": {
             "class": "magnum",
             "workers": {"machineDeployments": [{"name": "default-worker"}]},
@@ -188,7 +189,11 @@ OBJECTS = (
             kinds.MACHINE,
             _machine(
                 f"{MACHINE}-{number}",
-                {"conditions": [_condition("Deleting", "True", step)]},
+                {
+                    "v1beta2": {
+                        "conditions": [_condition("Deleting", "True", step)]
+                    }
+                },
             ),
         )
         for number, step in enumerate(_STEPS)
@@ -234,6 +239,18 @@ OBJECTS = (
         ),
     ),
 )
+
+#: A machine of another provider.
+FOREIGN = (
+    kinds.Kind(kinds.INFRASTRUCTURE, "OtherMachine", "othermachines"),
+    _object(
+        kinds.MACHINE,
+        MACHINE,
+        spec={"providerID": "other://server"},
+        status={"lastOperation": {"description": "deletion failed"}},
+    ),
+)
+EVERY_OBJECT = ((kinds.CLUSTER, CLUSTER), *OBJECTS, FOREIGN)
 
 SERVER = {
     "id": "server",
