@@ -31,7 +31,7 @@ class Cost:
 
 
 def new_lab() -> fixture.Lab:
-    return fixture.Lab(proxied=False, watch_cache=True)
+    return fixture.Lab(proxied=False)
 
 
 def draining(
@@ -53,13 +53,16 @@ def draining(
 
 
 def cost_of(
-    lab: fixture.Lab, task: Callable[[bool], object], repeats: int = _REPEATS
+    lab: fixture.Lab,
+    task: Callable[[bool], object],
+    repeats: int = _REPEATS,
+    pause: float = 0.05,
 ) -> Cost:
     """The median time of a task, and what its last run asked for."""
     times = []
     for _ in range(repeats + 1):
-        # The API server writes its audit log after it has answered.
-        time.sleep(0.05)
+        # For the audit log to catch up, or for shared lists to expire.
+        time.sleep(pause)
         lab.kube.audit.clear()
         lab.cloud.faults.clear_log()
         writes, began = lab.magnum.db_writes, time.perf_counter()
@@ -163,7 +166,7 @@ def fleet() -> Table:
         cpu = 0.0
         for side, plugin in reversed(_SIDES):
             lab.magnum.restart(plugin)
-            cost = cost_of(lab, one_round, repeats=3 if plugin else 1)
+            cost = cost_of(lab, one_round, repeats=1, pause=5)
             yield side, cost.requests, f"{cost.seconds:.1f}", f"{cpu:.1f}"
 
 

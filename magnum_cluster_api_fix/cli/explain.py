@@ -36,7 +36,7 @@ def run(app: Any, arguments: argparse.Namespace) -> int:
 def _of_cluster(
     app: Any, arguments: argparse.Namespace
 ) -> tuple[list[Verdict], list[Report]]:
-    runtime = environment.magnum_runtime(app).for_command()
+    runtime = environment.magnum_runtime(app).reading()
     row, group = selection.magnum_rows(arguments)
     targets = remains.targets(row) or [None]
     if group is not None and not row.deleting:

@@ -33,7 +33,7 @@ def survey_all(runtime: Runtime) -> list[Verdict]:
 def run(app: Any) -> tuple[list[dict[str, Any]], bool]:
     runtime = environment.magnum_runtime(app)
     verdicts = survey_all(
-        runtime.for_command(sources.WholeNamespace(runtime.kube))
+        runtime.reading(sources.WholeNamespace(runtime.kube))
     )
     environment.report_failures(
         app, [failure for v in verdicts for failure in summary.failures(v)]

@@ -112,17 +112,18 @@ class Builder:
         )
 
     def _notes(self, obj: KubeObject) -> list[str]:
-        troubled = [
-            f"{c.type}={c.status} {c.reason}: {c.message}".rstrip(": ")
+        # By message: several conditions often repeat one.
+        troubled = {
+            c.message: f"{c.type}={c.status} {c.reason}: {c.message}"
             for c in obj.conditions
             if c.status
             == ("True" if c.type in _WAITING_WHEN_TRUE else "False")
             # Without a message, False is often just "not scaling".
-            and (c.message or c.type in _WAITING_WHEN_TRUE)
-        ]
+            and c.message
+        }
         events = self._events.get(obj.uid) or self._events.get(str(obj), [])
         return [
-            *troubled[:_CONDITIONS_SHOWN],
+            *list(troubled.values())[:_CONDITIONS_SHOWN],
             *(f"Reported: {error}" for error in obj.errors),
             *(f"Event {event}" for event in events),
         ]

@@ -39,7 +39,7 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
         self._arguments = arguments
         self._metrics = metrics.Metrics()
         self._everything = sources.WholeNamespace(runtime.kube)
-        self._surveyor = runtime.for_command(self._everything, thorough=False)
+        self._surveyor = runtime.reading(self._everything, thorough=False)
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
 

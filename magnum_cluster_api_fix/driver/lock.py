@@ -72,14 +72,23 @@ class Places:
 
     def __init__(self, count: int) -> None:
         self._free = threading.Semaphore(count)
+        self._threads: set[object] = set()
+
+    @property
+    def demand(self) -> int:
+        """How many threads hold a place or wait for one."""
+        return len(self._threads)
 
     @contextlib.contextmanager
     def take(self) -> Iterator[None]:
+        ticket = object()
+        self._threads.add(ticket)
         # Threads that hang must not shut all others out for good.
         taken = self._free.acquire(timeout=LONGEST_SILENCE)
         try:
             yield
         finally:
+            self._threads.remove(ticket)
             if taken:
                 self._free.release()
 

@@ -24,6 +24,7 @@ from magnum_cluster_api_fix.model.snapshot import Problem
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.rules import wording
 
+_SHARE_LISTS_AMONG = 8
 _LOCK_BUSY = Failure(
     Call(KUBERNETES, "create", kinds.LEASE.resource),
     Problem.BUSY,
@@ -106,10 +107,16 @@ def revive(runtime: Runtime, uuid: str) -> None:
 
 
 def _is_steady(runtime: Runtime, row: ClusterRow) -> bool:
+    if not row.deleting and (row.changing_groups or not row.deleting_groups):
+        return False
+    # For the API server, a list by label is as much work as the whole list.
+    # An old one at worst puts a change off until the next round.
+    if runtime.deletion_polls.demand >= _SHARE_LISTS_AMONG:
+        runtime = runtime.reading(runtime.shared_lists, thorough=False)
+    else:
+        runtime.shared_lists.forget()
     if row.deleting:
         return clusters.is_steady(runtime.survey(row)[0])
-    if row.changing_groups or not row.deleting_groups:
-        return False
     return settle.is_steady(runtime, row, runtime.survey(row))
 
 

@@ -29,6 +29,7 @@ from magnum_cluster_api_fix.model.verdict import Deletion
 from magnum_cluster_api_fix.model.verdict import Outcome
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.observe.observer import Observer
+from magnum_cluster_api_fix.observe.sources import SharedLists
 from magnum_cluster_api_fix.observe.sources import Source
 from magnum_cluster_api_fix.rules import judge
 
@@ -37,6 +38,8 @@ LOG = logging.getLogger(__name__)
 # Magnum polls all clusters at once. Unbounded, that slows the API server
 # until reads time out and Cluster API's own controllers starve.
 _DELETION_POLLS_AT_ONCE = 4
+# Half of Magnum's period, so that each round lists anew.
+_SHARE_LISTS_FOR = 5
 _MOST_MESSAGES_REMEMBERED = 1000
 
 
@@ -64,9 +67,10 @@ class Runtime:
         self.locks = lock.Locks(self.kube)
         self.polls = lock.Turns()
         self.deletion_polls = lock.Places(_DELETION_POLLS_AT_ONCE)
+        self.shared_lists = SharedLists(self.kube, _SHARE_LISTS_FOR)
         self._strict = False
 
-    def for_command(
+    def reading(
         self,
         source: Source | None = None,
         *,
@@ -75,8 +79,8 @@ class Runtime:
     ) -> "Runtime":
         """The same clients and locks, with another way of reading."""
         other = copy.copy(self)
-        other.observer = Observer(
-            source or Source(self.kube), self.cloud, thorough=thorough
+        other.observer = self.observer.through(
+            source or Source(self.kube), thorough=thorough
         )
         other._strict = strict
         return other

@@ -1,6 +1,7 @@
 """Which reads a cluster's deletions call for, and in which order."""
 
 from collections.abc import Sequence
+import copy
 import dataclasses
 import datetime
 import threading
@@ -31,17 +32,22 @@ def now() -> datetime.datetime:
 
 
 class Observer:
-    """``thorough`` reads everything afresh, as an operator's command does."""
-
-    def __init__(
-        self, source: Source, cloud: Cloud, *, thorough: bool = False
-    ) -> None:
+    def __init__(self, source: Source, cloud: Cloud) -> None:
         self._source = source
         self._cloud = cloud
-        self._thorough = thorough
+        self._thorough = False
         self._warned: set[Call] = set()
         self._causes: dict[str, tuple[datetime.datetime, CloudView]] = {}
         self._causes_lock = threading.Lock()
+
+    def through(self, source: Source, *, thorough: bool) -> "Observer":
+        """One that shares this one's memory.
+
+        ``thorough`` reads everything afresh, as an operator's command does.
+        """
+        other = copy.copy(self)
+        other._source, other._thorough = source, thorough
+        return other
 
     def glance(self, row: ClusterRow, policy: Policy) -> Snapshot:
         """Only the Cluster. Such a snapshot never shows anything gone."""
@@ -93,11 +99,9 @@ class Observer:
     def _remembered_causes(self, snapshot: Snapshot) -> CloudView:
         """Old news, which explains a wait and never ends one."""
         with self._causes_lock:
-            self._causes = {
-                uuid: entry
-                for uuid, entry in self._causes.items()
-                if snapshot.now - entry[0] < _ASK_FOR_CAUSES_EVERY
-            }
+            for uuid, (asked_at, _) in list(self._causes.items()):
+                if snapshot.now - asked_at >= _ASK_FOR_CAUSES_EVERY:
+                    del self._causes[uuid]
             entry = self._causes.get(snapshot.row.uuid)
         if entry is not None:
             return entry[1]

@@ -1,7 +1,9 @@
-"""Where a cluster's objects come from: asked for, or listed in advance."""
+"""Where a cluster's objects come from: asked for, or listed for many."""
 
-import collections
 from collections.abc import Sequence
+import math
+import threading
+import time
 from typing import Any
 
 from magnum_cluster_api_fix.clients import errors
@@ -9,6 +11,8 @@ from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.kinds import Kind
+
+_Index = dict[str, list[Any]]
 
 
 class Source:
@@ -25,7 +29,7 @@ class Source:
     def of_cluster(
         self, kind: Kind, stack: str, groups: Sequence[str] = ()
     ) -> list[Any]:
-        """At least the named groups' objects, or all of the cluster's."""
+        """The named groups' objects, or else all of the cluster's."""
         if not all(map(kinds.is_label_value, (stack, *groups))):
             raise ValueError("A selector can only hold label values.")
         selector = f"{kinds.CLUSTER_LABEL}={stack}"
@@ -34,44 +38,70 @@ class Source:
         return self._kube.list_all(kind, labels=selector)
 
 
-class WholeNamespace(Source):
-    """Lists each kind once, however many clusters are then looked at."""
+class SharedLists(Source):
+    """Lists each kind once for all clusters, and keeps that for a while.
 
-    def __init__(self, kube: Kube) -> None:
+    What it shows may be out of date, so nothing may be changed on its word.
+    """
+
+    def __init__(self, kube: Kube, keep_for: float = math.inf) -> None:
         super().__init__(kube)
+        self._keep_for = keep_for
+        self._listing = threading.Lock()
         self._indexes: dict[
-            tuple[Kind, str, tuple[str, ...]],
-            dict[str, list[Any]] | errors.ServiceError,
+            tuple[object, ...], tuple[float, _Index | errors.ServiceError]
         ] = {}
 
     def forget(self) -> None:
-        self._indexes.clear()
-
-    def get(
-        self, kind: Kind, name: str, namespace: str = kinds.NAMESPACE
-    ) -> Any:
-        return next(iter(self._index(kind, namespace, "name")[name]), None)
+        self._indexes = {}
 
     def of_cluster(
         self, kind: Kind, stack: str, groups: Sequence[str] = ()
     ) -> list[Any]:
-        key = ("labels", kinds.CLUSTER_LABEL)
-        return self._index(kind, kinds.NAMESPACE, *key)[stack]
+        index = self._index(
+            kind, kinds.NAMESPACE, "labels", kinds.CLUSTER_LABEL
+        )
+        return [
+            raw
+            for raw in index.get(stack, ())
+            if not groups
+            or fields.text(raw, "metadata", "labels", kinds.GROUP_LABEL)
+            in groups
+        ]
 
-    def _index(
-        self, kind: Kind, namespace: str, *key: str
-    ) -> dict[str, list[Any]]:
-        index = self._indexes.get((kind, namespace, key))
-        if index is None:
-            # Leaves out certificates, add-ons and Helm releases.
-            only = "type=Opaque" if kind == kinds.SECRET else ""
-            try:
-                index = collections.defaultdict(list)
-                for raw in self._kube.list_all(kind, namespace, fields=only):
-                    index[fields.text(raw, "metadata", *key)].append(raw)
-            except errors.ServiceError as error:
-                index = error
-            self._indexes[kind, namespace, key] = index
-        if isinstance(index, errors.ServiceError):
-            raise index
+    def _index(self, kind: Kind, namespace: str, *by: str) -> _Index:
+        key = (kind, namespace, by)
+        with self._listing:
+            entry = self._indexes.get(key)
+            if entry is None or time.monotonic() - entry[0] > self._keep_for:
+                listed = self._list(kind, namespace, by)
+                entry = self._indexes[key] = (time.monotonic(), listed)
+        if isinstance(entry[1], errors.ServiceError):
+            raise entry[1]
+        return entry[1]
+
+    def _list(
+        self, kind: Kind, namespace: str, by: tuple[str, ...]
+    ) -> _Index | errors.ServiceError:
+        # Leaves out certificates, add-ons and Helm releases.
+        only = "type=Opaque" if kind == kinds.SECRET else ""
+        index: _Index = {}
+        try:
+            for raw in self._kube.list_all(kind, namespace, fields=only):
+                index.setdefault(fields.text(raw, "metadata", *by), []).append(
+                    raw
+                )
+        except errors.ServiceError as error:
+            return error
         return index
+
+
+class WholeNamespace(SharedLists):
+    """Also lists in place of a get, which takes more rights."""
+
+    def get(
+        self, kind: Kind, name: str, namespace: str = kinds.NAMESPACE
+    ) -> Any:
+        return next(
+            iter(self._index(kind, namespace, "name").get(name, ())), None
+        )

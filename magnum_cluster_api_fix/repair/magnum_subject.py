@@ -33,7 +33,7 @@ class MagnumSubject(Subject):
     def __init__(
         self, runtime: Runtime, row: ClusterRow, group_uuid: str | None = None
     ) -> None:
-        self.runtime = runtime.for_command(strict=True)
+        self.runtime = runtime.reading(strict=True)
         self.kube, self.cloud = runtime.kube, runtime.cloud
         self.project_id = row.project_id
         self.uuid = row.uuid
