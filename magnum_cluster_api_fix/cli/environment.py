@@ -55,6 +55,12 @@ def read_configuration(app: Any) -> None:
         raise outcome.UsageError(
             "Magnum's configuration was not found; give --config-file."
         )
+    where = cfg.CONF.get_location("connection", "database")
+    # Magnum's default is an SQLite file, which connecting would create.
+    if where is None or not where.location.is_user_controlled:
+        raise outcome.UsageError(
+            "Magnum's configuration does not set [database] connection."
+        )
     # A service would wait minutes for its database.
     cfg.CONF.set_override("max_retries", 0, group="database")
 

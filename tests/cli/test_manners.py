@@ -74,6 +74,10 @@ class ConfigurationTest(base.CommandTestCase):
         self.assert_one_line(result, "not valid YAML")
         self.assertNotIn("hunter2", result.err)
 
+        broken.write_text("")
+        result = self.bare("--config-file", broken, "list", code=2)
+        self.assert_one_line(result, "[database] connection")
+
         missing = self.folder / "missing"
         result = self.bare("--config-file", missing, "list", code=2)
         self.assert_one_line(result, str(missing))

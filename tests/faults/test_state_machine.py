@@ -13,7 +13,6 @@ from lab import cluster as lab_cluster
 from lab import faults as lab_faults
 from lab.cloud import state
 from lab.controllers import meta
-from lab.magnum import pristine
 from magnum_cluster_api_fix.model import stamp
 from tests import faults
 from tests.faults import deletions
@@ -263,24 +262,8 @@ class Deletions(stateful.RuleBasedStateMachine):
                 groups = tracked.cluster.groups().values()
                 yield from (g for g in groups if g.uuid in tracked.doomed)
 
-    def delete_again_in_failed_clusters(self):
-        """Such a Magnum never calls the driver for them of its own accord."""
-        for tracked in self.tracked:
-            cluster = tracked.cluster
-            row = cluster.row()
-            if not (row and row.status == "UPDATE_FAILED"):
-                continue
-            if tracked.deleted:
-                cluster.delete()
-                continue
-            for name, group in cluster.groups().items():
-                if group.uuid in tracked.doomed:
-                    cluster.delete_group(name)
-
     def recover(self):
         self.restart()
-        if pristine.MAGNUM_VERSION < (22,):
-            self.delete_again_in_failed_clusters()
         self.lab.magnum.poll_health()
         self.lab.run()
         self.no_row_goes_while_its_server_lives()
