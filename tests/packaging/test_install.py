@@ -111,7 +111,7 @@ class TestEmptyEnvironment(InstallTestCase):
 _LOAD_DRIVERS = """
 from magnum.drivers.common import driver
 loaded = {point.name for point, _ in driver.Driver.load_entry_points()}
-assert "k8s_cluster_api_ubuntu_v1" in loaded, loaded
+assert "k8s_cluster_api_ubuntu" in loaded, loaded
 assert "magnum_cluster_api_fix" in loaded, loaded
 """
 
