@@ -98,7 +98,19 @@ class ObjectPlanner:
         since = self.subject.condemned_since(self._deletion)
         if since is None:
             return False
-        below = self._tree.with_descendants(obj)
+        # A live parent would only replace it, so both go or neither.
+        live = [
+            above
+            for above in self._tree.with_ancestors(obj)
+            if not above.terminating and above.kind != kinds.CLUSTER
+        ]
+        below = list(
+            {
+                each.key: each
+                for above in live
+                for each in self._tree.with_descendants(above)
+            }.values()
+        )
         if obj.kind == kinds.OS_CLUSTER:
             below += self._needed_by(obj)
         # Deleting a parent would have its controller destroy these.
@@ -109,7 +121,13 @@ class ObjectPlanner:
             plan.leave(*step, *objection)
             return False
         evidence = "It belongs to this deletion, and no server is behind it."
-        run = functools.partial(release.delete, self.subject, obj, below)
+        run = functools.partial(
+            release.delete,
+            self.subject,
+            obj,
+            self._tree.with_descendants(obj),
+            [o for o in live if o is not obj],
+        )
         # Parents first, or they would replace their children.
         return plan.take(*step, evidence, run, -level)
 

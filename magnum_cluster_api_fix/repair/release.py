@@ -35,7 +35,17 @@ def _confirm_no_server(subject: Subject, objects: list[KubeObject]) -> None:
         raise Refusal(f"Nova has server {text.names(alive)}.")
 
 
-def delete(subject: Subject, obj: KubeObject, below: list[KubeObject]) -> None:
+def delete(
+    subject: Subject,
+    obj: KubeObject,
+    below: list[KubeObject],
+    above: list[KubeObject],
+) -> None:
+    for parent in filter(
+        None, (unblock.reread(subject.kube, o) for o in above)
+    ):
+        if not parent.terminating:
+            raise Refusal(f"{parent} is live, and would replace it.")
     fresh = (unblock.reread(subject.kube, each) for each in below)
     _confirm_no_server(subject, [*below, *filter(None, fresh)])
     edits.delete(subject.kube, obj)

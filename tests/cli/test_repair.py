@@ -81,6 +81,16 @@ class DefaultStepsTest(base.CommandTestCase):
         self.repair(cluster, "--delete-server", server.id, *NOW, code=0)
         self.assert_group_deleted(cluster)
 
+    def test_dead_machine_of_a_live_set_is_not_deleted_to_be_replaced(self):
+        cluster = self.seed(groups={GROUP: 2})
+        cluster.hold("topology")
+        cluster.delete_group(GROUP)
+        self.lab.run()
+        self.lab.cloud.delete_server(cluster.servers(GROUP)[0])
+        before = self.state(cluster)
+        self.assertEqual([], self.repair(cluster, *NOW, code=1).steps("done"))
+        self.assertEqual(before, self.state(cluster))
+
     def test_what_is_not_being_deleted_is_left_alone(self):
         cluster = self.seed()
         cluster.pause()
