@@ -23,6 +23,8 @@ def main() -> int:
     names = parser.parse_args().tables or list(measures.ALL)
     if unknown := set(names) - set(measures.ALL):
         parser.error(f"no such table: {', '.join(sorted(unknown))}")
+    # The same figures with or without the real schemas at hand.
+    os.environ.setdefault("LAB_SCHEMAS", "own")
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}")
     for name in names:
         measure = measures.ALL[name]

@@ -149,8 +149,10 @@ def fleet() -> Table:
     """One round over 200 deleting clusters, a thread each as in Magnum"""
     yield "Driver", "Kubernetes requests", "Seconds", "Of them conductor CPU"
     with new_lab() as lab:
-        for cluster in [lab.seed_cluster() for _ in range(200)]:
-            cluster.delete()
+        for _ in range(200):
+            lab.seed_cluster(workers=0).delete()
+            # Its first poll writes a reason, which is not what is measured.
+            lab.magnum.status_jobs()[-1]()
 
         def one_round(check: bool) -> None:
             nonlocal cpu

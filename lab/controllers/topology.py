@@ -93,7 +93,7 @@ def _shape(variables: Object, flavor: str, version: str) -> str:
 
 def _template(world: World, prefix: str, shape: str) -> Object:
     suffix = hashlib.sha256(shape.encode()).hexdigest()[:5]
-    name = f"{prefix[:57]}-{suffix}".lower().replace("_", "-")
+    name = (f"{prefix}-"[:58] + suffix).lower().replace("_", "-")
     return world.layout.reference("OpenStackMachineTemplate", name)
 
 

@@ -167,9 +167,12 @@ class BrokenClusterTest(base.DeletionTestCase):
         self.assertEqual(theirs, self.possessions(neighbour))
 
     def test_half_created(self):
-        self.lab.cloud.faults.inject(500, path="flavors")
+        # The last step of a create.
+        self.lab.kube.faults.inject(
+            400, method="POST|PATCH", path="/clusters\\b"
+        )
         self.assertRaises(Exception, self.lab.create_cluster)  # noqa: B017
-        self.lab.cloud.faults.clear()
+        self.lab.kube.faults.clear()
         (cluster,) = self.lab.clusters()
         self.assertEqual("CREATE_FAILED", cluster.row().status)
         self.assertNotEqual([], self.possessions(cluster))

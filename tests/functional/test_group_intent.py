@@ -196,9 +196,8 @@ class OtherOperationsTest(base.DeletionTestCase):
     def test_failed_upgrade_keeps_the_stamp(self):
         cluster, _ = self.draining()
         cluster.set_row(status="UPDATE_COMPLETE")
-        self.lab.cloud.faults.inject(500, path="flavors")
+        self.lab.kube.faults.inject(400, method="PUT|PATCH", path="/clusters/")
         self.assertRaises(exception.NotSupported, cluster.upgrade, GROUP)
-        self.lab.cloud.faults.clear()
         self.assertIn("drain-blocked", self.reason(cluster))
 
     def test_upgrade_keeps_a_group_whose_delete_had_failed(self):

@@ -1,5 +1,6 @@
 """Tables of snapshots, with the outcome or the causes that each must give."""
 
+import fixtures
 import testtools
 
 from magnum_cluster_api_fix.model import kinds
@@ -196,6 +197,7 @@ class RulesTest(testtools.TestCase):
         )
 
     def test_rule_that_raises_or_yields_nonsense_completes_nothing(self):
+        log = self.useFixture(fixtures.FakeLogger())
         rules = {"raises": lambda _: 1 / 0, "nonsense": lambda _: ["text"]}
         verdict = judge.Judge(rules).judge(deletion(obj(M), row=group(age=31)))
         self.assertEqual(
@@ -206,6 +208,8 @@ class RulesTest(testtools.TestCase):
             "explain`.",
             wording.waiting(verdict),
         )
+        for name in rules:
+            self.assertIn(f"Rule {name} failed and is skipped.", log.output)
 
     def test_reason_does_not_depend_on_the_order_of_objects(self):
         machines = [obj(M, f"m{n}", (*DRAINING[:3], str(n))) for n in range(5)]
