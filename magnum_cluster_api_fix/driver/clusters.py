@@ -158,11 +158,12 @@ def _expire(deletion: Deletion) -> ClusterRow | None:
 def _is_handed_over(deletion: Deletion) -> bool:
     snapshot = deletion.snapshot
     carrier = snapshot.row.carrier
+    marked = carrier if carrier and carrier.stamped_at else snapshot.row
+    since = marked.stamped_at
     return (
-        carrier is not None
-        and carrier.status == model.DELETE_COMPLETE
-        and carrier.stamped_at is not None
-        and snapshot.now - carrier.changed_at < _HAND_OVER_AGAIN_AFTER
+        since is not None
+        and marked.reason == wording.handed_over(since)
+        and snapshot.now - marked.changed_at < _HAND_OVER_AGAIN_AFTER
     )
 
 
@@ -172,11 +173,13 @@ def _finish(runtime: Runtime, deletion: Deletion) -> ClusterRow | None:
         return None
     cleanup.cluster(runtime, deletion)
     row, now = deletion.snapshot.row, deletion.snapshot.now
+    reason = wording.handed_over(row.requested_at or now)
+    moment = now.replace(tzinfo=None)
+    # The cluster's own mark counts once Magnum has destroyed the groups.
+    if not rows.change(row, row.status, reason, updated_at=moment):
+        return None
     if row.carrier is not None and not rows.change(
-        row.carrier,
-        model.DELETE_COMPLETE,
-        wording.with_cluster(row.requested_at or now),
-        updated_at=now.replace(tzinfo=None),
+        row.carrier, model.DELETE_COMPLETE, reason, updated_at=moment
     ):
         return None
     LOG.info("Deleted %s.", record.subject(deletion))

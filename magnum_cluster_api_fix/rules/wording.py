@@ -45,6 +45,10 @@ def with_cluster(moment: datetime.datetime) -> str:
     )
 
 
+def handed_over(moment: datetime.datetime) -> str:
+    return f"{stamp.render(moment)} Only Magnum's own records are left."
+
+
 def waiting(verdict: Verdict) -> str:
     deletion = verdict.deletion
     root, *others = verdict.blockers

@@ -169,6 +169,21 @@ class HandOverTest(base.DeletionTestCase):
         self.lab.magnum.poll()
         self.assert_cluster_deleted(cluster)
 
+    def test_poll_while_magnum_destroys_the_rows(self):
+        cluster = self.seed()
+        cluster.delete()
+        self.lab.controllers.settle()
+        with fixtures.MockPatchObject(
+            objects.Cluster, "destroy", side_effect=SystemError
+        ):
+            self.assertRaises(SystemError, self.lab.magnum.poll)
+        self.assertEqual({}, cluster.groups())
+        self.lab.magnum.poll()
+        self.assertEqual([("delete", "success")], self.completions())
+        self.pass_time(seconds=61)
+        self.lab.magnum.poll()
+        self.assert_cluster_deleted(cluster)
+
     def test_two_conductors_notify_once(self):
         cluster = self.seed()
         cluster.delete()
