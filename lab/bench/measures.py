@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from collections.abc import Iterator
+from concurrent import futures
 import dataclasses
 import gc
 import os
 import statistics
-import threading
 import time
 import tracemalloc
 
@@ -147,7 +147,13 @@ def size() -> Table:
 
 def fleet() -> Table:
     """One round over 200 deleting clusters, a thread each as in Magnum"""
-    yield "Driver", "Kubernetes requests", "Seconds", "Of them conductor CPU"
+    yield (
+        "Driver",
+        "Kubernetes requests",
+        "Seconds",
+        "Of them conductor CPU",
+        "Polls that raised",
+    )
     with new_lab() as lab:
         for _ in range(200):
             lab.seed_cluster(workers=0).delete()
@@ -155,21 +161,25 @@ def fleet() -> Table:
             lab.magnum.status_jobs()[-1]()
 
         def one_round(check: bool) -> None:
-            nonlocal cpu
+            nonlocal cpu, raised
             cpu = time.process_time()
             jobs = lab.magnum.status_jobs()
-            threads = [threading.Thread(target=job) for job in jobs]
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
+            with futures.ThreadPoolExecutor(len(jobs)) as pool:
+                polled = [pool.submit(job) for job in jobs]
             cpu = time.process_time() - cpu
+            raised = sum(poll.exception() is not None for poll in polled)
 
-        cpu = 0.0
+        cpu, raised = 0.0, 0
         for side, plugin in reversed(_SIDES):
             lab.magnum.restart(plugin)
             cost = cost_of(lab, one_round, repeats=1, pause=5)
-            yield side, cost.requests, f"{cost.seconds:.1f}", f"{cpu:.1f}"
+            yield (
+                side,
+                cost.requests,
+                f"{cost.seconds:.1f}",
+                f"{cpu:.1f}",
+                raised,
+            )
 
 
 def endurance() -> Table:
