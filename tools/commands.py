@@ -37,7 +37,7 @@ def demo(args: argparse.Namespace) -> int:
 
 
 def bench(args: argparse.Namespace) -> int:
-    return _run_module("newest", "lab.bench", *args.arguments)
+    return _run_module("newest", "lab.bench", *args.table, *args.arguments)
 
 
 def acceptance(args: argparse.Namespace) -> int:
@@ -174,7 +174,10 @@ def _parser() -> argparse.ArgumentParser:
         help=f"run these in full: {', '.join(stacks.load())} "
         "(default: what CI runs; with a filter, oldest and newest)",
     )
-    add(bench, "measure the cost of a poll, without and with the package")
+    command = add(bench, "measure a poll's cost, without and with the package")
+    command.add_argument(
+        "table", nargs="*", metavar="TABLE", help="default: all"
+    )
     command = add(load, "delete under load, with two real conductors")
     command.add_argument(
         "scenario", nargs="*", metavar="SCENARIO", help="default: all"
