@@ -238,11 +238,9 @@ def _resource(item: Any) -> tuple[str, str, str, str]:
 
 
 def _server(item: Any) -> cloud.Server:
-    volumes = fields.items(item, "os-extended-volumes:volumes_attached")
     return cloud.Server(
         *_resource(item)[:3],
         status=fields.text(item, "status"),
         locked=fields.at(item, "locked") is True,
         fault=fields.text(item, "fault", "message"),
-        volume_ids=tuple(fields.text(volume, "id") for volume in volumes),
     )

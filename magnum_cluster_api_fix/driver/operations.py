@@ -1,10 +1,13 @@
 """Upstream's create, resize and upgrade, kept from touching a deletion."""
 
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any
 
 from magnum.common import exception
 from oslo_log import log as logging
+import pykube
+import tenacity
 
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.clients import errors
@@ -18,6 +21,8 @@ from magnum_cluster_api_fix.model.rows import GroupRow
 from magnum_cluster_api_fix.upstream import Magnum
 
 LOG = logging.getLogger(__name__)
+
+_ATTEMPTS = 6
 
 
 def mirror(target: Magnum, row: model.Row) -> None:
@@ -89,6 +94,13 @@ def _guarded(
         _untouched(cluster, nodegroup)
 
 
+def _is_conflict(error: BaseException) -> bool:
+    return (
+        isinstance(error, pykube.exceptions.HTTPError)
+        and error.code == HTTPStatus.CONFLICT
+    )
+
+
 def change_group(
     cluster: Magnum, nodegroup: Magnum, call: Callable[[], None]
 ) -> None:
@@ -99,7 +111,14 @@ def change_group(
         if not row.in_progress:
             rows.change(row, model.UPDATE_IN_PROGRESS, None)
         _forget_server_groups(row)
-        call()
+        # Upstream's apply conflicts with any write of a controller, and a
+        # deletion causes many. Each try reads the Cluster anew.
+        tenacity.Retrying(
+            retry=tenacity.retry_if_exception(_is_conflict),
+            wait=tenacity.wait_random_exponential(multiplier=0.1, max=2),
+            stop=tenacity.stop_after_attempt(_ATTEMPTS),
+            reraise=True,
+        )(call)
 
     _guarded(cluster, nodegroup, operation)
 

@@ -28,7 +28,6 @@ class Server:
     status: str = ""
     locked: bool = False
     fault: str = ""
-    volume_ids: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.name} ({self.id})"

@@ -8,7 +8,6 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
 
 CREATE_IN_PROGRESS = "CREATE_IN_PROGRESS"
-CREATE_FAILED = "CREATE_FAILED"
 UPDATE_IN_PROGRESS = "UPDATE_IN_PROGRESS"
 UPDATE_COMPLETE = "UPDATE_COMPLETE"
 UPDATE_FAILED = "UPDATE_FAILED"

@@ -49,9 +49,6 @@ class Tree:
     def children(self, obj: KubeObject) -> list[KubeObject]:
         return self._listed(self._below[obj.key])
 
-    def parents(self, obj: KubeObject) -> list[KubeObject]:
-        return self._listed(self._above[obj.key])
-
     def with_descendants(self, obj: KubeObject) -> list[KubeObject]:
         return self._listed(self._reach(obj.key, self._below))
 

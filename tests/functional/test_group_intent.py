@@ -160,6 +160,20 @@ class OtherOperationsTest(base.DeletionTestCase):
         self.assertEqual("CREATE_COMPLETE", cluster.group("green").status)
         self.stays_deleted(cluster, lift)
 
+    def test_create_and_resize_outlast_a_controllers_writes(self):
+        cluster, lift = self.draining()
+        for operation in (
+            lambda: cluster.create_group("green"),
+            lambda: cluster.resize(WORKER, 2),
+        ):
+            self.lab.kube.faults.inject(
+                409, method="PATCH", path="/clusters/", times=2
+            )
+            operation()
+        self.stays_deleted(cluster, lift)
+        self.assertEqual([WORKER, "green"], cluster.entries())
+        self.assertEqual(2, len(cluster.servers(WORKER)))
+
     def test_resize_of_the_deleting_group(self):
         cluster, lift = self.draining()
         cluster.resize(GROUP, 3)
