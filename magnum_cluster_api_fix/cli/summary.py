@@ -24,10 +24,9 @@ def blockers(verdict: Verdict) -> tuple[Blocker, ...]:
 def failures(verdict: Verdict) -> list[Failure]:
     """Also those of reads that only explain, which the driver ignores."""
     snapshot = verdict.deletion.snapshot
-    found = snapshot.failures + (
-        snapshot.cloud.failures if snapshot.cloud else ()
-    )
-    return [f for f in found if not remains.is_waived(snapshot, f)]
+    return [
+        f for f in snapshot.all_failures if not remains.is_waived(snapshot, f)
+    ]
 
 
 def is_well(verdict: Verdict) -> bool:

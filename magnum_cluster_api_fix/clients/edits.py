@@ -1,7 +1,5 @@
 """Changes to Cluster API's objects that cannot hit anything else."""
 
-from http import HTTPStatus
-
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients import readers
@@ -41,10 +39,7 @@ def remove_entry(kube: Kube, cluster: KubeObject, name: str) -> None:
             kube.patch(kinds.CLUSTER, cluster.name, patch)
         except errors.ServiceError as refusal:
             # A failed test means that the list has changed meanwhile.
-            if refusal.status not in (
-                HTTPStatus.CONFLICT,
-                HTTPStatus.UNPROCESSABLE_ENTITY,
-            ):
+            if not refusal.patch_was_stale:
                 raise
             error = refusal
     raise error

@@ -50,6 +50,14 @@ class ServiceError(Exception):
     def forbidden(self) -> bool:
         return self.failure.problem is Problem.FORBIDDEN
 
+    @property
+    def patch_was_stale(self) -> bool:
+        """Kubernetes answers a JSON patch's failed test with 422."""
+        return self.status in (
+            HTTPStatus.CONFLICT,
+            HTTPStatus.UNPROCESSABLE_ENTITY,
+        )
+
 
 def deadline(timeout: float) -> contextlib.AbstractContextManager[object]:
     """Under eventlet, a bound on a whole request.

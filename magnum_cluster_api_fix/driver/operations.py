@@ -177,16 +177,16 @@ def _forget_server_groups(row: ClusterRow) -> None:
 
 def create_cluster(cluster: Magnum, call: Callable[[], None]) -> None:
     """The whole create, whose early work upstream does without the lock."""
-    if _untouched(cluster, None) is None:
+    row = _untouched(cluster, None)
+    if row is None:
         return
-    row = rows.load(cluster.uuid)
     try:
         call()
     except Exception:
         if _untouched(cluster, None) is not None:
             raise
         LOG.info("A deletion overtook the creation of %s.", cluster.uuid)
-    if row is not None and _untouched(cluster, None) is None:
+    if _untouched(cluster, None) is None:
         # The deletion's own clean-up may have run before these were made.
         try:
             cleanup.add_ons(runtimes.current(), row, cluster.stack_id)

@@ -98,6 +98,11 @@ class Snapshot:
     def cluster_absent(self) -> bool:
         return self.cluster_read and self.cluster is None
 
+    @property
+    def all_failures(self) -> tuple[Failure, ...]:
+        """Those of Kubernetes and of the cloud, waived or not."""
+        return self.failures + (self.cloud.failures if self.cloud else ())
+
     @functools.cached_property
     def _by_key(self) -> dict[tuple[str, str, str], KubeObject]:
         found = {obj.key: obj for obj in self.objects}

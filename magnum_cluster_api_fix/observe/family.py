@@ -93,8 +93,7 @@ def read(
         cloud=_servers(cloud, own) if cloud else None,
         failures=failures,
     )
-    failures += snapshot.cloud.failures if snapshot.cloud else ()
-    deletion = Deletion(snapshot, objects=own, failures=failures)
+    deletion = Deletion(snapshot, objects=own, failures=snapshot.all_failures)
     return Family(target, ancestors, deletion)
 
 

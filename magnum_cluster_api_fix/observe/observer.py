@@ -113,8 +113,7 @@ class Observer:
         return view
 
     def _warn_of_waivers(self, snapshot: Snapshot) -> None:
-        view = snapshot.cloud or CloudView()
-        for failure in snapshot.failures + view.failures:
+        for failure in snapshot.all_failures:
             call = failure.call
             if call not in self._warned and remains.is_waived(
                 snapshot, failure

@@ -105,10 +105,11 @@ class Repair:
             for hook in unblock.hooks_of(machine)
             if unblock.names_hook(name, hook)
         )
-        unread = snapshot.failures + (
-            snapshot.cloud.failures if snapshot.cloud else ()
+        unread = tuple(
+            f
+            for f in snapshot.all_failures
+            if f.call.resource != "loadbalancers"
         )
-        unread = tuple(f for f in unread if f.call.resource != "loadbalancers")
         for failure in unread:
             why = access.blocker_for(failure).summary
             plan.leave(

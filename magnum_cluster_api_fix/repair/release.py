@@ -1,6 +1,5 @@
 """Deleting and releasing one object, on evidence that is read again."""
 
-from http import HTTPStatus
 import re
 
 from oslo_log import log as logging
@@ -67,10 +66,7 @@ def release(subject: Subject, obj: KubeObject) -> str | None:
             edits.remove_finalizer(subject.kube, fresh, held[0])
             LOG.info("Removed finalizer %r from %r.", held[0], str(obj))
         except errors.ServiceError as error:
-            if error.status not in (
-                HTTPStatus.CONFLICT,
-                HTTPStatus.UNPROCESSABLE_ENTITY,
-            ):
+            if not error.patch_was_stale:
                 raise
         conflicts += 1
         if conflicts > len(obj.finalizers) + _ATTEMPTS:
