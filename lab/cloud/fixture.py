@@ -1,7 +1,6 @@
 """An empty cloud for one test."""
 
 import re
-from typing import Any
 import urllib.parse
 
 import fixtures
@@ -9,16 +8,16 @@ import fixtures
 from lab import httpd
 from lab import processes
 from lab.cloud import identity
-from lab.cloud import keystone
 from lab.cloud import keystone_api
 from lab.cloud import neutron
 from lab.cloud import nova
 from lab.cloud import octavia
 from lab.cloud import routing
+from lab.cloud import site
 from lab.cloud import state
 from lab.cloud import storage
 
-REGION = "RegionOne"
+REGION = site.REGION
 
 _SERVICES = {
     service.prefix: service
@@ -37,7 +36,7 @@ _RULES = {"servers:all_tenants", "server_groups:all_projects"} | {
 _PATH = re.compile(r"((?:/[^/]+~[a-z]+)?/([^/]*))(.*)")
 
 
-class Cloud(fixtures.Fixture, state.State):
+class Cloud(fixtures.Fixture, site.Site):
     """Serves its records from threads of this process.
 
     Paths start with ``/identity``, ``/compute``, ``/network``,
@@ -57,16 +56,12 @@ class Cloud(fixtures.Fixture, state.State):
         server.start()
         self.addCleanup(server.stop)
         self.faults = server.faults
-        self.url = f"http://{processes.LOOPBACK}:{server.port}"
-        self.regions = [REGION]
-        self.forbidden: set[str] = set()
-        self._removed: set[str] = set()
-        self.keystone = keystone.Keystone(
-            f"{self.url}/identity/v3", self._catalog
-        )
-        self.credentials = self.keystone.credentials
-        self.identity: identity.Identity = self._external or self.keystone
-        state.State.__init__(self, self.identity.project)
+        url = f"http://{processes.LOOPBACK}:{server.port}"
+        paths = {
+            service.catalog_type: f"/{service.prefix}{service.endpoint}"
+            for service in _SERVICES.values()
+        }
+        site.Site.__init__(self, url, paths, self._external)
 
     def forbid(self, *rules: str) -> None:
         """Answer 403 to everybody, until taken out of :attr:`forbidden`.
@@ -78,43 +73,6 @@ class Cloud(fixtures.Fixture, state.State):
         if unknown := set(rules) - _RULES:
             raise ValueError(f"No such policy rule: {sorted(unknown)}")
         self.forbidden.update(rules)
-
-    def remove_service(self, catalog_type: str) -> None:
-        """Leave a service, such as ``load-balancer``, out of new catalogs."""
-        if catalog_type not in self.endpoints():
-            raise ValueError(f"No such service: {catalog_type}")
-        self._removed.add(catalog_type)
-
-    def endpoints(
-        self, region: str = REGION, interface: str = "public"
-    ) -> dict[str, str]:
-        """Return each service's URL by its type in the catalog."""
-        is_default = (region, interface) == (REGION, "public")
-        root = self.url if is_default else f"{self.url}/{region}~{interface}"
-        return {
-            service.catalog_type: f"{root}/{service.prefix}{service.endpoint}"
-            for service in _SERVICES.values()
-            if service.catalog_type not in self._removed
-        }
-
-    def _catalog(self) -> list[dict[str, Any]]:
-        entries: dict[str, list[dict[str, str]]] = {}
-        for region in self.regions:
-            for interface in ("public", "internal", "admin"):
-                for name, url in self.endpoints(region, interface).items():
-                    entries.setdefault(name, []).append(
-                        {
-                            "id": f"{name}-{region}-{interface}",
-                            "interface": interface,
-                            "region": region,
-                            "region_id": region,
-                            "url": url,
-                        }
-                    )
-        return [
-            {"id": name, "name": name, "type": name, "endpoints": endpoints}
-            for name, endpoints in entries.items()
-        ]
 
 
 class _Server(httpd.Server):

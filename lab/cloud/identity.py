@@ -1,6 +1,7 @@
 """The seam between the lab and Keystone, stand-in or real."""
 
 from collections.abc import Mapping
+from collections.abc import Sequence
 import dataclasses
 from typing import Any
 from typing import Protocol
@@ -50,8 +51,10 @@ class Identity(Protocol):
     def login(self, project: str, admin: bool = False) -> Token:
         """Return a token for a member, or an administrator, of a project."""
 
-    def create_credential(self, owner: Token, name: str) -> records.Credential:
-        """Create an application credential."""
+    def create_credential(
+        self, owner: Token, name: str, roles: Sequence[str] | None = None
+    ) -> records.Credential:
+        """Create an application credential, by default with every role."""
 
     def project_of(self, auth: Mapping[str, str]) -> str | None:
         """Log in with ``auth`` of a clouds.yaml. None means refused."""

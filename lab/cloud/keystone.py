@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from collections.abc import Mapping
+from collections.abc import Sequence
 import datetime
 import secrets
 from typing import Any
@@ -16,6 +17,10 @@ SERVICE_USER = "magnum"
 SERVICE_PROJECT = "service"
 TRUSTEE_ADMIN = "magnum-domain-admin"
 TRUSTEE_DOMAIN = "magnum"
+
+
+def named(roles: Sequence[str]) -> list[dict[str, str]]:
+    return [{"id": role, "name": role} for role in roles]
 
 
 class Keystone:
@@ -40,17 +45,28 @@ class Keystone:
         self._catalog = catalog
 
     def validate(self, token_id: str) -> identity.Token | None:
-        return self.tokens.get(token_id)
+        token = self.tokens.get(token_id)
+        source = token and token.body["token"].get("application_credential")
+        # A credential's tokens end with it.
+        if source and source["id"] not in self.credentials:
+            return None
+        return token
 
     def login(self, project: str, admin: bool = False) -> identity.Token:
         role = "admin" if admin else "member"
         return self.issue(f"{project}-{role}", project)
 
     def create_credential(
-        self, owner: identity.Token, name: str
+        self,
+        owner: identity.Token,
+        name: str,
+        roles: Sequence[str] | None = None,
     ) -> records.Credential:
         credential = records.Credential(
-            name=name, user_id=owner.user_id, project_id=owner.project_id
+            name=name,
+            user_id=owner.user_id,
+            project_id=owner.project_id,
+            roles=list(roles or owner.roles),
         )
         return state.add(self.credentials, credential)
 
@@ -59,6 +75,20 @@ class Keystone:
         if found and found.secret == auth.get("application_credential_secret"):
             return found.project_id
         return None
+
+    def issue_for(self, credential: records.Credential) -> identity.Token:
+        """Return a token with the credential's roles, not its owner's."""
+        token = self.issue(credential.user_id, credential.project_id)
+        token.body["token"].update(
+            methods=["application_credential"],
+            roles=named(credential.roles),
+            application_credential={
+                "id": credential.id,
+                "name": credential.name,
+                "restricted": True,
+            },
+        )
+        return token
 
     def issue(
         self, user: str, project: str = "", domain: str = ""
@@ -77,7 +107,7 @@ class Keystone:
             "expires_at": f"{expiry:%Y-%m-%dT%H:%M:%S.%fZ}",
             "audit_ids": [secrets.token_urlsafe()],
             "user": {"id": user, "name": user, "domain": default},
-            "roles": [{"id": role, "name": role} for role in roles],
+            "roles": named(roles),
             "catalog": self._catalog(),
         }
         if domain:

@@ -46,7 +46,7 @@ def _issue(store: keystone.Keystone, auth: Json) -> identity.Token | None:
     if given := proof.get("application_credential"):
         found = store.credentials.get(given.get("id"))
         if found and found.secret == given["secret"]:
-            return store.issue(found.user_id, found.project_id)
+            return store.issue_for(found)
     elif given := proof.get("token"):
         if old := store.validate(given["id"]):
             return store.issue(old.user_id, project or old.project_id)
@@ -96,7 +96,7 @@ def regions(call: Call) -> Json:
 def create_trustee(call: Call) -> httpd.Response:
     user = records.Record(name=call.request.json()["user"]["name"])
     state.add(call.cloud.keystone.trustees, user)
-    return httpd.Response.json({"user": vars(user)}, 201)
+    return httpd.Response.json({"user": user.fields()}, 201)
 
 
 @route("GET", "/v3/users", "users:list")
@@ -140,11 +140,20 @@ def delete_trust(call: Call, trust: str) -> None:
 def create_credential(call: Call, user: str) -> httpd.Response:
     if user != call.token.user_id:
         raise state.Refusal(403, "Cannot create it for another user.")
-    name = call.request.json()["application_credential"]["name"]
+    wanted = call.request.json()["application_credential"]
+    name = wanted["name"]
+    roles = [_name(role) for role in wanted.get("roles") or []]
+    if lacking := sorted(set(roles) - set(call.token.roles)):
+        raise state.Refusal(
+            400,
+            "Invalid application credential: Could not find role assignment "
+            f"with role: {lacking[0]}.",
+        )
     if state.where(_credentials(call, user), name=name):
         raise state.Refusal(409, f"Duplicate entry found with name {name}.")
-    made = call.cloud.keystone.create_credential(call.token, name)
-    return httpd.Response.json({"application_credential": vars(made)}, 201)
+    made = call.cloud.keystone.create_credential(call.token, name, roles)
+    body = {**_show(made), "secret": made.secret}
+    return httpd.Response.json({"application_credential": body}, 201)
 
 
 @route("GET", _CREDENTIALS, "credentials:list")
@@ -175,4 +184,6 @@ def _credentials(call: Call, user: str) -> dict[str, records.Credential]:
 
 
 def _show(credential: records.Credential) -> Json:
-    return {k: v for k, v in vars(credential).items() if k != "secret"}
+    body = {**credential.fields(), "roles": keystone.named(credential.roles)}
+    del body["secret"]
+    return body

@@ -15,6 +15,7 @@ service = routing.Service(
     },
 )
 route = service.route
+_TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
 @route("GET", "", None)
@@ -23,7 +24,7 @@ def versions(call: Call) -> Json:
 
 
 def _show(call: Call, record: records.Record) -> Json:
-    body = {**vars(record), "tenant_id": record.project_id, "tags": []}
+    body = {**record.fields(_TIME), "tenant_id": record.project_id}
     if isinstance(record, records.Network):
         body["router:external"] = body.pop("external")
     for trunk in state.where(call.cloud.trunks, port_id=record.id):
@@ -59,8 +60,56 @@ def _serve(path: str, table: str, deleter: str | None = None) -> None:
 
 
 _serve("networks", "networks", "delete_network")
-_serve("subnets", "subnets")
+_serve("subnets", "subnets", "delete_subnet")
+_serve("routers", "routers", "delete_router")
 _serve("security-groups", "security_groups", "delete_security_group")
 _serve("ports", "ports", "delete_port")
 _serve("trunks", "trunks")
 _serve("floatingips", "floating_ips")
+
+
+@route("PUT", "/v2.0/routers/{}/add_router_interface", "routers:add_interface")
+def add_interface(call: Call, router: str) -> Json:
+    cloud = call.cloud
+    subnet = call.find(cloud.subnets, call.request.json()["subnet_id"])
+    port = cloud.add_router_interface(call.find(cloud.routers, router), subnet)
+    return _show_interface(port)
+
+
+@route(
+    "PUT",
+    "/v2.0/routers/{}/remove_router_interface",
+    "routers:remove_interface",
+)
+def remove_interface(call: Call, router: str) -> Json:
+    found, wanted = call.find(call.cloud.routers, router), call.request.json()
+    subnet_id = wanted.get("subnet_id")
+    if port_id := wanted.get("port_id"):
+        ports = {port.id: port for port in call.cloud.interfaces(found)}
+        if port_id not in ports:
+            raise state.Refusal(
+                404,
+                f"Router {router} does not have an interface with id "
+                f"{port_id}",
+            )
+        subnet_id = ports[port_id].fixed_ips[0]["subnet_id"]
+    if not subnet_id:
+        raise state.Refusal(
+            400,
+            "Bad router request: Either subnet_id or port_id must be "
+            "specified.",
+        )
+    port = call.cloud.remove_router_interface(found, subnet_id)
+    return _show_interface(port)
+
+
+def _show_interface(port: records.Port) -> Json:
+    subnet_id = port.fixed_ips[0]["subnet_id"]
+    return {
+        "id": port.device_id,
+        "tenant_id": port.project_id,
+        "port_id": port.id,
+        "network_id": port.network_id,
+        "subnet_id": subnet_id,
+        "subnet_ids": [subnet_id],
+    }

@@ -9,6 +9,9 @@ from lab.cloud.routing import Call
 from lab.cloud.routing import Json
 
 _NEWEST = 96
+# From this microversion Nova shows what it knows of a cell that is down.
+_DOWN_CELLS = 69
+_TIME = "%Y-%m-%dT%H:%M:%SZ"
 _FAULTS = {
     400: "badRequest",
     403: "forbidden",
@@ -52,12 +55,39 @@ def version(call: Call) -> Json:
 @route("GET", "/v2.1/servers", "servers:list")
 def list_servers(call: Call) -> Json:
     found = [{"id": s.id, "name": s.name} for s in _servers(call)]
-    return call.page("servers", found)
+    unknown = [{"id": s.id, "status": "UNKNOWN"} for s in _unknown(call)]
+    return call.page("servers", unknown + found)
 
 
 @route("GET", "/v2.1/servers/detail", "servers:list")
 def list_servers_in_detail(call: Call) -> Json:
-    return call.page("servers", [_show(call, s) for s in _servers(call)])
+    found = [_show(call, server) for server in _servers(call)]
+    return call.page("servers", [*map(_minimal, _unknown(call)), *found])
+
+
+def _unknown(call: Call) -> list[records.Server]:
+    """Servers of down cells, which any filter or paging leaves out."""
+    filters = set(call.params) - {"all_tenants"}
+    if filters or _microversion(call) < _DOWN_CELLS:
+        return []
+    return [
+        server
+        for server in state.where(call.cloud.servers)
+        if call.cloud.in_down_cell(server)
+        and (
+            call.flag("all_tenants")
+            or server.project_id == call.token.project_id
+        )
+    ]
+
+
+def _minimal(server: records.Server) -> Json:
+    return {
+        "id": server.id,
+        "status": "UNKNOWN",
+        "tenant_id": server.project_id,
+        "created": server.created_at.strftime(_TIME),
+    }
 
 
 def _servers(call: Call) -> list[records.Server]:
@@ -79,6 +109,7 @@ def _servers(call: Call) -> list[records.Server]:
         for server in state.where(call.cloud.servers)
         + state.where(call.cloud.deleted_servers)
         if server.status.endswith("DELETED") == deleted
+        and not call.cloud.in_down_cell(server)
         and project in (None, server.project_id)
         and name.search(server.name)
         and params.get("status", server.status).upper() == server.status
@@ -88,12 +119,33 @@ def _servers(call: Call) -> list[records.Server]:
 
 @route("GET", "/v2.1/servers/{}", "servers:show")
 def show_server(call: Call, server: str) -> Json:
-    return {"server": _show(call, call.find(call.cloud.servers, server))}
+    found = call.find(call.cloud.servers, server)
+    if call.cloud.in_down_cell(found) and _microversion(call) >= _DOWN_CELLS:
+        return {
+            "server": {
+                **_minimal(found),
+                "user_id": found.user_id or "UNKNOWN",
+                "image": "",
+                "flavor": {"original_name": found.flavor},
+                "OS-EXT-AZ:availability_zone": "UNKNOWN",
+                "OS-EXT-STS:power_state": 0,
+            }
+        }
+    return {"server": _show(call, _reach(call, found))}
+
+
+def _reach(call: Call, server: records.Server) -> records.Server:
+    if call.cloud.in_down_cell(server):
+        raise state.Refusal(
+            500,
+            "Unexpected API Error.\n<class 'nova.exception.NovaException'>",
+        )
+    return server
 
 
 @route("DELETE", "/v2.1/servers/{}", "servers:delete")
 def delete_server(call: Call, server: str) -> None:
-    found = call.find(call.cloud.servers, server)
+    found = _reach(call, call.find(call.cloud.servers, server))
     call.cloud.delete_server(found, admin=call.token.is_admin)
 
 
@@ -110,6 +162,8 @@ def _show(call: Call, server: records.Server) -> Json:
         "name": server.name,
         "status": server.status,
         "tenant_id": server.project_id,
+        "user_id": server.user_id,
+        "created": server.created_at.strftime(_TIME),
         "metadata": {},
         "addresses": {},
         "flavor": {"original_name" if minor >= 47 else "id": server.flavor},
@@ -122,6 +176,26 @@ def _show(call: Call, server: records.Server) -> Json:
     if server.status == "ERROR":
         body["fault"] = {"code": 500, "message": server.fault}
     return body
+
+
+@route("GET", "/v2.1/os-services", "compute_services:list")
+def list_services(call: Call) -> Json:
+    """One compute host that is up, and one in each cell that is down."""
+    if not call.token.is_admin:
+        raise state.Refusal(
+            403,
+            "Policy doesn't allow os_compute_api:os-services:list to be "
+            "performed.",
+        )
+    compute = {"binary": "nova-compute"}
+    up = {"status": "enabled", "state": "up", "zone": "nova"}
+    services = [{**compute, "host": "compute-0", **up}]
+    if _microversion(call) >= _DOWN_CELLS:
+        services += [
+            {**compute, "host": f"compute-{number}", "status": "UNKNOWN"}
+            for number, _ in enumerate(call.cloud.down_cells, 1)
+        ]
+    return {"services": call.filtered(services)}
 
 
 @route("GET", "/v2.1/os-server-groups", "server_groups:list")
@@ -145,6 +219,7 @@ def create_group(call: Call) -> Json:
         wanted["name"],
         call.token.project_id,
         policy=wanted.get("policy") or wanted["policies"][0],
+        user_id=call.token.user_id,
     )
     return {"server_group": _show_group(call, group)}
 
@@ -163,14 +238,15 @@ def delete_group(call: Call, group: str) -> None:
 
 def _show_group(call: Call, group: records.ServerGroup) -> Json:
     minor = _microversion(call)
+    # Nova asks each member's cell, and does not expect it to be down.
     members = [
-        server.id
+        _reach(call, server).id
         for server in list(call.cloud.servers.values())
         if server.server_group_id == group.id
     ]
     body: Json = {"id": group.id, "name": group.name, "members": members}
     if minor >= 13:
-        body["project_id"] = group.project_id
+        body.update(project_id=group.project_id, user_id=group.user_id)
     if minor >= 64:
         return {**body, "policy": group.policy, "rules": {}}
     return {**body, "policies": [group.policy], "metadata": {}}
@@ -179,9 +255,9 @@ def _show_group(call: Call, group: records.ServerGroup) -> Json:
 @route("GET", "/v2.1/flavors(?:/detail)?", "flavors:list")
 def list_flavors(call: Call) -> Json:
     flavors = state.where(call.cloud.flavors)
-    return {"flavors": [vars(flavor) for flavor in flavors]}
+    return {"flavors": [flavor.fields() for flavor in flavors]}
 
 
 @route("GET", "/v2.1/flavors/{}", "flavors:show")
 def show_flavor(call: Call, flavor: str) -> Json:
-    return {"flavor": vars(call.find(call.cloud.flavors, flavor))}
+    return {"flavor": call.find(call.cloud.flavors, flavor).fields()}

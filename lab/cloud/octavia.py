@@ -58,5 +58,6 @@ def delete_balancer(call: Call, balancer: str) -> None:
 
 
 def _show(balancer: records.Balancer) -> Json:
-    body = {k: v for k, v in vars(balancer).items() if k != "stuck"}
+    body = balancer.fields("%Y-%m-%dT%H:%M:%S")
+    del body["stuck"]
     return {**body, "operating_status": "ONLINE", "provider": "amphora"}

@@ -1,11 +1,17 @@
 """What the cloud holds. Tests read and change these directly."""
 
 import dataclasses
+import datetime
+from typing import Any
 import uuid
 
 
 def new_id() -> str:
     return str(uuid.uuid4())
+
+
+def now() -> datetime.datetime:
+    return datetime.datetime.now(datetime.timezone.utc)
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -14,6 +20,23 @@ class Record:
     project_id: str = ""
     description: str = ""
     id: str = dataclasses.field(default_factory=new_id)
+    #: In UTC.
+    created_at: datetime.datetime = dataclasses.field(default_factory=now)
+
+    def fields(self, time_format: str | None = None) -> dict[str, Any]:
+        """Return the fields for JSON; ``created_at`` only with a format."""
+        body = dict(vars(self))
+        created_at = body.pop("created_at")
+        if time_format:
+            body["created_at"] = created_at.strftime(time_format)
+        return body
+
+
+@dataclasses.dataclass(kw_only=True)
+class Tagged(Record):
+    """A resource of Neutron or Octavia."""
+
+    tags: list[str] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -31,6 +54,7 @@ class Server(Record):
     fault: str = ""
     flavor: str = "m1.small"
     server_group_id: str | None = None
+    user_id: str = ""
     # Whose machine it really is. The API never shows these.
     stack_id: str | None = None
     group: str | None = None
@@ -39,6 +63,7 @@ class Server(Record):
 @dataclasses.dataclass(kw_only=True)
 class ServerGroup(Record):
     policy: str = "soft-anti-affinity"
+    user_id: str = ""
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -55,48 +80,72 @@ class Image(Record):
 
 @dataclasses.dataclass(kw_only=True)
 class Volume(Record):
+    """A Cinder volume. An available one with a server shows as in use."""
+
+    status: str = "available"
+    metadata: dict[str, str] = dataclasses.field(default_factory=dict)
     server_id: str | None = None
     delete_on_termination: bool = True
     size: int = 20
 
 
 @dataclasses.dataclass(kw_only=True)
-class Network(Record):
+class Snapshot(Record):
+    volume_id: str = ""
+    status: str = "available"
+    metadata: dict[str, str] = dataclasses.field(default_factory=dict)
+    size: int = 20
+
+
+@dataclasses.dataclass(kw_only=True)
+class Network(Tagged):
     external: bool = False
 
 
 @dataclasses.dataclass(kw_only=True)
-class Subnet(Record):
+class Subnet(Tagged):
     network_id: str = ""
     cidr: str = "10.0.0.0/24"
 
 
 @dataclasses.dataclass(kw_only=True)
-class SecurityGroup(Record):
+class SecurityGroup(Tagged):
     pass
 
 
 @dataclasses.dataclass(kw_only=True)
-class Port(Record):
+class Port(Tagged):
     network_id: str = ""
     device_id: str = ""
     device_owner: str = ""
     security_groups: list[str] = dataclasses.field(default_factory=list)
+    #: Each has a ``subnet_id`` and an ``ip_address``.
+    fixed_ips: list[dict[str, str]] = dataclasses.field(default_factory=list)
+
+    def is_on(self, subnet_id: str) -> bool:
+        return any(ip["subnet_id"] == subnet_id for ip in self.fixed_ips)
 
 
 @dataclasses.dataclass(kw_only=True)
-class Trunk(Record):
+class Router(Tagged):
+    """Its interfaces are the ports that have it as their device."""
+
+    external_gateway_info: dict[str, Any] | None = None
+
+
+@dataclasses.dataclass(kw_only=True)
+class Trunk(Tagged):
     port_id: str = ""
 
 
 @dataclasses.dataclass(kw_only=True)
-class FloatingIP(Record):
+class FloatingIP(Tagged):
     port_id: str | None = None
     floating_ip_address: str = "203.0.113.10"
 
 
 @dataclasses.dataclass(kw_only=True)
-class Balancer(Record):
+class Balancer(Tagged):
     """An Octavia load balancer. A ``stuck`` one stays ``PENDING_DELETE``."""
 
     provisioning_status: str = "ACTIVE"
@@ -108,4 +157,5 @@ class Balancer(Record):
 @dataclasses.dataclass(kw_only=True)
 class Credential(Record):
     user_id: str
+    roles: list[str] = dataclasses.field(default_factory=list)
     secret: str = dataclasses.field(default_factory=new_id)

@@ -1,11 +1,8 @@
 """What the stand-in services share: routes, scoping and paging."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 import dataclasses
 import re
-from typing import TYPE_CHECKING
 from typing import Any
 from typing import TypeVar
 import urllib.parse
@@ -13,20 +10,24 @@ import urllib.parse
 from lab import httpd
 from lab.cloud import identity
 from lab.cloud import records
+from lab.cloud import site
 from lab.cloud.state import Refusal
-
-if TYPE_CHECKING:
-    from lab.cloud import fixture
 
 Json = dict[str, Any]
 Handler = Callable[..., httpd.Response | Json | None]
 
 _R = TypeVar("_R", bound=records.Record)
+_TAG_FILTERS: dict[str, Callable[[set[str], set[str]], bool]] = {
+    "tags": lambda asked, has: asked <= has,
+    "tags-any": lambda asked, has: bool(asked & has),
+    "not-tags": lambda asked, has: not asked <= has,
+    "not-tags-any": lambda asked, has: not asked & has,
+}
 
 
 @dataclasses.dataclass
 class Call:
-    cloud: fixture.Cloud
+    cloud: site.Site
     request: httpd.Request
     #: The URL of the service's root, as the caller reached it.
     root: str
@@ -56,9 +57,16 @@ class Call:
             raise Refusal(404, f"Resource {record_id} could not be found.")
         return record
 
-    def filtered(self, items: list[Json]) -> list[Json]:
+    def filtered(self, items: list[Json], but: str = "") -> list[Json]:
         """Filter on every parameter that names a field, as Neutron does."""
         wanted = urllib.parse.parse_qs(self.request.query)
+        wanted.pop(but, None)
+        for name, test in _TAG_FILTERS.items():
+            if given := wanted.pop(name, None):
+                tags = set(",".join(given).split(","))
+                items = [
+                    i for i in items if test(tags, set(i.get("tags", ())))
+                ]
 
         def matches(value: Any, choices: list[str]) -> bool:
             if isinstance(value, bool):

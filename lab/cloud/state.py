@@ -1,5 +1,8 @@
 """The cloud's resources, and what deleting one does to the others."""
 
+from collections.abc import Callable
+import contextlib
+import ipaddress
 from typing import Any
 from typing import TypeVar
 
@@ -10,6 +13,15 @@ IMAGE = "ubuntu-kubernetes"
 NEXT_IMAGE = "ubuntu-kubernetes-next"
 EXTERNAL_NETWORK = "public"
 VOLUME_TYPE = "standard"
+ROUTER_INTERFACE = "network:router_interface"
+
+_DELETABLE_VOLUME = (
+    "available",
+    "error",
+    "error_restoring",
+    "error_extending",
+    "error_managing",
+)
 
 _R = TypeVar("_R", bound=records.Record)
 
@@ -51,6 +63,8 @@ class State:
         self.flavors: dict[str, records.Flavor] = {}
         self.images: dict[str, records.Image] = {}
         self.volumes: dict[str, records.Volume] = {}
+        self.snapshots: dict[str, records.Snapshot] = {}
+        self.routers: dict[str, records.Router] = {}
         self.networks: dict[str, records.Network] = {}
         self.subnets: dict[str, records.Subnet] = {}
         self.security_groups: dict[str, records.SecurityGroup] = {}
@@ -58,6 +72,8 @@ class State:
         self.trunks: dict[str, records.Trunk] = {}
         self.floating_ips: dict[str, records.FloatingIP] = {}
         self.balancers: dict[str, records.Balancer] = {}
+        #: The IDs of the servers in each cell that is down.
+        self.down_cells: list[frozenset[str]] = []
         #: Nova's reclaim_instance_interval: deleted servers linger, hidden.
         self.soft_delete = False
         #: The most items in one page of any list.
@@ -80,6 +96,8 @@ class State:
     def add_server_group(
         self, name: str, project: str | None = None, **fields: Any
     ) -> records.ServerGroup:
+        """Add a group, by default as the project's member made it."""
+        fields.setdefault("user_id", f"{project or self.project}-member")
         return self._add(
             self.server_groups, records.ServerGroup, name, project, fields
         )
@@ -88,6 +106,42 @@ class State:
         self, name: str, project: str | None = None, **fields: Any
     ) -> records.Volume:
         return self._add(self.volumes, records.Volume, name, project, fields)
+
+    def add_snapshot(
+        self, name: str, project: str | None = None, **fields: Any
+    ) -> records.Snapshot:
+        return self._add(
+            self.snapshots, records.Snapshot, name, project, fields
+        )
+
+    def add_router(
+        self, name: str, project: str | None = None, **fields: Any
+    ) -> records.Router:
+        return self._add(self.routers, records.Router, name, project, fields)
+
+    def add_router_interface(
+        self, router: records.Router, subnet: records.Subnet
+    ) -> records.Port:
+        if any(port.is_on(subnet.id) for port in self.interfaces(router)):
+            raise Refusal(
+                400,
+                "Bad router request: Router already has a port on subnet "
+                f"{subnet.id}.",
+            )
+        gateway = str(ipaddress.ip_network(subnet.cidr)[1])
+        return self.add_port(
+            "",
+            router.project_id,
+            network_id=subnet.network_id,
+            device_id=router.id,
+            device_owner=ROUTER_INTERFACE,
+            fixed_ips=[{"subnet_id": subnet.id, "ip_address": gateway}],
+        )
+
+    def interfaces(self, router: records.Router) -> list[records.Port]:
+        return where(
+            self.ports, device_id=router.id, device_owner=ROUTER_INTERFACE
+        )
 
     def add_network(
         self, name: str, project: str | None = None, **fields: Any
@@ -109,7 +163,23 @@ class State:
     def add_port(
         self, name: str, project: str | None = None, **fields: Any
     ) -> records.Port:
+        """Add a port, by default with an address on its network."""
+        if not fields.get("fixed_ips"):
+            subnets = where(self.subnets, network_id=fields.get("network_id"))
+            fields["fixed_ips"] = [self.free_address(s) for s in subnets[:1]]
         return self._add(self.ports, records.Port, name, project, fields)
+
+    def free_address(self, subnet: records.Subnet) -> dict[str, str]:
+        taken = {
+            ip["ip_address"]
+            for port in where(self.ports, network_id=subnet.network_id)
+            for ip in port.fixed_ips
+        }
+        # The first address is the gateway's.
+        address = ipaddress.ip_network(subnet.cidr)[2]
+        while str(address) in taken:
+            address += 1
+        return {"subnet_id": subnet.id, "ip_address": str(address)}
 
     def add_trunk(
         self, name: str, project: str | None = None, **fields: Any
@@ -139,6 +209,15 @@ class State:
         ).id
         return balancer
 
+    def down_cell(self, *servers: records.Server) -> Callable[[], None]:
+        """Cut Nova off from these servers. Return what brings them back."""
+        cell = frozenset(server.id for server in servers)
+        self.down_cells.append(cell)
+        return lambda: self.down_cells.remove(cell)
+
+    def in_down_cell(self, server: records.Server) -> bool:
+        return any(server.id in cell for cell in list(self.down_cells))
+
     def delete_server(
         self, server: records.Server, admin: bool = True
     ) -> None:
@@ -161,10 +240,85 @@ class State:
             port.device_id = port.device_owner = ""
         for volume in where(self.volumes, server_id=server.id):
             volume.server_id = None
+            # Nova only logs it when Cinder refuses.
             if volume.delete_on_termination:
-                self.volumes.pop(volume.id, None)
+                with contextlib.suppress(Refusal):
+                    self.delete_volume(volume)
+
+    def delete_volume(
+        self, volume: records.Volume, cascade: bool = False
+    ) -> None:
+        snapshots = where(self.snapshots, volume_id=volume.id)
+        if (
+            volume.server_id
+            or volume.status not in _DELETABLE_VOLUME
+            or (snapshots and not cascade)
+        ):
+            raise Refusal(
+                400,
+                "Invalid volume: Volume status must be "
+                f"{' or '.join(_DELETABLE_VOLUME)} and must not be migrating, "
+                "attached, belong to a group, have snapshots, awaiting a "
+                "transfer, or be disassociated from snapshots after volume "
+                "transfer.",
+            )
+        for snapshot in snapshots:
+            self.snapshots.pop(snapshot.id, None)
+        self.volumes.pop(volume.id, None)
+
+    def delete_snapshot(self, snapshot: records.Snapshot) -> None:
+        if snapshot.status not in ("available", "error"):
+            raise Refusal(
+                400,
+                "Invalid snapshot: Snapshot status must be available or error "
+                "and must not be part of a group.",
+            )
+        self.snapshots.pop(snapshot.id, None)
+
+    def remove_router_interface(
+        self, router: records.Router, subnet_id: str
+    ) -> records.Port:
+        """Take a subnet off a router, and return the port that went."""
+        ports = [p for p in self.interfaces(router) if p.is_on(subnet_id)]
+        if not ports:
+            raise Refusal(
+                404,
+                f"Router {router.id} has no interface on subnet {subnet_id}",
+            )
+        for address in where(self.floating_ips):
+            target = self.ports.get(address.port_id or "")
+            if target and target.is_on(subnet_id):
+                raise Refusal(
+                    409,
+                    f"Router interface for subnet {subnet_id} on router "
+                    f"{router.id} cannot be deleted, as it is required by one "
+                    "or more floating IPs.",
+                )
+        return self.ports.pop(ports[0].id)
+
+    def delete_router(self, router: records.Router) -> None:
+        if self.interfaces(router):
+            raise Refusal(409, f"Router {router.id} still has ports")
+        self.routers.pop(router.id, None)
+
+    def delete_subnet(self, subnet: records.Subnet) -> None:
+        if any(port.is_on(subnet.id) for port in where(self.ports)):
+            raise Refusal(
+                409,
+                f"Unable to complete operation on subnet {subnet.id}: One or "
+                "more ports have an IP allocation from this subnet.",
+            )
+        self.subnets.pop(subnet.id, None)
 
     def delete_port(self, port: records.Port) -> None:
+        if port.device_owner == ROUTER_INTERFACE and (
+            port.device_id in self.routers
+        ):
+            raise Refusal(
+                409,
+                f"Port {port.id} cannot be deleted directly via the port API: "
+                f"has device owner {ROUTER_INTERFACE}.",
+            )
         for trunk in where(self.trunks, port_id=port.id):
             raise Refusal(
                 409,

@@ -1,5 +1,9 @@
-"""Glance and Cinder over HTTP, read-only."""
+"""Glance and Cinder over HTTP."""
 
+import ast
+from typing import TypeVar
+
+from lab import httpd
 from lab.cloud import nova
 from lab.cloud import records
 from lab.cloud import routing
@@ -11,6 +15,8 @@ glance = routing.Service(
     "image", "image", "", lambda code, text: {"code": code, "message": text}
 )
 cinder = routing.Service("volume", "volumev3", "/v3", nova.error)
+_R = TypeVar("_R", bound=records.Record)
+_TIME = "%Y-%m-%dT%H:%M:%S.%f"
 _TYPE = {"id": state.VOLUME_TYPE, "name": state.VOLUME_TYPE}
 
 
@@ -41,7 +47,7 @@ def show_image(call: Call, image: str) -> Json:
 
 
 def _show_image(image: records.Image) -> Json:
-    return {**vars(image), "status": "active"}
+    return {**image.fields("%Y-%m-%dT%H:%M:%SZ"), "status": "active"}
 
 
 @cinder.route("GET", "(?:/v3)?", None)
@@ -62,13 +68,28 @@ def default_type(call: Call) -> Json:
 
 @cinder.route("GET", "/v3/volumes(?:/detail)?", "volumes:list")
 def list_volumes(call: Call) -> Json:
-    everywhere = call.flag("all_tenants") and call.token.is_admin
-    volumes = [
-        _show_volume(volume)
-        for volume in state.where(call.cloud.volumes)
-        if everywhere or volume.project_id == call.token.project_id
+    volumes = map(_show_volume, _visible(call, call.cloud.volumes))
+    return call.page("volumes", _filtered(call, list(volumes)))
+
+
+def _visible(call: Call, table: dict[str, _R]) -> list[_R]:
+    project = call.token.project_id
+    if call.flag("all_tenants") and call.token.is_admin:
+        project = call.params.get("project_id")
+    return [r for r in state.where(table) if project in (None, r.project_id)]
+
+
+def _filtered(call: Call, items: list[Json]) -> list[Json]:
+    """Filter on fields, and on ``metadata={'key': 'value'}``."""
+    try:
+        wanted = ast.literal_eval(call.params.get("metadata", "{}")).items()
+    except (ValueError, SyntaxError, AttributeError):
+        raise state.Refusal(400, "Invalid metadata filter.") from None
+    return [
+        item
+        for item in call.filtered(items, but="metadata")
+        if wanted <= item["metadata"].items()
     ]
-    return call.page("volumes", call.filtered(volumes))
 
 
 @cinder.route("GET", "/v3/volumes/{}", "volumes:show")
@@ -76,11 +97,43 @@ def show_volume(call: Call, volume: str) -> Json:
     return {"volume": _show_volume(call.find(call.cloud.volumes, volume))}
 
 
+@cinder.route("DELETE", "/v3/volumes/{}", "volumes:delete")
+def delete_volume(call: Call, volume: str) -> httpd.Response:
+    found = call.find(call.cloud.volumes, volume)
+    call.cloud.delete_volume(found, cascade=call.flag("cascade"))
+    return httpd.Response(202)
+
+
 def _show_volume(volume: records.Volume) -> Json:
-    attached = [{"server_id": volume.server_id}] if volume.server_id else []
-    return {
-        **vars(volume),
-        "os-vol-tenant-attr:tenant_id": volume.project_id,
-        "status": "in-use" if attached else "available",
-        "attachments": attached,
-    }
+    body = volume.fields(_TIME)
+    body["os-vol-tenant-attr:tenant_id"] = body.pop("project_id")
+    del body["delete_on_termination"]
+    server_id = body.pop("server_id")
+    body["attachments"] = [{"server_id": server_id}] if server_id else []
+    if server_id and volume.status == "available":
+        body["status"] = "in-use"
+    return body
+
+
+@cinder.route("GET", "/v3/snapshots(?:/detail)?", "snapshots:list")
+def list_snapshots(call: Call) -> Json:
+    snapshots = map(_show_snapshot, _visible(call, call.cloud.snapshots))
+    return call.page("snapshots", _filtered(call, list(snapshots)))
+
+
+@cinder.route("GET", "/v3/snapshots/{}", "snapshots:show")
+def show_snapshot(call: Call, snapshot: str) -> Json:
+    found = call.find(call.cloud.snapshots, snapshot)
+    return {"snapshot": _show_snapshot(found)}
+
+
+@cinder.route("DELETE", "/v3/snapshots/{}", "snapshots:delete")
+def delete_snapshot(call: Call, snapshot: str) -> httpd.Response:
+    call.cloud.delete_snapshot(call.find(call.cloud.snapshots, snapshot))
+    return httpd.Response(202)
+
+
+def _show_snapshot(snapshot: records.Snapshot) -> Json:
+    body = snapshot.fields(_TIME)
+    project = body.pop("project_id")
+    return {**body, "os-extended-snapshot-attributes:project_id": project}

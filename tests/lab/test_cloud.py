@@ -1,5 +1,7 @@
 """The stand-in cloud, through the real SDK."""
 
+import datetime
+
 from magnum.common import keystone
 import openstack
 from openstack import exceptions
@@ -103,3 +105,98 @@ class CloudTest(base.LabTestCase):
         found = identity.find_application_credential(owner.user_id, "mine")
         identity.delete_application_credential(owner.user_id, found)
         self.assertEqual({}, self.cloud.credentials)
+
+    def test_a_down_cell_hides_its_servers(self):
+        lost = self.cloud.add_server("a-1")
+        self.cloud.add_server("a-2")
+        restore = self.cloud.down_cell(lost)
+
+        def get(path, version):
+            return self.admin.compute.get(path, microversion=version)
+
+        def statuses(path, key, version):
+            return [i["status"] for i in get(path, version).json()[key]]
+
+        everything = "/servers/detail?all_tenants=1"
+        for path, version, expected in (
+            (f"{everything}&name=a", "2.69", ["ACTIVE"]),
+            (everything, "2.68", ["ACTIVE"]),
+            (everything, "2.69", ["UNKNOWN", "ACTIVE"]),
+        ):
+            self.assertEqual(expected, statuses(path, "servers", version))
+        self.assertEqual(500, get(f"/servers/{lost.id}", "2.68").status_code)
+        shown = get(f"/servers/{lost.id}", "2.69").json()["server"]
+        self.assertEqual("UNKNOWN", shown["status"])
+        self.assertNotIn("name", shown)
+        services = ("/os-services", "services")
+        self.assertEqual(["enabled"], statuses(*services, "2.68"))
+        self.assertEqual(["enabled", "UNKNOWN"], statuses(*services, "2.69"))
+        self.assertEqual(403, self.member.compute.get(services[0]).status_code)
+        restore()
+        self.assertEqual(["enabled"], statuses(*services, "2.69"))
+        self.assertEqual(200, get(f"/servers/{lost.id}", "2.1").status_code)
+
+    def test_tags_and_times_are_shown_and_tags_filter(self):
+        then = datetime.datetime(2024, 5, 6, tzinfo=datetime.timezone.utc)
+        self.cloud.add_balancer("a", tags=["x", "y"], created_at=then)
+        self.cloud.add_balancer("b", tags=["x"])
+        self.cloud.add_router("r", tags=["x"], created_at=then)
+        (found,) = self.admin.load_balancer.load_balancers(tags="x,y")
+        self.assertEqual("2024-05-06T00:00:00", found.created_at)
+        (router,) = self.admin.network.routers(any_tags="x,z")
+        self.assertEqual("2024-05-06T00:00:00Z", router.created_at)
+
+    def test_a_credential_gives_only_its_roles(self):
+        store = self.cloud.identity
+        made = store.create_credential(store.login("tenant"), "c", ["reader"])
+        session = openstack.connection.Connection(
+            auth_type="v3applicationcredential",
+            auth={
+                "auth_url": store.url,
+                "application_credential_id": made.id,
+                "application_credential_secret": made.secret,
+            },
+        ).session
+        token = store.validate(session.get_token())
+        self.assertEqual(["reader"], token.roles)
+        self.assertEqual(
+            ["application_credential"], token.body["token"]["methods"]
+        )
+        del self.cloud.credentials[made.id]
+        self.assertIsNone(store.validate(token.id))
+
+    def test_an_interface_holds_its_router_and_subnet(self):
+        cloud, neutron = self.cloud, self.member.network
+        network = cloud.add_network("n")
+        subnet = cloud.add_subnet("s", network_id=network.id)
+        router = cloud.add_router("r")
+        added = neutron.add_interface_to_router(router.id, subnet.id)
+        port = cloud.add_port("p", network_id=network.id)
+        address = cloud.add_floating_ip(port_id=port.id)
+        for refused, *arguments in (
+            (neutron.delete_router, router.id),
+            (neutron.delete_subnet, subnet.id),
+            (neutron.delete_port, added["port_id"]),
+            (neutron.remove_interface_from_router, router.id, subnet.id),
+        ):
+            self.assertRaises(
+                exceptions.ConflictException, refused, *arguments
+            )
+        neutron.delete_ip(address.id)
+        neutron.remove_interface_from_router(router.id, subnet.id)
+        neutron.delete_router(router.id)
+        self.assertEqual(({}, [port.id]), (cloud.routers, list(cloud.ports)))
+
+    def test_a_snapshot_or_a_status_holds_a_volume(self):
+        cinder = self.member.block_storage
+        busy = self.cloud.add_volume("a", status="creating")
+        held = self.cloud.add_volume("b", metadata={"k": "v"})
+        self.cloud.add_snapshot("s", volume_id=held.id)
+        self.assertEqual(["b"], names(cinder.volumes(properties="{'k': 'v'}")))
+        for volume in (busy, held):
+            self.assertRaises(
+                exceptions.BadRequestException, cinder.delete_volume, volume.id
+            )
+        cinder.delete_snapshot(next(cinder.snapshots()))
+        cinder.delete_volume(held.id)
+        self.assertEqual([busy.id], list(self.cloud.volumes))
