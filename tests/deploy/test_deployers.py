@@ -176,6 +176,19 @@ class TestKolla(overlays.OverlayTestCase):
         words.whitespace_split = True
         self.assertEqual(["pip", "install", source], list(words))
 
+    def test_the_images_that_are_pulled_are_those_that_were_pushed(self):
+        readme = (overlays.ROOT / "kolla/README.md").read_text()
+        build = re.search(r"\$ kolla-build (.*?)```", readme, re.DOTALL)[1]
+        flags = dict(re.findall(r"--([a-z-]+) +(\S+)", build))
+        site = overlays.snippet("kolla", "magnum_tag")
+        for service in ("api", "conductor"):
+            # Each name is put together as its own tool does it.
+            pushed = "{registry}/{namespace}/magnum-{}:{tag}".format(
+                service, **flags
+            )
+            pulled = f"{site[f'magnum_{service}_image']}:{site['magnum_tag']}"
+            self.assertEqual(pushed, pulled)
+
     def test_the_options_file_shows_real_options_at_their_defaults(self):
         text = (overlays.ROOT / "kolla/magnum.conf").read_text()
         self.assertEqual({}, dict(overlays.ini(text)["drivers"]))
