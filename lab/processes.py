@@ -16,6 +16,8 @@ from typing import TypeVar
 import fixtures
 
 LOOPBACK = "127.0.0.1"
+#: For a Go server: trade memory for processor time.
+FEWER_COLLECTIONS = {"GOGC": "400"}
 
 _T = TypeVar("_T")
 _LAUNCHER = Path(__file__).with_name("launcher.py")

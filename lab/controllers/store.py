@@ -7,6 +7,7 @@ import uuid
 
 from lab.controllers import meta
 from lab.kube import client
+from lab.kube import fixture as kube_fixture
 from lab.kube.client import Object
 
 #: Parents before children.
@@ -23,9 +24,8 @@ KINDS = (
     "OpenStackServer",
     "Secret",
 )
-_NO_BULKY_SECRETS = (
-    "type!=addons.cluster.x-k8s.io/resource-set,type!=helm.sh/release.v1"
-)
+# Add-ons and Helm releases, which the simulated controllers never touch.
+_OTHER_SECRETS = ("addons.cluster.x-k8s.io/resource-set", "helm.sh/release.v1")
 
 
 class Store(abc.ABC):
@@ -92,14 +92,12 @@ class Store(abc.ABC):
 class Snapshot(Store):
     """One list of each kind. Writes show in the next snapshot only."""
 
-    def __init__(self, kube: client.Client) -> None:
+    def __init__(self, kube: kube_fixture.Kube) -> None:
         super().__init__(kube)
-        # Children first, so that none seems to have lost its owner.
-        for kind in reversed(KINDS):
-            if kind in kube.kinds:
-                fields = _NO_BULKY_SECRETS if kind == "Secret" else ""
-                for obj in kube.list(kind, fields=fields):
-                    self._index(obj)
+        served = [kind for kind in reversed(KINDS) if kind in kube.kinds]
+        for obj in kube.list_together(served):
+            if obj.get("type") not in _OTHER_SECRETS:
+                self._index(obj)
 
     def create(self, kind: str, body: Object) -> Object:
         self.changes += 1

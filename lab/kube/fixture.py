@@ -1,5 +1,8 @@
 """An empty management cluster for one test."""
 
+from collections.abc import Iterable
+import json
+
 import fixtures
 
 from lab import processes
@@ -74,6 +77,24 @@ class Kube(fixtures.Fixture, client.Client):
         gone = self.kinds[kind]
         self._server.uninstall(gone)
         self.kinds = {k: v for k, v in self.kinds.items() if v != gone}
+
+    def list_together(self, names: Iterable[str]) -> list[client.Object]:
+        """Return the objects of several kinds in Magnum's namespace.
+
+        It reads etcd once, which costs less than one list from the API server.
+        """
+        wanted = [self.kinds[name] for name in names]
+        prefixes = [
+            f"{kind.group}/{kind.plural}/{kinds.NAMESPACE}/".lstrip("/")
+            for kind in wanted
+        ]
+        found = []
+        for entries in self._server.etcd.read(prefixes):
+            for entry in entries:
+                obj = json.loads(entry.value)
+                obj["metadata"]["resourceVersion"] = entry.revision
+                found.append(obj)
+        return found
 
     def ensure_namespace(self, name: str) -> None:
         self.apply("Namespace", {"metadata": {"name": name}}, manager="lab")

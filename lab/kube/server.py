@@ -1,6 +1,5 @@
 """etcd and kube-apiserver, started once for each generation."""
 
-import base64
 import functools
 import json
 
@@ -13,6 +12,7 @@ from lab import shared
 from lab.kube import access
 from lab.kube import client
 from lab.kube import crds
+from lab.kube import etcd
 from lab.kube import kinds
 
 _CRD = "CustomResourceDefinition"
@@ -52,7 +52,7 @@ class ApiServer(fixtures.Fixture):
 
     def _setUp(self) -> None:
         self.folder.mkdir(exist_ok=True)
-        self._start_etcd()
+        self.etcd = self.useFixture(etcd.Etcd(self.folder))
         self._start_api_server()
         namespace = {"metadata": {"name": kinds.NAMESPACE}}
         self.client.create("Namespace", namespace)
@@ -76,7 +76,7 @@ class ApiServer(fixtures.Fixture):
             self._wait_until_served(kind)
 
     def uninstall(self, kind: kinds.Kind) -> None:
-        self._erase([f"{kind.group}/{kind.plural}/"])
+        self.etcd.erase([f"{kind.group}/{kind.plural}/"])
         self.client.delete(_CRD, kind.resource)
         self._installed.discard(kind)
         processes.wait_until(
@@ -89,25 +89,10 @@ class ApiServer(fixtures.Fixture):
 
     def wipe(self) -> None:
         """Remove all that a test made, finalizers or not."""
-        self._erase([*_LITTER, *{f"{k.group}/" for k in self._installed}])
+        self.etcd.erase([*_LITTER, *{f"{k.group}/" for k in self._installed}])
         for kind in self._installed - set(self._standard.values()):
             self.uninstall(kind)
         self.install(*self._standard.values())
-
-    def _erase(self, prefixes: list[str]) -> None:
-        """Delete in etcd itself: one request, and nothing can object."""
-
-        def key(text: str) -> str:
-            return base64.b64encode(f"/registry/{text}".encode()).decode()
-
-        ranges = [
-            {"key": key(p), "range_end": key(p[:-1] + chr(ord(p[-1]) + 1))}
-            for p in prefixes
-        ]
-        body = {"success": [{"requestDeleteRange": r} for r in ranges]}
-        response = self._etcd.urlopen("POST", "/v3/kv/txn", json.dumps(body))
-        if response.status != 200:
-            raise client.ApiError(response.status, response.data.decode())
 
     def _wait_until_served(self, kind: kinds.Kind) -> None:
         processes.wait_until(lambda: self._discovers(kind), kind.resource)
@@ -129,27 +114,6 @@ class ApiServer(fixtures.Fixture):
             return False
         return any(r["name"] == kind.plural for r in found["resources"])
 
-    def _start_etcd(self) -> None:
-        port = processes.free_port()
-        self._etcd_url = f"http://{processes.LOOPBACK}:{port}"
-        peer = f"http://{processes.LOOPBACK}:{processes.free_port()}"
-        argv = [
-            programs.find("etcd"),
-            f"--data-dir={self.folder / 'etcd'}",
-            f"--listen-client-urls={self._etcd_url}",
-            f"--advertise-client-urls={self._etcd_url}",
-            f"--listen-peer-urls={peer}",
-            f"--initial-advertise-peer-urls={peer}",
-            f"--initial-cluster=default={peer}",
-            "--heartbeat-interval=20",
-            "--election-timeout=200",
-            "--unsafe-no-fsync",
-        ]
-        etcd = processes.Process(argv, self.folder / "etcd.log")
-        self.useFixture(etcd).wait_for_port(port)
-        self._etcd = urllib3.connection_from_url(self._etcd_url, timeout=60)
-        self.addCleanup(self._etcd.close)
-
     def _start_api_server(self) -> None:
         keys = access.get()
         port = processes.free_port()
@@ -158,7 +122,7 @@ class ApiServer(fixtures.Fixture):
         policy.write_text(json.dumps(_AUDIT_POLICY))
         argv = [
             programs.find("kube-apiserver"),
-            f"--etcd-servers={self._etcd_url}",
+            f"--etcd-servers={self.etcd.url}",
             f"--bind-address={processes.LOOPBACK}",
             f"--advertise-address={processes.LOOPBACK}",
             f"--secure-port={port}",
@@ -177,10 +141,13 @@ class ApiServer(fixtures.Fixture):
             "--service-cluster-ip-range=127.1.0.0/16",
             # A cache would lag behind wipe(), and answer 429 while it fills.
             "--watch-cache=false",
+            # Kube.list_together() reads objects from etcd.
+            "--storage-media-type=application/json",
         ]
         log = self.folder / "kube-apiserver.log"
-        # Trade memory for processor time.
-        server = self.useFixture(processes.Process(argv, log, {"GOGC": "300"}))
+        server = self.useFixture(
+            processes.Process(argv, log, processes.FEWER_COLLECTIONS)
+        )
         self.client = client.Client(self.url, self.known_kinds())
         self.addCleanup(self.client.close)
         server.wait_for_port(port)

@@ -1,0 +1,87 @@
+"""etcd, and the shortcuts that the lab takes past the API server."""
+
+import base64
+from collections.abc import Iterable
+import json
+from pathlib import Path
+from typing import Any
+from typing import NamedTuple
+
+import fixtures
+import urllib3
+
+from lab import processes
+from lab import programs
+from lab.kube import client
+
+_ROOT = "/registry/"
+
+
+class Entry(NamedTuple):
+    revision: str
+    value: bytes
+
+
+class Etcd(fixtures.Fixture):
+    """Keys and prefixes here are those below ``/registry/``."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._folder = folder
+
+    def _setUp(self) -> None:
+        port = processes.free_port()
+        self.url = f"http://{processes.LOOPBACK}:{port}"
+        peer = f"http://{processes.LOOPBACK}:{processes.free_port()}"
+        argv = [
+            programs.find("etcd"),
+            f"--data-dir={self._folder / 'etcd'}",
+            f"--listen-client-urls={self.url}",
+            f"--advertise-client-urls={self.url}",
+            f"--listen-peer-urls={peer}",
+            f"--initial-advertise-peer-urls={peer}",
+            f"--initial-cluster=default={peer}",
+            "--heartbeat-interval=20",
+            "--election-timeout=200",
+            "--unsafe-no-fsync",
+        ]
+        log = self._folder / "etcd.log"
+        process = processes.Process(argv, log, processes.FEWER_COLLECTIONS)
+        self.useFixture(process).wait_for_port(port)
+        self._pool = urllib3.connection_from_url(
+            self.url, timeout=60, maxsize=4
+        )
+        self.addCleanup(self._pool.close)
+
+    def erase(self, prefixes: Iterable[str]) -> None:
+        """Delete in one request, to which no finalizer can object."""
+        self._transact([{"requestDeleteRange": _range(p)} for p in prefixes])
+
+    def read(self, prefixes: list[str]) -> list[list[Entry]]:
+        """Return what is under each prefix, all as of one moment."""
+        answer = self._transact(
+            [{"requestRange": _range(p)} for p in prefixes]
+        )
+        return [
+            [
+                Entry(pair["mod_revision"], base64.b64decode(pair["value"]))
+                for pair in one["response_range"].get("kvs", [])
+            ]
+            for one in answer["responses"]
+        ]
+
+    def _transact(self, requests: list[dict[str, Any]]) -> dict[str, Any]:
+        body = json.dumps({"success": requests}).encode()
+        response = self._pool.urlopen("POST", "/v3/kv/txn", body)
+        if response.status != 200:
+            raise client.ApiError(response.status, response.data.decode())
+        return json.loads(response.data)
+
+
+def _range(prefix: str) -> dict[str, str]:
+    end = prefix[:-1] + chr(ord(prefix[-1]) + 1)
+    return {"key": _encoded(prefix), "range_end": _encoded(end)}
+
+
+def _encoded(key: str) -> str:
+    return base64.b64encode(f"{_ROOT}{key}".encode()).decode()
