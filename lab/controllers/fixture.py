@@ -115,6 +115,11 @@ class Controllers(fixtures.Fixture):
         )
         self._thread.start()
 
+    @property
+    def running(self) -> bool:
+        """Whether they step in the background."""
+        return self._thread is not None
+
     def stop(self) -> None:
         """Stop the background steps, and raise what ended them, if any."""
         if self._thread:

@@ -1,5 +1,8 @@
 """Magnum's database: empty for each test, with its writes counted."""
 
+from collections.abc import Callable
+from collections.abc import Iterator
+import contextlib
 import functools
 from typing import Any
 
@@ -70,10 +73,20 @@ def engine() -> sqlalchemy.engine.Engine:
     return enginefacade.writer.get_engine()
 
 
-def _forget_engine() -> None:
+@contextlib.contextmanager
+def set_aside() -> Iterator[None]:
+    """Let the next query connect anew, to whatever the options then name."""
+    put_back = _forget_engine()
+    try:
+        yield
+    finally:
+        put_back()
+
+
+def _forget_engine() -> Callable[[], None]:
     if hasattr(api, "_FACADE"):
-        api._FACADE = None
-    else:
-        # oslo.db has no public way to point the global facade elsewhere.
-        root = enginefacade._context_manager
-        root.patch_factory(root._factory._create_factory_copy())
+        facade, api._FACADE = api._FACADE, None
+        return lambda: setattr(api, "_FACADE", facade)
+    # oslo.db has no public way to point the global facade elsewhere.
+    root = enginefacade._context_manager
+    return root.patch_factory(root._factory._create_factory_copy())

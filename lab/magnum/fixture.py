@@ -4,6 +4,8 @@ from lab.magnum import pristine
 
 # isort: split
 from collections.abc import Callable
+from collections.abc import Iterator
+import contextlib
 import dataclasses
 import os
 import sys
@@ -114,6 +116,29 @@ class Magnum(fixtures.Fixture):
         if cache := getattr(upstream_utils, "g_server_group_cache", None):
             cache._cache.clear()
         self._load_configuration()
+
+    @contextlib.contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """Lend this process to a program that reads its own configuration.
+
+        The plugin's caches are empty afterwards. What the program notifies
+        and writes does not count as the conductor's.
+        """
+        put_driver_back = pristine.capture()
+        definitions = driver.Driver.definitions
+        sent, written = len(test_notifier.NOTIFICATIONS), self.db_writes
+        pristine.restore()
+        driver.Driver.definitions = None
+        CONF.reset()
+        _reset_plugin()
+        try:
+            yield
+        finally:
+            self._read_configuration()
+            put_driver_back()
+            driver.Driver.definitions = definitions
+            del test_notifier.NOTIFICATIONS[sent:]
+            del self.database.writes[written:]
 
     def configure(
         self, section: str = "cluster_api_fix", /, **options: object
@@ -227,6 +252,9 @@ class Magnum(fixtures.Fixture):
 
     def _load_configuration(self) -> None:
         self.conf_path.write_text(self.conf_text(plugin=self.plugin))
+        self._read_configuration()
+
+    def _read_configuration(self) -> None:
         CONF.reset()
         log.register_options(CONF)
         CONF(

@@ -3,6 +3,7 @@
 Import this first of all: it also sets the conductor's threading model.
 """
 
+from collections.abc import Callable
 import importlib.metadata
 import sys
 import warnings
@@ -25,16 +26,23 @@ MAGNUM_VERSION, DRIVER_VERSION = (
     for name in ("magnum", "magnum-cluster-api")
 )
 
-_ATTRIBUTES = dict(vars(driver.BaseDriver))
-_POOLS = {m: m.tpool for m in (driver, monitor) if hasattr(m, "tpool")}
+
+def capture() -> Callable[[], None]:
+    """Return what puts upstream's driver back as it is now."""
+    attributes = dict(vars(driver.BaseDriver))
+    pools = {m: m.tpool for m in (driver, monitor) if hasattr(m, "tpool")}
+
+    def put_back() -> None:
+        current = dict(vars(driver.BaseDriver))
+        for name in current.keys() - attributes.keys():
+            delattr(driver.BaseDriver, name)
+        for name, value in attributes.items():
+            if current.get(name) is not value:
+                setattr(driver.BaseDriver, name, value)
+        for module, pool in pools.items():
+            module.tpool = pool
+
+    return put_back
 
 
-def restore() -> None:
-    current = dict(vars(driver.BaseDriver))
-    for name in current.keys() - _ATTRIBUTES.keys():
-        delattr(driver.BaseDriver, name)
-    for name, value in _ATTRIBUTES.items():
-        if current.get(name) is not value:
-            setattr(driver.BaseDriver, name, value)
-    for module, pool in _POOLS.items():
-        module.tpool = pool
+restore = capture()

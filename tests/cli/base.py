@@ -10,6 +10,8 @@ from testtools import content
 import yaml
 
 from lab.cloud import keystone
+from lab.magnum import command as lab_command
+from tests import lanes
 from tests.functional import base
 
 PROGRAM = pathlib.Path(sysconfig.get_path("scripts"), "magnum-cluster-api-fix")
@@ -48,21 +50,34 @@ class Result:
 
 
 class CommandTestCase(base.DeletionTestCase):
-    """Runs the installed command against the lab."""
+    """Runs the command against the lab."""
+
+    #: False starts the installed program, which takes seconds each time.
+    in_process = not lanes.EXHAUSTIVE
 
     def setUp(self):
         super().setUp()
         self.folder = pathlib.Path(self.useFixture(fixtures.TempDir()).path)
 
     def bare(self, *arguments, code, **environment):
-        done = subprocess.run(
-            [PROGRAM, *map(str, arguments)],
-            capture_output=True,
-            encoding="utf-8",
-            env={**os.environ, "COLUMNS": "80", **environment},
-            timeout=170,
-            check=False,
-        )
+        argv = list(map(str, arguments))
+        environment = {"COLUMNS": "80", **environment}
+        if self.in_process:
+            done = lab_command.run(
+                self.lab.magnum,
+                argv,
+                environment,
+                skip_pauses=not self.lab.controllers.running,
+            )
+        else:
+            done = subprocess.run(
+                [PROGRAM, *argv],
+                capture_output=True,
+                encoding="utf-8",
+                env={**os.environ, **environment},
+                timeout=170,
+                check=False,
+            )
         self.addDetailUniqueName(
             "output", content.text_content(done.stdout + done.stderr)
         )

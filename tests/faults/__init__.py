@@ -3,6 +3,6 @@
 ``LAB_EXHAUSTIVE=1`` runs the combinations that are too slow for every change.
 """
 
-import os
+from tests import lanes
 
-EXHAUSTIVE = os.environ.get("LAB_EXHAUSTIVE") == "1"
+EXHAUSTIVE = lanes.EXHAUSTIVE
