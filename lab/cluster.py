@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 from typing import Any
 
 from magnum import objects as magnum_objects
 from magnum.common import exception
 
+from lab import parts
 from lab.cloud import records
 from lab.cloud import state
 from lab.controllers import meta
 from lab.kube import kinds
 from lab.kube.client import Object
 from lab.magnum import rows
-
-if TYPE_CHECKING:
-    from lab import fixture
 
 MASTER = "default-master"
 WORKER = "default-worker"
@@ -34,7 +31,7 @@ class Cluster:
     conductor would only log.
     """
 
-    def __init__(self, lab: fixture.Lab, row: Row) -> None:
+    def __init__(self, lab: parts.Parts, row: Row) -> None:
         self._lab = lab
         self._magnum = lab.magnum
         self.uuid: str = row.uuid

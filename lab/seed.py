@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import base64
 import importlib.metadata
-from typing import TYPE_CHECKING
 
 from magnum import objects
 from magnum_cluster_api import resources as upstream_resources
 from magnum_cluster_api import utils as upstream_utils
 import yaml
 
+from lab import parts
 from lab.cloud import fixture as cloud_fixture
 from lab.cloud import state
 from lab.controllers import meta
@@ -18,9 +18,6 @@ from lab.controllers import store
 from lab.kube.client import Object
 from lab.magnum import pristine
 from lab.magnum import rows
-
-if TYPE_CHECKING:
-    from lab import fixture
 
 CLUSTER_CLASS = f"magnum-v{importlib.metadata.version('magnum-cluster-api')}"
 
@@ -34,7 +31,7 @@ class Seeder:
 
     def __init__(
         self,
-        lab: fixture.Lab,
+        lab: parts.Parts,
         cluster: objects.Cluster,
         groups: list[objects.NodeGroup],
     ) -> None:
@@ -195,7 +192,7 @@ class Seeder:
         return variables
 
 
-def create_cluster_class(lab: fixture.Lab) -> Object:
+def create_cluster_class(lab: parts.Parts) -> Object:
     body = {"metadata": {"name": CLUSTER_CLASS}, "spec": {}}
     return lab.kube.create("ClusterClass", body)
 
