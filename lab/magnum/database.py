@@ -4,6 +4,7 @@ from collections.abc import Callable
 from collections.abc import Iterator
 import contextlib
 import functools
+import sqlite3
 from typing import Any
 
 import fixtures
@@ -39,6 +40,12 @@ class Database(fixtures.Fixture):
         with connected.begin() as connection:
             for table in reversed(models.Base.metadata.sorted_tables):
                 connection.execute(table.delete())
+        if connected.name == "sqlite":
+            # Closing the last connection deletes the write-ahead log, and
+            # Magnum connects anew for each query.
+            idle = sqlite3.connect(connected.url.database)
+            idle.execute("PRAGMA schema_version").fetchall()
+            self.addCleanup(idle.close)
         listener = (connected, "before_cursor_execute", self._count)
         sqlalchemy.event.listen(*listener)
         self.addCleanup(sqlalchemy.event.remove, *listener)

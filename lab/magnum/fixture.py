@@ -38,11 +38,12 @@ from lab.kube import fixture as kube_fixture
 from lab.magnum import config
 from lab.magnum import database
 from lab.magnum import logs
+from lab.magnum import manifests
 
 CONF = cfg.CONF
 PLUGIN = "magnum_cluster_api_fix"
 
-# Warnings about Magnum's and its libraries' code, which the lab cannot mend.
+# Warnings about Magnum's and its libraries' code, which the lab cannot fix.
 _NOISE = [
     {"action": "ignore", "module": "(magnum|magnum_cluster_api|openstack)[.]"},
     {"action": "ignore", "category": DeprecationWarning},
@@ -100,6 +101,7 @@ class Magnum(fixtures.Fixture):
     def _setUp(self) -> None:
         self.logs = self.useFixture(logs.Logs())
         self.useFixture(fixtures.WarningsFilter(_NOISE))
+        self.useFixture(manifests.CompiledYaml())
         self._point_at_the_lab()
         self.restart(self.plugin)
         self.addCleanup(_reset_plugin)
