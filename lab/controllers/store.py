@@ -7,6 +7,7 @@ import uuid
 
 from lab.controllers import meta
 from lab.kube import client
+from lab.kube import crds
 from lab.kube import fixture as kube_fixture
 from lab.kube.client import Object
 
@@ -24,6 +25,7 @@ KINDS = (
     "OpenStackServer",
     "Secret",
 )
+_BELOW_CLUSTER = KINDS[KINDS.index("Cluster") + 1 : KINDS.index("Secret")]
 # Add-ons and Helm releases, which the simulated controllers never touch.
 _OTHER_SECRETS = ("addons.cluster.x-k8s.io/resource-set", "helm.sh/release.v1")
 
@@ -31,7 +33,7 @@ _OTHER_SECRETS = ("addons.cluster.x-k8s.io/resource-set", "helm.sh/release.v1")
 class Store(abc.ABC):
     """Objects by name, owner and cluster."""
 
-    def __init__(self, kube: client.Client) -> None:
+    def __init__(self, kube: kube_fixture.Kube) -> None:
         self.kube = kube
         self.changes = 0
         self._by_kind: dict[str, dict[str, Object]] = {k: {} for k in KINDS}
@@ -162,8 +164,13 @@ class Draft(Store):
 
     def write(self) -> None:
         """Create the new objects, and bring an included Cluster up to date."""
+        # Real schemas are there to check the objects; the lab's accept all.
+        direct = () if crds.uses_real_schemas() else _BELOW_CLUSTER
+        self.kube.store_together(o for kind in direct for o in self.all(kind))
         uids: dict[str, str] = {}
         for kind in KINDS:
+            if kind in direct:
+                continue
             for obj in self.all(kind):
                 metadata = obj["metadata"]
                 if "resourceVersion" in metadata:

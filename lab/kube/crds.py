@@ -2,16 +2,15 @@
 
 import json
 import os
+from pathlib import Path
 from typing import Any
 
-from lab import shared
 from lab.kube import kinds
-
-REAL_SCHEMAS = shared.CHECKOUT.parent / "shared" / "crds"
 
 
 def uses_real_schemas() -> bool:
-    return REAL_SCHEMAS.is_dir() and os.environ.get("LAB_SCHEMAS") != "own"
+    """``LAB_SCHEMAS`` is ``own``, or names a folder with the real ones."""
+    return (os.environ.get("LAB_SCHEMAS") or "own") != "own"
 
 
 def for_generation(generation: kinds.Generation) -> dict[str, dict[str, Any]]:
@@ -23,11 +22,12 @@ def for_generation(generation: kinds.Generation) -> dict[str, dict[str, Any]]:
         for kind in generation.kinds
     }
     if uses_real_schemas():
+        folder = Path(os.environ["LAB_SCHEMAS"])
         for name in (
             f"capi-{generation.capi_release}-{generation.capi_version}.json",
             f"capo-{generation.capo_release}-{generation.capo_version}.json",
         ):
-            for item in json.loads((REAL_SCHEMAS / name).read_text())["items"]:
+            for item in json.loads((folder / name).read_text())["items"]:
                 definitions[item["spec"]["names"]["kind"]] = item
         _allow_null_replicas(definitions["Cluster"])
     return definitions

@@ -15,6 +15,8 @@ from lab import programs
 from lab.kube import client
 
 _ROOT = "/registry/"
+# etcd's limit for one transaction.
+_MOST_OPERATIONS = 128
 
 
 class Entry(NamedTuple):
@@ -69,6 +71,15 @@ class Etcd(fixtures.Fixture):
             ]
             for one in answer["responses"]
         ]
+
+    def write(self, values: dict[str, bytes]) -> None:
+        puts = [
+            {"key": _encoded(key), "value": base64.b64encode(value).decode()}
+            for key, value in values.items()
+        ]
+        for start in range(0, len(puts), _MOST_OPERATIONS):
+            batch = puts[start : start + _MOST_OPERATIONS]
+            self._transact([{"requestPut": put} for put in batch])
 
     def _transact(self, requests: list[dict[str, Any]]) -> dict[str, Any]:
         body = json.dumps({"success": requests}).encode()

@@ -1,6 +1,7 @@
 """An empty management cluster for one test."""
 
 from collections.abc import Iterable
+import datetime
 import json
 
 import fixtures
@@ -83,11 +84,7 @@ class Kube(fixtures.Fixture, client.Client):
 
         It reads etcd once, which costs less than one list from the API server.
         """
-        wanted = [self.kinds[name] for name in names]
-        prefixes = [
-            f"{kind.group}/{kind.plural}/{kinds.NAMESPACE}/".lstrip("/")
-            for kind in wanted
-        ]
+        prefixes = list(map(self._prefix, names))
         found = []
         for entries in self._server.etcd.read(prefixes):
             for entry in entries:
@@ -96,8 +93,30 @@ class Kube(fixtures.Fixture, client.Client):
                 found.append(obj)
         return found
 
+    def store_together(self, objects: Iterable[client.Object]) -> None:
+        """Write new objects, status and UID included, straight into etcd.
+
+        No schema checks them, and they have no ``managedFields``.
+        """
+        now = datetime.datetime.now(datetime.timezone.utc)
+        added = {
+            "namespace": kinds.NAMESPACE,
+            "creationTimestamp": f"{now:%Y-%m-%dT%H:%M:%SZ}",
+        }
+        values = {}
+        for obj in objects:
+            # The API server leaves out what is empty.
+            metadata = {k: v for k, v in obj["metadata"].items() if v} | added
+            key = self._prefix(obj["kind"]) + metadata["name"]
+            values[key] = json.dumps(obj | {"metadata": metadata}).encode()
+        self._server.etcd.write(values)
+
     def ensure_namespace(self, name: str) -> None:
         self.apply("Namespace", {"metadata": {"name": name}}, manager="lab")
+
+    def _prefix(self, name: str) -> str:
+        kind = self.kinds[name]
+        return f"{kind.group}/{kind.plural}/{kinds.NAMESPACE}/".lstrip("/")
 
     def _start_garbage_collector(self) -> None:
         argv = [
