@@ -4,5 +4,6 @@ import os
 
 #: Also run the variants that are too slow for every change.
 EXHAUSTIVE = os.environ.get("LAB_EXHAUSTIVE") == "1"
-#: Give property tests only a few examples.
-QUICK = os.environ.get("LAB_QUICK") == "1"
+_QUICK = os.environ.get("LAB_QUICK") == "1"
+#: How many examples a property test that needs no lab gets.
+EXAMPLES = 2000 if EXHAUSTIVE else 30 if _QUICK else 150

@@ -1,55 +1,66 @@
-"""Run a command, and let it clean up when the user interrupts."""
+"""Run commands, and let them clean up when the user interrupts."""
 
 from collections.abc import Callable
+from collections.abc import Mapping
 import os
 import signal
 import subprocess
 import sys
+import threading
 
 from tools import stacks
+
+_running: set[subprocess.Popen[str]] = set()
+_interrupted = threading.Event()
 
 
 def say(text: str) -> None:
     print(f"==> {text}", file=sys.stderr, flush=True)
 
 
+def handle_signals() -> None:
+    """Make Ctrl-C and SIGTERM end the commands, and then :func:`run`."""
+
+    def interrupt(number: int, _frame: object) -> None:
+        _interrupted.set()
+        # The terminal sends Ctrl-C to the commands itself.
+        if number != signal.SIGINT:
+            for child in list(_running):
+                child.send_signal(signal.SIGINT)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+
+
 def run(
     *command: str | os.PathLike[str],
     on_line: Callable[[str], None] | None = None,
+    variables: Mapping[str, str] | None = None,
 ) -> int:
-    """Run in the checkout and return the exit status.
+    """Run in the checkout, from any thread, and return the exit status.
 
     An interruption is raised only once the command has ended, so that the
     servers which it started are gone by then.
     """
-    interrupted = False
-
-    def interrupt(number: int, _frame: object) -> None:
-        nonlocal interrupted
-        interrupted = True
-        # The terminal sends Ctrl-C to the command itself.
-        if number != signal.SIGINT:
-            child.send_signal(signal.SIGINT)
-
-    child = subprocess.Popen(
+    _stop_if_interrupted()
+    with subprocess.Popen(
         command,
         cwd=stacks.ROOT,
+        env={**os.environ, **(variables or {})},
         stdout=subprocess.PIPE if on_line else None,
+        stderr=subprocess.STDOUT if on_line else None,
         text=True,
         errors="replace",
-    )
-    previous = {
-        number: signal.signal(number, interrupt)
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        with child:
-            if on_line and child.stdout:
-                for line in child.stdout:
-                    on_line(line)
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-    if interrupted:
-        raise KeyboardInterrupt
+    ) as child:
+        _running.add(child)
+        if on_line and child.stdout:
+            for line in child.stdout:
+                on_line(line)
+    _running.discard(child)
+    _stop_if_interrupted()
     return child.returncode
+
+
+def _stop_if_interrupted() -> None:
+    if _interrupted.is_set():
+        raise KeyboardInterrupt

@@ -2,31 +2,21 @@
 
 import argparse
 from collections.abc import Callable
+from collections.abc import Mapping
 from collections.abc import Sequence
 import functools
 import os
 import pathlib
 import sys
 import tempfile
-import time
 
 from tools import children
 from tools import install
+from tools import lanes
 from tools import results
 from tools import stacks
+from tools import steps
 
-Step = tuple[str, Callable[[], results.Tally]]
-
-SMOKE = r"^tests\.functional\.test_smoke"
-# The environments of a plain `tools/run test`, and their stestr filters.
-DEFAULT_TESTS = {
-    "lint": [],
-    "oldest": [],
-    "magnum20": [SMOKE],
-    "middle": [r"^tests\.functional\.test_(group|cluster)"],
-    "magnum22": [SMOKE],
-    "newest": [],
-}
 # One stack whose conductor runs on eventlet, and one on native threads.
 LOAD_STACKS = ("middle", "newest")
 
@@ -45,30 +35,40 @@ def acceptance(args: argparse.Namespace) -> int:
 
 
 def genconfig(args: argparse.Namespace) -> int:
-    (stacks.ROOT / "etc").mkdir(exist_ok=True)
-    return children.run(
-        install.environment("newest") / "oslo-config-generator",
-        "--namespace=magnum_cluster_api_fix",
-        "--output-file=etc/cluster_api_fix.conf.sample",
-    )
+    install.prerequisites("genconfig")
+    return children.run(*install.TOX, "-q", "-e", "genconfig")
 
 
 def load(args: argparse.Namespace) -> int:
     arguments = args.scenario + args.arguments
-    return _run_steps(_load_steps(args.stack or LOAD_STACKS, arguments))
+    return steps.run(alone=_load_steps(args.stack or LOAD_STACKS, arguments))
 
 
 def test(args: argparse.Namespace) -> int:
-    if args.env or args.arguments:
-        names = args.env or ["oldest", "newest"]
-        chosen, after = dict.fromkeys(names, args.arguments), []
-    else:
-        chosen, after = DEFAULT_TESTS, _load_steps(LOAD_STACKS, ["--quick"])
-    steps: list[Step] = [
-        (name, functools.partial(_run_tox, name, filters))
-        for name, filters in chosen.items()
-    ]
-    return _run_steps(steps + after)
+    lane = _lane(args.env, args.arguments)
+    with tempfile.TemporaryDirectory() as folder:
+        # Once for all: two builds at a time would collide in the checkout.
+        wheel = install.wheel(pathlib.Path(folder))
+        run = functools.partial(_run_tox, wheel, lane.variables)
+        together: list[steps.Step] = [
+            (name, functools.partial(run, name, filters))
+            for name, filters in lane.tests.items()
+        ]
+        alone: list[steps.Step] = []
+        if lane.real_services:
+            alone += _load_steps(LOAD_STACKS, [])
+            alone.append(("acceptance", _run_acceptance))
+        return steps.run(together, alone)
+
+
+def _lane(names: list[str], filters: list[str]) -> lanes.Lane:
+    if not names and not filters:
+        return lanes.DEFAULT
+    for name in lanes.NAMED.keys() & set(names):
+        if filters or len(names) > 1:
+            _parser().error(f"test {name} takes no ENV and no filter")
+        return lanes.NAMED[name]
+    return lanes.Lane(dict.fromkeys(names or ["newest", "oldest"], filters))
 
 
 def _run_module(
@@ -78,30 +78,45 @@ def _run_module(
     on_line: Callable[[str], None] | None = None,
 ) -> int:
     programs = install.environment(stack)
-    path = os.environ["PATH"]
-    os.environ["PATH"] = f"{programs}{os.pathsep}{path}"
-    try:
-        command = [programs / "python", "-u", "-m", module, *arguments]
-        return children.run(*command, on_line=on_line)
-    finally:
-        os.environ["PATH"] = path
+    return children.run(
+        *(programs / "python", "-u", "-m", module, *arguments),
+        on_line=on_line,
+        variables={"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"},
+    )
 
 
-def _run_tox(name: str, filters: Sequence[str]) -> results.Tally:
+def _run_tox(
+    wheel: pathlib.Path,
+    variables: Mapping[str, str],
+    name: str,
+    filters: Sequence[str],
+) -> results.Tally:
+    def on_line(line: str) -> None:
+        print(f"{name:<9}| {line}", end="", flush=True)
+
     install.prerequisites(name)
     if name == "newest":
         # Its packaging tests install the other stacks.
         for other in stacks.load():
             install.prerequisites(other)
-    with tempfile.TemporaryDirectory() as directory:
-        report = pathlib.Path(directory, "result.json")
-        status = children.run(
-            *install.TOX, "-e", name, "--result-json", report, "--", *filters
-        )
-        return results.of_tox(report, name).given_exit(status)
+    report = wheel.with_name(f"{name}.json")
+    status = children.run(
+        *(*install.TOX, "-e", name, "--installpkg", wheel),
+        *("--result-json", report, "--", *filters),
+        on_line=on_line,
+        variables=variables,
+    )
+    return results.of_tox(report, name).given_exit(status)
 
 
-def _load_steps(names: Sequence[str], arguments: Sequence[str]) -> list[Step]:
+def _run_acceptance() -> results.Tally:
+    status = _run_module("newest", "lab.acceptance")
+    return results.Tally(failed=1) if status else results.Tally(passed=1)
+
+
+def _load_steps(
+    names: Sequence[str], arguments: Sequence[str]
+) -> list[steps.Step]:
     return [
         (f"load on {name}", functools.partial(_run_load, name, arguments))
         for name in names
@@ -109,6 +124,7 @@ def _load_steps(names: Sequence[str], arguments: Sequence[str]) -> list[Step]:
 
 
 def _run_load(stack: str, arguments: Sequence[str]) -> results.Tally:
+    children.say(f"Running the load scenarios on {stack}")
     tallies = []
 
     def on_line(line: str) -> None:
@@ -121,30 +137,15 @@ def _run_load(stack: str, arguments: Sequence[str]) -> results.Tally:
     return sum(tallies, results.Tally()).given_exit(status)
 
 
-def _run_steps(steps: Sequence[Step]) -> int:
-    """Run every step, whatever became of the others, and sum them up."""
-    total = results.Tally()
-    summary = []
-    for title, step in steps:
-        children.say(f"Running {title}")
-        started = time.monotonic()
-        try:
-            tally = step()
-        except install.InstallError as error:
-            children.say(str(error))
-            tally = results.Tally(failed=1)
-        total += tally
-        seconds = time.monotonic() - started
-        summary.append(f"{title:<16}{seconds:5.0f} s   {tally}")
-    print("", *summary, "", total, sep="\n")
-    return 1 if total.failed else 0
-
-
 def _environment(name: str) -> str:
     if name not in stacks.load():
         known = ", ".join(stacks.load())
         raise argparse.ArgumentTypeError(f"{name!r} is not one of {known}")
     return name
+
+
+def _lane_or_environment(name: str) -> str:
+    return name if name in lanes.NAMED else _environment(name)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -165,14 +166,15 @@ def _parser() -> argparse.ArgumentParser:
     command = add(demo, "show a stuck deletion, without and with the package")
     command.add_argument("scenario", nargs="?", metavar="SCENARIO")
     command = add(test, "run the linters and the tests")
-    command.usage = "%(prog)s [ENV ...] [-- STESTR_FILTER ...]"
+    command.usage = "%(prog)s [quick | all | ENV ...] [-- STESTR_FILTER ...]"
     command.add_argument(
         "env",
         nargs="*",
         metavar="ENV",
-        type=_environment,
-        help=f"run these in full: {', '.join(stacks.load())} "
-        "(default: what CI runs; with a filter, oldest and newest)",
+        type=_lane_or_environment,
+        help="quick: a minute's worth; all: everything, for hours; or these "
+        f"in full: {', '.join(stacks.load())} "
+        "(default: what CI runs; with a filter, newest and oldest)",
     )
     command = add(bench, "measure a poll's cost, without and with the package")
     command.add_argument(
@@ -198,6 +200,7 @@ def main() -> int:
     split = words.index("--") if "--" in words else len(words)
     args = _parser().parse_args(words[:split])
     args.arguments = words[split + 1 :]
+    children.handle_signals()
     try:
         return args.run(args)
     except install.InstallError as error:

@@ -6,6 +6,7 @@ import pathlib
 import shutil
 import subprocess
 import sys
+import threading
 
 from tools import children
 from tools import stacks
@@ -22,6 +23,8 @@ _UV_NAMES = {
 }
 
 TOX = (_TOOLS / "bin" / "tox", "run")
+
+_preparing = threading.Lock()
 
 
 class InstallError(Exception):
@@ -41,9 +44,25 @@ def environment(name: str) -> pathlib.Path:
     return programs
 
 
+def wheel(folder: pathlib.Path) -> pathlib.Path:
+    """Build the package, by way of its source distribution."""
+    _prepare_tools()
+    build = ("uv", "build", "-q", "--python", _TOOLS / "bin" / "python")
+    _check("build the package", *build, "-o", folder)
+    (built,) = folder.glob("*.whl")
+    return built
+
+
 def prerequisites(name: str) -> None:
     """Put tox, uv, the environment's Python and a compiler on PATH."""
-    _prepare_tools()
+    with _preparing:
+        _prepare_tools()
+        if name in stacks.load():
+            _prepare_stack(name)
+
+
+@functools.cache
+def _prepare_stack(name: str) -> None:
     version = stacks.load()[name].python
     if not _has_python(version):
         _prefer_python(version, _from_conda(f"python {version}.*"))

@@ -21,13 +21,13 @@ class Stack:
 
 
 def load() -> dict[str, Stack]:
-    """Return every environment by name, oldest stack first."""
+    """Return the environments with a Python of their own, oldest first."""
     ini = configparser.ConfigParser(interpolation=None)
     ini.read(ROOT / "tox.ini", encoding="utf-8")
     stacks = {}
     for title, section in ini.items():
         kind, _, name = title.partition(":")
-        if kind != "testenv" or not name:
+        if kind != "testenv" or "base_python" not in section:
             continue
         settings = section.get("set_env", "").strip().splitlines()
         stacks[name] = Stack(

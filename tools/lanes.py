@@ -1,0 +1,47 @@
+"""Which tests each form of ``tools/run test`` runs, and on which stack."""
+
+from collections.abc import Mapping
+import dataclasses
+
+from tools import stacks
+
+
+@dataclasses.dataclass(frozen=True)
+class Lane:
+    #: The arguments for stestr, by environment. They start in this order.
+    tests: Mapping[str, list[str]]
+    #: What tests/lanes.py reads.
+    variables: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    #: Whether the load scenarios and the acceptance run follow.
+    real_services: bool = False
+
+
+_SMOKE = r"^tests\.functional\.test_smoke\."
+_DELETION = r"^tests\.functional\.test_(\w+_deletion|cluster_balancers)\."
+_HARM = r"^tests\.harm\."
+# Each builds whole environments. One install from a wheel stands for them.
+_MORE_INSTALLS = (
+    r"^tests\.packaging\..*\.test_(git_|changes_no_package|pip_install)"
+    r"|^tests\.deploy\.test_image\."
+)
+
+QUICK = Lane(
+    {"newest": [r"^tests\.unit\.", _SMOKE], "pep8": []}, {"LAB_QUICK": "1"}
+)
+DEFAULT = Lane(
+    {
+        "newest": ["--exclude-regex", _MORE_INSTALLS],
+        "lint": [],
+        "magnum20": [_SMOKE],
+        "middle": [_SMOKE],
+        "magnum22": [_SMOKE],
+        "oldest": [_SMOKE, _DELETION, _HARM],
+    }
+)
+ALL = Lane(
+    {"lint": []}
+    | {name: [] for name, s in reversed(stacks.load().items()) if s.pinned},
+    {"LAB_EXHAUSTIVE": "1"},
+    real_services=True,
+)
+NAMED = {"quick": QUICK, "all": ALL}
