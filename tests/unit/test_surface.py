@@ -1,0 +1,340 @@
+"""What has been released. It may grow, but nothing here may change.
+
+Operators' files, scripts, alerts and rules depend on these names, so the
+tests reach them the way those do.
+"""
+
+import argparse
+import datetime
+import importlib.metadata
+import operator
+import re
+import sys
+from unittest import mock
+
+import fixtures
+from prometheus_client import parser as prometheus
+import requests
+import testtools
+
+from lab import incidents
+from lab import processes
+from lab import shared
+from magnum_cluster_api_fix import rules
+from magnum_cluster_api_fix.model import stamp
+from tests.cli import base
+from tests.functional.base import GROUP
+from tests.functional.base import stamp as stamp_of_now
+
+NAME = "magnum_cluster_api_fix"
+
+OPTIONS = {
+    "wait_for_machines": True,
+    "verify_servers": True,
+    "resume_window": 86400,
+    "stall_after": 1800,
+    "drain_timeout": 0,
+    "kubernetes_timeout": 10,
+    "openstack_timeout": 30,
+    "helm_timeout": 60,
+    "lock_timeout": 75,
+}
+
+# The flags of each subcommand, with their defaults.
+_TABLE = {"-f": "table", "--format": "table"}
+_SUBJECT = {
+    "-f": "text",
+    "--format": "text",
+    **dict.fromkeys(("--object", "-n", "--namespace", "--os-cloud")),
+    **dict.fromkeys(("--kubeconfig", "--context")),
+}
+FLAGS = {
+    "": {
+        "--config-file": [],
+        "--config-dir": [],
+        "--log-file": None,
+        "--debug": False,
+    },
+    "check": _TABLE,
+    "list": _TABLE,
+    "leftovers": _TABLE,
+    "explain": _SUBJECT,
+    "repair": {
+        **_SUBJECT,
+        "--apply": False,
+        "--older-than": "30m",
+        "--unpause": False,
+        "--skip-drain": False,
+        "--delete-servers": False,
+        "--abandon": False,
+        "--infrastructure-gone": False,
+        "--lift-hook": [],
+        "--delete-server": [],
+        "--credential": None,
+    },
+    "watch": {
+        "--interval": "60s",
+        "--metrics-host": "127.0.0.1",
+        "--metrics-port": 9811,
+        "--repair": False,
+        "--older-than": "30m",
+    },
+}
+
+CODES = """
+    request-lapsed service-down forbidden servers-unverified kind-not-served
+    lock-busy move-in-progress paused cluster-missing openstack-cluster-missing
+    owner-missing secret-missing credential-refused cluster-class-missing
+    request-refused topology-not-reconciled never-provisioned server-locked
+    cloud-policy server-error balancer-stuck port-in-use cloud-refused
+    workload-unreachable pre-drain-hook drain-blocked draining volume-detach
+    pre-terminate-hook node-deletion unknown-finalizer no-owner servers-remain
+    nothing-left in-progress
+"""
+
+RECORD = "cluster cluster_name group project status since age age_seconds"
+CAUSE = "cause summary actor next_step"
+NODE = """
+    kind name id state age_seconds terminating_seconds finalizers notes cause
+    children
+"""
+
+METRICS = {
+    "deletions": ("gauge", {"cause", "kind"}),
+    "oldest_deletion_age_seconds": ("gauge", {"cause", "kind"}),
+    "last_round_timestamp_seconds": ("gauge", set()),
+    "errors_total": ("counter", set()),
+}
+
+SITE_RULE = """
+from magnum_cluster_api_fix import rules
+
+SEEN = []
+CAUSE = rules.Cause(
+    code="site-own", rank=1, actor=rules.Actor.OPERATOR, next_step="Wait."
+)
+
+def rule(deletion):
+    SEEN.append(deletion)
+    yield rules.Blocker(CAUSE, "It is ours.", tuple(deletion.objects))
+"""
+
+
+class Assertions(testtools.TestCase):
+    def assert_has(self, names, found):
+        self.assertEqual(set(), set(names.split()) - set(found))
+
+    def assert_includes(self, released, found):
+        kept = {name: found[name] for name in released if name in found}
+        self.assertEqual(released, kept)
+
+
+class NamesTest(Assertions):
+    def test_options_and_their_defaults(self):
+        (point,) = importlib.metadata.entry_points(
+            group="oslo.config.opts", name=NAME
+        )
+        options = dict(point.load()())["cluster_api_fix"]
+        self.assert_includes(OPTIONS, {o.name: o.default for o in options})
+
+    def test_cause_codes(self):
+        # test_docs holds this page to the catalog.
+        page = (shared.CHECKOUT / "docs/causes.md").read_text()
+        self.assert_has(CODES, re.findall(r"(?m)^\| `([a-z-]+)` \|", page))
+
+    def test_stamp(self):
+        text = "Deletion requested 2026-01-31T12:00:00Z."
+        moment = datetime.datetime.fromisoformat("2026-01-31T12:00:00+00:00")
+        self.assertEqual(text, stamp.render(moment))
+        self.assertEqual(moment, stamp.parse(f"{text} [paused] More."))
+
+
+class CommandTest(Assertions, base.CommandTestCase):
+    in_process = True
+
+    def json(self, *arguments, code):
+        return self.command(*arguments, "-f", "json", code=code).json
+
+    def test_subcommands_flags_and_their_defaults(self):
+        for name, flags in FLAGS.items():
+            with mock.patch.object(
+                argparse.ArgumentParser, "print_help", autospec=True
+            ) as print_help:
+                self.bare(*name.split(), "--help", code=0)
+            parser = print_help.call_args.args[0]
+            actions = parser._option_string_actions
+            self.assert_includes(
+                flags, {flag: actions[flag].default for flag in actions}
+            )
+
+    def test_exit_codes(self):
+        self.command("list", code=0)
+        self.command("explain", "unknown", code=2)
+        incidents.never_provisioned(self.lab)
+        self.command("list", code=1)
+        with mock.patch.object(
+            requests.Session, "send", side_effect=KeyboardInterrupt
+        ):
+            self.command("list", code=130)
+
+    def test_json_fields(self):
+        cluster = incidents.never_provisioned(self.lab).cluster
+        for finding in self.json("check", code=0):
+            self.assert_has("check result detail fix", finding)
+        (listed,) = self.json("list", code=1)
+        self.assert_has(f"{RECORD} {CAUSE}", listed)
+
+        (report,) = self.json("explain", cluster.uuid, code=1)["deletions"]
+        self.assert_has(f"deleting blocked next_command {RECORD}", report)
+        self.assert_has(CAUSE, report["causes"][0])
+        self.assert_has(NODE, report["tree"][0])
+        self.assert_has(NODE, report["tree"][0]["children"][0])
+
+        plan = self.json("repair", cluster.uuid, code=1)
+        self.assert_has("applied finished stays", plan)
+        self.assert_has("action subject state detail", plan["steps"][0])
+        self.assert_has(CAUSE, plan["causes"][0])
+
+        cluster.row().destroy()
+        left = self.json("leftovers", code=1)
+        self.assert_has("cluster kind name id project evidence", left[0])
+
+    def test_step_actions_and_states(self):
+        kube, steps = self.lab.kube, []
+
+        def repair(cluster, *flags, code=1):
+            steps.extend(self.repair(cluster, *flags, code=code).json["steps"])
+
+        cluster = self.seed()
+        repair(cluster, "--abandon")
+        cluster.set_group(
+            GROUP, status="DELETE_IN_PROGRESS", status_reason=stamp_of_now()
+        )
+        repair(cluster)
+
+        cluster = incidents.blocked_drain(self.lab).cluster
+        repair(cluster, "--skip-drain", "--lift-hook", "absent")
+        repair(cluster, "--delete-servers", "--older-than", "0")
+        clouds = {"clouds": {"ours": self.cloud_entry()}}
+        path = self.saved_on_windows("clouds.yaml", clouds)
+        repair(cluster, "--credential", path)
+        cluster.pause()
+        repair(cluster, "--unpause")
+
+        cluster = incidents.never_provisioned(self.lab).cluster
+        repair(cluster)
+        self.lab.cloud.faults.inject(500, path="/servers")
+        repair(cluster, *base.NOW)
+        self.lab.cloud.faults.clear()
+        kube.faults.inject(500, method="PATCH")
+        repair(cluster, *base.NOW)
+        kube.faults.clear()
+        repair(cluster, *base.NOW, code=0)
+
+        cluster = self.seed()
+        cluster.delete_group(GROUP)
+        self.lab.controllers.settle()
+        labels = {
+            "cluster.x-k8s.io/cluster-name": cluster.stack_id,
+            "topology.cluster.x-k8s.io/deployment-name": GROUP,
+        }
+        unowned = {"name": f"{cluster.stack_id}-{GROUP}-x", "labels": labels}
+        kube.create("MachineSet", {"metadata": unowned, "spec": {}})
+        repair(cluster, "--older-than", "0")
+
+        self.assert_has(
+            """
+            redo-request delete release finish-row unpause skip-drain lift-hook
+            delete-server set-credential abandon verify
+            """,
+            [step["action"] for step in steps],
+        )
+        self.assert_has(
+            "planned waiting refused done failed",
+            [step["state"] for step in steps],
+        )
+
+    def test_metrics(self):
+        incidents.never_provisioned(self.lab)
+        port = processes.free_port()
+        argv = [base.PROGRAM, "--config-file", self.lab.magnum.conf_path]
+        argv += ["watch", "--metrics-port", port]
+        watch = self.useFixture(processes.Process(argv, self.folder / "log"))
+        watch.wait_for_port(port)
+
+        def scrape():
+            url = f"http://{processes.LOOPBACK}:{port}/metrics"
+            text = requests.get(url, timeout=60).text
+            return 'kind="nodegroup"' in text and text
+
+        text = watch.wait_until(scrape, "a round")
+        self.assert_includes(
+            {f"{NAME}_{name}": shape for name, shape in METRICS.items()},
+            {
+                sample.name: (family.type, set(sample.labels))
+                for family in prometheus.text_string_to_metric_families(text)
+                for sample in family.samples
+            },
+        )
+
+
+class RulesTest(base.CommandTestCase):
+    def install_site_rule(self):
+        (self.folder / "own_rule.py").write_text(SITE_RULE)
+        info = self.folder / "own_rule-1.dist-info"
+        info.mkdir()
+        (info / "METADATA").write_text("Name: own-rule\nVersion: 1\n")
+        (info / "entry_points.txt").write_text(
+            f"[{NAME}.rules]\nown = own_rule:rule\n"
+        )
+        self.useFixture(fixtures.PythonPathEntry(str(self.folder)))
+        self.useFixture(
+            fixtures.MonkeyPatch(
+                "stevedore.extension.ExtensionManager.ENTRY_POINT_CACHE", {}
+            )
+        )
+        self.addCleanup(sys.modules.pop, "own_rule", None)
+
+    def test_what_a_rule_may_rely_on(self):
+        self.install_site_rule()
+        cluster, lift = self.draining()
+        self.assertEqual("site-own", self.cause(cluster))
+        seen = sys.modules["own_rule"].SEEN
+        deletion = seen[-1]
+        self.assertIsInstance(deletion, rules.Deletion)
+        self.assertNotEqual(rules.Actor.OPERATOR, rules.Actor.TENANT)
+        self.assertEqual(
+            (GROUP, cluster.group(GROUP).uuid, False),
+            (deletion.group.name, deletion.group.uuid, deletion.stalled),
+        )
+
+        (real,) = cluster.objects("Machine", GROUP)
+        (server,) = cluster.servers(GROUP)
+        (machine,) = (o for o in deletion.objects if o.kind.name == "Machine")
+        metadata = real["metadata"]
+        self.assertEqual(
+            ("cluster.x-k8s.io", metadata["name"], True),
+            (machine.kind.group, machine.name, machine.terminating),
+        )
+        self.assertEqual(metadata["labels"], machine.labels)
+        self.assertEqual(metadata.get("annotations", {}), machine.annotations)
+        self.assertEqual(metadata["finalizers"], list(machine.finalizers))
+        self.assertEqual(real["status"]["nodeRef"]["name"], machine.node)
+        self.assertIn(server.id, [o.server_id for o in deletion.objects])
+        fields = ("type", "status", "reason", "message")
+        self.assertIn(
+            ("DrainingSucceeded", "False"),
+            [operator.attrgetter(*fields)(c)[:2] for c in machine.conditions],
+        )
+
+        extra = self.lab.cloud.add_server(f"{cluster.stack_id}-{GROUP}-extra")
+        lift()
+        self.lab.run()
+        self.assertEqual(
+            [(extra.id, extra.name, "ACTIVE", False)],
+            [(s.id, s.name, s.status, s.locked) for s in seen[-1].strays],
+        )
+
+        cluster.delete()
+        self.lab.magnum.poll()
+        self.assertIn(None, [deletion.group for deletion in seen])
