@@ -22,7 +22,7 @@ _HARM = r"^tests\.harm\."
 # Each builds whole environments. One install from a wheel stands for them.
 _MORE_INSTALLS = (
     r"^tests\.packaging\..*\.test_(git_|changes_no_package|pip_install)"
-    r"|^tests\.deploy\.test_image\."
+    r"|^tests\.deploy\.test_image\..*\.test_installs"
 )
 
 QUICK = Lane(

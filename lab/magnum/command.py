@@ -4,6 +4,7 @@ Starting Python and importing Magnum takes seconds; the command itself
 mostly takes a fraction of one.
 """
 
+from collections.abc import Callable
 from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
@@ -23,7 +24,8 @@ from lab.magnum import fixture
 class _SkippingClock:
     """Stands in for the ``time`` module: a sleep only moves the clock."""
 
-    def __init__(self) -> None:
+    def __init__(self, meanwhile: Callable[[], object]) -> None:
+        self._meanwhile = meanwhile
         self._skipped = 0.0
 
     def monotonic(self) -> float:
@@ -31,21 +33,18 @@ class _SkippingClock:
 
     def sleep(self, seconds: float) -> None:
         self._skipped += seconds
-        # Let other green threads run.
-        time.sleep(0)
+        self._meanwhile()
 
 
 def run(
     magnum: fixture.Magnum,
     argv: Sequence[str],
     environment: Mapping[str, str],
-    *,
-    skip_pauses: bool = True,
+    meanwhile: Callable[[], object],
 ) -> subprocess.CompletedProcess[str]:
     """Run the command, with ``environment`` added to this process's.
 
-    :param skip_pauses: do not sleep between retries. Turn it off if another
-        thread does what the command waits for.
+    :param meanwhile: called in place of each pause between retries.
     """
     from magnum_cluster_api_fix.cli import main
 
@@ -59,10 +58,9 @@ def run(
         stack.enter_context(warnings.catch_warnings())
         stack.enter_context(contextlib.redirect_stdout(out))
         stack.enter_context(contextlib.redirect_stderr(err))
-        if skip_pauses:
-            clock = _SkippingClock()
-            stack.enter_context(mock.patch("tenacity.time", clock))
-            stack.enter_context(mock.patch("tenacity.nap.time", clock))
+        clock = _SkippingClock(meanwhile)
+        stack.enter_context(mock.patch("tenacity.time", clock))
+        stack.enter_context(mock.patch("tenacity.nap.time", clock))
         try:
             code = main.main(argv)
         except SystemExit as stop:

@@ -64,10 +64,7 @@ class CommandTestCase(base.DeletionTestCase):
         environment = {"COLUMNS": "80", **environment}
         if self.in_process:
             done = lab_command.run(
-                self.lab.magnum,
-                argv,
-                environment,
-                skip_pauses=not self.lab.controllers.running,
+                self.lab.magnum, argv, environment, self._during_a_pause
             )
         else:
             done = subprocess.run(
@@ -84,6 +81,10 @@ class CommandTestCase(base.DeletionTestCase):
         self.assertNotIn("Traceback", done.stderr)
         self.assertEqual(code, done.returncode)
         return Result(done.returncode, done.stdout, done.stderr)
+
+    def _during_a_pause(self):
+        if self.lab.controllers.running:
+            self.lab.controllers.settle()
 
     def command(self, *arguments, code, **environment):
         conf = ("--config-file", self.lab.magnum.conf_path)
