@@ -259,7 +259,8 @@ class CommandTest(Assertions, base.CommandTestCase):
         port = processes.free_port()
         argv = [base.PROGRAM, "--config-file", self.lab.magnum.conf_path]
         argv += ["watch", "--metrics-port", port]
-        watch = self.useFixture(processes.Process(argv, self.folder / "log"))
+        log = self.folder / "log"
+        watch = self.useFixture(processes.Process(argv, log, grace=30))
         watch.wait_for_port(port)
 
         def scrape():
