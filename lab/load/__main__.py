@@ -35,7 +35,7 @@ def _chosen() -> list[str]:
     known = ", ".join(scenarios.ALL)
     parser = argparse.ArgumentParser(prog="tools/run load")
     parser.add_argument("names", nargs="*", metavar="SCENARIO", help=known)
-    parser.add_argument("--quick", action="store_true", help="those of CI")
+    parser.add_argument("--quick", action="store_true", help="a few of them")
     args = parser.parse_args()
     if unknown := set(args.names) - set(scenarios.ALL):
         parser.error(f"{min(unknown)!r} is not one of {known}")
