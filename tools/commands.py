@@ -34,6 +34,10 @@ def acceptance(args: argparse.Namespace) -> int:
     return _run_module("newest", "lab.acceptance", *args.arguments)
 
 
+def real(args: argparse.Namespace) -> int:
+    return _run_module("newest", "lab.real", *args.scenario, *args.arguments)
+
+
 def genconfig(args: argparse.Namespace) -> int:
     install.prerequisites("genconfig")
     return children.run(*install.TOX, "-q", "-e", "genconfig")
@@ -191,6 +195,11 @@ def _parser() -> argparse.ArgumentParser:
         help=f"default: {' and '.join(LOAD_STACKS)}",
     )
     add(acceptance, "drive the whole stack with the openstack command")
+    command = add(real, "run stuck scenarios on the real controllers")
+    command.usage = "%(prog)s [SCENARIO ...] [-- --help | OPTION ...]"
+    command.add_argument(
+        "scenario", nargs="*", metavar="SCENARIO", help="default: all"
+    )
     add(genconfig, "write etc/cluster_api_fix.conf.sample")
     return parser
 

@@ -111,6 +111,8 @@ class _Server(httpd.Server):
             match = route.pattern.fullmatch(path)
             if not match or route.method != request.method:
                 continue
+            if _SERVICES[prefix].catalog_type in cloud.down:
+                return httpd.Response.text("Service Unavailable", 503)
             call = routing.Call(cloud, request, cloud.url + root, None)
             if route.rule:
                 token_id = request.headers.get("X-Auth-Token", "")

@@ -1,5 +1,9 @@
-"""Neutron over HTTP: list, show and delete, alike for each resource."""
+"""Neutron over HTTP, mostly alike for each resource."""
 
+import dataclasses
+import ipaddress
+
+from lab import httpd
 from lab.cloud import records
 from lab.cloud import routing
 from lab.cloud import state
@@ -15,6 +19,7 @@ service = routing.Service(
     },
 )
 route = service.route
+_PUBLIC_RANGE = ipaddress.ip_network("203.0.113.0/24")
 _TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
@@ -28,11 +33,46 @@ def _show(call: Call, record: records.Record) -> Json:
     if isinstance(record, records.Network):
         body["router:external"] = body.pop("external")
     for trunk in state.where(call.cloud.trunks, port_id=record.id):
-        body["trunk_details"] = {"trunk_id": trunk.id, "sub_ports": []}
+        body["trunk_details"] = {
+            "trunk_id": trunk.id,
+            "sub_ports": trunk.sub_ports,
+        }
+    if isinstance(record, records.FloatingIP):
+        body["status"] = "ACTIVE" if record.port_id else "DOWN"
     return body
 
 
-def _serve(path: str, table: str, deleter: str | None = None) -> None:
+def _settable(kind: type[records.Record], wanted: Json) -> Json:
+    """Keep the part of a request that the record has fields for."""
+    names = {field.name for field in dataclasses.fields(kind)}
+    names -= {"id", "project_id", "created_at"}
+    return {name: value for name, value in wanted.items() if name in names}
+
+
+def _complete(call: Call, record: records.Record) -> None:
+    """Fill in what Neutron chooses for a new resource."""
+    cloud = call.cloud
+    if isinstance(record, records.Port):
+        network = call.find(cloud.networks, record.network_id)
+        subnets = [
+            call.find(cloud.subnets, ip["subnet_id"])
+            for ip in record.fixed_ips
+        ] or state.where(cloud.subnets, network_id=network.id)[:1]
+        record.fixed_ips = [cloud.free_address(subnet) for subnet in subnets]
+    elif isinstance(record, records.FloatingIP):
+        taken = {
+            a.floating_ip_address for a in state.where(cloud.floating_ips)
+        }
+        free = (a for a in map(str, _PUBLIC_RANGE.hosts()) if a not in taken)
+        record.floating_ip_address = next(free)
+
+
+def _serve(
+    path: str,
+    table: str,
+    kind: type[records.Record],
+    deleter: str | None = None,
+) -> None:
     """Add a collection's routes. ``table`` and ``deleter`` are State's."""
     key = path.replace("-", "_")
 
@@ -47,8 +87,34 @@ def _serve(path: str, table: str, deleter: str | None = None) -> None:
 
     @route("GET", f"/v2.0/{path}/{{}}", f"{table}:show")
     def show(call: Call, record_id: str) -> Json:
-        found = call.find(getattr(call.cloud, table), record_id)
+        found = getattr(call.cloud, table).get(record_id)
+        if not getattr(found, "external", False):
+            found = call.find(getattr(call.cloud, table), record_id)
         return {key[:-1]: _show(call, found)}
+
+    @route("POST", f"/v2.0/{path}", f"{table}:create")
+    def create(call: Call) -> httpd.Response:
+        wanted = _settable(kind, call.request.json()[key[:-1]])
+        record = kind(project_id=call.token.project_id, **wanted)
+        _complete(call, record)
+        state.add(getattr(call.cloud, table), record)
+        return httpd.Response.json({key[:-1]: _show(call, record)}, 201)
+
+    @route("PUT", f"/v2.0/{path}/{{}}", f"{table}:update")
+    def update(call: Call, record_id: str) -> Json:
+        found = call.find(getattr(call.cloud, table), record_id)
+        wanted = call.request.json()[key[:-1]]
+        # An update that names no port takes a floating IP off its port.
+        if kind is records.FloatingIP and not wanted:
+            wanted = {"port_id": None}
+        vars(found).update(_settable(kind, wanted))
+        return {key[:-1]: _show(call, found)}
+
+    @route("PUT", f"/v2.0/{path}/{{}}/tags", f"{table}:update")
+    def replace_tags(call: Call, record_id: str) -> Json:
+        found = call.find(getattr(call.cloud, table), record_id)
+        found.tags = call.request.json()["tags"]
+        return {"tags": found.tags}
 
     @route("DELETE", f"/v2.0/{path}/{{}}", f"{table}:delete")
     def delete(call: Call, record_id: str) -> None:
@@ -59,13 +125,56 @@ def _serve(path: str, table: str, deleter: str | None = None) -> None:
             getattr(call.cloud, table).pop(found.id, None)
 
 
-_serve("networks", "networks", "delete_network")
-_serve("subnets", "subnets", "delete_subnet")
-_serve("routers", "routers", "delete_router")
-_serve("security-groups", "security_groups", "delete_security_group")
-_serve("ports", "ports", "delete_port")
-_serve("trunks", "trunks")
-_serve("floatingips", "floating_ips")
+_serve("networks", "networks", records.Network, "delete_network")
+_serve("subnets", "subnets", records.Subnet, "delete_subnet")
+_serve("routers", "routers", records.Router, "delete_router")
+_serve(
+    "security-groups",
+    "security_groups",
+    records.SecurityGroup,
+    "delete_security_group",
+)
+_serve("ports", "ports", records.Port, "delete_port")
+_serve("trunks", "trunks", records.Trunk)
+_serve("floatingips", "floating_ips", records.FloatingIP)
+
+
+@route("GET", "/v2.0/extensions", "extensions:list")
+def list_extensions(call: Call) -> Json:
+    aliases = ("router", "security-group", "standard-attr-tag", "trunk")
+    return {"extensions": [{"alias": name, "name": name} for name in aliases]}
+
+
+@route("POST", "/v2.0/security-group-rules", "security_groups:update")
+def create_rule(call: Call) -> httpd.Response:
+    rule = call.request.json()["security_group_rule"]
+    rule["id"] = records.new_id()
+    group = call.find(call.cloud.security_groups, rule["security_group_id"])
+    group.security_group_rules.append(rule)
+    return httpd.Response.json({"security_group_rule": rule}, 201)
+
+
+@route("DELETE", "/v2.0/security-group-rules/{}", "security_groups:update")
+def delete_rule(call: Call, rule_id: str) -> None:
+    for group in filter(call.sees, state.where(call.cloud.security_groups)):
+        for rule in group.security_group_rules:
+            if rule["id"] == rule_id:
+                group.security_group_rules.remove(rule)
+                return
+    raise state.Refusal(404, f"Security group rule {rule_id} does not exist")
+
+
+@route("GET", "/v2.0/trunks/{}/get_subports", "trunks:show")
+def list_subports(call: Call, trunk: str) -> Json:
+    return {"sub_ports": call.find(call.cloud.trunks, trunk).sub_ports}
+
+
+@route("PUT", "/v2.0/trunks/{}/remove_subports", "trunks:update")
+def remove_subports(call: Call, trunk: str) -> Json:
+    found = call.find(call.cloud.trunks, trunk)
+    going = {sub["port_id"] for sub in call.request.json()["sub_ports"]}
+    found.sub_ports = [s for s in found.sub_ports if s["port_id"] not in going]
+    return _show(call, found)
 
 
 @route("PUT", "/v2.0/routers/{}/add_router_interface", "routers:add_interface")

@@ -2,6 +2,8 @@
 
 import re
 
+from lab import httpd
+from lab.cloud import booting
 from lab.cloud import records
 from lab.cloud import routing
 from lab.cloud import state
@@ -143,6 +145,28 @@ def _reach(call: Call, server: records.Server) -> records.Server:
     return server
 
 
+@route("POST", "/v2.1/servers", "servers:create")
+def create_server(call: Call) -> httpd.Response:
+    cloud, body = call.cloud, call.request.json()
+    wanted = body["server"]
+    server = booting.create_server(
+        cloud,
+        wanted["name"],
+        call.token.project_id,
+        flavor_id=wanted["flavorRef"],
+        image_id=wanted.get("imageRef"),
+        ports=[call.find(cloud.ports, n["port"]) for n in wanted["networks"]],
+        volumes=[
+            call.find(cloud.volumes, device["uuid"])
+            for device in wanted.get("block_device_mapping_v2", [])
+            if device["source_type"] == "volume"
+        ],
+        server_group_id=body.get("os:scheduler_hints", {}).get("group"),
+        user_id=call.token.user_id,
+    )
+    return httpd.Response.json({"server": {"id": server.id}}, 202)
+
+
 @route("DELETE", "/v2.1/servers/{}", "servers:delete")
 def delete_server(call: Call, server: str) -> None:
     found = _reach(call, call.find(call.cloud.servers, server))
@@ -165,7 +189,7 @@ def _show(call: Call, server: records.Server) -> Json:
         "user_id": server.user_id,
         "created": server.created_at.strftime(_TIME),
         "metadata": {},
-        "addresses": {},
+        "addresses": _addresses(call, server),
         "flavor": {"original_name" if minor >= 47 else "id": server.flavor},
         "OS-EXT-STS:task_state": server.task_state,
         "OS-EXT-STS:vm_state": server.status.lower(),
@@ -176,6 +200,27 @@ def _show(call: Call, server: records.Server) -> Json:
     if server.status == "ERROR":
         body["fault"] = {"code": 500, "message": server.fault}
     return body
+
+
+def _addresses(call: Call, server: records.Server) -> Json:
+    found: Json = {}
+    for port in state.where(call.cloud.ports, device_id=server.id):
+        if network := call.cloud.networks.get(port.network_id):
+            found.setdefault(network.name, []).extend(
+                {
+                    "addr": ip["ip_address"],
+                    "version": 4,
+                    "OS-EXT-IPS:type": "fixed",
+                }
+                for ip in port.fixed_ips
+            )
+    return found
+
+
+@route("GET", "/v2.1/os-availability-zone", "zones:list")
+def list_zones(call: Call) -> Json:
+    zone = {"zoneName": "nova", "zoneState": {"available": True}}
+    return {"availabilityZoneInfo": [zone]}
 
 
 @route("GET", "/v2.1/os-services", "compute_services:list")

@@ -4,6 +4,7 @@ A deleted balancer is ``PENDING_DELETE`` until it has been read so once, or
 until the controllers' next step.
 """
 
+from lab import httpd
 from lab.cloud import records
 from lab.cloud import routing
 from lab.cloud import state
@@ -17,7 +18,8 @@ service = routing.Service(
     lambda code, text: {"faultcode": "Client", "faultstring": text},
 )
 route = service.route
-_BALANCERS = r"/v2(?:\.0)?/lbaas/loadbalancers"
+_ROOT = r"/v2(?:\.0)?/lbaas"
+_BALANCERS = f"{_ROOT}/loadbalancers"
 
 
 @route("GET", "", None)
@@ -30,7 +32,7 @@ def list_balancers(call: Call) -> Json:
     visible = {
         b.id: b for b in state.where(call.cloud.balancers) if call.sees(b)
     }
-    items = call.filtered([_show(b) for b in visible.values()])
+    items = call.filtered([_show(call, b) for b in visible.values()])
     body = call.page("loadbalancers", items)
     # Not between pages, where it could take the marker away.
     if "loadbalancers_links" not in body:
@@ -43,7 +45,21 @@ def list_balancers(call: Call) -> Json:
 def show_balancer(call: Call, balancer: str) -> Json:
     found = call.find(call.cloud.balancers, balancer)
     call.cloud.finish_deleting(found)
-    return {"loadbalancer": _show(found)}
+    return {"loadbalancer": _show(call, found)}
+
+
+@route("POST", _BALANCERS, "balancers:create")
+def create_balancer(call: Call) -> httpd.Response:
+    wanted = call.request.json()["loadbalancer"]
+    balancer = call.cloud.add_balancer(
+        wanted.get("name", ""),
+        call.token.project_id,
+        description=wanted.get("description", ""),
+        tags=wanted.get("tags", []),
+        vip_network_id=wanted.get("vip_network_id")
+        or call.find(call.cloud.subnets, wanted["vip_subnet_id"]).network_id,
+    )
+    return httpd.Response.json({"loadbalancer": _show(call, balancer)}, 201)
 
 
 @route("DELETE", _BALANCERS + "/{}", "balancers:delete")
@@ -57,7 +73,84 @@ def delete_balancer(call: Call, balancer: str) -> None:
     call.cloud.delete_balancer(found)
 
 
-def _show(balancer: records.Balancer) -> Json:
+def _show(call: Call, balancer: records.Balancer) -> Json:
     body = balancer.fields("%Y-%m-%dT%H:%M:%S")
     del body["stuck"]
+    port = call.cloud.ports.get(balancer.vip_port_id)
+    for ip in port.fixed_ips if port else []:
+        body.update(
+            vip_address=ip["ip_address"], vip_subnet_id=ip["subnet_id"]
+        )
     return {**body, "operating_status": "ONLINE", "provider": "amphora"}
+
+
+@route("GET", f"{_ROOT}/providers", "balancer_providers:list")
+def list_providers(call: Call) -> Json:
+    return {"providers": [{"name": "amphora"}, {"name": "amphorav2"}]}
+
+
+def _show_part(part: records.BalancerPart) -> Json:
+    return {**part.settings, "id": part.id, "provisioning_status": "ACTIVE"}
+
+
+def _changeable(call: Call, balancer_id: str) -> records.Balancer:
+    balancer = call.find(call.cloud.balancers, balancer_id)
+    if balancer.provisioning_status != "ACTIVE":
+        raise state.Refusal(
+            409,
+            f"Load Balancer {balancer.id} is immutable and cannot be updated.",
+        )
+    return balancer
+
+
+def _serve_parts(kind: str, parent: str, prefix: str = "") -> None:
+    """Add the routes of listeners, pools, members or health monitors.
+
+    :param parent: the field that names what a new one belongs to.
+    :param prefix: the path's start, if the parent is named there instead.
+    """
+    path = f"{_ROOT}{prefix}/{kind}s"
+
+    @route("GET", path, "balancers:list")
+    def list_all(call: Call, *parents: str) -> Json:
+        found = [
+            _show_part(part)
+            for part in state.where(call.cloud.balancer_parts, kind=kind)
+            if call.sees(part)
+            and all(part.settings[parent] == one for one in parents)
+        ]
+        return call.page(f"{kind}s", call.filtered(found))
+
+    @route("POST", path, "balancers:update")
+    def create(call: Call, *parents: str) -> httpd.Response:
+        parts, settings = call.cloud.balancer_parts, call.request.json()[kind]
+        above = settings.setdefault(parent, next(iter(parents), None))
+        if above in parts:
+            above = parts[above].balancer_id
+        balancer = _changeable(call, above)
+        part = records.BalancerPart(
+            name=settings.get("name", ""),
+            project_id=balancer.project_id,
+            kind=kind,
+            balancer_id=balancer.id,
+            settings=settings,
+        )
+        state.add(parts, part)
+        return httpd.Response.json({kind: _show_part(part)}, 201)
+
+    @route("GET", path + "/{}", "balancers:show")
+    def show(call: Call, *ids: str) -> Json:
+        part = call.find(call.cloud.balancer_parts, ids[-1])
+        return {kind: _show_part(part)}
+
+    @route("DELETE", path + "/{}", "balancers:update")
+    def delete(call: Call, *ids: str) -> None:
+        part = call.find(call.cloud.balancer_parts, ids[-1])
+        _changeable(call, part.balancer_id)
+        del call.cloud.balancer_parts[part.id]
+
+
+_serve_parts("listener", "loadbalancer_id")
+_serve_parts("pool", "listener_id")
+_serve_parts("healthmonitor", "pool_id")
+_serve_parts("member", "pool_id", "/pools/{}")

@@ -44,6 +44,7 @@ class Server(Record):
     """A Nova server.
 
     ``locked`` refuses a member's delete, ``refuse_delete`` everybody's.
+    One that ``hangs`` accepts a delete and stays, until that is unset.
     ``fault`` is the message of a server in ``ERROR``.
     """
 
@@ -51,6 +52,7 @@ class Server(Record):
     task_state: str | None = None
     locked: bool = False
     refuse_delete: bool = False
+    hangs: bool = False
     fault: str = ""
     flavor: str = "m1.small"
     server_group_id: str | None = None
@@ -106,11 +108,14 @@ class Network(Tagged):
 class Subnet(Tagged):
     network_id: str = ""
     cidr: str = "10.0.0.0/24"
+    dns_nameservers: list[str] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(kw_only=True)
 class SecurityGroup(Tagged):
-    pass
+    security_group_rules: list[dict[str, Any]] = dataclasses.field(
+        default_factory=list
+    )
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -136,12 +141,15 @@ class Router(Tagged):
 @dataclasses.dataclass(kw_only=True)
 class Trunk(Tagged):
     port_id: str = ""
+    #: Each has a ``port_id``.
+    sub_ports: list[dict[str, Any]] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(kw_only=True)
 class FloatingIP(Tagged):
     port_id: str | None = None
     floating_ip_address: str = "203.0.113.10"
+    floating_network_id: str = ""
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -152,6 +160,15 @@ class Balancer(Tagged):
     vip_port_id: str = ""
     vip_network_id: str = ""
     stuck: bool = False
+
+
+@dataclasses.dataclass(kw_only=True)
+class BalancerPart(Record):
+    """A listener, pool, member or health monitor, as it was asked for."""
+
+    kind: str
+    balancer_id: str
+    settings: dict[str, Any]
 
 
 @dataclasses.dataclass(kw_only=True)

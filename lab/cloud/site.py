@@ -1,5 +1,6 @@
 """What the services answer from: resources, accounts, catalog and policy."""
 
+from collections.abc import Callable
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,11 +27,23 @@ class Site(state.State):
         self.url = url
         self.regions = [REGION]
         self.forbidden: set[str] = set()
+        #: Catalog types of the services that are down.
+        self.down: set[str] = set()
         self._paths = dict(paths)
         self.keystone = keystone.Keystone(f"{url}/identity/v3", self._catalog)
         self.credentials = self.keystone.credentials
         self.identity: identity.Identity = external or self.keystone
         super().__init__(self.identity.project)
+
+    def take_down(self, catalog_type: str) -> Callable[[], None]:
+        """Make a service answer 503, to simulated controllers too.
+
+        Returns what brings it back.
+        """
+        if catalog_type not in self.endpoints():
+            raise ValueError(f"No such service: {catalog_type}")
+        self.down.add(catalog_type)
+        return lambda: self.down.discard(catalog_type)
 
     def remove_service(self, catalog_type: str) -> None:
         """Leave a service, such as ``load-balancer``, out of new catalogs."""

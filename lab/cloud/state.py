@@ -14,6 +14,21 @@ NEXT_IMAGE = "ubuntu-kubernetes-next"
 EXTERNAL_NETWORK = "public"
 VOLUME_TYPE = "standard"
 ROUTER_INTERFACE = "network:router_interface"
+#: The tables of what a project can own and pay for.
+PROJECT_TABLES = (
+    "balancers",
+    "floating_ips",
+    "networks",
+    "ports",
+    "routers",
+    "security_groups",
+    "server_groups",
+    "servers",
+    "snapshots",
+    "subnets",
+    "trunks",
+    "volumes",
+)
 
 _DELETABLE_VOLUME = (
     "available",
@@ -72,6 +87,16 @@ class State:
         self.trunks: dict[str, records.Trunk] = {}
         self.floating_ips: dict[str, records.FloatingIP] = {}
         self.balancers: dict[str, records.Balancer] = {}
+        self.balancer_parts: dict[str, records.BalancerPart] = {}
+        #: By project: the most servers that Nova allows it.
+        self.server_quotas: dict[str, int] = {}
+        #: Projects whose new servers find no host.
+        self.without_hosts: set[str] = set()
+        #: Projects whose new volumes stay in ``creating``.
+        self.without_storage: set[str] = set()
+        #: The IDs of hanging servers that Nova has agreed to delete.
+        self._accepted: set[str] = set()
+        self._refusals: dict[str, tuple[int, str]] = {}
         #: The IDs of the servers in each cell that is down.
         self.down_cells: list[frozenset[str]] = []
         #: Nova's reclaim_instance_interval: deleted servers linger, hidden.
@@ -218,6 +243,16 @@ class State:
     def in_down_cell(self, server: records.Server) -> bool:
         return any(server.id in cell for cell in list(self.down_cells))
 
+    def refuse_deleting(
+        self, record: records.Record, status: int, message: str
+    ) -> Callable[[], object]:
+        """Refuse to delete one server, port or load balancer, to anybody.
+
+        Returns what ends the refusal.
+        """
+        self._refusals[record.id] = (status, message)
+        return lambda: self._refusals.pop(record.id, None)
+
     def delete_server(
         self, server: records.Server, admin: bool = True
     ) -> None:
@@ -230,6 +265,13 @@ class State:
                 f"Cannot 'delete' instance {server.id} while it is in "
                 "task_state migrating",
             )
+        self._check_refusal(server)
+        if server.hangs:
+            server.task_state = "deleting"
+            self._accepted.add(server.id)
+            return
+        self._accepted.discard(server.id)
+        server.task_state = None
         if self.soft_delete:
             server.status = "SOFT_DELETED"
             return
@@ -265,6 +307,11 @@ class State:
         for snapshot in snapshots:
             self.snapshots.pop(snapshot.id, None)
         self.volumes.pop(volume.id, None)
+
+    def fail_new_volumes(self, project: str) -> None:
+        """Reset volumes from ``creating`` to ``error``, as an operator can."""
+        for one in where(self.volumes, project_id=project, status="creating"):
+            one.status = "error"
 
     def delete_snapshot(self, snapshot: records.Snapshot) -> None:
         if snapshot.status not in ("available", "error"):
@@ -311,6 +358,14 @@ class State:
         self.subnets.pop(subnet.id, None)
 
     def delete_port(self, port: records.Port) -> None:
+        self._check_refusal(port)
+        for trunk in where(self.trunks):
+            if any(sub["port_id"] == port.id for sub in trunk.sub_ports):
+                raise Refusal(
+                    409,
+                    f"Port {port.id} is currently a subport for trunk "
+                    f"{trunk.id}.",
+                )
         if port.device_owner == ROUTER_INTERFACE and (
             port.device_id in self.routers
         ):
@@ -347,6 +402,7 @@ class State:
 
     def delete_balancer(self, balancer: records.Balancer) -> None:
         """Begin to delete it; :meth:`finish_deleting` does the rest."""
+        self._check_refusal(balancer)
         status = balancer.provisioning_status
         if status.startswith("PENDING_"):
             raise Refusal(
@@ -360,13 +416,27 @@ class State:
         if balancer.provisioning_status != "PENDING_DELETE" or balancer.stuck:
             return False
         self.balancers.pop(balancer.id, None)
+        for part in where(self.balancer_parts, balancer_id=balancer.id):
+            self.balancer_parts.pop(part.id, None)
         if port := self.ports.get(balancer.vip_port_id):
             self.delete_port(port)
         return True
 
     def advance(self) -> int:
         """Finish what is asynchronous, and return how much that was."""
-        return sum(map(self.finish_deleting, where(self.balancers)))
+        servers = [
+            server
+            for server in where(self.servers, hangs=False)
+            if server.id in self._accepted
+        ]
+        for server in servers:
+            self.delete_server(server)
+        balancers = sum(map(self.finish_deleting, where(self.balancers)))
+        return len(servers) + balancers
+
+    def _check_refusal(self, record: records.Record) -> None:
+        if refusal := self._refusals.get(record.id):
+            raise Refusal(*refusal)
 
     def _add(
         self,

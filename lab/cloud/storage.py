@@ -4,6 +4,7 @@ import ast
 from typing import TypeVar
 
 from lab import httpd
+from lab.cloud import booting
 from lab.cloud import nova
 from lab.cloud import records
 from lab.cloud import routing
@@ -95,6 +96,19 @@ def _filtered(call: Call, items: list[Json]) -> list[Json]:
 @cinder.route("GET", "/v3/volumes/{}", "volumes:show")
 def show_volume(call: Call, volume: str) -> Json:
     return {"volume": _show_volume(call.find(call.cloud.volumes, volume))}
+
+
+@cinder.route("POST", "/v3/volumes", "volumes:create")
+def create_volume(call: Call) -> httpd.Response:
+    wanted = call.request.json()["volume"]
+    volume = booting.create_volume(
+        call.cloud,
+        wanted.get("name", ""),
+        call.token.project_id,
+        description=wanted.get("description", ""),
+        size=wanted["size"],
+    )
+    return httpd.Response.json({"volume": _show_volume(volume)}, 202)
 
 
 @cinder.route("DELETE", "/v3/volumes/{}", "volumes:delete")

@@ -19,6 +19,8 @@ PRE_TERMINATE_HOOK = "pre-terminate.delete.hook.machine.cluster.x-k8s.io"
 KCP_HOOK = f"{PRE_TERMINATE_HOOK}/kcp-cleanup"
 SKIP_DRAIN = "machine.cluster.x-k8s.io/exclude-node-draining"
 SKIP_DETACH = "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach"
+#: The real managers' webhooks skip an object with this label.
+UNGUARDED = "lab.invalid/unguarded"
 #: What an OpenStackMachineTemplate would hold; the lab makes none.
 SHAPE = "lab.invalid/machine-shape"
 

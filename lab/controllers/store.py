@@ -21,6 +21,7 @@ KINDS = (
     "MachineDeployment",
     "MachineSet",
     "Machine",
+    "KubeadmConfig",
     "OpenStackMachine",
     "OpenStackServer",
     "Secret",

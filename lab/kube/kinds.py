@@ -82,7 +82,12 @@ class Generation:
             *_kinds(CAPI, capi, "Cluster", "ClusterClass", "MachinePool"),
             *_kinds(CAPI, capi, "MachineDeployment", "MachineSet", "Machine"),
             *_kinds(f"addons.{CAPI}", capi, "ClusterResourceSet"),
-            *_kinds(f"bootstrap.{CAPI}", capi, "KubeadmConfigTemplate"),
+            *_kinds(
+                f"bootstrap.{CAPI}",
+                capi,
+                "KubeadmConfig",
+                "KubeadmConfigTemplate",
+            ),
             *_kinds(
                 f"controlplane.{CAPI}",
                 capi,

@@ -135,6 +135,8 @@ class ApiServer(fixtures.Fixture):
             f"--audit-policy-file={policy}",
             f"--audit-log-path={self.audit_log}",
             "--audit-log-maxsize=100000",
+            # For upstream's add-ons in a workload cluster. Nothing runs them.
+            "--allow-privileged=true",
             "--authorization-mode=RBAC",
             "--disable-admission-plugins=ServiceAccount",
             "--endpoint-reconciler-type=none",

@@ -1,0 +1,1 @@
+"""The lab with the real managers of Cluster API and the OpenStack provider."""

@@ -1,0 +1,56 @@
+"""The two API servers: the management cluster's and the workload's."""
+
+from collections.abc import Iterable
+
+from lab.kube import fixture
+from lab.kube import kinds
+from lab.kube.client import Object
+
+#: Tells the core which version of a provider's kinds to use.
+CONTRACT = {f"{kinds.CAPI}/v1beta1": "v1beta1"}
+
+_STANDARD = kinds.GENERATIONS["new"]
+_KUBEADM = [k for k in _STANDARD.kinds if k.name.startswith("Kubeadm")]
+# The provider watches this kind of another project's.
+_IMAGE = kinds.Kind("openstack.k-orc.cloud", "v1alpha1", "Image", "images")
+
+
+class _Management(kinds.Generation):
+    """Has only the kinds that neither real manager brings."""
+
+    @property
+    def kinds(self) -> list[kinds.Kind]:
+        return [*_KUBEADM, _IMAGE]
+
+
+class _Workload(kinds.Generation):
+    @property
+    def kinds(self) -> list[kinds.Kind]:
+        return []
+
+
+WORKLOAD = _Workload(**{**vars(_STANDARD), "name": "workload"})
+
+
+class Management(fixture.Kube):
+    """Its client speaks the versions that upstream's driver does."""
+
+    def __init__(self) -> None:
+        super().__init__(_STANDARD.name, proxied=False)
+        self.generation = _Management(**{**vars(_STANDARD), "name": "real"})
+
+    def _setUp(self) -> None:
+        super()._setUp()
+        for kind in _KUBEADM:
+            patch = {"metadata": {"labels": CONTRACT}}
+            self.patch("CustomResourceDefinition", kind.resource, patch)
+        self.kinds |= {kind.name: kind for kind in _STANDARD.kinds}
+
+    def list_together(self, names: Iterable[str]) -> list[Object]:
+        """Read each kind by itself, and no Secret: etcd sends 4 MB at most."""
+        read = super().list_together
+        return [o for name in names if name != "Secret" for o in read([name])]
+
+    def collect_garbage(self) -> None:
+        """Call it once every kind is there: it finds new ones only slowly."""
+        self._start_garbage_collector()

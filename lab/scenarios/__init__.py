@@ -1,0 +1,1 @@
+"""Stuck operations and their ways out, on real or simulated controllers."""

@@ -1,0 +1,81 @@
+"""Groups whose creation waits, and whose deletion after it does not."""
+
+import datetime
+
+from lab.cloud import records
+from lab.cloud import state
+from lab.scenarios.stage import Collection
+from lab.scenarios.stage import Stage
+
+SCENARIOS = Collection("provider")
+scenario = SCENARIOS.add
+
+
+@scenario()
+def create_quota(stage: Stage) -> None:
+    """The project may have no more servers."""
+    quotas, project = stage.lab.cloud.server_quotas, stage.cluster.project
+    quotas[project] = len(stage.cluster.servers())
+    stage.request_group()
+    stage.expect("quota-exceeded", "instances")
+    del quotas[project]
+    stage.delete()
+
+
+@scenario()
+def create_no_host(stage: Stage) -> None:
+    """Nova finds no host for the server."""
+    stage.lab.cloud.without_hosts.add(stage.cluster.project)
+    stage.request_group()
+    stage.expect("no-capacity")
+    stage.lab.cloud.without_hosts.discard(stage.cluster.project)
+    stage.delete()
+
+
+@scenario()
+def create_bad_image(stage: Stage) -> None:
+    """The image is deleted just after the request."""
+    images = stage.lab.cloud.images
+    image = state.add(images, records.Image(name=stage.group))
+    stage.request_group(image_id=image.name)
+    del images[image.id]
+    stage.expect("create-refused")
+    stage.delete()
+
+
+@scenario()
+def create_bad_flavor(stage: Stage) -> None:
+    """The flavor is deleted just after the request."""
+    flavor = stage.lab.cloud.add_flavor(f"{stage.group}.retired")
+    stage.request_group(flavor_id=flavor.name)
+    del stage.lab.cloud.flavors[flavor.id]
+    stage.expect("create-refused", flavor.name)
+    stage.delete()
+
+
+@scenario()
+def create_volume_stuck(stage: Stage) -> None:
+    """The boot volume stays in "creating"."""
+    cloud, cluster = stage.lab.cloud, stage.cluster
+    cloud.without_storage.add(cluster.project)
+    stage.request_group(
+        labels=cluster.row().labels | {"boot_volume_size": "20"}
+    )
+    stage.expect("volume-stuck")
+    cloud.without_storage.discard(cluster.project)
+    cloud.fail_new_volumes(cluster.project)
+    stage.delete()
+
+
+@scenario()
+def create_node_not_joined(stage: Stage) -> None:
+    """The server has run for a quarter of an hour, and then its Node joins."""
+    join = stage.cluster.hold("join", stage.group)
+    stage.request_group()
+    stage.wait(lambda: stage.cluster.servers(stage.group), "the server")
+    (server,) = stage.cluster.servers(stage.group)
+    server.created_at -= datetime.timedelta(minutes=15)
+    stage.expect("node-not-joined")
+    join()
+    stage.wait_until_complete()
+    stage.delete()

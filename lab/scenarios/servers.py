@@ -1,0 +1,181 @@
+"""Deletions that wait for the provider to delete a machine's resources."""
+
+import json
+
+from lab import shared
+from lab.cloud import state
+from lab.controllers import meta
+from lab.scenarios.stage import Collection
+from lab.scenarios.stage import Stage
+
+SCENARIOS = Collection("provider")
+scenario = SCENARIOS.add
+
+_PORT_POLICY = (403, "rule:delete_port is disallowed by policy")
+
+
+@scenario()
+def server_locked(stage: Stage) -> None:
+    """The server is locked, until the tenant unlocks it."""
+    server = stage.add_group()
+    server.locked = True
+    stage.delete()
+    stage.expect("server-locked")
+    server.locked = False
+
+
+def _refused(stage: Stage, status: int, message: str, cause: str) -> None:
+    allow = stage.lab.cloud.refuse_deleting(stage.add_group(), status, message)
+    stage.delete()
+    stage.expect(cause)
+    allow()
+
+
+@scenario()
+def server_forbidden(stage: Stage) -> None:
+    """Nova's policy forbids the deletion."""
+    rule = "os_compute_api:servers:delete"
+    message = f"Policy doesn't allow {rule} to be performed."
+    _refused(stage, 403, message, "cloud-policy")
+
+
+@scenario()
+def server_refused(stage: Stage) -> None:
+    """Nova answers the deletion with an internal error."""
+    _refused(stage, 500, "Unexpected API Error.", "cloud-refused")
+
+
+@scenario()
+def server_hangs(stage: Stage) -> None:
+    """Nova accepts the deletion and does not carry it out."""
+    server = stage.add_group()
+    server.hangs = True
+    stage.delete()
+    stage.expect("cloud-refused")
+    server.hangs = False
+
+
+@scenario()
+def server_error(stage: Stage) -> None:
+    """The deletion ends in ERROR, until the host is fixed."""
+    server = stage.add_group()
+    server.hangs = True
+    stage.delete()
+    stage.wait(lambda: server.task_state, "Nova to be asked")
+    server.status, server.task_state = "ERROR", None
+    server.fault = "libvirtError: Failed to terminate process"
+    stage.expect("server-error")
+    server.hangs = False
+
+
+@scenario(alone=True)
+def nova_down(stage: Stage) -> None:
+    """Nova answers nobody."""
+    stage.add_group()
+    restart = stage.lab.cloud.take_down("compute")
+    try:
+        stage.delete()
+        stage.expect("service-down", "Nova")
+    finally:
+        restart()
+
+
+@scenario()
+def port_forbidden(stage: Stage) -> None:
+    """Neutron's policy forbids the deletion of the machine's port."""
+    cloud = stage.lab.cloud
+    (port,) = state.where(cloud.ports, device_id=stage.add_group().id)
+    allow = cloud.refuse_deleting(port, *_PORT_POLICY)
+    stage.delete()
+    stage.expect("cloud-policy")
+    allow()
+
+
+@scenario()
+def stale_lock(stage: Stage) -> None:
+    """A condition still says "locked" when only the port is left."""
+    cloud, server = stage.lab.cloud, stage.add_group()
+    (port,) = state.where(cloud.ports, device_id=server.id)
+    allow = cloud.refuse_deleting(port, *_PORT_POLICY)
+    server.locked = True
+    stage.delete()
+    stage.settle()
+    server.locked = False
+    stage.wait(lambda: server.id not in cloud.servers, "the server to go")
+    stage.expect("cloud-policy")
+    allow()
+
+
+@scenario()
+def boot_volume_stuck(stage: Stage) -> None:
+    """The boot volume never left "creating", so Cinder cannot delete it."""
+    cloud, cluster = stage.lab.cloud, stage.cluster
+    cloud.without_storage.add(cluster.project)
+    stage.request_group(
+        labels=cluster.row().labels | {"boot_volume_size": "20"}
+    )
+
+    def has_given_up() -> bool:
+        return any(
+            condition.get("reason") == "InstanceCreateFailed"
+            for kind in ("OpenStackServer", "OpenStackMachine")
+            for obj in cluster.objects(kind, stage.group)
+            for condition in meta.dig(obj, "status", "conditions") or []
+        )
+
+    stage.wait(has_given_up, "the provider to give up")
+    cloud.without_storage.discard(cluster.project)
+    stage.delete()
+    stage.expect("volume-stuck")
+    cloud.fail_new_volumes(cluster.project)
+
+
+def _with_new_credential(stage: Stage, cause: str) -> None:
+    stage.delete()
+    stage.expect(cause)
+    identity, cluster = stage.lab.cloud.identity, stage.cluster
+    made = identity.create_credential(identity.login(cluster.project), "spare")
+    entry = {
+        "auth_type": "v3applicationcredential",
+        "region_name": stage.lab.cloud.regions[0],
+        "auth": {
+            "auth_url": identity.url,
+            "application_credential_id": made.id,
+            "application_credential_secret": made.secret,
+        },
+    }
+    path = shared.folder() / f"{cluster.name}-clouds.yaml"
+    path.write_text(json.dumps({"clouds": {"spare": entry}}))
+    stage.repair("--credential", str(path))
+
+
+@scenario()
+def credential_revoked(stage: Stage) -> None:
+    """The cluster's application credential has been deleted."""
+    stage.add_group()
+    credentials = stage.lab.cloud.credentials
+    for one in state.where(credentials, project_id=stage.cluster.project):
+        del credentials[one.id]
+    _with_new_credential(stage, "credential-refused")
+
+
+@scenario()
+def secret_missing(stage: Stage) -> None:
+    """The Secret with the cluster's credential has been deleted."""
+    stage.add_group()
+    stage.lab.kube.delete("Secret", f"{stage.cluster.stack_id}-cloud-config")
+    _with_new_credential(stage, "secret-missing")
+
+
+@scenario(whole_cluster=True)
+def openstack_cluster_gone(stage: Stage) -> None:
+    """The OpenStackCluster goes first, and is restored from a backup."""
+    kube, kind = stage.lab.kube, "OpenStackCluster"
+    (backup,) = stage.cluster.objects(kind)
+    stage.delete()
+    kube.force_remove(kind, meta.name(backup))
+    stage.expect("openstack-cluster-missing")
+    # Until it has its status again, the provider would release machines.
+    stage.cluster.pause()
+    kube.create(kind, backup)
+    stage.cluster.pause(False)

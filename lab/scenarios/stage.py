@@ -1,0 +1,263 @@
+"""What a scenario acts on, and the checks that every scenario gets."""
+
+import abc
+from collections.abc import Callable
+from collections.abc import Sequence
+import dataclasses
+import itertools
+import json
+import re
+import subprocess
+import time
+from typing import Any
+
+from lab import cluster as lab_cluster
+from lab import fixture
+from lab.cloud import records
+from lab.cloud import state
+from lab.controllers import meta
+
+_KINDS = (
+    "MachineDeployment",
+    "MachineSet",
+    "Machine",
+    "OpenStackMachine",
+    "OpenStackServer",
+)
+_numbers = itertools.count(1)
+
+
+class Failed(Exception):
+    """A scenario cannot go on."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Scenario:
+    """It makes trouble, expects a cause, and takes the way out.
+
+    The stage then checks that the deletion ends and leaves nothing.
+    """
+
+    act: Callable[["Stage"], None]
+    #: Whose behaviour it shows: ``core`` or ``provider``.
+    side: str
+    #: False deletes one node group, and the cluster stays.
+    whole_cluster: bool = False
+    #: It disturbs other clusters too.
+    alone: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.act.__name__.replace("_", "-")
+
+    @property
+    def summary(self) -> str:
+        return self.act.__doc__.splitlines()[0]
+
+
+class Collection(list[Scenario]):
+    """The scenarios of one module."""
+
+    def __init__(self, side: str) -> None:
+        super().__init__()
+        self._side = side
+
+    def add(self, **options: bool) -> Callable[[Callable[..., None]], None]:
+        """Decorate a function. ``options`` are fields of a Scenario."""
+        return lambda act: self.append(Scenario(act, self._side, **options))
+
+
+def poll(lab: fixture.Lab) -> None:
+    """Poll as a conductor would long after the request.
+
+    Configuring also makes the plugin forget what it last saw in the cloud.
+    """
+    lab.magnum.configure(stall_after=0)
+    # Upstream's part of a poll raises while objects are still being made.
+    lab.magnum.poll(check=False)
+
+
+class Stage(abc.ABC):
+    """Plays scenarios one after another, each cluster in its own project."""
+
+    scenario: Scenario
+    cluster: lab_cluster.Cluster
+    #: None if the scenario is about the whole cluster.
+    group: str | None
+    #: When Magnum was last asked for something, by ``time.monotonic``.
+    requested: float
+
+    def __init__(self, lab: fixture.Lab) -> None:
+        self.lab = lab
+        self._has_cluster = False
+        self._problems: list[str] = []
+
+    @abc.abstractmethod
+    def new_cluster(self, name: str) -> lab_cluster.Cluster:
+        """Ask for a cluster, in a project of the same name."""
+
+    @abc.abstractmethod
+    def reaches(
+        self, check: Callable[[], object], brief: bool = False
+    ) -> bool:
+        """Let controllers and polls run until ``check`` holds, if it will.
+
+        :param brief: the controllers have settled, so give up sooner.
+        """
+
+    @abc.abstractmethod
+    def settle(self) -> None:
+        """Let controllers and polls run until nothing changes."""
+
+    @abc.abstractmethod
+    def run(self, argv: Sequence[str]) -> subprocess.CompletedProcess[str]:
+        """Run the operator's command."""
+
+    def is_stuck(self, named: str, right: str) -> None:  # noqa: B027
+        """Called in the stuck state, with the cause in Magnum's reason."""
+
+    def play(self, scenario: Scenario) -> list[str]:
+        """Return what went wrong."""
+        number = next(_numbers)
+        self.scenario, self.group, self._problems = scenario, None, []
+        reusable, self._has_cluster = self._has_cluster, False
+        try:
+            if not reusable:
+                self.cluster = self.new_cluster(f"tenant{number}")
+                self.wait_until_complete()
+            before: set[str] = set()
+            if not scenario.whole_cluster:
+                self.group, before = f"pool{number}", self.inventory()
+            scenario.act(self)
+            self._check_the_end(before)
+        except Failed as failure:
+            return [*self._problems, str(failure)]
+        self._has_cluster = not scenario.whole_cluster
+        return self._problems
+
+    def wait(self, check: Callable[[], object], what: str) -> None:
+        if not self.reaches(check):
+            raise Failed(f"Waited in vain for {what}. {self._describe()}")
+
+    def wait_until_complete(self) -> None:
+        def is_complete() -> bool:
+            groups = self.cluster.groups().values()
+            found = (self.cluster.row(), *groups)
+            if not all(one.status.endswith("_COMPLETE") for one in found):
+                return False
+            # Upstream can say so before the machines are there.
+            machines = self.cluster.objects("Machine")
+            nodes = [m for m in machines if meta.dig(m, "status", "nodeRef")]
+            return len(nodes) == sum(group.node_count for group in groups)
+
+        self.wait(is_complete, "the cluster to be complete")
+
+    def request_group(self, **fields: Any) -> None:
+        self.requested = time.monotonic()
+        self.cluster.create_group(self.group, **fields)
+
+    def add_group(self) -> records.Server:
+        """Create the group, and return its one server."""
+        self.request_group()
+        self.wait_until_complete()
+        (server,) = self.cluster.servers(self.group)
+        return server
+
+    def delete(self) -> None:
+        self.requested = time.monotonic()
+        if self.group:
+            self.cluster.delete_group(self.group)
+        else:
+            self.cluster.delete()
+
+    def only(self, kind: str) -> str:
+        """Return the name of the group's, or the cluster's, one object."""
+        (name,) = self.cluster.names(kind, self.group)
+        return name
+
+    def expect(self, cause: str, *words: str) -> None:
+        """Check that Magnum's reason and ``explain`` name the cause.
+
+        :param words: must be in the reason too.
+        """
+
+        def is_named() -> bool:
+            return self._cause() == cause and all(
+                word in self._reason() for word in words
+            )
+
+        self.settle()
+        if not self.reaches(is_named, brief=True):
+            wanted = " ".join([f"[{cause}]", *words])
+            self._problems.append(f"Expected {wanted}. {self._describe()}")
+        self.is_stuck(self._cause(), cause)
+        done = self._command("explain")
+        found = json.loads(done.stdout or "{}").get("deletions", [])
+        named = [c["cause"] for one in found for c in one["causes"][:1]]
+        if (done.returncode, named) != (1, [cause]):
+            self._problems.append(
+                f"Expected {cause} from explain, which named {named} and "
+                f"exited with {done.returncode}. {done.stderr.strip()[-300:]}"
+            )
+
+    def repair(self, *flags: str) -> None:
+        done = self._command("repair", *flags, "--older-than", "0", "--apply")
+        # Its exit code is 1 also while the controllers still have work.
+        steps = json.loads(done.stdout or "{}").get("steps", [])
+        states = {step["state"] for step in steps}
+        if "done" not in states or "failed" in states:
+            raise Failed(
+                f"repair {' '.join(flags)} exited with {done.returncode}: "
+                f"{steps} {done.stderr.strip()[-300:]}"
+            )
+
+    def inventory(self) -> set[str]:
+        """Name all that the cluster's project has in the cloud."""
+        return {
+            f"{type(record).__name__} {record.name} {record.id}"
+            for table in state.PROJECT_TABLES
+            for record in state.where(
+                getattr(self.lab.cloud, table), project_id=self.cluster.project
+            )
+        }
+
+    def _check_the_end(self, before: set[str]) -> None:
+        self.wait(lambda: self._record() is None, "the deletion to finish")
+        after = self.inventory()
+        left = [
+            f"{kind} {name}"
+            for kind in _KINDS
+            for name in self.cluster.names(kind, self.group)
+        ]
+        left += sorted(after - before)
+        credentials = self.lab.cloud.credentials
+        if not self.group and state.where(credentials, name=self.cluster.uuid):
+            left.append("the application credential")
+        if left:
+            raise Failed(f"Left behind: {', '.join(left)}.")
+        if lost := sorted(before - after):
+            raise Failed(f"Wrongly deleted: {', '.join(lost)}.")
+        if self.group:
+            self.wait_until_complete()
+
+    def _command(
+        self, subcommand: str, *flags: str
+    ) -> subprocess.CompletedProcess[str]:
+        target = filter(None, (self.cluster.uuid, self.group))
+        return self.run([subcommand, *target, *flags, "-f", "json"])
+
+    def _record(self) -> lab_cluster.Row | lab_cluster.Group | None:
+        cluster = self.cluster
+        return cluster.group(self.group) if self.group else cluster.row()
+
+    def _reason(self) -> str:
+        return getattr(self._record(), "status_reason", None) or ""
+
+    def _cause(self) -> str:
+        found = re.search(r"\[([a-z-]+)\]", self._reason())
+        return found[1] if found else "none"
+
+    def _describe(self) -> str:
+        if (record := self._record()) is None:
+            return "Magnum has no record."
+        return f"Magnum says {record.status}: {record.status_reason}"
