@@ -15,13 +15,46 @@ import inspect
 import sys
 import threading
 from typing import Any
+from typing import Protocol
+from typing import cast
 
+from oslo_config import cfg
 from oslo_context import context as oslo_context
 from oslo_db.sqlalchemy import enginefacade
+from oslo_log import log as logging
 
-# Magnum's objects, contexts and drivers, none of which carry types.
-Magnum = Any
+from magnum_cluster_api_fix.model.records import Driver
+
+LOG = logging.getLogger(__name__)
+
+PLUGIN = "magnum_cluster_api_fix"
+
 Method = Callable[..., Any]
+
+
+class MagnumRecord(Protocol):
+    """What the package uses of Magnum's Cluster and NodeGroup objects."""
+
+    uuid: str
+    status: str
+    status_reason: str | None
+    save: Callable[..., None]
+
+    def obj_get_changes(self) -> dict[str, Any]: ...
+
+    def obj_reset_changes(self, fields: list[str] | None = None) -> None: ...
+
+
+class MagnumGroup(MagnumRecord, Protocol):
+    role: str
+
+
+class MagnumCluster(MagnumRecord, Protocol):
+    stack_id: str | None
+
+    @property
+    def nodegroups(self) -> list[MagnumGroup]: ...
+
 
 TESTED_RELEASES = (
     ("18.0.0", "0.21.0"),
@@ -75,11 +108,36 @@ def releases() -> Releases:
     return Releases(version("magnum"), version("magnum-cluster-api"))
 
 
-def base_driver() -> Magnum:
-    return importlib.import_module("magnum_cluster_api.driver").BaseDriver
+def base_driver() -> type:
+    module = importlib.import_module("magnum_cluster_api.driver")
+    return cast(type, module.BaseDriver)
 
 
-def unlocked_methods(base: Magnum) -> dict[str, Method]:
+def installed_drivers() -> tuple[Driver, ...]:
+    """In Magnum's order, in which the last claim to a cluster type wins."""
+    found = metadata.entry_points(group="magnum.drivers")
+    return tuple(_describe(each) for each in found if each.name != PLUGIN)
+
+
+def _describe(entry: metadata.EntryPoint) -> Driver:
+    if entry.name in cfg.CONF.drivers.disabled_drivers:
+        return Driver(entry.name, entry.module == "magnum_cluster_api.driver")
+    try:
+        loaded = entry.load()
+        is_upstream = issubclass(loaded, base_driver())
+        # Upstream's constructor connects to Kubernetes.
+        driver = object.__new__(loaded) if is_upstream else loaded()
+        types = {
+            (t["server_type"], t["os"], t["coe"]) for t in driver.provides
+        }
+    except Exception as error:
+        # It is other people's code, which can raise anything.
+        LOG.warning("Driver %s does not load: %r", entry.name, error)
+        return Driver(entry.name)
+    return Driver(entry.name, is_upstream, frozenset(types))
+
+
+def unlocked_methods(base: type) -> dict[str, Method]:
     """Upstream's methods without their lock, which is not re-entrant."""
     found: dict[str, Method] = {}
     for name, expected in (_LOCKED_METHODS | _PLAIN_METHODS).items():
@@ -126,7 +184,7 @@ def forget_server_group(project_id: str, name: str) -> None:
         cache.set(project_id, name, None)
 
 
-def admin_context() -> Magnum:
+def admin_context() -> object:
     """Magnum's own identity, leaving the caller's in the log's context."""
     from magnum.common import context
 
@@ -151,7 +209,14 @@ def transaction(*, write: bool) -> Iterator[Any]:
             yield session
 
 
-def delete_trust(context: Magnum, cluster: Magnum) -> None:
+def magnum_cluster(context: object, uuid: str) -> MagnumCluster:
+    from magnum import objects
+
+    cluster: MagnumCluster = objects.Cluster.get_by_uuid(context, uuid)
+    return cluster
+
+
+def delete_trust(context: object, cluster: MagnumCluster) -> None:
     """Only the releases that make a trust for each cluster have this."""
     module = "magnum.conductor.handlers.common.trust_manager"
     if importlib.util.find_spec(module) is not None:
@@ -162,7 +227,11 @@ def delete_trust(context: Magnum, cluster: Magnum) -> None:
         )
 
 
-def client_option(conf: Any, client: str, name: str) -> Any:
-    """An option of ``[CLIENT_client]``; newer releases have fewer."""
-    group = conf[f"{client}_client"]
-    return getattr(group, name, None)
+def client_option(client: str, name: str) -> Any:
+    """An option of ``[CLIENT_client]``; None if it is empty or unknown.
+
+    Deployment tools write ``ca_file =``, and requests takes an empty CA
+    for "do not verify".
+    """
+    group = getattr(cfg.CONF, f"{client}_client", None)
+    return getattr(group, name, None) or None

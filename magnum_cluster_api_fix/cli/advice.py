@@ -1,76 +1,54 @@
 """The exact command that comes next."""
 
-from magnum_cluster_api_fix.cli import selection
-from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.verdict import Deletion
-from magnum_cluster_api_fix.repair import servers
-from magnum_cluster_api_fix.repair import unblock
-from magnum_cluster_api_fix.rules import catalog
+import argparse
+from typing import Any
 
-_FLAGS = {
-    catalog.PAUSED: ["--unpause"],
-    catalog.SECRET_MISSING: ["--credential", "clouds.yaml"],
-    catalog.CREDENTIAL_REFUSED: ["--credential", "clouds.yaml"],
-    catalog.WORKLOAD_UNREACHABLE: ["--skip-drain"],
-    catalog.DRAIN_BLOCKED: ["--skip-drain"],
-    catalog.NOTHING_LEFT: [],
-    catalog.IN_PROGRESS: [],
-}
-_HOOKS = (catalog.PRE_DRAIN_HOOK, catalog.PRE_TERMINATE_HOOK)
-# No controller will get these any further.
-_RELEASED = (
-    catalog.CLUSTER_MISSING,
-    catalog.OS_CLUSTER_MISSING,
-    catalog.OWNER_MISSING,
-    catalog.NEVER_PROVISIONED,
-    catalog.UNKNOWN_FINALIZER,
-    catalog.NO_OWNER,
-    catalog.SERVER_ERROR,
-    catalog.CLOUD_POLICY,
-    catalog.CLOUD_REFUSED,
-)
+from magnum_cluster_api_fix.cli import selection
+from magnum_cluster_api_fix.cli import summary
+from magnum_cluster_api_fix.decide import remedy
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Grant
+from magnum_cluster_api_fix.model.verdict import Actor
+from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.rules import catalog
+from magnum_cluster_api_fix.rules.judge import Judge
+
+APPLY = "--apply"
 
 
 def next_command(
-    deletion: Deletion, blocker: Blocker, repair: list[str]
+    app: Any, arguments: argparse.Namespace, verdict: Verdict, judge: Judge
 ) -> list[str]:
-    """``repair`` is the command that would repair this deletion."""
-    cause, row = blocker.cause, deletion.snapshot.row
-    if cause == catalog.REQUEST_LAPSED:
-        noun = "nodegroup" if deletion.group else "cluster"
-        names = selection.row_words(row, deletion.group)
-        return ["openstack", "coe", noun, "delete", *names]
-    if cause == catalog.SERVER_LOCKED and blocker.servers:
+    work, blocker = verdict.work, verdict.blockers[0]
+    cause, record = blocker.cause, work.snapshot.record
+    if blocker.command:
+        return list(blocker.command)
+    program, names = selection.program(app), selection.object_words(arguments)
+    coe = ["openstack", "coe", "nodegroup" if work.group else "cluster"]
+    if record is not None:
+        names = selection.record_words(record, work.group)
+        if cause is catalog.REQUEST_EXPIRED:
+            return [*coe, "delete", *names]
+        if not blocker.objects and cause not in catalog.PASSING:
+            return [*program, "check"]
+    if cause.remedy is not None and summary.is_requested(verdict):
+        grants = remedy.lacking(verdict, judge)
+        waits = [g for g in grants if g.flag is Flag.OLDER_THAN]
+        others = [g for g in grants if g not in waits]
         return [
-            "openstack",
-            "server",
-            "unlock",
-            *(s.id for s in blocker.servers),
+            *program,
+            "repair",
+            *_words(waits),
+            *names,
+            *_words(others),
+            APPLY,
         ]
-    # A name proves nothing: it may be the tenant's own, or a moved cluster's.
-    if cause == catalog.SERVERS_REMAIN:
-        return ["openstack", "server", "show", blocker.servers[0].id]
-    if cause == catalog.PORT_IN_USE and deletion.snapshot.cloud:
-        return [
-            "openstack",
-            "port",
-            "show",
-            deletion.snapshot.cloud.blocking_ports[0].id,
-        ]
-    if cause == catalog.BALANCER_STUCK and deletion.balancers:
-        return ["openstack", "loadbalancer", "show", deletion.balancers[0].id]
-    if deletion.failures and not blocker.objects and row.uuid:
-        return [*repair[: repair.index("repair")], "check"]
-    # A repair changes only what is being deleted.
-    if deletion.going:
-        flags = _repair_flags(deletion, blocker)
-        if flags is not None:
-            return [*repair, *flags, "--apply"]
+    if record is not None and cause.actor is Actor.TENANT:
+        return [*coe, "show", *names]
     for obj in blocker.objects:
         target = f"{obj.kind.resource}/{obj.name}"
         kubectl = ["kubectl", "--namespace", obj.namespace]
-        if cause == catalog.PAUSED and obj.spec_paused:
+        if cause is catalog.PAUSED and obj.spec_paused:
             patch = '{"spec":{"paused":false}}'
             return [
                 *kubectl,
@@ -81,23 +59,8 @@ def next_command(
                 patch,
             ]
         return [*kubectl, "describe", target]
-    return repair
+    return [*program, "repair", *names]
 
 
-def _repair_flags(deletion: Deletion, blocker: Blocker) -> list[str] | None:
-    if blocker.cause in _HOOKS:
-        hooks = {h for obj in blocker.objects for h in unblock.hooks_of(obj)}
-        hooks -= {kinds.CONTROL_PLANE_HOOK}
-        return [
-            word for hook in sorted(hooks) for word in ("--lift-hook", hook)
-        ] or None
-    if blocker.cause not in _RELEASED:
-        return _FLAGS.get(blocker.cause)
-    recorded = {obj.server_id for obj in deletion.objects if obj.terminating}
-    by_id = {obj.server_id for obj in deletion.objects}
-    alive = servers.own_servers(deletion)
-    flags = ["--delete-servers"] if recorded & set(alive) else []
-    if blocker.cause in (catalog.CLUSTER_MISSING, catalog.NO_OWNER):
-        for server_id in sorted(set(alive) & by_id - recorded):
-            flags += ["--delete-server", server_id]
-    return flags
+def _words(grants: list[Grant]) -> list[str]:
+    return [word for g in grants for word in (g.flag.value, g.value) if word]

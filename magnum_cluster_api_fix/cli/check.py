@@ -14,15 +14,26 @@ from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.cli import environment
 from magnum_cluster_api_fix.cli import log_settings
 from magnum_cluster_api_fix.clients import credentials
+from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.driver import rows
+from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.decide import ownership
+from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
 FIELDS = ("check", "result", "detail", "fix")
 
 _OK, _WARNING, _FAILED = "ok", "warning", "failed"
+_CLUSTERS_TRIED = 20
 _NO_PROJECT = "0" * 32
 
 Rights = dict[kinds.Kind, tuple[str, ...]]
@@ -36,12 +47,15 @@ _NEEDED: Rights = {
 _HELPFUL: Rights = {
     kinds.CLUSTER_CLASS: ("get",),
     kinds.MACHINE: ("patch",),
+    kinds.BOOTSTRAP: ("list",),
+    kinds.EVENT: ("list",),
     kinds.SECRET: ("get", "list", "delete"),
     kinds.CONFIG_MAP: ("delete",),
     kinds.RESOURCE_SET: ("delete",),
 }
 _FOR_THE_COMMAND: Rights = {
     **dict.fromkeys(kinds.TREE, ("get", "patch", "delete")),
+    kinds.BOOTSTRAP: ("get", "patch"),
     **dict.fromkeys(
         (
             kinds.CLUSTER,
@@ -57,12 +71,15 @@ _FOR_THE_COMMAND: Rights = {
 
 def run(app: Any) -> tuple[list[dict[str, Any]], bool]:
     environment.read_configuration(app)
-    runtime = Runtime(functools.partial(credentials.kubeconfig, None, None))
+    runtime = runtimes.build(
+        functools.partial(credentials.kubeconfig, None, None)
+    )
     table = []
     for name, check, fix in _checks(runtime):
         try:
             result, detail, fix = check()
         except Exception as error:
+            # A check that cannot be made has failed, whatever the reason.
             result, detail = _FAILED, environment.diagnose(error)[0]
         table.append(
             dict(zip(FIELDS, (name, result, detail, fix), strict=True))
@@ -76,17 +93,20 @@ def _checks(
     """Each with what to do if it cannot even be made."""
     yield "plugin", _plugin, "Reinstall the package into Magnum's environment."
     yield "releases", _releases, "Reinstall Magnum and its driver."
-    yield "options", _options, "Mend Magnum's configuration."
-    yield "logging", _logging, "Mend Magnum's logging options."
+    yield "drivers", functools.partial(_drivers, runtime), "Reinstall them."
+    yield "options", _options, "Fix Magnum's configuration."
+    yield "logging", _logging, "Fix Magnum's logging options."
     yield (
         "database",
-        _database,
-        "Mend [database] connection, or start the server.",
+        functools.partial(_database, runtime),
+        "Fix [database] connection, or start the server.",
     )
     access = (
         "Run this as the conductor's user, with its Kubernetes credentials."
     )
     yield "kubernetes", functools.partial(_kinds, runtime), access
+    yield "clusters", functools.partial(_clusters, runtime), access
+    yield "webhooks", functools.partial(_webhooks, runtime), access
     for name, rights, lacking in (
         ("driver rights", _NEEDED, _FAILED),
         ("clean-up rights", _HELPFUL, _WARNING),
@@ -100,19 +120,24 @@ def _checks(
     cloud = runtime.cloud
     reads: dict[str, Callable[[], object]] = {
         "servers": lambda: cloud.servers(project_id=_NO_PROJECT),
-        "server groups": cloud.server_groups,
-        "load balancers": lambda: cloud.balancers(project_id=_NO_PROJECT),
-        "floating IPs": lambda: cloud.floating_ips(project_id=_NO_PROJECT),
+        "cells": cloud.check_cells,
+        "server groups": functools.partial(_server_groups, runtime),
+        "load balancers": lambda: cloud.find(
+            Api.BALANCERS, project_id=_NO_PROJECT
+        ),
+        "floating IPs": lambda: cloud.find(
+            Api.FLOATING_IPS, project_id=_NO_PROJECT
+        ),
         "credentials": lambda: [
-            cloud.credentials(row.user_id) for row in rows.load_all()[:1]
+            cloud.credentials(each.user_id) for each in _ours(runtime)[:1]
         ],
     }
     for name, read in reads.items():
-        fatal = name == "servers" and runtime.settings.verify_servers
+        fatal = name == "servers" and runtimes.settings().verify_servers
         yield (
             name,
             functools.partial(_cloud_read, read, fatal=fatal),
-            "Mend [keystone_auth] and the client sections, or the service.",
+            "Fix [keystone_auth] and the client sections, or the service.",
         )
     yield "helm", _helm, ""
 
@@ -154,9 +179,91 @@ def _logging() -> Finding:
     return _OK, "Its warnings reach Magnum's log.", ""
 
 
-def _database() -> Finding:
-    count = text.count(len(rows.load_unfinished()), "cluster")
+def _drivers(runtime: Runtime) -> Finding:
+    shared = ownership.contested(runtime.conductor.clusters.installed())
+    if not shared:
+        return (
+            _OK,
+            "No other driver claims magnum-cluster-api's templates.",
+            "",
+        )
+    claims = (f"{os} by {' and '.join(names)}" for os, names in shared.items())
+    return (
+        _WARNING,
+        f"Templates are claimed twice: {'; '.join(claims)}. A cluster counts "
+        "as magnum-cluster-api's only if its stack_id has that driver's form.",
+        "Name the driver in each template, or disable one of them.",
+    )
+
+
+def _ours(runtime: Runtime) -> list[ClusterRecord]:
+    return runtime.conductor.clusters.ours(database.load_all())
+
+
+def _database(runtime: Runtime) -> Finding:
+    count = text.count(len(runtime.conductor.clusters.unfinished()), "cluster")
     return _OK, f"{count} with an unfinished deletion.", ""
+
+
+def _running(runtime: Runtime) -> list[ClusterRecord]:
+    """Those that should have a Cluster object."""
+    return [
+        record
+        for record in _ours(runtime)
+        if record.stack
+        and not record.status.startswith("DELETE")
+        and record.status not in (records.CREATE_IN_PROGRESS, "CREATE_FAILED")
+    ]
+
+
+def _clusters(runtime: Runtime) -> Finding:
+    expected = _running(runtime)
+    try:
+        listed = runtime.kube.list_all(kinds.CLUSTER, metadata_only=True)
+        present = {fields.text(raw, "metadata", "name") for raw in listed}
+    except errors.ServiceError as error:
+        if not error.forbidden:
+            raise
+        # The driver itself may only get them.
+        stacks = filter(None, (record.stack for record in expected))
+        present = {s for s in stacks if runtime.kube.get(kinds.CLUSTER, s)}
+    if missing := [
+        each.uuid for each in expected if each.stack not in present
+    ]:
+        return (
+            _WARNING,
+            f"The management cluster has no Cluster for {len(missing)} of "
+            f"{text.count(len(expected), 'cluster')}: {text.names(missing)}.",
+            "Point Magnum at its management cluster, or restore them.",
+        )
+    return _OK, "Each running cluster is in the management cluster.", ""
+
+
+def _webhooks(runtime: Runtime) -> Finding:
+    stacks = [record.stack for record in _ours(runtime) if record.stack]
+    try:
+        if not any(map(runtime.kube.try_admission, stacks[:_CLUSTERS_TRIED])):
+            return _OK, "There is no Cluster to try them on.", ""
+    except errors.ServiceError as error:
+        if error.failure.problem is Problem.WEBHOOK_DOWN:
+            cause = catalog.CONTROLLER_DOWN
+            detail = f"[{cause.code}] {environment.diagnose(error)[0]}"
+            return _FAILED, detail, cause.next_step
+        if error.failure.problem is Problem.DOWN:
+            raise
+        return _WARNING, environment.diagnose(error)[0], "Fix that."
+    return _OK, "They admit a dry run on a Cluster.", ""
+
+
+def _server_groups(runtime: Runtime) -> None:
+    runtime.cloud.server_groups()
+    if not runtime.cloud.sees(None):
+        raise errors.ServiceError(
+            Call(Verb.LIST, Api.SERVER_GROUPS),
+            Problem.FORBIDDEN,
+            "no admin role",
+            "Without the admin role, Nova ignores all_projects.",
+        )
 
 
 def _kinds(runtime: Runtime) -> Finding:
@@ -181,7 +288,7 @@ def _rights(runtime: Runtime, wanted: Rights, lacking: str) -> Finding:
         for kind, verbs in wanted.items()
         if kind.version or runtime.kube.discovery.version_of(kind)
         for verb in verbs
-        if not runtime.kube.allows(verb, kind)
+        if not runtime.kube.allows(Verb(verb), kind)
     ]
     if missing:
         return (

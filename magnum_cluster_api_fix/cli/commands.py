@@ -178,15 +178,19 @@ class Repair(_OneSubject):
         _add_older_than(parser)
         risky = parser.add_argument_group("steps that are taken only if named")
         for flag, meaning in (
-            ("--unpause", "Lift a pause. Never do so during a move."),
-            ("--skip-drain", "Let Machines go without evicting their pods."),
+            ("--unpause", "Remove a pause. Never do so during a move."),
+            (
+                "--skip-drain",
+                "Let Machines go without evicting their pods. If the cluster "
+                "is unreachable, also without waiting for their volumes.",
+            ),
             (
                 "--delete-servers",
                 "Delete the servers whose IDs terminating objects record.",
             ),
             (
                 "--abandon",
-                "Drop Magnum's rows of a cluster that was moved away, and "
+                "Drop Magnum's records of a cluster that was moved away, and "
                 "touch nothing else.",
             ),
             (
@@ -201,6 +205,11 @@ class Repair(_OneSubject):
                 "--lift-hook",
                 "NAME",
                 "Remove this pre-drain or pre-terminate hook",
+            ),
+            (
+                "--remove-finalizer",
+                "NAME",
+                "Remove this finalizer of a third party",
             ),
             ("--delete-server", "ID", "Delete this server of the deletion"),
         ):

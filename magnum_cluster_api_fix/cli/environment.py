@@ -1,10 +1,7 @@
 """Magnum's configuration and credentials, found the conductor's way."""
 
-import codecs
 import contextlib
 import functools
-import io
-import pathlib
 from typing import Any
 
 from oslo_config import cfg
@@ -17,20 +14,23 @@ from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix.cli import outcome
 from magnum_cluster_api_fix.clients import credentials
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.driver import lock
 from magnum_cluster_api_fix.driver import runtime as runtimes
-from magnum_cluster_api_fix.model.snapshot import Failure
+from magnum_cluster_api_fix.engine import lock
+from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
 
 
 def _parse_as_saved(parser: Any) -> None:
     """oslo.config's own reading stumbles over a byte-order mark."""
-    saved = pathlib.Path(parser.filename).read_bytes()
-    wide = saved.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    content = saved.decode("utf-16" if wide else "utf-8-sig", "replace")
     try:
-        iniparser.BaseParser.parse(parser, io.StringIO(content, newline=None))
+        with open(parser.filename, encoding="utf-8-sig") as file:
+            iniparser.BaseParser.parse(parser, file)
+    except UnicodeDecodeError:
+        raise outcome.UsageError(
+            f"{parser.filename} is not UTF-8 text, so no conductor can read "
+            "it. Save it as UTF-8."
+        ) from None
     except iniparser.ParseError as error:
         # Its message quotes the line, which may hold a password.
         raise outcome.UsageError(
@@ -72,12 +72,12 @@ def magnum_runtime(app: Any) -> runtimes.Runtime:
     load = functools.partial(credentials.kubeconfig, None, None)
     # A bad file is bad configuration, and not an outage.
     load()
-    return runtimes.Runtime(load)
+    return runtimes.build(load)
 
 
 def report_failures(app: Any, failures: list[Failure]) -> None:
     """One line for each service or right that is missing."""
-    for line in dict.fromkeys(access.blocker_for(f).summary for f in failures):
+    for line in dict.fromkeys(map(access.in_words, failures)):
         app.complain(line)
 
 
@@ -86,14 +86,14 @@ def diagnose(error: Exception) -> tuple[str, int]:
     if isinstance(error, outcome.UsageError | credentials.BadFile):
         return str(error), outcome.BAD_USAGE
     if isinstance(error, cfg.Error):
-        return text.scrub(str(error)), outcome.BAD_USAGE
+        return text.redact(str(error)), outcome.BAD_USAGE
     if isinstance(error, errors.ServiceError):
-        return access.blocker_for(error.failure).summary, outcome.BLOCKED
+        return access.in_words(error.failure), outcome.BLOCKED
     if isinstance(error, lock.Busy):
         return str(error), outcome.BLOCKED
     if isinstance(error, sqlalchemy.exc.ArgumentError):
         return "[database] connection is not a usable URL.", outcome.BAD_USAGE
-    first_line = text.scrub(str(error).partition("\n")[0])
+    first_line = text.redact(str(error).partition("\n")[0])
     if isinstance(
         error, db_exception.DBError | sqlalchemy.exc.SQLAlchemyError
     ):

@@ -1,8 +1,7 @@
-"""``explain``: a deletion from its row down to each server."""
+"""``explain``: an operation from its record down to each server."""
 
 import argparse
-from collections.abc import Mapping
-from collections.abc import Sequence
+import dataclasses
 from typing import Any
 
 from magnum_cluster_api_fix.cli import advice
@@ -12,99 +11,97 @@ from magnum_cluster_api_fix.cli import outcome
 from magnum_cluster_api_fix.cli import selection
 from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.cli import tree_view
-from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.model import remains
+from magnum_cluster_api_fix.engine.loop import Engine
+from magnum_cluster_api_fix.engine.loop import Subject
 from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.tree import Tree
 from magnum_cluster_api_fix.model.verdict import Verdict
-from magnum_cluster_api_fix.observe import family
+from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.observe.observer import Depth
+from magnum_cluster_api_fix.observe.observer import Targets
 
 Report = dict[str, Any]
 
 
 def run(app: Any, arguments: argparse.Namespace) -> int:
     selection.validate(arguments)
-    explain = _of_object if arguments.object else _of_cluster
-    verdicts, reports = explain(app, arguments)
+    engine, subject = _subject(app, arguments)
+    plan = engine.plan(subject, Permissions())
+    verdicts = list(map(summary.with_recorded, plan.verdicts))
+    if not verdicts:
+        named = arguments.object or arguments.cluster
+        raise outcome.UsageError(f"{named} has just gone.")
+    reports = [_report(verdict) for verdict in verdicts]
+    commands = [
+        advice.next_command(app, arguments, v, engine.judge)
+        if v.blockers
+        else []
+        for v in verdicts
+    ]
     if arguments.format == "json":
+        for report, words in zip(reports, commands, strict=True):
+            report["next_command"] = selection.shell(words) or None
         console.print_json(app.stdout, {"deletions": reports})
     else:
-        _show(app, reports)
+        _show(app, reports, commands)
     environment.report_failures(app, summary.failures(verdicts[0]))
     return outcome.exit_code(well=not any(r["blocked"] for r in reports))
 
 
-def _of_cluster(
+def _subject(
     app: Any, arguments: argparse.Namespace
-) -> tuple[list[Verdict], list[Report]]:
-    runtime = environment.magnum_runtime(app).reading()
-    row, group = selection.magnum_rows(arguments)
-    targets = remains.targets(row) or [None]
-    if group is not None and not row.deleting:
-        targets = [group]
-    verdicts = runtime.verdicts(row, targets)
-    reports = []
-    for verdict in verdicts:
-        deletion = verdict.deletion
-        context = list(filter(None, [deletion.snapshot.cluster]))
-        report = _report(app, arguments, verdict, context, {})
-        report |= summary.row_fields(verdict)
-        unmarked = report["causes"] and not any(
-            map(_is_marked, report["tree"])
-        )
-        report["tree"] = [
+) -> tuple[Engine, Subject]:
+    if arguments.object:
+        named = selection.named_object(arguments)
+        return named.engine, named.subject
+    conductor = environment.magnum_runtime(app).conductor
+    record, group = selection.magnum_records(arguments, conductor.clusters)
+
+    def targets(found: ClusterRecord) -> Targets:
+        if group is not None and not found.deleting:
+            return [g for g in found.groups if g.uuid == group.uuid]
+        return found.deletions or [None]
+
+    subject = conductor.subject(record.uuid, Depth.FULL)
+    return conductor.engine, dataclasses.replace(subject, targets=targets)
+
+
+def _context(work: Work) -> list[KubeObject]:
+    """The objects above its own, which are shown with them."""
+    snapshot = work.snapshot
+    above = list(filter(None, [snapshot.cluster]))
+    if snapshot.record is None:
+        target = next(o for o in work.objects if o.uid in snapshot.subjects)
+        above += Tree(snapshot.objects).with_ancestors(target)
+    return above
+
+
+def _report(verdict: Verdict) -> Report:
+    work = verdict.work
+    root = verdict.blockers[0] if verdict.blockers else None
+    fields = summary.record_fields(verdict)
+    tree = tree_view.Builder(work, root, _context(work)).build()
+    if work.record is not None:
+        is_unmarked = root is not None and not any(map(_is_marked, tree))
+        tree = [
             tree_view.node(
-                "Magnum node group" if deletion.group else "Magnum cluster",
-                deletion.row.name,
-                id=deletion.row.uuid,
-                state=deletion.row.status,
-                terminating_seconds=report["age_seconds"],
-                cause=report["causes"][0]["cause"] if unmarked else None,
-                children=report["tree"],
+                "Magnum node group" if work.group else "Magnum cluster",
+                work.record.name,
+                id=work.record.uuid,
+                state=work.record.status,
+                terminating_seconds=fields["age_seconds"],
+                cause=root.cause.code if root and is_unmarked else None,
+                children=tree,
             )
         ]
-        reports.append(report)
-    return verdicts, reports
-
-
-def _of_object(
-    app: Any, arguments: argparse.Namespace
-) -> tuple[list[Verdict], list[Report]]:
-    subject = selection.object_subject(arguments)
-    found = subject.read()
-    if found.target is None:
-        raise outcome.UsageError(f"{arguments.object} has just gone.")
-    verdict = subject.judge.judge(found.deletion)
-    try:
-        events = family.recent_events(subject.kube, found.target.namespace)
-    except errors.ServiceError as error:
-        environment.report_failures(app, [error.failure])
-        events = {}
-    cluster = found.deletion.snapshot.cluster
-    context = [*found.ancestors, *filter(None, [cluster])]
-    return [verdict], [_report(app, arguments, verdict, context, events)]
-
-
-def _report(
-    app: Any,
-    arguments: argparse.Namespace,
-    verdict: Verdict,
-    context: Sequence[KubeObject],
-    events: Mapping[str, list[str]],
-) -> Report:
-    deletion, blockers = verdict.deletion, summary.blockers(verdict)
-    root = blockers[0] if blockers else None
-    command = None
-    if root is not None:
-        repair = selection.repair_command(
-            app, arguments, deletion.snapshot.row, deletion.group
-        )
-        command = selection.shell(advice.next_command(deletion, root, repair))
     return {
-        "deleting": deletion.going,
+        "deleting": summary.is_requested(verdict),
         "blocked": not summary.is_well(verdict),
-        "causes": list(map(summary.cause_fields, blockers)),
-        "next_command": command,
-        "tree": tree_view.Builder(deletion, root, context, events).build(),
+        "causes": list(map(summary.cause_fields, verdict.blockers)),
+        "tree": tree,
+        **fields,
     }
 
 
@@ -112,10 +109,10 @@ def _is_marked(node: tree_view.Node) -> bool:
     return bool(node["cause"]) or any(map(_is_marked, node["children"]))
 
 
-def _show(app: Any, reports: list[Report]) -> None:
+def _show(app: Any, reports: list[Report], commands: list[list[str]]) -> None:
     out = console.on(app.stdout)
-    for number, report in enumerate(reports):
-        if number:
+    for report, words in zip(reports, commands, strict=True):
+        if report is not reports[0]:
             out.print()
         for root in report["tree"]:
             out.print(tree_view.draw(root))
@@ -131,5 +128,6 @@ def _show(app: Any, reports: list[Report]) -> None:
             label = (f"Next step ({cause['actor']}):", "bold")
             out.print(console.styled(label, cause["next_step"]))
             out.print(console.styled(("Next command:", "bold")))
-            # Unbroken, so that it can be copied.
-            out.print(f"  {report['next_command']}", soft_wrap=True)
+            # What is pasted shows the plan, which ends with the line to apply.
+            safe = words[:-1] if words[-1] == advice.APPLY else words
+            out.print(f"  {selection.shell(safe)}", soft_wrap=True)

@@ -1,13 +1,16 @@
 """``list``: every unfinished or failed deletion."""
 
+import dataclasses
 from typing import Any
 
 from magnum_cluster_api_fix.cli import environment
 from magnum_cluster_api_fix.cli import summary
-from magnum_cluster_api_fix.driver import rows
-from magnum_cluster_api_fix.driver.runtime import Runtime
+from magnum_cluster_api_fix.decide.plan import decide
+from magnum_cluster_api_fix.engine.conductor import Conductor
+from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.observe import sources
+from magnum_cluster_api_fix.observe.observer import Depth
 
 FIELDS = (
     "cluster",
@@ -25,21 +28,30 @@ FIELDS = (
 )
 
 
-def survey_all(runtime: Runtime) -> list[Verdict]:
-    found = [v for row in rows.load_unfinished() for v in runtime.survey(row)]
-    return sorted(found, key=summary.since)
+def survey(conductor: Conductor, depth: Depth) -> list[Verdict]:
+    """Oldest first, from one list of each kind."""
+    source = sources.WholeNamespace(conductor.observer.source.kube)
+    observer = dataclasses.replace(
+        conductor.observer, source=source, depth=depth
+    )
+    policy = conductor.policy()
+    verdicts: list[Verdict] = []
+    for record in conductor.clusters.unfinished():
+        snapshot = observer.observe(
+            record, policy, record.deletions, fresh=False
+        )
+        plan = decide(snapshot, Permissions(), conductor.engine.judge)
+        verdicts += map(summary.with_recorded, plan.verdicts)
+    return sorted(verdicts, key=summary.since)
 
 
 def run(app: Any) -> tuple[list[dict[str, Any]], bool]:
-    runtime = environment.magnum_runtime(app)
-    verdicts = survey_all(
-        runtime.reading(sources.WholeNamespace(runtime.kube))
-    )
+    verdicts = survey(environment.magnum_runtime(app).conductor, Depth.SURVEY)
     environment.report_failures(
         app, [failure for v in verdicts for failure in summary.failures(v)]
     )
     table = [
-        summary.row_fields(v) | summary.cause_fields(summary.blockers(v)[0])
+        summary.record_fields(v) | summary.cause_fields(v.blockers[0])
         for v in verdicts
     ]
     return table, all(map(summary.is_well, verdicts))

@@ -12,7 +12,7 @@ LOGGER = magnum_cluster_api_fix.__name__
 
 
 def problem() -> tuple[str, str] | None:
-    """What is wrong, and how to mend it."""
+    """What is wrong, and how to fix it."""
     path = cfg.CONF.log_config_append
     if path:
         return _in_file(path)
@@ -39,7 +39,7 @@ def _in_file(path: str) -> tuple[str, str] | None:
     except (OSError, UnicodeError, configparser.Error) as error:
         return (
             f"{path} cannot be read ({type(error).__name__}).",
-            "Mend that file, or [DEFAULT] log_config_append.",
+            "Fix that file, or [DEFAULT] log_config_append.",
         )
 
     def listed(section: str, key: str) -> list[str]:

@@ -48,6 +48,11 @@ class Application(app.App):
             )
         return parser
 
+    def run(self, argv: list[str]) -> int:
+        # So that a plan can end with the line that applies it.
+        self.words = list(argv)
+        return super().run(argv)
+
     def configure_logging(self) -> None:
         """Only our own lines: those of libraries can quote requests."""
         logging.getLogger().addHandler(logging.NullHandler())
@@ -101,6 +106,6 @@ class Application(app.App):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Magnum's and the driver's deprecations are nothing an operator can mend.
+    # Magnum's and the driver's deprecations are nothing an operator can fix.
     warnings.simplefilter("ignore")
     return Application().run(list(sys.argv[1:] if argv is None else argv))

@@ -24,8 +24,8 @@ class Metrics(registry.Collector):
     def record(self, verdicts: Sequence[Verdict]) -> None:
         ages: dict[tuple[str, str], list[float]] = {}
         for verdict in verdicts:
-            cause = summary.blockers(verdict)[0].cause.code
-            kind = "nodegroup" if verdict.deletion.group else "cluster"
+            cause = verdict.blockers[0].cause.code
+            kind = "nodegroup" if verdict.work.group else "cluster"
             seconds = summary.age(verdict).total_seconds()
             ages.setdefault((cause, kind), []).append(seconds)
         self._ages, self._finished_at = ages, time.time()

@@ -1,6 +1,7 @@
 """From the arguments of ``explain`` and ``repair`` to what they name."""
 
 import argparse
+import dataclasses
 import shlex
 from typing import Any
 
@@ -10,17 +11,23 @@ from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix.cli import commands
 from magnum_cluster_api_fix.cli.outcome import UsageError
 from magnum_cluster_api_fix.clients import credentials
+from magnum_cluster_api_fix.clients import database
+from magnum_cluster_api_fix.clients import readers
+from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
-from magnum_cluster_api_fix.driver import rows
+from magnum_cluster_api_fix.engine import apply
+from magnum_cluster_api_fix.engine.clusters import Clusters
+from magnum_cluster_api_fix.engine.loop import Engine
+from magnum_cluster_api_fix.engine.subjects import ObjectSubject
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model.rows import ClusterRow
-from magnum_cluster_api_fix.model.rows import GroupRow
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.observe import family
-from magnum_cluster_api_fix.repair.subjects import ObjectSubject
+from magnum_cluster_api_fix.rules import judge
 from magnum_cluster_api_fix.rules import text
 
 _OBJECT_ONLY = ("namespace", "kubeconfig", "context", "infrastructure_gone")
-_MAGNUM_ONLY = ("cluster", "abandon", "credential")
+_MAGNUM_ONLY = ("cluster", "abandon", "credential", "teardown")
 
 
 def flag(name: str) -> str:
@@ -41,36 +48,52 @@ def validate(arguments: argparse.Namespace) -> None:
         raise UsageError("--os-cloud goes only with --object or --credential.")
 
 
-def magnum_rows(
-    arguments: argparse.Namespace,
-) -> tuple[ClusterRow, GroupRow | None]:
+def magnum_records(
+    arguments: argparse.Namespace, clusters: Clusters
+) -> tuple[ClusterRecord, GroupRecord | None]:
     wanted = arguments.cluster
-    found = rows.find(wanted) if text.printable(wanted) == wanted else []
-    found = found or [row for row in rows.load_all() if row.name == wanted]
+    found = database.find(wanted) if text.printable(wanted) == wanted else []
+    found = found or [r for r in database.load_all() if r.name == wanted]
     if not found:
         raise UsageError(
             f"No cluster has the UUID, name or stack_id {wanted}."
         )
+    ours = clusters.ours(found)
+    if not ours:
+        raise UsageError(
+            f"Cluster {found[0].uuid} belongs to "
+            f"{clusters.other_owner(found[0])}. This command handles only "
+            "magnum-cluster-api's clusters."
+        )
+    # Also if the others are another driver's: one of those may be meant.
     if len(found) > 1:
         matches = ", ".join(
             f"{r.uuid} (project {r.project_id})" for r in found
         )
         raise UsageError(f"{wanted} is ambiguous; use a UUID: {matches}.")
-    (row,) = found
+    (record,) = ours
     if arguments.group is None:
-        return row, None
-    group = row.group(arguments.group.lower()) or next(
-        (g for g in row.groups if g.name == arguments.group), None
+        return record, None
+    group = record.group(arguments.group.lower()) or next(
+        (g for g in record.groups if g.name == arguments.group), None
     )
     if group is None:
         raise UsageError(
-            f"Cluster {row.uuid} has no node group {arguments.group}; it has: "
-            f"{', '.join(g.name for g in row.groups) or 'none'}."
+            f"Cluster {record.uuid} has no node group {arguments.group}; it "
+            f"has: {', '.join(g.name for g in record.groups) or 'none'}."
         )
-    return row, group
+    return record, group
 
 
-def object_subject(arguments: argparse.Namespace) -> ObjectSubject:
+@dataclasses.dataclass(frozen=True)
+class NamedObject:
+    kube: Kube
+    cloud: Cloud | None
+    engine: Engine
+    subject: ObjectSubject
+
+
+def named_object(arguments: argparse.Namespace) -> NamedObject:
     resource, _, name = arguments.object.partition("/")
     if not (resource and name):
         raise UsageError("--object takes PLURAL.GROUP/NAME.")
@@ -89,10 +112,16 @@ def object_subject(arguments: argparse.Namespace) -> ObjectSubject:
         raise UsageError(f"This Kubernetes cluster does not serve {resource}.")
     namespace = arguments.namespace or config.namespace
     namespace = namespace if served.namespaced else ""
-    if kube.get(served.kind, name, namespace) is None:
+    raw = kube.get(served.kind, name, namespace)
+    if raw is None:
         where = f" in namespace {namespace}" if namespace else ""
         raise UsageError(f"There is no {served.kind.name} {name}{where}.")
-    return ObjectSubject(kube, cloud, served.kind, name, namespace)
+    engine = Engine(
+        judge.Judge(judge.site_rules()),
+        lambda: apply.Applier(kube, cloud, lambda: settings.helm_timeout),
+    )
+    found = family.Family(kube, cloud, readers.read_object(served.kind, raw))
+    return NamedObject(kube, cloud, engine, ObjectSubject(found))
 
 
 def _repeated(arguments: argparse.Namespace, *names: str) -> list[str]:
@@ -100,41 +129,28 @@ def _repeated(arguments: argparse.Namespace, *names: str) -> list[str]:
     return [word for n, value in given if value for word in (flag(n), value)]
 
 
-def repair_command(
-    app: Any,
-    arguments: argparse.Namespace,
-    row: ClusterRow,
-    group: GroupRow | None,
-) -> list[str]:
-    """The words that would repair what these arguments explain."""
-    if arguments.object:
-        return [
-            commands.PROGRAM,
-            "repair",
-            *_repeated(
-                arguments,
-                "object",
-                "namespace",
-                "kubeconfig",
-                "context",
-                "os_cloud",
-            ),
-        ]
+def program(app: Any) -> list[str]:
+    """The words that run the command again with the same configuration."""
     words = [commands.PROGRAM]
     for name in ("config_file", "config_dir"):
         for path in getattr(app.options, name):
             words += [flag(name), path]
-    return [*words, "repair", *row_words(row, group)]
+    return words
 
 
-def row_words(row: ClusterRow, group: GroupRow | None) -> list[str]:
+def object_words(arguments: argparse.Namespace) -> list[str]:
+    names = ("object", "namespace", "kubeconfig", "context", "os_cloud")
+    return _repeated(arguments, *names)
+
+
+def record_words(
+    record: ClusterRecord, group: GroupRecord | None
+) -> list[str]:
     if group is None:
-        return [row.uuid]
+        return [record.uuid]
     # Any other name could read as an option, or not survive a terminal.
-    return [
-        row.uuid,
-        group.name if kinds.is_label_value(group.name) else group.uuid,
-    ]
+    is_plain = kinds.is_label_value(group.name)
+    return [record.uuid, group.name if is_plain else group.uuid]
 
 
 def shell(words: list[str]) -> str:

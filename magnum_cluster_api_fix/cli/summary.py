@@ -1,77 +1,92 @@
 """The fields that every command shows of a verdict."""
 
+import dataclasses
 import datetime
 from typing import Any
 
-from magnum_cluster_api_fix.model import remains
-from magnum_cluster_api_fix.model.snapshot import Failure
+from magnum_cluster_api_fix.decide import remains
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.verdict import Outcome
 from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.model.work import IN_PROGRESS
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import State
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
-
-_PASSING = (catalog.IN_PROGRESS, catalog.DRAINING, catalog.NOTHING_LEFT)
-_NOTHING_LEFT = Blocker(catalog.NOTHING_LEFT, "Only Magnum's row is left.")
+from magnum_cluster_api_fix.rules import wording
 
 
-def blockers(verdict: Verdict) -> tuple[Blocker, ...]:
-    if verdict.outcome is Outcome.FINISH:
-        return (_NOTHING_LEFT,)
-    return verdict.blockers
+def with_recorded(verdict: Verdict) -> Verdict:
+    """Only the conductor sees its own writes fail, so take its word."""
+    work = verdict.work
+    said = wording.recorded(work.record.reason) if work.record else None
+    is_passing = all(b.cause in catalog.PASSING for b in verdict.blockers)
+    if said and is_passing and is_requested(verdict):
+        return dataclasses.replace(verdict, blockers=(said, *verdict.blockers))
+    return verdict
+
+
+def is_requested(verdict: Verdict) -> bool:
+    work = verdict.work
+    return (
+        not isinstance(work, Deletion) or work.state is not State.NOT_REQUESTED
+    )
 
 
 def failures(verdict: Verdict) -> list[Failure]:
-    """Also those of reads that only explain, which the driver ignores."""
-    snapshot = verdict.deletion.snapshot
-    return [
-        f for f in snapshot.all_failures if not remains.is_waived(snapshot, f)
-    ]
+    """Also Nova's when it only explains, which the driver ignores."""
+    snapshot = verdict.work.snapshot
+    of_nova = snapshot.cloud.failures.get(Api.SERVERS)
+    found = (*verdict.work.failures, *filter(None, [of_nova]))
+    return [f for f in found if not remains.is_excused(snapshot, f)]
 
 
 def is_well(verdict: Verdict) -> bool:
     """Whether it can be expected to end by itself."""
-    deletion = verdict.deletion
-    if failures(verdict) or (deletion.unfinished and not deletion.asked_for):
+    work = verdict.work
+    if failures(verdict):
         return False
-    if deletion.going and age(verdict) > deletion.snapshot.policy.stall_after:
-        return False
-    return all(blocker.cause in _PASSING for blocker in blockers(verdict))
+    if isinstance(work, Deletion) and is_requested(verdict):
+        is_old = age(verdict) > work.snapshot.policy.stall_after
+        if is_old or work.state not in IN_PROGRESS:
+            return False
+    return all(b.cause in catalog.PASSING for b in verdict.blockers)
 
 
 def since(verdict: Verdict) -> datetime.datetime:
-    """Without a stamp, it is at least as old as its row's last change."""
-    deletion = verdict.deletion
-    if deletion.going and not deletion.unfinished:
-        return min(o.deleted_at for o in deletion.objects if o.deleted_at)
-    return deletion.requested_at or deletion.row.changed_at
+    """Without a stamp, it is at least as old as its record's last change."""
+    work = verdict.work
+    fallback = work.record.changed_at if work.record else work.snapshot.now
+    return work.since or fallback
 
 
 def age(verdict: Verdict) -> datetime.timedelta:
     return max(
-        verdict.deletion.snapshot.now - since(verdict), datetime.timedelta()
+        verdict.work.snapshot.now - since(verdict), datetime.timedelta()
     )
 
 
 def cause_fields(blocker: Blocker) -> dict[str, str]:
     return {
         "cause": text.printable(blocker.cause.code),
-        "summary": text.scrub(blocker.summary),
+        "summary": wording.for_operator(blocker),
         "actor": blocker.cause.actor.value,
-        "next_step": text.scrub(blocker.cause.next_step),
+        "next_step": text.redact(blocker.cause.next_step),
     }
 
 
-def row_fields(verdict: Verdict) -> dict[str, Any]:
-    deletion = verdict.deletion
-    row, group = deletion.snapshot.row, deletion.group
-    timed = deletion.unfinished
+def record_fields(verdict: Verdict) -> dict[str, Any]:
+    cluster, group = verdict.work.snapshot.record, verdict.work.group
+    if cluster is None:
+        return {}
+    timed = is_requested(verdict)
     return {
-        "cluster": row.uuid,
-        "cluster_name": text.printable(row.name),
+        "cluster": cluster.uuid,
+        "cluster_name": text.printable(cluster.name),
         "group": text.printable(group.name) if group else None,
-        "project": text.printable(row.project_id),
-        "status": deletion.row.status,
+        "project": text.printable(cluster.project_id),
+        "status": (group or cluster).status,
         "since": f"{since(verdict):%Y-%m-%dT%H:%M:%SZ}" if timed else None,
         "age": text.duration(age(verdict)) if timed else None,
         "age_seconds": int(age(verdict).total_seconds()) if timed else None,

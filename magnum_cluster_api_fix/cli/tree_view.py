@@ -1,6 +1,5 @@
 """A deletion as a tree: first as data, which is also its JSON, then drawn."""
 
-from collections.abc import Mapping
 from collections.abc import Sequence
 import datetime
 from typing import Any
@@ -15,7 +14,8 @@ from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.tree import Key
 from magnum_cluster_api_fix.model.tree import Tree
 from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.verdict import Deletion
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import text
 
 Node = dict[str, Any]
@@ -23,6 +23,8 @@ Node = dict[str, Any]
 # For these conditions it is True that means trouble.
 _WAITING_WHEN_TRUE = ("Deleting", "Paused")
 _CONDITIONS_SHOWN = 3
+_EVENTS_SHOWN = 3
+_DEEPEST = 9
 
 
 def node(kind: str, name: str, **known: Any) -> Node:
@@ -43,17 +45,15 @@ def node(kind: str, name: str, **known: Any) -> Node:
 class Builder:
     def __init__(
         self,
-        deletion: Deletion,
+        work: Work,
         root_cause: Blocker | None,
         context: Sequence[KubeObject] = (),
-        events: Mapping[str, list[str]] | None = None,
     ) -> None:
-        """``context``: objects above the deletion's own, shown with them."""
-        self._deletion = deletion
+        """``context``: objects above the operation's own, shown with them."""
+        self._work = work
         self._cause = root_cause
-        self._events = events or {}
         self._tree = Tree(
-            {o.key: o for o in (*context, *deletion.objects)}.values()
+            {o.key: o for o in (*context, *work.objects)}.values()
         )
         self._shown: set[Key] = set()
 
@@ -62,37 +62,44 @@ class Builder:
         for obj in self._tree.parents_first():
             if obj.key not in self._shown:
                 roots.append(self._under_missing_owner(obj, self._object(obj)))
-        roots += map(self._server, self._deletion.strays)
+        if not isinstance(self._work, Deletion):
+            return roots
+        roots += map(self._server, self._work.strays)
         roots += (
             node(
                 "LoadBalancer", b.name, id=b.id, state=text.printable(b.status)
             )
-            for b in self._deletion.balancers
+            for b in self._work.balancers
         )
         return roots
 
     def _under_missing_owner(self, obj: KubeObject, shown: Node) -> Node:
-        for owner in filter(self._deletion.snapshot.is_missing, obj.owners):
+        for owner in filter(self._work.snapshot.is_missing, obj.owners):
             return node(
                 owner.kind, owner.name, state="missing", children=[shown]
             )
         return shown
 
-    def _object(self, obj: KubeObject) -> Node:
+    def _object(self, obj: KubeObject, depth: int = 0) -> Node:
         self._shown.add(obj.key)
         below = self._tree.children(obj)
-        children = [self._object(o) for o in below if o.key not in self._shown]
+        # What lies deeper starts a tree of its own.
+        children = [
+            self._object(child, depth + 1)
+            for child in below
+            if child.key not in self._shown and depth < _DEEPEST
+        ]
         if obj.kind == kinds.CLUSTER:
             children += (
                 node(ref.kind, ref.name, state="missing")
                 for ref in obj.references
-                if self._deletion.snapshot.is_missing(ref)
+                if self._work.snapshot.is_missing(ref)
             )
         # Each server stands once, under the lowest object that has it.
-        deeper = {s.id for o in below for s in self._deletion.servers_of(o)}
+        deeper = {s.id for o in below for s in self._work.servers_of(o)}
         children += (
             self._server(server)
-            for server in self._deletion.servers_of(obj)
+            for server in self._work.servers_of(obj)
             if server.id not in deeper
         )
         states = ["terminating"] * obj.terminating + ["paused"] * obj.paused
@@ -104,7 +111,7 @@ class Builder:
             age_seconds=self._seconds_since(obj.created_at),
             terminating_seconds=self._seconds_since(obj.deleted_at),
             finalizers=list(map(text.printable, obj.finalizers)),
-            notes=list(map(text.scrub, self._notes(obj))),
+            notes=list(map(text.redact, self._notes(obj))),
             cause=self._mark(
                 self._cause is not None and obj in self._cause.objects
             ),
@@ -121,21 +128,26 @@ class Builder:
             # Without a message, False is often just "not scaling".
             and c.message
         }
-        events = self._events.get(obj.uid) or self._events.get(str(obj), [])
+        now = self._work.snapshot.now
+        events = sorted(
+            (e for e in self._work.snapshot.events if e.uid == obj.uid),
+            key=lambda event: event.seen_at or now,
+        )[-_EVENTS_SHOWN:]
         return [
             *list(troubled.values())[:_CONDITIONS_SHOWN],
             *(f"Reported: {error}" for error in obj.errors),
-            *(f"Event {event}" for event in events),
+            *(f"Event {e.reason}: {e.message}" for e in events),
         ]
 
     def _server(self, server: Server) -> Node:
-        state = server.status + (", locked" if server.locked else "")
+        states = (server.status, server.task_state, "locked" * server.locked)
+        state = ", ".join(filter(None, states))
         return node(
             "Server",
             server.name,
             id=text.printable(server.id),
             state=text.printable(state),
-            notes=[text.scrub(server.fault)] if server.fault else [],
+            notes=[text.redact(server.fault)] if server.fault else [],
             cause=self._mark(
                 self._cause is not None and server in self._cause.servers
             ),
@@ -147,9 +159,7 @@ class Builder:
     def _seconds_since(self, moment: datetime.datetime | None) -> int | None:
         if moment is None:
             return None
-        return max(
-            int((self._deletion.snapshot.now - moment).total_seconds()), 0
-        )
+        return max(int((self._work.snapshot.now - moment).total_seconds()), 0)
 
 
 def draw(shown: Node) -> rich_tree.Tree:

@@ -1,13 +1,14 @@
 """``watch``: a daemon for the deletions that Magnum does not poll."""
 
 import argparse
+from collections.abc import Iterator
 import contextlib
 import socket
-import threading
 from typing import Any
 
 from oslo_config import cfg
 from oslo_log import log as logging
+from oslo_service import loopingcall
 from oslo_service import service
 import prometheus_client
 
@@ -15,37 +16,33 @@ from magnum_cluster_api_fix.cli import environment
 from magnum_cluster_api_fix.cli import listing
 from magnum_cluster_api_fix.cli import metrics
 from magnum_cluster_api_fix.cli import outcome
-from magnum_cluster_api_fix.driver import lock
-from magnum_cluster_api_fix.driver import poll
-from magnum_cluster_api_fix.driver import rows
-from magnum_cluster_api_fix.driver.runtime import Runtime
-from magnum_cluster_api_fix.model.rows import ClusterRow
-from magnum_cluster_api_fix.observe import sources
-from magnum_cluster_api_fix.repair import procedure
-from magnum_cluster_api_fix.repair.magnum_subject import MagnumSubject
-from magnum_cluster_api_fix.repair.steps import Options
-from magnum_cluster_api_fix.repair.steps import State
+from magnum_cluster_api_fix.driver import runtime as runtimes
+from magnum_cluster_api_fix.engine import lock
+from magnum_cluster_api_fix.engine.catch_up import CatchUp
+from magnum_cluster_api_fix.engine.loop import Hooks
+from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.observe.observer import Depth
 
 LOG = logging.getLogger(__name__)
 
 
 class Watcher(service.ServiceBase):  # type: ignore[misc]
     def __init__(
-        self,
-        runtime: Runtime,
-        arguments: argparse.Namespace,
+        self, runtime: runtimes.Runtime, arguments: argparse.Namespace
     ) -> None:
-        self._runtime = runtime
+        self._conductor = runtime.conductor
         self._arguments = arguments
         self._metrics = metrics.Metrics()
-        self._everything = sources.WholeNamespace(runtime.kube)
-        self._surveyor = runtime.reading(self._everything, thorough=False)
-        self._stopping = threading.Event()
-        self._thread: threading.Thread | None = None
+        self._stopping = False
+        self._hooks = Hooks(
+            catch_up=CatchUp(runtime.kube, None),
+            should_stop=lambda: self._stopping,
+        )
+        self._timer: Any = None
 
     def start(self) -> None:
         # Here, because one of oslo.service's backends forks first.
-        if self._thread is None and self._arguments.metrics_port:
+        if self._timer is None and self._arguments.metrics_port:
             registry = prometheus_client.CollectorRegistry()
             registry.register(self._metrics)
             prometheus_client.start_http_server(
@@ -53,54 +50,57 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
                 self._arguments.metrics_host,
                 registry,
             )
-        self._stopping.clear()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+        self._stopping = False
+        self._timer = loopingcall.DynamicLoopingCall(self._round)
+        self._timer.start(initial_delay=0)
 
     def stop(self, graceful: bool = True) -> None:
         """The step in hand is finished, so that its lock is released."""
-        self._stopping.set()
+        self._stopping = True
+        if self._timer is not None:
+            self._timer.stop()
         self.wait()
 
     def wait(self) -> None:
-        if self._thread is not None:
-            self._thread.join()
+        if self._timer is not None:
+            self._timer.wait()
 
     def reset(self) -> None:
         """Nothing is cached that a SIGHUP would have to drop."""
 
-    def _run(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                self._round()
-            except Exception as error:
-                self._failed("A round", error)
-            self._stopping.wait(self._arguments.interval.total_seconds())
+    def _round(self) -> float:
+        """Returns the pause before the next."""
+        with self._counting_errors("A round"):
+            for record in self._conductor.clusters.unfinished():
+                if self._stopping:
+                    return 0
+                with self._counting_errors(f"Cluster {record.uuid}"):
+                    self._look_after(record.uuid)
+            self._metrics.record(listing.survey(self._conductor, Depth.POLL))
+        return float(self._arguments.interval.total_seconds())
 
-    def _round(self) -> None:
-        for row in rows.load_unfinished():
-            if self._stopping.is_set():
-                return
-            try:
-                poll.revive(self._runtime, row.uuid)
-                if self._arguments.repair:
-                    self._repair(row)
-            except Exception as error:
-                self._failed(f"Cluster {row.uuid}", error)
-        self._metrics.record(listing.survey_all(self._surveyor))
-        self._everything.forget()
+    def _look_after(self, uuid: str) -> None:
+        conductor = self._conductor
+        conductor.revive(uuid, self._hooks)
+        if self._arguments.repair:
+            subject = conductor.for_repair(
+                uuid, runtimes.settings().lock_timeout
+            )
+            allowed = Permissions(
+                repair=True, older_than=self._arguments.older_than
+            )
+            if conductor.engine.plan(subject, allowed).planned:
+                with contextlib.suppress(lock.Busy):
+                    conductor.engine.run(subject, allowed, self._hooks)
 
-    def _repair(self, row: ClusterRow) -> None:
-        options = Options(older_than=self._arguments.older_than)
-        repair = procedure.Repair(MagnumSubject(self._runtime, row), options)
-        if any(step.state is State.PLANNED for step in repair.plan()):
-            with contextlib.suppress(lock.Busy):
-                repair.apply(stop=self._stopping.is_set)
-
-    def _failed(self, what: str, error: Exception) -> None:
-        self._everything.forget()
-        self._metrics.errors += 1
-        LOG.error("%s failed: %s", what, environment.diagnose(error)[0])
+    @contextlib.contextmanager
+    def _counting_errors(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            # One cluster's or round's trouble must not end the daemon.
+            self._metrics.errors += 1
+            LOG.error("%s failed: %s", what, environment.diagnose(error)[0])
 
 
 def run(app: Any, arguments: argparse.Namespace) -> int:

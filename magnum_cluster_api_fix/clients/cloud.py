@@ -1,8 +1,10 @@
-"""The OpenStack resources that a deletion reads and removes."""
+"""Reading OpenStack's resources."""
 
 from collections.abc import Callable
 from collections.abc import Mapping
+import contextlib
 import functools
+from http import HTTPStatus
 from typing import Any
 
 from keystoneauth1 import exceptions as ks_exceptions
@@ -11,13 +13,37 @@ from keystoneauth1.identity import v3
 
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.clients import openstack_api
+from magnum_cluster_api_fix.clients import resources
 from magnum_cluster_api_fix.clients.openstack_api import Endpoint
-from magnum_cluster_api_fix.clients.openstack_api import Service
+from magnum_cluster_api_fix.clients.openstack_api import Waiting
 from magnum_cluster_api_fix.clients.openstack_api import path_of
-from magnum_cluster_api_fix.model import cloud
-from magnum_cluster_api_fix.model import snapshot
-from magnum_cluster_api_fix.model.snapshot import Call
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Service
+from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.cloud import Resource
 
+# Each collection's path, and the key of its list in an answer.
+COLLECTIONS = {
+    Api.SERVERS: ("/servers", "servers"),
+    Api.SERVER_GROUPS: ("/os-server-groups", "server_groups"),
+    Api.FLAVORS: ("/flavors", "flavors"),
+    Api.BALANCERS: ("/lbaas/loadbalancers", "loadbalancers"),
+    Api.FLOATING_IPS: ("/floatingips", "floatingips"),
+    Api.TRUNKS: ("/trunks", "trunks"),
+    Api.PORTS: ("/ports", "ports"),
+    Api.ROUTERS: ("/routers", "routers"),
+    Api.SUBNETS: ("/subnets", "subnets"),
+    Api.NETWORKS: ("/networks", "networks"),
+    Api.SECURITY_GROUPS: ("/security-groups", "security_groups"),
+    Api.VOLUMES: ("/volumes", "volumes"),
+    Api.SNAPSHOTS: ("/snapshots", "snapshots"),
+    Api.USERS: ("/users", "users"),
+}
+_LISTED_IN_DETAIL = (Api.SERVERS, Api.VOLUMES, Api.SNAPSHOTS)
+_OPTIONAL = (Service.OCTAVIA, Service.CINDER)
 _GONE = ("DELETED", "SOFT_DELETED")
 _SERVER_GROUP_PAGE = 1000
 
@@ -26,30 +52,75 @@ class Cloud:
     def __init__(
         self,
         open_session: Callable[[], ks_session.Session],
-        endpoints: Mapping[str, Endpoint],
+        endpoints: Mapping[Service, Endpoint],
         timeout: Callable[[], float],
+        waiting: Waiting = contextlib.nullcontext,
     ) -> None:
+        """``waiting`` surrounds each wait for the cloud."""
+        self.waiting = waiting
         self._open_session = functools.cache(open_session)
         self._timeout = timeout
-
-        def service(name: str) -> Service:
-            endpoint = endpoints.get(name, Endpoint())
-            return Service(name, self._session, endpoint)
-
-        self._nova = service(snapshot.NOVA)
-        self._neutron = service(snapshot.NEUTRON)
-        self._octavia = service(snapshot.OCTAVIA)
-        self._cinder = service(snapshot.CINDER)
-        self._keystone = service(snapshot.KEYSTONE)
+        self.clients = {
+            service: openstack_api.Client(
+                service,
+                self._session,
+                endpoints.get(service, Endpoint()),
+                waiting,
+            )
+            for service in {api.service for api in COLLECTIONS}
+        }
 
     def _session(self) -> ks_session.Session:
         session = self._open_session()
         session.timeout = self._timeout()
         return session
 
-    def project_id(self) -> str:
-        """The project that this client's own token is for."""
-        return str(errors.retrying(self._keystone.log_in).project_id or "")
+    def log_in(self) -> Any:
+        """Keystone's description of this client's own token."""
+        return errors.retrying(self.clients[Service.KEYSTONE].log_in)
+
+    def sees(self, project_id: str | None) -> bool:
+        """Whether lists hold that project's resources; None: everybody's.
+
+        Most services just leave out what a caller may not see.
+        """
+        access = self.log_in()
+        return "admin" in map(str.lower, access.role_names) or (
+            project_id is not None and access.project_id == project_id
+        )
+
+    def find(self, api: Api, **query: Any) -> list[Resource]:
+        """List a collection. A query's value may be a list of choices."""
+        client = self.clients[api.service]
+        if api.service in _OPTIONAL and not client.installed():
+            return []
+        path, key = COLLECTIONS[api]
+        if api in _LISTED_IN_DETAIL:
+            path, query = f"{path}/detail", {"all_tenants": 1} | query
+        query = {name: v for name, v in query.items() if v is not None}
+        try:
+            items = client.list_all(Call(Verb.LIST, api), key, path, query)
+        except errors.ServiceError as error:
+            # Trunks are an extension of Neutron.
+            if api is Api.TRUNKS and error.status == HTTPStatus.NOT_FOUND:
+                return []
+            raise
+        found = (resources.read(api, item) for item in items)
+        return [each for each in found if each.status not in _GONE]
+
+    def get(
+        self, api: Api, resource_id: str, *, or_deleted: bool = False
+    ) -> Resource | None:
+        path, key = COLLECTIONS[api]
+        call = Call(Verb.GET, api)
+        client = self.clients[api.service]
+        body = client.request(call, path + path_of(resource_id))
+        if body is None:
+            return None
+        found = resources.read(api, body.get(key.removesuffix("s")))
+        if not found.id:
+            raise errors.malformed(call)
+        return found if or_deleted or found.status not in _GONE else None
 
     def servers(
         self,
@@ -57,190 +128,112 @@ class Cloud:
         project_id: str | None = None,
         *,
         all_projects: bool = True,
-    ) -> list[cloud.Server]:
-        query: dict[str, Any] = {}
-        if all_projects:
-            query["all_tenants"] = 1
-        if project_id:
-            query["project_id"] = project_id
-        if name_prefix:
-            # Nova takes a regular expression, in its database's dialect.
-            query["name"] = "^" + "".join(
-                c if c == "-" or (c.isascii() and c.isalnum()) else "."
-                for c in name_prefix
-            )
-        found = self._nova.list_all("servers", "/servers/detail", **query)
+    ) -> list[Resource]:
+        # Nova takes a regular expression, in its database's dialect.
+        pattern = "".join(
+            c if c == "-" or (c.isascii() and c.isalnum()) else "."
+            for c in name_prefix
+        )
+        found = self.find(
+            Api.SERVERS,
+            all_tenants=1 if all_projects else None,
+            project_id=project_id or None,
+            name=f"^{pattern}" if pattern else None,
+        )
         # A server that does not show its name or project may be ours.
         return [
             server
-            for server in map(_server, found)
-            if server.status not in _GONE
-            and (server.name or name_prefix).startswith(name_prefix)
+            for server in found
+            if (server.name or name_prefix).startswith(name_prefix)
             and (not project_id or server.project_id in (project_id, ""))
         ]
 
-    def server(self, server_id: str) -> cloud.Server | None:
-        body = self._nova.get("servers", path_of("servers", server_id))
-        if body is None:
-            return None
-        server = _server(body.get("server"))
-        if not server.id:
-            raise errors.malformed(Call(snapshot.NOVA, "get", "servers"))
-        return None if server.status in _GONE else server
+    def check_cells(self) -> None:
+        """Raise if a cell is down: Nova's lists then skip its servers."""
+        call = Call(Verb.LIST, Api.COMPUTE_SERVICES)
+        try:
+            body = self.clients[Service.NOVA].request(
+                call, "/os-services", {"binary": "nova-compute"}
+            )
+        except errors.ServiceError as error:
+            # This Nova is too old to tell.
+            if error.status in (
+                HTTPStatus.NOT_FOUND,
+                HTTPStatus.NOT_ACCEPTABLE,
+            ):
+                return
+            raise
+        services = (body or {}).get("services")
+        if not isinstance(services, list):
+            raise errors.malformed(call)
+        if any(fields.text(each, "status") == "UNKNOWN" for each in services):
+            raise errors.ServiceError(
+                Call(Verb.LIST, Api.SERVERS), Problem.DOWN, "a cell is down"
+            )
 
-    def delete_server(self, server_id: str) -> None:
-        self._nova.delete("servers", path_of("servers", server_id))
-
-    def server_groups(self) -> list[cloud.ServerGroup]:
+    def server_groups(self) -> list[Resource]:
         """Those of all projects: Nova can filter by neither it nor name."""
-        found: dict[str, Any] = {}
+        api = Api.SERVER_GROUPS
+        path, key = COLLECTIONS[api]
+        found: dict[str, Resource] = {}
         offset = 0
         while True:
-            items, _ = self._nova.page(
-                "server_groups",
-                "/os-server-groups",
-                {
-                    "all_projects": True,
-                    "limit": _SERVER_GROUP_PAGE,
-                    "offset": offset,
-                },
+            query = {
+                "all_projects": True,
+                "limit": _SERVER_GROUP_PAGE,
+                "offset": offset,
+            }
+            items, _ = self.clients[api.service].page(
+                Call(Verb.LIST, api), key, path, query
             )
             # A short page may be Nova's own limit, and not the end.
             if all(item["id"] in found for item in items):
-                break
-            found.update((item["id"], item) for item in items)
+                return list(found.values())
+            found.update((i["id"], resources.read(api, i)) for i in items)
             offset += len(items)
-        return [
-            cloud.ServerGroup(
-                item["id"],
-                fields.text(item, "name"),
-                fields.text(item, "project_id"),
-                fields.texts(item, "members"),
-            )
-            for item in found.values()
-        ]
 
-    def delete_server_group(self, group_id: str) -> None:
-        path = path_of("os-server-groups", group_id)
-        self._nova.delete("server_groups", path)
-
-    def balancers(self, **filters: str) -> list[cloud.Balancer]:
-        if not self._octavia.installed():
-            return []
-        found = self._octavia.list_all(
-            "loadbalancers", "/lbaas/loadbalancers", **filters
-        )
-        return [
-            cloud.Balancer(
-                *_resource(item),
-                status=fields.text(item, "provisioning_status"),
-                vip_port_id=fields.text(item, "vip_port_id"),
-            )
-            for item in found
-            if item.get("provisioning_status") != "DELETED"
-        ]
-
-    def delete_balancer(self, balancer_id: str) -> None:
-        path = path_of("lbaas", "loadbalancers", balancer_id)
-        self._octavia.delete("loadbalancers", path, cascade=True)
-
-    def floating_ips(self, **filters: str) -> list[cloud.FloatingIP]:
-        found = self._neutron.list_all(
-            "floatingips", "/floatingips", **filters
-        )
-        return [
-            cloud.FloatingIP(*_resource(item), fields.text(item, "port_id"))
-            for item in found
-        ]
-
-    def delete_floating_ip(self, ip_id: str) -> None:
-        self._neutron.delete("floatingips", path_of("floatingips", ip_id))
-
-    def ports(self, **filters: str) -> list[cloud.Port]:
-        return [
-            cloud.Port(
-                *_resource(item),
-                device_id=fields.text(item, "device_id"),
-                device_owner=fields.text(item, "device_owner"),
-                network_id=fields.text(item, "network_id"),
-                security_group_ids=fields.texts(item, "security_groups"),
-                trunk_id=fields.text(item, "trunk_details", "trunk_id"),
-            )
-            for item in self._neutron.list_all("ports", "/ports", **filters)
-        ]
-
-    def delete_port(self, port: cloud.Port) -> None:
-        # Neutron keeps a port for as long as it is a trunk's parent.
-        if port.trunk_id:
-            self._neutron.delete("trunks", path_of("trunks", port.trunk_id))
-        self._neutron.delete("ports", path_of("ports", port.id))
-
-    def volumes(self, project_id: str) -> list[cloud.Resource]:
-        if not self._cinder.installed():
-            return []
-        found = self._cinder.list_all(
-            "volumes", "/volumes/detail", all_tenants=1, project_id=project_id
-        )
-        return [cloud.Resource(*_resource(item)) for item in found]
-
-    def user_ids(self) -> list[str]:
-        return [
-            user["id"] for user in self._keystone.list_all("users", "/users")
-        ]
-
-    def credentials(
-        self, user_id: str, **filters: str
-    ) -> list[cloud.Resource]:
+    def credentials(self, user_id: str, **query: str) -> list[Resource]:
         key = "application_credentials"
-        body = self._keystone.get(
-            key, path_of("users", user_id, key), **filters
-        )
-        if body is None:
-            return []  # The user has gone, and its credentials with it.
-        if not isinstance(body.get(key), list) or not all(
-            fields.text(item, "id") for item in body[key]
-        ):
-            raise errors.malformed(Call(snapshot.KEYSTONE, "list", key))
-        return [cloud.Resource(*_resource(item)) for item in body[key]]
-
-    def delete_credential(self, user_id: str, credential_id: str) -> None:
-        key = "application_credentials"
-        path = path_of("users", user_id, key, credential_id)
-        self._keystone.delete(key, path)
-
-    def refuses_credential(self, credential_id: str, secret: str) -> bool:
-        """Try an application credential on the Keystone that we use."""
-        call = Call(snapshot.KEYSTONE, "check", "the cluster's credential")
+        call = Call(Verb.LIST, Api.CREDENTIALS)
         try:
-            session = self._session()
-            auth: Any = session.auth
-            # Magnum's own URL may or may not end in the version.
-            root = auth.auth_url.rstrip("/").removesuffix("/v3")
-            v3.ApplicationCredential(
-                f"{root}/v3",
-                application_credential_id=credential_id,
-                application_credential_secret=secret,
-            ).get_access(session)
-        except (ks_exceptions.Unauthorized, ks_exceptions.NotFound):
-            return True
-        except Exception as error:
-            raise errors.unreachable(call, error) from error
+            items = self.clients[Service.KEYSTONE].list_all(
+                call, key, path_of("users", user_id, key), query
+            )
+        except errors.ServiceError as error:
+            # Keystone itself says that the user has gone.
+            if error.status == HTTPStatus.NOT_FOUND and error.failure.message:
+                return []
+            raise
+        return [
+            resources.read(Api.CREDENTIALS, item | {"user_id": user_id})
+            for item in items
+        ]
+
+    def project_is_gone(self, project_id: str) -> bool:
+        try:
+            # As a list, so that a 404 comes with its message.
+            self.clients[Service.KEYSTONE].request(
+                Call(Verb.LIST, Api.PROJECTS), path_of("projects", project_id)
+            )
+        except errors.ServiceError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            return project_id in error.failure.message
         return False
 
-
-def _resource(item: Any) -> tuple[str, str, str, str]:
-    return (
-        fields.text(item, "id"),
-        fields.text(item, "name"),
-        fields.text(item, "project_id") or fields.text(item, "tenant_id"),
-        fields.text(item, "description"),
-    )
-
-
-def _server(item: Any) -> cloud.Server:
-    return cloud.Server(
-        *_resource(item)[:3],
-        status=fields.text(item, "status"),
-        locked=fields.at(item, "locked") is True,
-        fault=fields.text(item, "fault", "message"),
-    )
+    def project_of(self, credential_id: str, secret: str) -> str | None:
+        """Try an application credential. None means that it is refused."""
+        try:
+            session = self._session()
+            with self.waiting(), errors.deadline(self._timeout()):
+                access = v3.ApplicationCredential(
+                    openstack_api.identity_url(session),
+                    application_credential_id=credential_id,
+                    application_credential_secret=secret,
+                ).get_access(session)
+        except (ks_exceptions.Unauthorized, ks_exceptions.NotFound):
+            return None
+        except (ks_exceptions.ClientException, TimeoutError) as error:
+            call = Call(Verb.CREATE, Api.TOKENS)
+            raise errors.unreachable(call, error) from error
+        return str(access.project_id or "")

@@ -5,7 +5,6 @@ No error quotes a file's content.
 
 import base64
 from collections.abc import Callable
-import dataclasses
 import os
 import pathlib
 from typing import Any
@@ -15,37 +14,24 @@ from openstack.config import loader
 import pykube
 import yaml
 
+from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.openstack_api import Endpoint
-from magnum_cluster_api_fix.model import snapshot
+from magnum_cluster_api_fix.model.calls import Service
+from magnum_cluster_api_fix.model.permissions import Offer
 
-_SERVICES = (snapshot.NOVA, snapshot.NEUTRON, snapshot.CINDER)
+_APPLICATION_CREDENTIAL = {
+    "auth_url",
+    "application_credential_id",
+    "application_credential_secret",
+}
+# With one of these an entry holds more than an application credential.
+_OTHER_SECRETS = ("password", "token", "passcode", "client_secret", "key")
 
 
 class BadFile(Exception):
     pass
-
-
-@dataclasses.dataclass(frozen=True)
-class Credential:
-    """One entry of a ``clouds.yaml``."""
-
-    name: str
-    entry: dict[str, Any] = dataclasses.field(repr=False)
-    cloud: Cloud = dataclasses.field(repr=False)
-
-    def secret_data(self) -> dict[str, str]:
-        """The entry as the OpenStack provider expects it in a Secret."""
-        entry = {k: v for k, v in self.entry.items() if k != "cacert"}
-        files = {
-            "clouds.yaml": yaml.safe_dump(
-                {"clouds": {"default": entry}}
-            ).encode()
-        }
-        if path := fields.text(self.entry, "cacert"):
-            files["cacert"] = _read(pathlib.Path(path))
-        return {k: base64.b64encode(v).decode() for k, v in files.items()}
 
 
 def _read(path: pathlib.Path) -> bytes:
@@ -111,9 +97,10 @@ def kubeconfig(path: str | None, context: str | None) -> pykube.KubeConfig:
     return config
 
 
-def credentials_in(
+def offers_in(
     path: str, only: str | None, timeout: Callable[[], float]
-) -> tuple[Credential, ...]:
+) -> tuple[Offer, ...]:
+    """Log in with each entry of a ``clouds.yaml``, or only with one."""
     clouds = fields.at(_read_yaml(pathlib.Path(path)), "clouds")
     entries = {
         str(name): entry
@@ -124,23 +111,55 @@ def credentials_in(
     if not entries:
         named = f" {only}" if only else ""
         raise BadFile(f"{path} has no entry{named} with auth under clouds.")
+    return tuple(_offer(*entry, timeout) for entry in entries.items())
 
-    def connect(entry: dict[str, Any]) -> Cloud:
-        def open_session() -> ks_session.Session:
-            config = loader.OpenStackConfig(
-                load_yaml_config=False, load_envvars=False
-            )
-            # Upstream's own entries leave the type to be guessed.
-            guess: dict[str, Any] = (
-                {"auth_type": "v3applicationcredential"}
-                if "application_credential_secret" in entry["auth"]
-                else {}
-            )
-            return config.get_one(**(guess | entry)).get_session()
 
-        return Cloud(open_session, {}, timeout)
+def _offer(
+    name: str, entry: dict[str, Any], timeout: Callable[[], float]
+) -> Offer:
+    is_application = set(entry["auth"]) >= _APPLICATION_CREDENTIAL
 
-    return tuple(Credential(n, e, connect(e)) for n, e in entries.items())
+    def open_session() -> ks_session.Session:
+        config = loader.OpenStackConfig(
+            load_yaml_config=False, load_envvars=False
+        )
+        # Upstream's own entries leave the type to be guessed.
+        guess: dict[str, Any] = (
+            {"auth_type": "v3applicationcredential"}
+            if "application_credential_secret" in entry["auth"]
+            else {}
+        )
+        return config.get_one(**(guess | entry)).get_session()
+
+    try:
+        access = Cloud(open_session, {}, timeout).log_in()
+    except errors.ServiceError as error:
+        return Offer(name, {}, problem=error.failure.summary)
+    return Offer(
+        name,
+        _secret_data(entry),
+        is_application
+        and not any(key in (entry | entry["auth"]) for key in _OTHER_SECRETS),
+        str(access.project_id or ""),
+        frozenset(role.lower() for role in access.role_names),
+        fields.at(
+            access._data, "token", "application_credential", "restricted"
+        )
+        is False,
+    )
+
+
+def _secret_data(entry: dict[str, Any]) -> dict[str, str]:
+    """The entry as the OpenStack provider expects it in a Secret."""
+    default = {key: value for key, value in entry.items() if key != "cacert"}
+    files = {
+        "clouds.yaml": yaml.safe_dump(
+            {"clouds": {"default": default}}
+        ).encode()
+    }
+    if path := fields.text(entry, "cacert"):
+        files["cacert"] = _read(pathlib.Path(path))
+    return {k: base64.b64encode(v).decode() for k, v in files.items()}
 
 
 def named_cloud(name: str, timeout: Callable[[], float]) -> Cloud:
@@ -164,6 +183,4 @@ def named_cloud(name: str, timeout: Callable[[], float]) -> Cloud:
         region.get_region_name() or None,
         interface if isinstance(interface, str) else interface[0],
     )
-    return Cloud(
-        region.get_session, dict.fromkeys(_SERVICES, endpoint), timeout
-    )
+    return Cloud(region.get_session, dict.fromkeys(Service, endpoint), timeout)

@@ -7,15 +7,16 @@ import time
 from typing import Any
 
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.kinds import Kind
-from magnum_cluster_api_fix.model.snapshot import KUBERNETES
-from magnum_cluster_api_fix.model.snapshot import Call
 
 # What upstream speaks, and so what the operator's roles and webhooks expect.
 _PREFERRED = "v1beta1"
 # A provider's upgrade adds kinds without causing any 404.
 _TRUST_ABSENCE_FOR = 60
-_CALL = Call(KUBERNETES, "get", "API discovery")
+CALL = Call(Verb.GET, Api.DISCOVERY)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,13 +34,13 @@ def api_path(group: str, version: str) -> str:
 def _list(value: Any) -> list[Any]:
     """Anything else would read as "this kind is not installed"."""
     if not isinstance(value, list):
-        raise errors.malformed(_CALL)
+        raise errors.malformed(CALL)
     return value
 
 
 def _name(value: Any) -> str:
     if not (isinstance(value, str) and value):
-        raise errors.malformed(_CALL)
+        raise errors.malformed(CALL)
     return value
 
 
@@ -69,7 +70,7 @@ class Discovery:
                     for group in _list(self._fetch("/apis")["groups"])
                 }
             except (KeyError, TypeError) as error:
-                raise errors.malformed(_CALL) from error
+                raise errors.malformed(CALL) from error
             self._groups = groups
         return groups
 
@@ -89,6 +90,17 @@ class Discovery:
             self.forget()
             version = self._find(kind)
         return version
+
+    def other_versions(self, kind: Kind) -> list[str]:
+        """All but the best one."""
+        return [
+            version
+            for version in self.groups().get(kind.group, ())
+            if version != (kind.version or self._find(kind))
+            and any(
+                e.kind == kind for e in self._in_version(kind.group, version)
+            )
+        ]
 
     def _find(self, kind: Kind) -> str | None:
         for entry in self.served(kind.group):
@@ -113,6 +125,6 @@ class Discovery:
                     if "/" not in _name(entry["name"])
                 ]
             except (KeyError, TypeError) as error:
-                raise errors.malformed(_CALL) from error
+                raise errors.malformed(CALL) from error
             self._served[group, version] = served
         return served

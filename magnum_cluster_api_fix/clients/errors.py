@@ -3,6 +3,7 @@
 from collections.abc import Callable
 import contextlib
 from http import HTTPStatus
+import re
 import sys
 from typing import Any
 from typing import TypeVar
@@ -10,21 +11,25 @@ from typing import TypeVar
 import requests
 import tenacity
 
-from magnum_cluster_api_fix.model.snapshot import Call
-from magnum_cluster_api_fix.model.snapshot import Failure
-from magnum_cluster_api_fix.model.snapshot import Problem
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.calls import Problem
 
 _ATTEMPTS = 3
 # Connecting, the answer's head and its body.
 _TIMEOUTS_PER_REQUEST = 3
 _LONGEST_PAUSE = 10
-_LONGEST_DETAIL = 2000
+_LONGEST_MESSAGE = 2000
 _REFUSALS = (
     HTTPStatus.BAD_REQUEST,
     HTTPStatus.CONFLICT,
     HTTPStatus.UNPROCESSABLE_ENTITY,
 )
 _BACKOFF = tenacity.wait_random_exponential(multiplier=0.1, max=1)
+_CLUSTER_API_WEBHOOK = re.compile(
+    r"conversion webhook for \S*cluster\.x-k8s\.io/"
+    r'|failed calling webhook "\S*cluster\.x-k8s\.io"'
+)
 
 T = TypeVar("T")
 
@@ -34,17 +39,25 @@ class ServiceError(Exception):
         self,
         call: Call,
         problem: Problem,
-        detail: str,
+        summary: str,
+        message: str = "",
         *,
         status: int | None = None,
         retry_after: float | None = None,
     ) -> None:
         """``retry_after`` is the least pause before a retry; None: none."""
-        detail = detail[:_LONGEST_DETAIL]
-        super().__init__(f"{call.service} could not {call}: {detail}")
-        self.failure = Failure(call, problem, detail)
+        # Magnum shows an exception's text to the tenant.
+        super().__init__(f"{call.service.value} could not {call}: {summary}")
+        self.failure = Failure(
+            call, problem, summary, message[:_LONGEST_MESSAGE]
+        )
         self.status = status
         self.retry_after = retry_after
+
+    @classmethod
+    def of(cls, failure: Failure) -> "ServiceError":
+        call, problem = failure.call, failure.problem
+        return cls(call, problem, failure.summary, failure.message)
 
     @property
     def forbidden(self) -> bool:
@@ -52,11 +65,16 @@ class ServiceError(Exception):
 
     @property
     def patch_was_stale(self) -> bool:
-        """Kubernetes answers a JSON patch's failed test with 422."""
-        return self.status in (
+        """A JSON patch's failed test gives 422, and so may a webhook."""
+        return "webhook" not in self.failure.message and self.status in (
             HTTPStatus.CONFLICT,
             HTTPStatus.UNPROCESSABLE_ENTITY,
         )
+
+
+class TimedOut(ServiceError):
+    def __init__(self, call: Call) -> None:
+        super().__init__(call, Problem.DOWN, "no answer in time")
 
 
 def deadline(timeout: float) -> contextlib.AbstractContextManager[object]:
@@ -78,9 +96,9 @@ def unreachable(call: Call, error: Exception) -> ServiceError:
     # The error's own text holds addresses, and differs from try to try.
     kind = type(error).__name__
     if "Timeout" in kind:
-        return ServiceError(call, Problem.DOWN, "no answer in time")
-    detail = "TLS failed" if "SSL" in kind else "the connection failed"
-    return ServiceError(call, Problem.DOWN, detail, retry_after=0)
+        return TimedOut(call)
+    summary = "TLS failed" if "SSL" in kind else "the connection failed"
+    return ServiceError(call, Problem.DOWN, summary, retry_after=0)
 
 
 def malformed(call: Call) -> ServiceError:
@@ -91,25 +109,25 @@ def malformed(call: Call) -> ServiceError:
 
 def from_response(call: Call, response: requests.Response) -> ServiceError:
     status = response.status_code
-    message = _message(json_object(response))
-    if status in _REFUSALS or "admission webhook" in message:
-        detail = message or f"HTTP {status}"
-        return ServiceError(call, Problem.REFUSED, detail, status=status)
-    if status == HTTPStatus.FORBIDDEN:
-        return ServiceError(call, Problem.FORBIDDEN, "HTTP 403", status=status)
-    detail = f"HTTP {status}"
-    if "webhook" in message:
-        detail = f"{detail}, {message}"
-    passing = status >= 500 or status in (
-        HTTPStatus.UNAUTHORIZED,
-        HTTPStatus.TOO_MANY_REQUESTS,
-    )
+    message = message_in(json_object(response))
+    summary, pause = f"HTTP {status}", None
+    if _CLUSTER_API_WEBHOOK.search(message):
+        problem = Problem.WEBHOOK_DOWN
+    elif "admission webhook" in message or "calling webhook" in message:
+        problem, summary = Problem.REFUSED, "a webhook does not admit it"
+    elif status in _REFUSALS:
+        problem = Problem.REFUSED
+    elif status == HTTPStatus.FORBIDDEN:
+        problem = Problem.FORBIDDEN
+    else:
+        problem = Problem.DOWN
+        if status >= 500 or status in (
+            HTTPStatus.UNAUTHORIZED,
+            HTTPStatus.TOO_MANY_REQUESTS,
+        ):
+            pause = retry_after(response)
     return ServiceError(
-        call,
-        Problem.DOWN,
-        detail,
-        status=status,
-        retry_after=retry_after(response) if passing else None,
+        call, problem, summary, message, status=status, retry_after=pause
     )
 
 
@@ -121,7 +139,7 @@ def json_object(response: requests.Response) -> dict[str, Any] | None:
     return body if isinstance(body, dict) else None
 
 
-def _message(body: dict[str, Any] | None) -> str:
+def message_in(body: dict[str, Any] | None) -> str:
     """The text of an error body; OpenStack services nest it once."""
     for part in (body, *(body or {}).values()):
         if isinstance(part, dict):

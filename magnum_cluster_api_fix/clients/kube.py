@@ -1,10 +1,13 @@
 """Requests to the Kubernetes API server."""
 
 from collections.abc import Callable
-from collections.abc import Mapping
+import contextlib
+import dataclasses
 from http import HTTPStatus
 import json
+import os
 from typing import Any
+from typing import TypeVar
 from urllib import parse
 
 import pykube
@@ -13,10 +16,11 @@ import requests
 from magnum_cluster_api_fix.clients import discovery
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.kinds import Kind
-from magnum_cluster_api_fix.model.snapshot import KUBERNETES
-from magnum_cluster_api_fix.model.snapshot import Call
-from magnum_cluster_api_fix.model.snapshot import Problem
 
 PAGE_SIZE = 500
 # Magnum polls all clusters at once, each in a thread of its own.
@@ -27,6 +31,16 @@ _METADATA = f"{_JSON};as={_METADATA_LIST};g=meta.k8s.io;v=v1,{_JSON}"
 
 Json = dict[str, Any]
 Patch = list[Json]
+T = TypeVar("T")
+
+_METHODS = {
+    Verb.GET: "GET",
+    Verb.LIST: "GET",
+    Verb.CREATE: "POST",
+    Verb.UPDATE: "PUT",
+    Verb.PATCH: "PATCH",
+    Verb.DELETE: "DELETE",
+}
 
 
 class Kube:
@@ -38,12 +52,15 @@ class Kube:
         self._load_config = load_config
         self._timeout = timeout
         self._api: pykube.HTTPClient | None = None
+        self._file_state: object = None
         self.discovery = discovery.Discovery(self._discover)
 
     def get(
         self, kind: Kind, name: str, namespace: str = kinds.NAMESPACE
     ) -> Json | None:
-        return self._on_object("get", "GET", kind, name, namespace)
+        return self._in_any_version(
+            kind, lambda kind: self.on_object(Verb.GET, kind, name, namespace)
+        )
 
     def list_all(
         self,
@@ -54,85 +71,83 @@ class Kube:
         fields: str = "",
         metadata_only: bool = False,
     ) -> list[Any]:
-        call = Call(KUBERNETES, "list", kind.resource)
-        path = self._path(call, kind, namespace)
-        if path is None:
-            return []
+        call = Call(Verb.LIST, kind)
         query = {"labelSelector": labels, "fieldSelector": fields}
         accept = _METADATA if metadata_only else _JSON
-        try:
+
+        def read(kind: Kind) -> list[Any]:
+            path = self.path(call, kind, namespace)
+            if path is None:
+                return []
+            try:
+                return self._pages(call, path, query, accept)
+            except errors.ServiceError as error:
+                if error.status != HTTPStatus.GONE:
+                    raise
+            # The continue token expired; two lists' pages must not be mixed.
             return self._pages(call, path, query, accept)
+
+        return self._in_any_version(kind, read)
+
+    def _in_any_version(self, kind: Kind, read: Callable[[Kind], T]) -> T:
+        """The stored version can be read without the conversion webhook."""
+        try:
+            return read(kind)
         except errors.ServiceError as error:
-            if error.status != HTTPStatus.GONE:
+            if error.failure.problem is not Problem.WEBHOOK_DOWN:
                 raise
-        # The continue token expired; pages of two lists must not be mixed.
-        return self._pages(call, path, query, accept)
+            for version in self.discovery.other_versions(kind):
+                with contextlib.suppress(errors.ServiceError):
+                    return read(dataclasses.replace(kind, version=version))
+            raise
 
-    def create(
-        self, kind: Kind, body: Json, namespace: str = kinds.NAMESPACE
-    ) -> Json | None:
-        """Create an object; None if its namespace does not exist."""
-        call = Call(KUBERNETES, "create", kind.resource)
-        path = self._path(call, kind, namespace) or ""
-        return self._request(call, "POST", path, body=body, absent=namespace)
+    def is_fallback(self, kind: Kind, raw: Json) -> bool:
+        """Whether it was read in another version than the best one."""
+        version = str(raw.get("apiVersion") or "").rpartition("/")[2]
+        best = kind.version or self.discovery.version_of(kind)
+        return bool(version and best) and version != best
 
-    def replace(self, kind: Kind, body: Json) -> Json | None:
-        name, namespace = (body["metadata"][k] for k in ("name", "namespace"))
-        return self._on_object("update", "PUT", kind, name, namespace, body)
-
-    def patch(
-        self,
-        kind: Kind,
-        name: str,
-        patch: Patch | Json,
-        namespace: str = kinds.NAMESPACE,
-    ) -> Json | None:
-        """Send a JSON patch (a list) or a merge patch."""
-        return self._on_object("patch", "PATCH", kind, name, namespace, patch)
-
-    def delete(
-        self,
-        kind: Kind,
-        name: str,
-        namespace: str = kinds.NAMESPACE,
-        *,
-        only_if: Mapping[str, str] | None = None,
-    ) -> None:
-        body = {"preconditions": dict(only_if)} if only_if else None
-        self._on_object("delete", "DELETE", kind, name, namespace, body)
-
-    def allows(self, verb: str, kind: Kind) -> bool:
+    def allows(self, verb: Verb, kind: Kind) -> bool:
         attributes = {
             "namespace": kinds.NAMESPACE,
-            "verb": verb,
+            "verb": verb.value,
             "group": kind.group,
             "resource": kind.plural,
         }
-        review = self._request(
-            Call(KUBERNETES, "create", "selfsubjectaccessreviews"),
-            "POST",
+        review = self.request(
+            Call(Verb.CREATE, Api.ACCESS_REVIEWS),
             "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
             body={"spec": {"resourceAttributes": attributes}},
         )
         status = (review or {}).get("status")
         return isinstance(status, dict) and status.get("allowed") is True
 
-    def _on_object(
+    def try_admission(self, name: str) -> bool:
+        """Let the webhooks judge a dry run on a Cluster, if it exists."""
+        kind = kinds.CLUSTER
+        return bool(
+            self.on_object(Verb.PATCH, kind, name, body={}, dry_run=True)
+        )
+
+    def on_object(
         self,
-        verb: str,
-        method: str,
+        verb: Verb,
         kind: Kind,
         name: str,
-        namespace: str,
+        namespace: str = kinds.NAMESPACE,
         body: Patch | Json | None = None,
+        *,
+        dry_run: bool = False,
     ) -> Json | None:
-        call = Call(KUBERNETES, verb, kind.resource)
-        path = self._path(call, kind, namespace)
-        # These would address the collection, and no object bears them.
+        """The answer; None if there is no such object."""
+        call = Call(verb, kind)
+        path = self.path(call, kind, namespace)
+        # These would address the collection, and no object has them.
         if path is None or name in ("", ".", "..") or "/" in name:
             return None
         path = f"{path}/{parse.quote(name, safe='')}"
-        return self._request(call, method, path, body=body, absent=name)
+        query = {"dryRun": "All"} if dry_run else {}
+        return self.request(call, path, query=query, body=body, absent=name)
 
     def _pages(
         self, call: Call, path: str, query: Json, accept: str
@@ -140,9 +155,8 @@ class Kube:
         items: list[Any] = []
         token = ""
         while True:
-            page = self._request(
+            page = self.request(
                 call,
-                "GET",
                 path,
                 query={**query, "limit": PAGE_SIZE, "continue": token},
                 accept=accept,
@@ -159,7 +173,7 @@ class Kube:
             if token == previous:
                 raise errors.malformed(call)
 
-    def _path(self, call: Call, kind: Kind, namespace: str) -> str | None:
+    def path(self, call: Call, kind: Kind, namespace: str) -> str | None:
         """The kind's collection; None if it is optional and not served."""
         version = kind.version or self.discovery.version_of(kind)
         if version is None:
@@ -174,13 +188,11 @@ class Kube:
         return f"{path}/{kind.plural}"
 
     def _discover(self, path: str) -> Json:
-        call = Call(KUBERNETES, "get", "API discovery")
-        return self._request(call, "GET", path) or {}
+        return self.request(discovery.CALL, path) or {}
 
-    def _request(
+    def request(
         self,
         call: Call,
-        method: str,
         path: str,
         *,
         query: Json | None = None,
@@ -192,7 +204,7 @@ class Kube:
 
         def attempt() -> Json | None:
             response = self._send(
-                call, method, path, query or {}, body, accept
+                call, _METHODS[call.verb], path, query or {}, body, accept
             )
             answer = errors.json_object(response)
             if response.ok:
@@ -244,6 +256,10 @@ class Kube:
 
     def _connect(self, call: Call) -> pykube.HTTPClient:
         api = self._api
+        # Upstream reads its kubeconfig anew for every operation.
+        if api is not None and _file_state(api.config) != self._file_state:
+            api = None
+            self.discovery.forget()
         if api is None:
             try:
                 config = self._load_config()
@@ -256,8 +272,16 @@ class Kube:
                 raise errors.ServiceError(
                     call, Problem.DOWN, "no usable kubeconfig was found"
                 ) from error
-            self._api = api
+            self._api, self._file_state = api, _file_state(config)
         return api
+
+
+def _file_state(config: pykube.KubeConfig) -> object:
+    try:
+        found = os.stat(config.filepath or "")
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
 
 
 def _continue_token(call: Call, page: Json) -> str:

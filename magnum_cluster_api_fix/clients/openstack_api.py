@@ -6,11 +6,13 @@ cannot page server groups.
 """
 
 from collections.abc import Callable
+import contextlib
 import dataclasses
 from http import HTTPStatus
 from typing import Any
 from urllib import parse
 
+from keystoneauth1 import adapter
 from keystoneauth1 import exceptions as ks_exceptions
 from keystoneauth1 import session as ks_session
 from openstack import connection
@@ -18,22 +20,33 @@ import requests
 
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
-from magnum_cluster_api_fix.model import snapshot
-from magnum_cluster_api_fix.model.snapshot import Call
-from magnum_cluster_api_fix.model.snapshot import Problem
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Service
+from magnum_cluster_api_fix.model.calls import Verb
 
 Json = dict[str, Any]
+Waiting = Callable[[], contextlib.AbstractContextManager[object]]
 
 _SERVICE_TYPES = {
-    snapshot.NOVA: "compute",
-    snapshot.NEUTRON: "network",
-    snapshot.OCTAVIA: "load-balancer",
-    snapshot.KEYSTONE: "identity",
-    snapshot.CINDER: "block-storage",
+    Service.NOVA: "compute",
+    Service.NEUTRON: "network",
+    Service.OCTAVIA: "load-balancer",
+    Service.CINDER: "block-storage",
 }
-# The first in which servers show their lock and server groups their project.
-_MICROVERSIONS = {snapshot.NOVA: "2.13"}
-_LOG_IN = Call(snapshot.KEYSTONE, "issue", "a token")
+_METHODS = {Verb.DELETE: "DELETE", Verb.UPDATE: "PUT"}
+# Servers show their lock and server groups their project from 2.13. From
+# 2.69 a cell that is down shows among the services.
+_MICROVERSIONS: dict[object, str] = {
+    Api.SERVERS: "2.13",
+    Api.SERVER_GROUPS: "2.13",
+    Api.COMPUTE_SERVICES: "2.69",
+}
+# Before 2026.1, Nova makes several queries for each server group in a list.
+_SLOW_CALL = Call(Verb.LIST, Api.SERVER_GROUPS)
+_SLOW_CALL_TIMEOUTS = 5
+_LOG_IN = Call(Verb.CREATE, Api.TOKENS)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,15 +66,23 @@ def path_of(*segments: str) -> str:
     return "/" + "/".join(quoted)
 
 
-class Service:
+def identity_url(session: ks_session.Session) -> str:
+    """The Keystone that issues its tokens. A catalog may name others."""
+    auth: Any = session.auth
+    # The configured URL may or may not end in the version.
+    return f"{auth.auth_url.rstrip('/').removesuffix('/v3')}/v3"
+
+
+class Client:
     def __init__(
         self,
-        name: str,
+        service: Service,
         keystone: Callable[[], ks_session.Session],
         endpoint: Endpoint,
+        waiting: Waiting,
     ) -> None:
-        self.name = name
-        self._type = _SERVICE_TYPES[name]
+        self._waiting = waiting
+        self._type = _SERVICE_TYPES.get(service)
         self._keystone = keystone
         self._endpoint = endpoint
         self._proxy: Any = None
@@ -84,7 +105,7 @@ class Service:
             refused = isinstance(error, ks_exceptions.Unauthorized)
             # The error's own retry_after is text in older keystoneauth.
             pause = None if refused else errors.retry_after(error.response)
-            # Never "forbidden": that would be taken as policy, and waived.
+            # Never "forbidden": that would be taken as policy, and excused.
             raise errors.ServiceError(
                 _LOG_IN,
                 Problem.DOWN,
@@ -99,18 +120,11 @@ class Service:
         except Exception as error:
             raise errors.unreachable(_LOG_IN, error) from error
 
-    def get(self, resource: str, path: str, **query: Any) -> Json | None:
-        return self._request(Call(self.name, "get", resource), path, query)
-
-    def delete(self, resource: str, path: str, **query: Any) -> None:
-        self._request(Call(self.name, "delete", resource), path, query)
-
     def page(
-        self, key: str, path: str, query: Json
+        self, call: Call, key: str, path: str, query: Json
     ) -> tuple[list[Json], Json]:
         """One page's items, each with an ID, and the page itself."""
-        call = Call(self.name, "list", key)
-        page = self._request(call, path, query) or {}
+        page = self.request(call, path, query) or {}
         found = page.get(key)
         if not isinstance(found, list) or not all(
             fields.text(item, "id") for item in found
@@ -118,32 +132,46 @@ class Service:
             raise errors.malformed(call)
         return found, page
 
-    def list_all(self, key: str, path: str, **query: Any) -> list[Json]:
+    def list_all(
+        self, call: Call, key: str, path: str, query: Json
+    ) -> list[Json]:
         found: dict[str, Json] = {}
         while True:
-            items, page = self.page(key, path, query)
-            links = fields.items(page, f"{key}_links")
-            more = any(fields.text(link, "rel") == "next" for link in links)
+            items, page = self.page(call, key, path, query)
+            more = bool(fields.text(page, "links", "next")) or any(
+                fields.text(link, "rel") == "next"
+                for link in fields.items(page, f"{key}_links")
+            )
             if more and items and items[-1]["id"] in found:
-                raise errors.malformed(Call(self.name, "list", key))
+                raise errors.malformed(call)
             found.update((item["id"], item) for item in items)
+            if page.get("truncated") is True and not more:
+                raise errors.ServiceError(
+                    call, Problem.DOWN, "the list is cut at list_limit"
+                )
             if not (more and items):
                 return [*found.values()]
             # The link's own host may be one that only a proxy can reach.
-            query["marker"] = items[-1]["id"]
+            query = {**query, "marker": items[-1]["id"]}
 
-    def _request(self, call: Call, path: str, query: Json) -> Json | None:
+    def request(
+        self,
+        call: Call,
+        path: str,
+        query: Json | None = None,
+        body: Json | None = None,
+    ) -> Json | None:
         """The answer; None if the service itself says "not found"."""
 
         def attempt() -> Json | None:
-            response = self._send(call, path, query)
-            body = errors.json_object(response)
+            response = self._send(call, path, query or {}, body)
+            answer = errors.json_object(response)
             if response.ok:
-                if body is None and call.verb != "delete":
+                if answer is None and call.verb is not Verb.DELETE:
                     raise errors.malformed(call)
-                return body
+                return answer
             if response.status_code == HTTPStatus.NOT_FOUND:
-                if body is not None and call.verb != "list":
+                if answer is not None and call.verb is not Verb.LIST:
                     return None
                 # The SDK guesses a base URL when version discovery fails.
                 self._proxy = None
@@ -151,18 +179,26 @@ class Service:
                 self._keystone().invalidate()
             raise errors.from_response(call, response)
 
-        return errors.retrying(attempt)
+        with self._waiting():
+            return errors.retrying(attempt)
 
-    def _send(self, call: Call, path: str, query: Json) -> requests.Response:
+    def _send(
+        self, call: Call, path: str, query: Json, body: Json | None
+    ) -> requests.Response:
         # Tokens come through Keystone's own session, which has its own CA.
         self.log_in()
+        timeout = self._keystone().timeout or 0
+        if call == _SLOW_CALL:
+            timeout *= _SLOW_CALL_TIMEOUTS
         try:
-            with errors.deadline(self._keystone().timeout or 0):
+            with errors.deadline(timeout):
                 response: requests.Response = self._connect().request(
                     path,
-                    "DELETE" if call.verb == "delete" else "GET",
+                    _METHODS.get(call.verb, "GET"),
                     params=query,
-                    microversion=_MICROVERSIONS.get(self.name),
+                    json=body,
+                    microversion=_MICROVERSIONS.get(call.target),
+                    timeout=timeout,
                     raise_exc=False,
                     allow_reauth=False,
                     connect_retries=0,
@@ -176,9 +212,13 @@ class Service:
         return response
 
     def _connect(self) -> Any:
+        keystone, endpoint = self._keystone(), self._endpoint
+        if self._type is None:
+            return adapter.Adapter(
+                keystone, endpoint_override=identity_url(keystone)
+            )
         proxy = self._proxy
         if proxy is None:
-            keystone, endpoint = self._keystone(), self._endpoint
             verify = endpoint.verify
             session = ks_session.Session(
                 auth=keystone.auth,

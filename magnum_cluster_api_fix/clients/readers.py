@@ -4,18 +4,23 @@ A field that only explains may be missing or of any type. One that says
 whether something exists must be readable, or the answer is unknown.
 """
 
+import base64
 import re
 from typing import Any
+
+import yaml
 
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.objects import Condition
+from magnum_cluster_api_fix.model.objects import Event
+from magnum_cluster_api_fix.model.objects import Infrastructure
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Reference
 from magnum_cluster_api_fix.model.objects import Topology
-from magnum_cluster_api_fix.model.snapshot import KUBERNETES
-from magnum_cluster_api_fix.model.snapshot import Call
 
 _CONDITIONS = (
     ("status", "v1beta2", "conditions"),
@@ -35,7 +40,11 @@ _REFERENCES = (
     ("spec", "bootstrap", "configRef"),
     ("spec", "template", "spec", "infrastructureRef"),
 )
-_SECURITY_GROUPS = (
+# In an OpenStackCluster's status, what only the provider can have made.
+_ALWAYS_MADE = (
+    "apiServerLoadBalancer",
+    "apiServerManagedLoadBalancer",
+    "bastion",
     "controlPlaneSecurityGroup",
     "workerSecurityGroup",
     "bastionSecurityGroup",
@@ -48,7 +57,7 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
     metadata = fields.at(raw, "metadata")
     name = fields.text(metadata, "name")
     if not name:
-        raise errors.malformed(Call(KUBERNETES, "read", kind.resource))
+        raise errors.malformed(Call(Verb.GET, kind))
     references = (_reference(fields.at(raw, *path)) for path in _REFERENCES)
     owners = map(_reference, fields.items(metadata, "ownerReferences"))
     return KubeObject(
@@ -70,6 +79,7 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
                 fields.text(entry, "status"),
                 fields.text(entry, "reason"),
                 fields.text(entry, "message"),
+                fields.moment(entry, "lastTransitionTime"),
             )
             for path in _CONDITIONS
             for entry in fields.items(raw, *path)
@@ -84,12 +94,15 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         server_id=_server_id(raw),
         node=fields.text(raw, "status", "nodeRef", "name"),
         drain_timeout=_drain_timeout(raw),
-        **(_network(raw) if kind == kinds.OS_CLUSTER else {}),
+        flavor=fields.text(raw, "spec", "flavor")
+        or fields.text(raw, "spec", "flavorID"),
+        credential_secret=fields.text(raw, "spec", "identityRef", "name"),
+        infrastructure=_infrastructure(raw),
     )
 
 
 def read_topology(raw: Any) -> Topology:
-    unreadable = errors.malformed(Call(KUBERNETES, "read", "the topology"))
+    unreadable = errors.malformed(Call(Verb.GET, kinds.CLUSTER))
     value = raw
     for key in ("spec", "topology", "workers", "machineDeployments"):
         if value is not None and not isinstance(value, dict):
@@ -108,7 +121,38 @@ def read_topology(raw: Any) -> Topology:
         fields.text(topology, "classNamespace")
         or fields.text(topology, "classRef", "namespace")
         or kinds.NAMESPACE,
+        fields.text(topology, "version"),
+        {
+            entry["name"]: fields.text(variable, "value")
+            for entry in value or ()
+            for variable in fields.items(entry, "variables", "overrides")
+            if fields.text(variable, "name") == "serverGroupId"
+        },
     )
+
+
+def read_event(raw: Any) -> Event:
+    return Event(
+        fields.text(raw, "involvedObject", "uid"),
+        fields.text(raw, "reason"),
+        fields.text(raw, "message"),
+        fields.moment(raw, "series", "lastObservedTime")
+        or fields.moment(raw, "lastTimestamp")
+        or fields.moment(raw, "eventTime")
+        or fields.moment(raw, "metadata", "creationTimestamp"),
+        fields.text(raw, "type") == "Warning",
+    )
+
+
+def read_clouds(secret: Any) -> list[Any]:
+    """The ``auth`` of each entry in a Secret's ``clouds.yaml``."""
+    try:
+        encoded = fields.text(secret, "data", "clouds.yaml")
+        clouds = fields.at(yaml.safe_load(base64.b64decode(encoded)), "clouds")
+    except (ValueError, yaml.YAMLError):
+        return []
+    entries = clouds.values() if isinstance(clouds, dict) else ()
+    return [fields.at(entry, "auth") for entry in entries]
 
 
 def _reference(raw: Any) -> Reference | None:
@@ -144,18 +188,33 @@ def _drain_timeout(raw: Any) -> float:
     return sum(float(number) * _SECONDS[unit] for number, unit in parts)
 
 
-def _network(raw: Any) -> dict[str, Any]:
-    chosen = fields.text_map(raw, "spec", "network")
-    groups = (fields.text(raw, "status", k, "id") for k in _SECURITY_GROUPS)
-    users_own = any(chosen.values()) or bool(
-        fields.at(raw, "spec", "network", "filter")
+def _is_set(value: Any) -> bool:
+    """Older versions store an empty filter where there is none."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    return any(map(_is_set, value)) if isinstance(value, list) else bool(value)
+
+
+def _infrastructure(raw: Any) -> Infrastructure:
+    spec, status = fields.at(raw, "spec"), fields.at(raw, "status")
+    network = fields.at(status, "network")
+    subnets = [*fields.items(network, "subnets"), fields.at(network, "subnet")]
+    made = [fields.at(status, key) for key in _ALWAYS_MADE]
+    made += fields.items(status, "resources", "ports")
+    supplied: list[Any] = []
+    # The status also records a network, subnet or router of the user's.
+    own_network = not _is_set(
+        [fields.at(spec, key) for key in ("network", "subnet", "subnets")]
     )
-    return {
-        "network_id": ""
-        if users_own
-        else fields.text(raw, "status", "network", "id"),
-        "balancer_id": fields.text(
-            raw, "status", "apiServerLoadBalancer", "id"
-        ),
-        "security_group_ids": tuple(filter(None, groups)),
+    (made if own_network else supplied).extend([network, *subnets])
+    own_router = own_network and not _is_set(fields.at(spec, "router"))
+    (made if own_router else supplied).append(fields.at(status, "router"))
+    addresses = {
+        fields.text(spec, "apiServerFloatingIP"),
+        fields.text(spec, "apiServer", "floatingIP"),
+        fields.text(spec, "bastion", "floatingIP"),
     }
+    return Infrastructure(
+        frozenset(fields.text(each, "id") for each in made) - {""},
+        frozenset({fields.text(e, "id") for e in supplied} | addresses) - {""},
+    )

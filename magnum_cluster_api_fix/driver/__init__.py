@@ -1,1 +1,1 @@
-"""What a deletion does: the overrides, Magnum's rows and the lock."""
+"""The overrides on upstream's driver, and the parts of one process."""

@@ -29,26 +29,37 @@ def install() -> None:
             _override(base)
             _announce()
     # So that a bad option shows now, and not at the first deletion.
-    runtime.load_settings()
+    runtime.settings()
 
 
-def _override(base: upstream.Magnum) -> None:
+def _override(base: type) -> None:
     unlocked = upstream.unlocked_methods(base)
     conf.register_opts(cfg.CONF)
     ours = overrides.Overrides(unlocked)
     methods = {
-        name: _as_method(getattr(ours, name), original)
-        for name, original in unlocked.items()
+        name: _as_method(getattr(ours, name), getattr(base, name), inner)
+        for name, inner in unlocked.items()
     }
     upstream.bypass_thread_pool()
     for name, method in methods.items():
         setattr(base, name, method)
 
 
-def _as_method(override: Method, original: Method) -> Method:
-    @functools.wraps(original)
-    def method(*args: Any, **kwargs: Any) -> Any:
-        return override(*args, **kwargs)
+def _as_method(override: Method, original: Method, inner: Method) -> Method:
+    """Another driver's cluster is left to upstream, as without the package."""
+
+    @functools.wraps(inner)
+    def method(
+        self: object,
+        context: object,
+        cluster: upstream.MagnumCluster,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        clusters = runtime.current().conductor.clusters
+        is_others = clusters.is_another_drivers(cluster.uuid)
+        chosen = original if is_others else override
+        return chosen(self, context, cluster, *args, **kwargs)
 
     setattr(method, _MARK, True)
     return method

@@ -1,6 +1,7 @@
 """Upstream's create, resize and upgrade, kept from touching a deletion."""
 
 from collections.abc import Callable
+import dataclasses
 from http import HTTPStatus
 from typing import Any
 
@@ -11,87 +12,30 @@ import tenacity
 
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.driver import cleanup
-from magnum_cluster_api_fix.driver import rows
-from magnum_cluster_api_fix.driver import runtime as runtimes
+from magnum_cluster_api_fix.decide import overtaken
 from magnum_cluster_api_fix.driver import views
-from magnum_cluster_api_fix.model import rows as model
-from magnum_cluster_api_fix.model.rows import ClusterRow
-from magnum_cluster_api_fix.model.rows import GroupRow
-from magnum_cluster_api_fix.upstream import Magnum
+from magnum_cluster_api_fix.engine import apply
+from magnum_cluster_api_fix.engine import lock
+from magnum_cluster_api_fix.engine.conductor import Conductor
+from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model import stamp
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.observe import observer
+from magnum_cluster_api_fix.upstream import MagnumCluster
+from magnum_cluster_api_fix.upstream import MagnumGroup
+from magnum_cluster_api_fix.upstream import MagnumRecord
 
 LOG = logging.getLogger(__name__)
 
 _ATTEMPTS = 6
 
 
-def mirror(target: Magnum, row: model.Row) -> None:
+def mirror(target: MagnumRecord, record: records.Record) -> None:
     """Show Magnum's object what is stored, leaving it nothing to save."""
-    target.status, target.status_reason = row.status, row.reason
+    target.status, target.status_reason = record.status, record.reason
     target.obj_reset_changes(["status", "status_reason"])
-
-
-def _untouched(cluster: Magnum, nodegroup: Magnum | None) -> ClusterRow | None:
-    """The rows, unless the cluster or the group is going or gone.
-
-    In that case this puts back the statuses that Magnum's handler took.
-    """
-    row = rows.refresh(cluster.uuid)
-    if row is None:
-        return None
-    if row.deleting:
-        mirror(cluster, row)
-    if nodegroup is not None:
-        group = row.group(str(nodegroup.uuid))
-        if group is None:
-            return None
-        if group.stamped_at:
-            restored = rows.change(
-                group, model.DELETE_IN_PROGRESS, group.reason
-            )
-            mirror(nodegroup, restored or group)
-            return None
-    return None if row.deleting else row
-
-
-def _requeue_after_saves(cluster: Magnum) -> None:
-    """Keep this request's handler from stranding a deletion.
-
-    After a failure it saves the cluster as failed, and Magnum 18 to 21 never
-    look at such a cluster again. No driver method runs after that save.
-    """
-    save = cluster.save
-
-    def save_and_requeue(*args: Any, **kwargs: Any) -> None:
-        save(*args, **kwargs)
-        rows.refresh(cluster.uuid)
-
-    cluster.save = save_and_requeue
-
-
-def _guarded(
-    cluster: Magnum,
-    nodegroup: Magnum | None,
-    operation: Callable[[ClusterRow], None],
-) -> None:
-    """Run it under the lock, unless a deletion has overtaken it."""
-    runtime = runtimes.current()
-    _requeue_after_saves(cluster)
-    if _untouched(cluster, nodegroup) is None:
-        return
-    try:
-        with runtime.locks.hold(cluster.uuid, runtime.settings.lock_timeout):
-            if row := _untouched(cluster, nodegroup):
-                operation(row)
-    except Exception:
-        # Magnum would write the error over the stamp.
-        if _untouched(cluster, nodegroup) is not None:
-            raise
-        LOG.info(
-            "A deletion overtook a change of %s.", cluster.uuid, exc_info=True
-        )
-    else:
-        _untouched(cluster, nodegroup)
 
 
 def _is_conflict(error: BaseException) -> bool:
@@ -101,99 +45,189 @@ def _is_conflict(error: BaseException) -> bool:
     )
 
 
-def change_group(
-    cluster: Magnum, nodegroup: Magnum, call: Callable[[], None]
-) -> None:
-    """A create, an update or a resize."""
+@dataclasses.dataclass
+class Operation:
+    """One call from Magnum's handler, for a cluster or one of its groups."""
 
-    def operation(row: ClusterRow) -> None:
-        # A poll may have settled the cluster since the handler saved it.
-        if not row.in_progress:
-            rows.change(row, model.UPDATE_IN_PROGRESS, None)
-        _forget_server_groups(row)
-        # Upstream's apply conflicts with any write of a controller, and a
-        # deletion causes many. Each try reads the Cluster anew.
-        tenacity.Retrying(
-            retry=tenacity.retry_if_exception(_is_conflict),
-            wait=tenacity.wait_random_exponential(multiplier=0.1, max=2),
-            stop=tenacity.stop_after_attempt(_ATTEMPTS),
-            reraise=True,
-        )(call)
+    conductor: Conductor
+    lock_timeout: float
+    cluster: MagnumCluster
+    group: MagnumGroup | None = None
 
-    _guarded(cluster, nodegroup, operation)
+    def change_group(self, call: Callable[[], None]) -> None:
+        """A create, an update or a resize."""
 
+        def operation(record: ClusterRecord) -> None:
+            # A poll may have settled the cluster since the handler saved it.
+            if not record.in_progress:
+                status = records.UPDATE_IN_PROGRESS
+                apply.write_record(actions.SetStatus(record, status, None))
+            _forget_server_groups(record)
+            # Upstream's apply conflicts with any write of a controller, and a
+            # deletion causes many. Each try reads the Cluster anew.
+            tenacity.Retrying(
+                retry=tenacity.retry_if_exception(_is_conflict),
+                wait=tenacity.wait_random_exponential(multiplier=0.1, max=2),
+                stop=tenacity.stop_after_attempt(_ATTEMPTS),
+                reraise=True,
+            )(call)
 
-def upgrade(
-    cluster: Magnum, nodegroup: Magnum | None, call: Callable[[Magnum], None]
-) -> None:
-    """Upstream upgrades the whole cluster, whichever group is named."""
+        self._clear_posted_stamps()
+        self.guarded(operation)
 
-    def operation(row: ClusterRow) -> None:
-        _forget_server_groups(row)
-        call(views.ClusterView(cluster, _groups_to_keep(cluster, row)))
+    def upgrade(self, call: Callable[[views.ClusterView], None]) -> None:
+        """Upstream upgrades the whole cluster, whichever group is named."""
 
-    try:
-        _guarded(cluster, None, operation)
-    except Exception as error:
-        if _untouched(cluster, nodegroup) is not None:
-            raise
-        # The one error that Magnum reports without writing it on the group.
-        LOG.exception("Cannot upgrade cluster %s.", cluster.uuid)
-        raise exception.NotSupported(
-            operation="Retrying this failed upgrade on a deleting node group"
-        ) from error
+        def operation(record: ClusterRecord) -> None:
+            _forget_server_groups(record)
+            call(views.ClusterView(self.cluster, self._groups_to_keep(record)))
 
-
-def _groups_to_keep(cluster: Magnum, row: ClusterRow) -> list[Magnum]:
-    """Upstream rebuilds the topology from these, and drops all others."""
-    runtime = runtimes.current()
-    snapshot = runtime.observer.glance(row, runtime.policy)
-    for failure in snapshot.failures:
-        raise errors.ServiceError(
-            failure.call, failure.problem, failure.detail
-        )
-
-    def stays(group: GroupRow | None) -> bool:
-        if group is None or group.stamped_at:
-            return False
-        if snapshot.cluster is None:
-            return not (group.deleting or group.delete_failed)
-        return group.is_master or group.name in snapshot.topology.entries
-
-    kept = [g for g in cluster.nodegroups if stays(row.group(g.uuid))]
-    for group in kept:
-        if (group.status or "").startswith("DELETE"):
-            group.status = model.UPDATE_IN_PROGRESS
-    return kept
-
-
-def _forget_server_groups(row: ClusterRow) -> None:
-    # Any of them may have been recreated, through any conductor.
-    for group in row.groups:
-        if not group.is_default:
-            name = row.server_group_name(group)
-            upstream.forget_server_group(row.project_id, name)
-
-
-def create_cluster(cluster: Magnum, call: Callable[[], None]) -> None:
-    """The whole create, whose early work upstream does without the lock."""
-    row = _untouched(cluster, None)
-    if row is None:
-        return
-    try:
-        call()
-    except Exception:
-        if _untouched(cluster, None) is not None:
-            raise
-        LOG.info("A deletion overtook the creation of %s.", cluster.uuid)
-    if _untouched(cluster, None) is None:
-        # The deletion's own clean-up may have run before these were made.
+        self._clear_posted_stamps()
         try:
-            cleanup.add_ons(runtimes.current(), row, cluster.stack_id)
-        except errors.ServiceError as error:
-            LOG.warning("Leaving behind add-ons of %s: %s", row.uuid, error)
+            dataclasses.replace(self, group=None).guarded(operation)
+        except Exception as error:
+            if self._untouched() is not None:
+                raise
+            # The one error that Magnum does not write on the group.
+            LOG.exception("Cannot upgrade cluster %s.", self.cluster.uuid)
+            raise exception.NotSupported(
+                operation="Retrying this failed upgrade on a deleting group"
+            ) from error
+
+    def create_cluster(self, call: Callable[[], None]) -> None:
+        """The whole create. Upstream does its early work without the lock."""
+        record = self._untouched()
+        if record is None:
+            return
+        try:
+            call()
+        except Exception:
+            if self._untouched() is not None:
+                raise
+            LOG.info("A deletion overtook the creation of %s.", record)
+        if self._untouched() is None:
+            # The deletion's own clean-up may have run before these were made.
+            made = dataclasses.replace(record, stack_id=self.cluster.stack_id)
+            self.conductor.undo(made, overtaken.add_ons)
+
+    def guarded(self, operation: Callable[[ClusterRecord], None]) -> None:
+        """Run it under the lock, unless a deletion has overtaken it."""
+        uuid = self.cluster.uuid
+        self._requeue_after_saves()
+        if self._untouched(unless_expired=True) is None:
+            return
+        try:
+            with self.conductor.locks.hold(uuid, self.lock_timeout) as lease:
+                self._expire_old_requests()
+                record = self._untouched()
+                if record is not None:
+                    operation(record)
+                was_held = record is None or lease.is_still_held()
+        except Exception as error:
+            # Magnum would write the error over the stamp.
+            if self._untouched() is None:
+                LOG.info(
+                    "A deletion overtook a change of %s.", uuid, exc_info=True
+                )
+                return
+            # Magnum saves the text as the reason, and it can quote a tenant.
+            if stamp.parse(str(error)):
+                raise exception.Invalid(f"Failed: {error}") from error
+            raise
+        if record is not None and not was_held:
+            self._undo_if_deleted(record)
+        self._untouched()
+
+    def _undo_if_deleted(self, record: ClusterRecord) -> None:
+        """The lock's new holder may have ended a deletion meanwhile."""
+        LOG.warning("The lock of %s was lost during a change.", record)
+        try:
+            with self.conductor.locks.hold(record.uuid, self.lock_timeout):
+                self.conductor.undo(record, overtaken.objects)
+        except (lock.Busy, errors.ServiceError) as error:
+            LOG.error("Run `leftovers`: cannot check %s: %s", record, error)
+
+    def _clear_posted_stamps(self) -> None:
+        """Magnum stores the reason that a tenant posts with a new group."""
+        record = self.conductor.clusters.load(self.cluster.uuid)
+        for group in record.groups if record else ():
+            if group.has_posted_stamp:
+                apply.write_record(
+                    actions.SetStatus(group, group.status, None)
+                )
+
+    def _is_old(self, record: ClusterRecord) -> bool:
+        limit = observer.now() - self.conductor.policy().resume_window
+        stamps = [record.requested_at, *(g.stamped_at for g in record.groups)]
+        return any(moment < limit for moment in filter(None, stamps))
+
+    def _expire_old_requests(self) -> None:
+        """Or this change would carry them out, or be dropped for them."""
+        record = self.conductor.clusters.load(self.cluster.uuid)
+        if record and self._is_old(record):
+            self.conductor.start_or_expire(record.uuid)
+
+    def _untouched(
+        self, *, unless_expired: bool = False
+    ) -> ClusterRecord | None:
+        """The records, unless the cluster or the group is going or gone.
+
+        In that case this puts back the statuses that Magnum's handler took.
+        """
+        record = self.conductor.clusters.refresh(self.cluster.uuid)
+        if record is None or (unless_expired and self._is_old(record)):
+            return record
+        if record.deleting:
+            mirror(self.cluster, record)
+        if self.group is not None:
+            group = record.group(str(self.group.uuid))
+            if group is None:
+                return None
+            if group.stamped_at:
+                mirror(self.group, _restored(group))
+                return None
+        return None if record.deleting else record
+
+    def _requeue_after_saves(self) -> None:
+        """Keep this request's handler from stranding a deletion.
+
+        After a failure it saves the cluster as failed, and Magnum 18 to 21
+        never look at such a cluster again. No driver method runs after that.
+        """
+        save = self.cluster.save
+
+        def save_and_requeue(*args: Any, **kwargs: Any) -> None:
+            save(*args, **kwargs)
+            self.conductor.clusters.refresh(self.cluster.uuid)
+
+        self.cluster.save = save_and_requeue
+
+    def _groups_to_keep(self, record: ClusterRecord) -> list[MagnumGroup]:
+        """Upstream rebuilds the topology from these, and drops all others."""
+        conductor = self.conductor
+        snapshot = conductor.observer.observe(record, conductor.policy(), [])
+        for failure in snapshot.failures:
+            raise errors.ServiceError.of(failure)
+        uuids = overtaken.groups_to_upgrade(snapshot, record)
+        kept = [g for g in self.cluster.nodegroups if g.uuid in uuids]
+        for group in kept:
+            if (group.status or "").startswith("DELETE"):
+                group.status = records.UPDATE_IN_PROGRESS
+        return kept
 
 
-def finish_creating(cluster: Magnum, call: Callable[[], None]) -> None:
-    """The locked part of a create, which makes credential and Cluster."""
-    _guarded(cluster, None, lambda row: call())
+def _restored(group: GroupRecord) -> GroupRecord:
+    status = records.DELETE_IN_PROGRESS
+    if group.status != status and apply.write_record(
+        actions.SetStatus(group, status, group.reason)
+    ):
+        return dataclasses.replace(group, status=status)
+    return group
+
+
+def _forget_server_groups(record: ClusterRecord) -> None:
+    # Any of them may have been recreated, through any conductor.
+    for group in record.groups:
+        if not group.is_default:
+            name = record.server_group_name(group)
+            upstream.forget_server_group(record.project_id, name)

@@ -1,32 +1,38 @@
 """The methods that replace those of upstream's ``BaseDriver``.
 
-Their signatures are upstream's. Each only passes its arguments on.
+Their signatures are upstream's, and ``driver`` is what it calls ``self``.
 """
 
 from collections.abc import Mapping
 import functools
 from typing import Any
 
+from magnum.common import exception
 from oslo_log import log as logging
 
-from magnum_cluster_api_fix.driver import changes
-from magnum_cluster_api_fix.driver import groups
 from magnum_cluster_api_fix.driver import operations
-from magnum_cluster_api_fix.driver import poll
-from magnum_cluster_api_fix.driver import requests
-from magnum_cluster_api_fix.driver import rows
-from magnum_cluster_api_fix.driver import runtime as runtimes
+from magnum_cluster_api_fix.driver import runtime
+from magnum_cluster_api_fix.driver import upstream_poll
 from magnum_cluster_api_fix.driver import views
-from magnum_cluster_api_fix.model import rows as model
-from magnum_cluster_api_fix.upstream import Magnum
+from magnum_cluster_api_fix.engine.loop import Hooks
+from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.upstream import MagnumCluster
+from magnum_cluster_api_fix.upstream import MagnumGroup
 from magnum_cluster_api_fix.upstream import Method
 
 LOG = logging.getLogger(__name__)
 
 
-class Overrides:
-    """In each method, ``driver`` is what upstream calls ``self``."""
+def _operation(
+    cluster: MagnumCluster, group: MagnumGroup | None = None
+) -> operations.Operation:
+    wait = runtime.settings().lock_timeout
+    return operations.Operation(
+        runtime.current().conductor, wait, cluster, group
+    )
 
+
+class Overrides:
     def __init__(self, unlocked: Mapping[str, Method]) -> None:
         self._unlocked = unlocked
 
@@ -35,155 +41,156 @@ class Overrides:
 
     def update_cluster_status(
         self,
-        driver: Magnum,
-        context: Magnum,
-        cluster: Magnum,
+        driver: object,
+        context: object,
+        cluster: MagnumCluster,
         *args: Any,
         **kwargs: Any,
     ) -> None:
         method = self._upstream("update_cluster_status", driver, context)
-        upstream_poll = changes.UpstreamPoll(
+        poll = functools.partial(
+            upstream_poll.run,
             self._upstream("update_nodegroups_status", driver, context),
             lambda view: method(view, *args, **kwargs),
         )
-        settled = poll.poll(runtimes.current(), cluster.uuid, upstream_poll)
+        ended = runtime.current().conductor.poll(cluster.uuid, Hooks(poll))
         # Magnum notifies and destroys from this object, and must do so once.
-        if settled is not None:
-            operations.mirror(cluster, settled)
+        if ended is not None:
+            operations.mirror(cluster, ended)
 
     def update_nodegroups_status(
-        self, driver: Magnum, context: Magnum, cluster: Magnum
-    ) -> list[Magnum]:
+        self, driver: object, context: object, cluster: MagnumCluster
+    ) -> list[MagnumGroup]:
         """Like upstream's, it leaves the lock to its caller."""
         before = [g for g in cluster.nodegroups if g.role != "master"]
         # Within our own poll, this work is done before upstream asks.
         if isinstance(cluster, views.PollView):
             return before
-        runtime, row = runtimes.current(), rows.load(cluster.uuid)
-        if row is not None and not row.deleting:
-            verdicts = runtime.verdicts(row, [*row.unfinished_groups])
-            groups.advance(runtime, verdicts)
-            if row.changing_groups:
-                changes.check_groups(
-                    self._upstream(
-                        "update_nodegroups_status", driver, context
-                    ),
-                    runtime.observer.glance(row, runtime.policy),
-                )
+        method = self._upstream("update_nodegroups_status", driver, context)
+        poll = functools.partial(upstream_poll.run, method, None)
+        runtime.current().conductor.poll_groups(cluster.uuid, Hooks(poll))
         after = {group.uuid: group for group in cluster.nodegroups}
         for group in before:
             if group.uuid not in after:
-                group.status = model.DELETE_COMPLETE
+                group.status = records.DELETE_COMPLETE
                 group.obj_reset_changes()
         return [after.get(group.uuid, group) for group in before]
 
     def get_monitor(
-        self, driver: Magnum, context: Magnum, cluster: Magnum
-    ) -> Magnum:
+        self, driver: object, context: object, cluster: MagnumCluster
+    ) -> object:
         try:
-            poll.revive(runtimes.current(), cluster.uuid)
+            runtime.current().conductor.revive(cluster.uuid)
         except Exception:
+            # The cluster's health is still worth measuring.
             LOG.exception("Cannot check the deletions of %s.", cluster.uuid)
         # Its lists would compete with the deletion's, and soon only fail.
-        if cluster.status == model.DELETE_IN_PROGRESS:
+        if cluster.status == records.DELETE_IN_PROGRESS:
             return None
         return self._upstream("get_monitor", driver, context, cluster)()
 
     def delete_nodegroup(
         self,
-        driver: Magnum,
-        context: Magnum,
-        cluster: Magnum,
-        nodegroup: Magnum,
+        driver: object,
+        context: object,
+        cluster: MagnumCluster,
+        nodegroup: MagnumGroup,
     ) -> None:
-        requests.delete_group(cluster.uuid, str(nodegroup.uuid))
-        row = rows.load(cluster.uuid)
-        if row and (group := row.group(str(nodegroup.uuid))):
+        conductor, uuid = runtime.current().conductor, str(nodegroup.uuid)
+        record = conductor.clusters.refresh(cluster.uuid)
+        group = record.group(uuid) if record else None
+        if record is None or group is None:
+            return
+        if not group.is_default:
+            conductor.request(cluster.uuid, group)
+        elif not record.deleting:
+            # A stamp on it would delete the whole cluster.
+            raise exception.DeletingDefaultNGNotSupported()
+        record = conductor.clusters.load(cluster.uuid)
+        if record and (group := record.group(uuid)):
             operations.mirror(nodegroup, group)
 
     def delete_cluster(
-        self, driver: Magnum, context: Magnum, cluster: Magnum
+        self, driver: object, context: object, cluster: MagnumCluster
     ) -> None:
-        requests.delete_cluster(cluster.uuid)
+        conductor = runtime.current().conductor
+        if record := conductor.clusters.load(cluster.uuid):
+            holders = filter(None, [record.stamp_group])
+            conductor.request(record.uuid, record, *holders)
 
     def create_nodegroup(
         self,
-        driver: Magnum,
-        context: Magnum,
-        cluster: Magnum,
-        nodegroup: Magnum,
+        driver: object,
+        context: object,
+        cluster: MagnumCluster,
+        nodegroup: MagnumGroup,
     ) -> None:
         call = self._upstream(
             "create_nodegroup", driver, context, cluster, nodegroup
         )
-        operations.change_group(cluster, nodegroup, call)
+        _operation(cluster, nodegroup).change_group(call)
 
     def update_nodegroup(
         self,
-        driver: Magnum,
-        context: Magnum,
-        cluster: Magnum,
-        nodegroup: Magnum,
+        driver: object,
+        context: object,
+        cluster: MagnumCluster,
+        nodegroup: MagnumGroup,
     ) -> None:
         call = self._upstream(
             "update_nodegroup", driver, context, cluster, nodegroup
         )
-        operations.change_group(cluster, nodegroup, call)
+        _operation(cluster, nodegroup).change_group(call)
 
     def resize_cluster(
         self,
-        driver: Magnum,
-        context: Magnum,
-        cluster: Magnum,
-        resize_manager: Magnum,
+        driver: object,
+        context: object,
+        cluster: MagnumCluster,
+        resize_manager: object,
         node_count: int,
         nodes_to_remove: list[str],
-        nodegroup: Magnum = None,
+        nodegroup: MagnumGroup | None = None,
     ) -> None:
+        rest = (resize_manager, node_count, nodes_to_remove, nodegroup)
         call = self._upstream(
-            "resize_cluster",
-            driver,
-            context,
-            cluster,
-            resize_manager,
-            node_count,
-            nodes_to_remove,
-            nodegroup,
+            "resize_cluster", driver, context, cluster, *rest
         )
-        operations.change_group(cluster, nodegroup, call)
+        _operation(cluster, nodegroup).change_group(call)
 
     def upgrade_cluster(
         self,
-        driver: Magnum,
-        context: Magnum,
-        cluster: Magnum,
-        cluster_template: Magnum,
+        driver: object,
+        context: object,
+        cluster: MagnumCluster,
+        cluster_template: object,
         max_batch_size: int,
-        nodegroup: Magnum,
+        nodegroup: MagnumGroup,
         *args: Any,
         **kwargs: Any,
     ) -> None:
         method = self._upstream("upgrade_cluster", driver, context)
         rest = (cluster_template, max_batch_size, nodegroup, *args)
-        operations.upgrade(
-            cluster, nodegroup, lambda view: method(view, *rest, **kwargs)
+        _operation(cluster, nodegroup).upgrade(
+            lambda view: method(view, *rest, **kwargs)
         )
 
     def create_cluster(
         self,
-        driver: Magnum,
-        context: Magnum,
-        cluster: Magnum,
+        driver: object,
+        context: object,
+        cluster: MagnumCluster,
         *args: Any,
         **kwargs: Any,
     ) -> None:
         call = self._upstream(
             "create_cluster", driver, context, cluster, *args, **kwargs
         )
-        operations.create_cluster(cluster, call)
+        _operation(cluster).create_cluster(call)
 
     def _create_cluster(
-        self, driver: Magnum, context: Magnum, cluster: Magnum
+        self, driver: object, context: object, cluster: MagnumCluster
     ) -> None:
+        """The locked part of a create, which makes credential and Cluster."""
         call = self._upstream("_create_cluster", driver, context, cluster)
-        operations.finish_creating(cluster, call)
+        _operation(cluster).guarded(lambda record: call())

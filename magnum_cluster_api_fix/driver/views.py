@@ -3,14 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from magnum_cluster_api_fix.upstream import Magnum
+from magnum_cluster_api_fix.upstream import MagnumCluster
+from magnum_cluster_api_fix.upstream import MagnumGroup
 
 
 class ClusterView:
     """The cluster, but with only the chosen node groups."""
 
-    def __init__(self, cluster: Magnum, nodegroups: Sequence[Magnum]) -> None:
-        vars(self).update(_cluster=cluster, nodegroups=list(nodegroups))
+    def __init__(
+        self,
+        cluster: MagnumCluster,
+        nodegroups: Sequence[MagnumGroup],
+        **more: Any,
+    ) -> None:
+        vars(self).update(
+            _cluster=cluster, nodegroups=list(nodegroups), **more
+        )
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._cluster, name)
@@ -20,15 +28,5 @@ class ClusterView:
 
 
 class PollView(ClusterView):
-    """A view that collects what a poll saves, for us to judge and write."""
-
-    def __init__(self, cluster: Magnum, nodegroups: Sequence[Magnum]) -> None:
-        super().__init__(cluster, nodegroups)
-        vars(self).update(saved={})
-
     def refresh(self) -> None:
         """It was read under the lock, and a delete must not reach upstream."""
-
-    def save(self) -> None:
-        self.saved.update(self._cluster.obj_get_changes())
-        self._cluster.obj_reset_changes()

@@ -1,18 +1,25 @@
-"""OpenStack resources, cut down to what bears on a deletion."""
+"""OpenStack resources, and what their makers write on them."""
 
+from collections.abc import Mapping
 import dataclasses
+import datetime
 import re
+from typing import TypeVar
+
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Failure
 
 # After the cluster's UUID, only an Ingress adds anything.
-_BALANCER = re.compile(
-    r"Kubernetes .+ from cluster (?P<uuid>[^\s,]+)(, version: \d+)?"
-)
-_FLOATING_IP = re.compile(
-    r"Floating IP for Kubernetes .+ from cluster (?P<uuid>\S+)"
+_WORKLOAD = re.compile(
+    r"(?:(?:Floating IP for )?Kubernetes .+ from"
+    r"|Security Group for .+ Service LoadBalancer in"
+    r"|Security group created for Ingress .+ from)"
+    r" cluster ([^\s,]+)(?:, version: \d+)?"
 )
 _PROVIDER = re.compile(
-    r"Created by cluster-api-provider-openstack cluster (?P<name>\S+)"
+    r"Created by cluster-api-provider-openstack cluster (\S+)"
 )
+_BOOT_VOLUME = re.compile(r"(?:Root volume|Additional block device) for (\S+)")
 
 
 def _group(pattern: re.Pattern[str], text: str) -> str | None:
@@ -21,32 +28,23 @@ def _group(pattern: re.Pattern[str], text: str) -> str | None:
 
 
 @dataclasses.dataclass(frozen=True)
-class Server:
-    id: str
-    name: str
-    project_id: str = ""
-    status: str = ""
-    locked: bool = False
-    fault: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.name} ({self.id})"
-
-
-@dataclasses.dataclass(frozen=True)
-class ServerGroup:
-    id: str
-    name: str
-    project_id: str = ""
-    member_ids: tuple[str, ...] = ()
-
-
-@dataclasses.dataclass(frozen=True)
 class Resource:
+    api: Api
     id: str
     name: str = ""
     project_id: str = ""
     description: str = ""
+    status: str = ""
+    created_at: datetime.datetime | None = None
+    tags: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.id})" if self.name else self.id
+
+    @property
+    def title(self) -> str:
+        name = f" ({self.name})" if self.name else ""
+        return f"{self.api.noun} {self.id}{name}"
 
     @property
     def provider_cluster(self) -> str | None:
@@ -56,16 +54,27 @@ class Resource:
         """
         return _group(_PROVIDER, self.description)
 
+    @property
+    def workload_cluster(self) -> str | None:
+        """The UUID of the cluster whose Service or Ingress this serves."""
+        return _group(_WORKLOAD, self.description)
+
+
+@dataclasses.dataclass(frozen=True)
+class Server(Resource):
+    locked: bool = False
+    fault: str = ""
+    task_state: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class ServerGroup(Resource):
+    member_ids: tuple[str, ...] = ()
+
 
 @dataclasses.dataclass(frozen=True)
 class Balancer(Resource):
-    status: str = ""
     vip_port_id: str = ""
-
-    @property
-    def cluster_uuid(self) -> str | None:
-        """The cluster whose Service or Ingress this is."""
-        return _group(_BALANCER, self.description)
 
     @property
     def busy(self) -> bool:
@@ -75,10 +84,7 @@ class Balancer(Resource):
 @dataclasses.dataclass(frozen=True)
 class FloatingIP(Resource):
     port_id: str = ""
-
-    @property
-    def cluster_uuid(self) -> str | None:
-        return _group(_FLOATING_IP, self.description)
+    address: str = ""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,4 +93,72 @@ class Port(Resource):
     device_owner: str = ""
     network_id: str = ""
     security_group_ids: tuple[str, ...] = ()
-    trunk_id: str = ""
+
+    @property
+    def is_router_interface(self) -> bool:
+        # Plain, distributed and highly available routers name it apart.
+        owner = self.device_owner
+        return owner.startswith("network:") and (
+            "router_interface" in owner or "replicated_interface" in owner
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class Trunk(Resource):
+    port_id: str = ""
+    subport_ids: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Subnet(Resource):
+    network_id: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Volume(Resource):
+    """A volume or a snapshot."""
+
+    size: int = 0
+    attached: bool = False
+    # What Cinder's CSI driver writes on those of a persistent claim.
+    claim_cluster: str = ""
+    source_id: str = ""
+
+    @property
+    def machine(self) -> str | None:
+        """The machine for which the OpenStack provider made this."""
+        name = _group(_BOOT_VOLUME, self.description)
+        return name if name and self.name.startswith(f"{name}-") else None
+
+
+@dataclasses.dataclass(frozen=True)
+class Credential(Resource):
+    user_id: str = ""
+
+
+R = TypeVar("R", bound=Resource)
+
+
+@dataclasses.dataclass(frozen=True)
+class CloudView:
+    """What OpenStack showed. What is in neither mapping was not asked for."""
+
+    found: Mapping[Api, tuple[Resource, ...]] = dataclasses.field(
+        default_factory=dict
+    )
+    failures: Mapping[Api, Failure] = dataclasses.field(default_factory=dict)
+    # Nova hides these, but an older provider still waits for them.
+    soft_deleted_ids: frozenset[str] = frozenset()
+    # Whether Keystone refuses the cluster's own credential. None: not tried.
+    credential_refused: bool | None = None
+    project_gone: bool = False
+
+    def of(self, api: Api) -> tuple[Resource, ...]:
+        return self.found.get(api, ())
+
+    def all(self, kind: type[R]) -> list[R]:
+        found = (each for listed in self.found.values() for each in listed)
+        return [each for each in found if isinstance(each, kind)]
+
+    def knows(self, *apis: Api) -> bool:
+        return all(a in self.found and a not in self.failures for a in apis)

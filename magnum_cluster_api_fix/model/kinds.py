@@ -51,6 +51,9 @@ CONTROL_PLANE = Kind(
     "kubeadmcontrolplanes",
     optional=True,
 )
+BOOTSTRAP = Kind(
+    f"bootstrap.{CAPI}", "KubeadmConfig", "kubeadmconfigs", optional=True
+)
 RESOURCE_SET = Kind(
     f"addons.{CAPI}",
     "ClusterResourceSet",
@@ -102,6 +105,9 @@ KNOWN_FINALIZERS = frozenset(
 )
 
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+# What upstream gives a new cluster as its stack_id.
+STACK_ID = re.compile(r"kube-[a-z0-9]{5}")
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def is_label_value(text: str) -> bool:

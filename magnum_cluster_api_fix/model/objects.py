@@ -13,6 +13,27 @@ class Condition:
     status: str
     reason: str = ""
     message: str = ""
+    changed_at: datetime.datetime | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Event:
+    # The UID of the object that it is about.
+    uid: str
+    reason: str
+    message: str
+    seen_at: datetime.datetime | None = None
+    is_warning: bool = True
+
+
+@dataclasses.dataclass(frozen=True)
+class Infrastructure:
+    """What an object of the provider records of the cloud."""
+
+    # What the provider made for it, and will have to delete.
+    made_ids: frozenset[str] = frozenset()
+    # IDs and addresses of what the user supplied, which has to stay.
+    supplied: frozenset[str] = frozenset()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,10 +81,11 @@ class KubeObject:
     server_id: str = ""
     node: str = ""
     drain_timeout: float = 0
-    # What an OpenStackCluster made and will have to delete.
-    network_id: str = ""
-    balancer_id: str = ""
-    security_group_ids: tuple[str, ...] = ()
+    flavor: str = ""
+    credential_secret: str = ""
+    infrastructure: Infrastructure = dataclasses.field(
+        default_factory=Infrastructure
+    )
 
     def __str__(self) -> str:
         return f"{self.kind.name} {self.name}"
@@ -86,8 +108,29 @@ class KubeObject:
                 return condition
         return None
 
-    def hooks(self, *prefixes: str) -> list[str]:
+    @property
+    def changed_at(self) -> datetime.datetime | None:
+        """The latest time that it records."""
+        times = [c.changed_at for c in self.conditions]
+        times += [self.created_at, self.deleted_at]
+        return max(filter(None, times), default=None)
+
+    @property
+    def hooks(self) -> list[str]:
+        prefixes = (kinds.PRE_DRAIN_HOOK, kinds.PRE_TERMINATE_HOOK)
         return sorted(k for k in self.annotations if k.startswith(prefixes))
+
+    @property
+    def third_party_finalizers(self) -> list[str]:
+        """Those that are not of the controller of its kind."""
+        others = [
+            f for f in self.finalizers if f not in kinds.KNOWN_FINALIZERS
+        ]
+        if self.kind in (kinds.CLUSTER, kinds.BOOTSTRAP, *kinds.TREE):
+            return others
+        # Controllers name their finalizer after their API group.
+        group = self.kind.group
+        return [name for name in others if not (group and group in name)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,3 +140,8 @@ class Topology:
     entries: tuple[str, ...] = ()
     class_name: str = ""
     class_namespace: str = ""
+    version: str = ""
+    # The server group that each entry names.
+    server_group_ids: Mapping[str, str] = dataclasses.field(
+        default_factory=dict
+    )

@@ -1,114 +1,83 @@
-"""Everything that was read about one cluster at one moment."""
+"""Everything that was read about one cluster or object at one moment."""
 
 import dataclasses
 import datetime
-import enum
 import functools
 
-from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.cloud import CloudView
+from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Reference
 from magnum_cluster_api_fix.model.objects import Topology
-from magnum_cluster_api_fix.model.rows import ClusterRow
-
-KUBERNETES = "Kubernetes"
-NOVA = "Nova"
-NEUTRON = "Neutron"
-OCTAVIA = "Octavia"
-KEYSTONE = "Keystone"
-CINDER = "Cinder"
-HELM = "Helm"
-
-
-class Problem(enum.Enum):
-    DOWN = "down"
-    FORBIDDEN = "forbidden"
-    REFUSED = "refused"
-    BUSY = "busy"
-    NOT_INSTALLED = "not installed"
-
-
-@dataclasses.dataclass(frozen=True)
-class Call:
-    """A request, named as its service's access rules would name it."""
-
-    service: str
-    verb: str
-    resource: str
-
-    def __str__(self) -> str:
-        return f"{self.verb} {self.resource}"
-
-
-@dataclasses.dataclass(frozen=True)
-class Failure:
-    """A call that gave no usable answer. It never means "absent"."""
-
-    call: Call
-    problem: Problem
-    detail: str = ""
+from magnum_cluster_api_fix.model.records import ClusterRecord
 
 
 @dataclasses.dataclass(frozen=True)
 class Policy:
+    """The options that bear on decisions."""
+
     wait_for_machines: bool = True
     verify_servers: bool = True
     resume_window: datetime.timedelta = datetime.timedelta(days=1)
     stall_after: datetime.timedelta = datetime.timedelta(minutes=30)
-    # A repair may not decide around a read that is forbidden.
+    drain_timeout: int = 0
+    # A repair may not decide without a read that is forbidden.
     strict: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
-class CloudView:
-    """What OpenStack showed. ``None`` stands for "not read"."""
-
-    servers: tuple[cloud.Server, ...] | None = None
-    # Those that an object accounted for when the servers were read.
-    claimed_ids: frozenset[str] = frozenset()
-    server_groups: tuple[cloud.ServerGroup, ...] | None = None
-    balancers: tuple[cloud.Balancer, ...] | None = None
-    # Foreign ports on the cluster's own network or security groups.
-    blocking_ports: tuple[cloud.Port, ...] = ()
-    credential_refused: bool = False
-    failures: tuple[Failure, ...] = ()
-
-
-@dataclasses.dataclass(frozen=True)
 class Snapshot:
-    row: ClusterRow
     now: datetime.datetime
     policy: Policy = dataclasses.field(default_factory=Policy)
+    # None for objects that are looked at without Magnum.
+    record: ClusterRecord | None = None
+    # The UUIDs of the records, or the UID of the object, that it is about.
+    subjects: frozenset[str] = frozenset()
+    stack: str | None = None
+    namespace: str = kinds.NAMESPACE
+    # None where its resources may be in any project.
+    project_id: str | None = None
+
     cluster: KubeObject | None = None
     cluster_read: bool = True
-    # Another Magnum cluster's Cluster has this row's stack_id as its name.
+    # Another Magnum cluster's Cluster has this record's stack_id as its name.
     name_taken: bool = False
     topology: Topology = dataclasses.field(default_factory=Topology)
     objects: tuple[KubeObject, ...] = ()
     kinds_read: frozenset[kinds.Kind] = frozenset(kinds.TREE)
-    # False where only the deleting groups' objects were listed.
+    # False where only some groups' objects were listed.
     whole_cluster: bool = True
-    secret_missing: bool = False
-    class_missing: bool = False
-    cloud: CloudView | None = None
     failures: tuple[Failure, ...] = ()
+
+    # None: not read. Otherwise whether the cloud-config Secret is there.
+    has_secret: bool | None = None
+    # The cluster's UUID in that Secret's label.
+    secret_owner: str = ""
+    class_missing: bool = False
+    # A kind that could be read only in the version that it is stored in.
+    webhook_down: kinds.Kind | None = None
+    events: tuple[Event, ...] = ()
+    # When its objects last changed, if that is known.
+    changed_at: datetime.datetime | None = None
+
+    cloud: CloudView = dataclasses.field(default_factory=CloudView)
+    # Whether "not found" from the cloud's credential can be believed.
+    cloud_sees_project: bool = True
 
     @property
     def cluster_absent(self) -> bool:
         return self.cluster_read and self.cluster is None
 
     @property
-    def all_failures(self) -> tuple[Failure, ...]:
-        """Those of Kubernetes and of the cloud, waived or not."""
-        return self.failures + (self.cloud.failures if self.cloud else ())
+    def cluster_is_live(self) -> bool:
+        return self.cluster is not None and not self.cluster.terminating
 
     @functools.cached_property
     def _by_key(self) -> dict[tuple[str, str, str], KubeObject]:
-        found = {obj.key: obj for obj in self.objects}
-        if self.cluster is not None:
-            found[self.cluster.key] = self.cluster
-        return found
+        everything = (*self.objects, *filter(None, [self.cluster]))
+        return {obj.key: obj for obj in everything}
 
     def named(self, kind: kinds.Kind, name: str) -> KubeObject | None:
         return self._by_key.get((kind.group, kind.name, name))
@@ -126,6 +95,3 @@ class Snapshot:
 
     def of_kind(self, *wanted: kinds.Kind) -> list[KubeObject]:
         return [obj for obj in self.objects if obj.kind in wanted]
-
-    def with_failures(self, *failures: Failure) -> "Snapshot":
-        return dataclasses.replace(self, failures=self.failures + failures)

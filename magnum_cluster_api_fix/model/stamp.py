@@ -1,4 +1,4 @@
-"""The request stamp that starts a deleting row's ``status_reason``.
+"""The request stamp that starts a deleting record's ``status_reason``.
 
 This is the package's only stored format: every later release must read
 what any earlier one wrote.

@@ -60,10 +60,21 @@ class Tree:
 
     def parents_first(self) -> list[KubeObject]:
         """Every object, each after all that are above it."""
-        return sorted(
-            self.objects.values(),
-            key=lambda obj: len(self._reach(obj.key, self._above)),
-        )
+        order: list[Key] = []
+        seen: set[Key] = set()
+        # Roots first; any object may start a cycle. A loop, not recursion,
+        # because a chain of owners can be of any length.
+        for start in sorted(self.objects, key=lambda k: bool(self._above[k])):
+            stack = [(start, False)]
+            while stack:
+                key, is_done = stack.pop()
+                if is_done:
+                    order.append(key)
+                elif key not in seen:
+                    seen.add(key)
+                    stack.append((key, True))
+                    stack += ((up, False) for up in sorted(self._above[key]))
+        return [self.objects[key] for key in order]
 
     def _listed(self, keys: set[Key]) -> list[KubeObject]:
         return sorted((self.objects[key] for key in keys), key=str)

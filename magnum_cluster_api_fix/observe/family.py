@@ -1,27 +1,25 @@
 """Any Kubernetes object with those above and below it, without Magnum."""
 
 import dataclasses
-from typing import Any
 
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.discovery import Served
 from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.objects import KubeObject
-from magnum_cluster_api_fix.model.rows import ClusterRow
-from magnum_cluster_api_fix.model.snapshot import CloudView
-from magnum_cluster_api_fix.model.snapshot import Failure
 from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.model.snapshot import Snapshot
-from magnum_cluster_api_fix.model.verdict import Deletion
-from magnum_cluster_api_fix.observe import infrastructure
+from magnum_cluster_api_fix.observe import management
 from magnum_cluster_api_fix.observe import observer
+from magnum_cluster_api_fix.observe import openstack
+from magnum_cluster_api_fix.observe.sources import Source
 
-_EVENTS_SHOWN = 3
 # Nothing runs behind these, and the garbage collector takes them once
 # their owner has gone.
 _PASSIVE = (
@@ -34,16 +32,6 @@ _PASSIVE = (
 )
 
 
-@dataclasses.dataclass(frozen=True)
-class Family:
-    # None once it has gone.
-    target: KubeObject | None
-    # Nearest last.
-    ancestors: tuple[KubeObject, ...]
-    # Its objects are the target and its descendants.
-    deletion: Deletion
-
-
 def find_kind(kube: Kube, resource: str) -> Served | None:
     """Look up ``PLURAL.GROUP``. A kind's name does for its plural."""
     name, _, group = resource.lower().partition(".")
@@ -53,48 +41,122 @@ def find_kind(kube: Kube, resource: str) -> Served | None:
     return None
 
 
-def read(
-    kube: Kube,
-    cloud: Cloud | None,
-    kind: kinds.Kind,
-    name: str,
-    namespace: str,
-) -> Family:
-    """An empty namespace means that the kind has none."""
-    raw = kube.get(kind, name, namespace)
-    now = observer.now()
-    no_row = ClusterRow("", "", "", None, now)
-    snapshot = Snapshot(no_row, now, Policy(strict=True), cluster_read=False)
-    if raw is None:
-        return Family(None, (), Deletion(snapshot))
-    target = readers.read_object(kind, raw)
-    everything, kinds_read, failures = _list_everything(kube, namespace)
-    whole = tree.Tree(
-        [o for o in everything if o.key != target.key] + [target]
-    )
-    own = tuple(whole.with_descendants(target))
-    above = tree.Tree(o for o in whole.with_ancestors(target) if o not in own)
-    ancestors = tuple(above.parents_first())
-    stack, cluster = _cluster_of(whole, (*ancestors, target))
-    related = {obj.key for obj in (*ancestors, *own)}
-    snapshot = dataclasses.replace(
-        snapshot,
-        row=dataclasses.replace(no_row, stack_id=stack),
-        cluster=cluster,
-        cluster_read=stack is not None and kinds.CLUSTER in kinds_read,
-        objects=tuple(
+class Family:
+    def __init__(
+        self, kube: Kube, cloud: Cloud | None, target: KubeObject
+    ) -> None:
+        self._kube, self._cloud, self._target = kube, cloud, target
+        # Once shown, it holds after the server that showed it has gone.
+        self._project_id: str | None = None
+
+    def observe(self) -> Snapshot:
+        namespace = self._target.namespace
+        everything, kinds_read, failures = _list_everything(
+            self._kube, namespace
+        )
+        snapshot = Snapshot(
+            observer.now(),
+            Policy(strict=True),
+            subjects=frozenset([self._target.uid]),
+            namespace=namespace,
+            cluster_read=False,
+            kinds_read=kinds_read,
+            failures=failures,
+        )
+        raw = self._kube.get(self._target.kind, self._target.name, namespace)
+        target = raw and readers.read_object(self._target.kind, raw)
+        # A controller may make a namesake once it has gone.
+        if not target or target.uid != self._target.uid:
+            return snapshot
+        whole = tree.Tree(
+            [*(o for o in everything if o.key != target.key), target]
+        )
+        line = whole.with_ancestors(target)
+        stack, cluster = _cluster_of(whole, [target, *line])
+        related = {o.key for o in (*line, *whole.with_descendants(target))}
+        related |= set(tree.named_below(cluster) if cluster else ())
+        objects = tuple(
             obj
             for key, obj in whole.objects.items()
             if key in related
             or (stack and obj.labels.get(kinds.CLUSTER_LABEL) == stack)
-            or (cluster and key in tree.named_below(cluster))
-        ),
-        kinds_read=kinds_read,
-        cloud=_servers(cloud, own) if cloud else None,
-        failures=failures,
-    )
-    deletion = Deletion(snapshot, objects=own, failures=snapshot.all_failures)
-    return Family(target, ancestors, deletion)
+        )
+        times = (obj.changed_at for obj in whole.with_descendants(target))
+        snapshot = dataclasses.replace(
+            snapshot,
+            stack=stack,
+            cluster=cluster,
+            cluster_read=stack is not None and kinds.CLUSTER in kinds_read,
+            objects=objects,
+            changed_at=max(filter(None, times), default=None),
+        )
+        snapshot = self._with_events(snapshot)
+        return (
+            self._with_cloud(self._cloud, snapshot)
+            if self._cloud
+            else snapshot
+        )
+
+    def _with_events(self, snapshot: Snapshot) -> Snapshot:
+        uids = {obj.uid for obj in snapshot.objects}
+        try:
+            listed = self._kube.list_all(kinds.EVENT, snapshot.namespace)
+        except errors.ServiceError:
+            # They only make a cause more exact.
+            return snapshot
+        events = (e for e in map(readers.read_event, listed) if e.uid in uids)
+        return dataclasses.replace(snapshot, events=tuple(events))
+
+    def _with_cloud(self, cloud: Cloud, snapshot: Snapshot) -> Snapshot:
+        reader = openstack.Reader(cloud, openstack.ServerGroups())
+        snapshot = reader.read(snapshot, [Api.SERVERS, Api.COMPUTE_SERVICES])
+        deletion = remains.of_object(snapshot)
+        if deletion is None or not snapshot.cloud.knows(Api.SERVERS):
+            return snapshot
+        provided = deletion.of_kind(*kinds.PROVIDER_KINDS)
+        names = [
+            obj.credential_secret for obj in provided if obj.credential_secret
+        ]
+        credential = None
+        if names:
+            source = Source(self._kube)
+            credential = management.read_credential(source, snapshot, names[0])
+            snapshot = dataclasses.replace(
+                snapshot, has_secret=self._has_secret(snapshot, names[0])
+            )
+        try:
+            self._project_id = self._project_id or self._find_project(
+                cloud, snapshot, credential
+            )
+            sees = cloud.sees(self._project_id)
+        except errors.ServiceError:
+            sees = False
+        snapshot = dataclasses.replace(
+            snapshot, project_id=self._project_id, cloud_sees_project=sees
+        )
+        if not provided:
+            return snapshot
+        snapshot = reader.try_credential(snapshot, credential)
+        return (
+            reader.read(snapshot, openstack.OF_CLUSTERS) if sees else snapshot
+        )
+
+    def _has_secret(self, snapshot: Snapshot, name: str) -> bool | None:
+        try:
+            return bool(self._kube.get(kinds.SECRET, name, snapshot.namespace))
+        except errors.ServiceError:
+            return None
+
+    @staticmethod
+    def _find_project(
+        cloud: Cloud, snapshot: Snapshot, credential: tuple[str, str] | None
+    ) -> str | None:
+        """By what its cluster's objects record. A name would prove nothing."""
+        ids = {obj.server_id for obj in snapshot.objects}
+        for server in snapshot.cloud.of(Api.SERVERS):
+            if server.id in ids and server.project_id:
+                return server.project_id
+        return cloud.project_of(*credential) if credential else None
 
 
 def _list_everything(
@@ -130,11 +192,14 @@ def _list_everything(
             if not kind.name.endswith(_PASSIVE):
                 kinds_read.add(kind)
             found += (o for o in objects if o.finalizers or kind in kinds_read)
+    # A provider before 0.11 has no such kind, and so none of them.
+    if not failures:
+        kinds_read.add(kinds.OS_SERVER)
     return found, frozenset(kinds_read), tuple(failures)
 
 
 def _cluster_of(
-    whole: tree.Tree, line: tuple[KubeObject, ...]
+    whole: tree.Tree, line: list[KubeObject]
 ) -> tuple[str | None, KubeObject | None]:
     for obj in line:
         if obj.kind == kinds.CLUSTER:
@@ -144,31 +209,3 @@ def _cluster_of(
             key = (kinds.CLUSTER.group, kinds.CLUSTER.name, name)
             return name, whole.objects.get(key)
     return None, None
-
-
-def _servers(cloud: Cloud, objects: tuple[KubeObject, ...]) -> CloudView:
-    try:
-        found = infrastructure.servers_of(cloud, objects, None)
-    except errors.ServiceError as error:
-        return CloudView(failures=(error.failure,))
-    return CloudView(servers=tuple(found))
-
-
-def recent_events(kube: Kube, namespace: str) -> dict[str, list[str]]:
-    """The last few of each object, by its UID or else its kind and name."""
-
-    def seen_at(event: Any) -> str:
-        return (
-            fields.text(event, "lastTimestamp")
-            or fields.text(event, "eventTime")
-            or fields.text(event, "metadata", "creationTimestamp")
-        )
-
-    found: dict[str, list[str]] = {}
-    for event in sorted(kube.list_all(kinds.EVENT, namespace), key=seen_at):
-        about = fields.text_map(event, "involvedObject")
-        key = about.get("uid") or f"{about.get('kind')} {about.get('name')}"
-        found.setdefault(key, []).append(
-            f"{fields.text(event, 'reason')}: {fields.text(event, 'message')}"
-        )
-    return {key: events[-_EVENTS_SHOWN:] for key, events in found.items()}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from collections.abc import Iterator
-from collections.abc import Sequence
 import dataclasses
 import functools
 import re
@@ -13,13 +12,14 @@ from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.model import cloud as resources
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.objects import KubeObject
-from magnum_cluster_api_fix.model.rows import ClusterRow
-from magnum_cluster_api_fix.model.snapshot import Failure
+from magnum_cluster_api_fix.model.records import ClusterRecord
 
 _STACK = re.compile(r"kube-[a-z0-9]{5}(?=-|$)")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _GENERATED = re.compile(r".+-[a-z0-9]{5}")
+_ENTRY = "topology entry"
 _KINDS = (
     kinds.CLUSTER,
     *kinds.TREE,
@@ -42,18 +42,20 @@ class Leftover:
 
 
 def find(
-    kube: Kube, cloud: Cloud, load_rows: Callable[[], list[ClusterRow]]
+    kube: Kube, cloud: Cloud, load_records: Callable[[], list[ClusterRecord]]
 ) -> tuple[list[Leftover], list[Failure]]:
     found: list[Leftover] = []
     failures: dict[str, Failure] = {}
-    known_users = {row.user_id for row in load_rows()} - {""}
+    known_users = {each.user_id for each in load_records()} - {""}
     searches: list[Callable[[], Iterator[Leftover]]] = [
         *(functools.partial(_objects, kube, kind) for kind in _KINDS),
+        functools.partial(_entries, kube),
         functools.partial(_servers, cloud),
         functools.partial(_server_groups, cloud),
-        lambda: _described("port", cloud.ports()),
-        lambda: _described("load balancer", cloud.balancers()),
-        lambda: _described("floating IP", cloud.floating_ips()),
+        *(
+            functools.partial(_described, cloud, api)
+            for api in (Api.PORTS, Api.BALANCERS, Api.FLOATING_IPS)
+        ),
         functools.partial(_credentials, cloud, known_users),
     ]
     for search in searches:
@@ -62,14 +64,29 @@ def find(
         except errors.ServiceError as error:
             # A service that is down is named once.
             call = error.failure.call
-            key = str(call) if error.forbidden else call.service
+            key = str(call) if error.forbidden else call.service.value
             failures.setdefault(key, error.failure)
-    # Rows last: a cluster made meanwhile is then known.
-    known = {name for row in load_rows() for name in (row.uuid, row.stack_id)}
-    return (
-        sorted({item for item in found if item.cluster not in known}),
-        list(failures.values()),
-    )
+    # Records last: a cluster or group made meanwhile is then known.
+    records = load_records()
+    known = {name for each in records for name in (each.uuid, each.stack_id)}
+    groups = {(each.stack_id, g.name) for each in records for g in each.groups}
+    left = {
+        item
+        for item in found
+        if (
+            item.cluster in known and (item.cluster, item.name) not in groups
+            if item.kind == _ENTRY
+            else item.cluster not in known
+        )
+    }
+    return sorted(left), list(failures.values())
+
+
+def _entries(kube: Kube) -> Iterator[Leftover]:
+    for raw in kube.list_all(kinds.CLUSTER):
+        cluster = readers.read_object(kinds.CLUSTER, raw)
+        for name in readers.read_topology(raw).entries:
+            yield Leftover(cluster.name, _ENTRY, name, "", "", "label")
 
 
 def _objects(kube: Kube, kind: kinds.Kind) -> Iterator[Leftover]:
@@ -87,7 +104,7 @@ def _cluster_of(obj: KubeObject) -> tuple[str, str] | None:
             return value, "label"
     # A Helm release's Secret names the release in a label.
     name = obj.labels.get("name", "") if "owner" in obj.labels else obj.name
-    if match := _UUID.fullmatch(name) or _STACK.match(name):
+    if match := kinds.UUID.fullmatch(name) or _STACK.match(name):
         return match[0], "name"
     return None
 
@@ -119,14 +136,12 @@ def _server_groups(cloud: Cloud) -> Iterator[Leftover]:
             )
 
 
-def _described(
-    kind: str, found: Sequence[resources.Resource]
-) -> Iterator[Leftover]:
-    for item in found:
+def _described(cloud: Cloud, api: Api) -> Iterator[Leftover]:
+    for item in cloud.find(api):
         if cluster := _described_cluster(item):
             yield Leftover(
                 cluster,
-                kind,
+                api.noun,
                 item.name,
                 item.id,
                 item.project_id,
@@ -138,17 +153,15 @@ def _described_cluster(item: resources.Resource) -> str | None:
     if name := item.provider_cluster:
         stack = name.removeprefix(f"{kinds.NAMESPACE}-")
         return stack if stack != name or _STACK.fullmatch(name) else None
-    uuid = None
-    if isinstance(item, resources.Balancer | resources.FloatingIP):
-        uuid = item.cluster_uuid
-    return uuid if uuid and _UUID.fullmatch(uuid) else None
+    uuid = item.workload_cluster
+    return uuid if uuid and kinds.UUID.fullmatch(uuid) else None
 
 
 def _credentials(cloud: Cloud, known_users: set[str]) -> Iterator[Leftover]:
     def of(users: set[str]) -> Iterator[Leftover]:
         for user in sorted(users):
             for item in cloud.credentials(user):
-                if _UUID.fullmatch(item.name):
+                if kinds.UUID.fullmatch(item.name):
                     described = item.description.startswith("Magnum cluster")
                     yield Leftover(
                         item.name,
@@ -161,4 +174,4 @@ def _credentials(cloud: Cloud, known_users: set[str]) -> Iterator[Leftover]:
 
     # These first, as listing all users may be forbidden.
     yield from of(known_users)
-    yield from of(set(cloud.user_ids()) - known_users)
+    yield from of({user.id for user in cloud.find(Api.USERS)} - known_users)

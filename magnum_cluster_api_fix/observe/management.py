@@ -6,10 +6,14 @@ import dataclasses
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients import readers
+from magnum_cluster_api_fix.decide import members
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import remains
-from magnum_cluster_api_fix.model.rows import GroupRow
+from magnum_cluster_api_fix.model.objects import Event
+from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe.sources import Source
 
@@ -23,81 +27,89 @@ _GROUP_LABELLED = (
 )
 
 
-def read_cluster(source: Source, blank: Snapshot) -> Snapshot:
-    """The Cluster and its topology, and nothing below them yet."""
-    row = blank.row
+def read_cluster(
+    source: Source, blank: Snapshot, record: ClusterRecord
+) -> Snapshot:
+    """The Cluster and its topology. Such a snapshot shows nothing gone."""
     snapshot = dataclasses.replace(
-        blank, kinds_read=frozenset(), whole_cluster=False
+        blank,
+        record=record,
+        stack=record.stack,
+        project_id=record.project_id,
+        kinds_read=frozenset(),
+        whole_cluster=False,
     )
     try:
-        raw = source.get(kinds.CLUSTER, row.stack) if row.stack else None
+        raw = source.cluster(record) if record.stack else None
         if raw is None:
             return snapshot
         cluster = readers.read_object(kinds.CLUSTER, raw)
-        if (cluster.labels.get(kinds.UUID_LABEL) or row.uuid) != row.uuid:
+        if (
+            cluster.labels.get(kinds.UUID_LABEL) or record.uuid
+        ) != record.uuid:
             return dataclasses.replace(snapshot, name_taken=True)
+        is_fallback = source.kube.is_fallback(kinds.CLUSTER, raw)
         topology = readers.read_topology(raw)
     except errors.ServiceError as error:
         return dataclasses.replace(
             snapshot, cluster_read=False, failures=(error.failure,)
         )
-    return dataclasses.replace(snapshot, cluster=cluster, topology=topology)
+    return dataclasses.replace(
+        snapshot,
+        cluster=cluster,
+        topology=topology,
+        webhook_down=kinds.CLUSTER if is_fallback else None,
+    )
 
 
-def read_tree(
+def read_whole_tree(source: Source, top: Snapshot) -> Snapshot:
+    snapshot = read(source, top, kinds.TREE)
+    return dataclasses.replace(snapshot, whole_cluster=True)
+
+
+def read_groups(
     source: Source,
     top: Snapshot,
-    targets: Sequence[GroupRow | None],
-    *,
-    thorough: bool,
+    record: ClusterRecord,
+    groups: Sequence[GroupRecord | None],
 ) -> Snapshot:
-    """What lies below the Cluster, as far as these deletions need."""
-    snapshot = None if thorough else _read_groups_only(source, top, targets)
-    if snapshot is None:
-        snapshot = _read(source, top, kinds.TREE)
-        snapshot = dataclasses.replace(snapshot, whole_cluster=True)
-    return _read_prerequisites(source, snapshot, targets)
+    """Only these groups' objects, as long as each plainly has some left.
 
-
-def _read_groups_only(
-    source: Source, top: Snapshot, targets: Sequence[GroupRow | None]
-) -> Snapshot | None:
-    """The cheap look at groups that plainly have machines left.
-
-    It keeps a poll's cost apart from the cluster's size. None where
-    unlabelled objects and other groups' claims could matter.
+    That keeps a poll's cost apart from the cluster's size.
     """
-    names = [group.name if group else "" for group in targets]
+    names = [group.name if group else "" for group in groups]
     if (
         top.cluster is None
         or top.cluster.paused
         or not all(map(kinds.is_label_value, names))
-        or any(remains.of(top, group).stalled for group in targets)
     ):
-        return None
-    snapshot = _read(source, top, _GROUP_LABELLED, names)
+        return read_whole_tree(source, top)
+    snapshot = read(source, top, _GROUP_LABELLED, names)
     if snapshot.failures:
         return snapshot
-    if not all(remains.of(snapshot, group).objects for group in targets):
-        return None
+    # Unlabelled objects and other groups' claims could now matter.
+    if not all(members.objects(snapshot, record, group) for group in groups):
+        return read_whole_tree(source, top)
     if any(obj.terminating for obj in snapshot.of_kind(kinds.OS_MACHINE)):
-        return _read(source, snapshot, (kinds.OS_CLUSTER, kinds.OS_SERVER))
+        return read(source, snapshot, (kinds.OS_CLUSTER, kinds.OS_SERVER))
     return snapshot
 
 
-def _read(
+def read(
     source: Source,
     snapshot: Snapshot,
     wanted: Sequence[kinds.Kind],
     groups: Sequence[str] = (),
 ) -> Snapshot:
-    stack = snapshot.row.stack
+    stack = snapshot.stack
     for kind in wanted:
         try:
             found = source.of_cluster(kind, stack, groups) if stack else []
             objects = tuple(readers.read_object(kind, raw) for raw in found)
+            is_fallback = found and source.kube.is_fallback(kind, found[0])
         except errors.ServiceError as error:
-            snapshot = snapshot.with_failures(error.failure)
+            failures = (*snapshot.failures, error.failure)
+            snapshot = dataclasses.replace(snapshot, failures=failures)
             if error.forbidden:
                 continue
             # Each further read would wait out a timeout of its own.
@@ -106,43 +118,88 @@ def _read(
             snapshot,
             objects=snapshot.objects + objects,
             kinds_read=snapshot.kinds_read | {kind},
+            webhook_down=snapshot.webhook_down
+            or (kind if is_fallback else None),
         )
     return snapshot
 
 
-def _read_prerequisites(
-    source: Source, snapshot: Snapshot, targets: Sequence[GroupRow | None]
-) -> Snapshot:
-    """Whether what a waiting controller needs is there."""
-    deletions = [remains.of(snapshot, group) for group in targets]
-    if any(deletion.failures for deletion in deletions):
+# The reads below only explain a wait, so their failure is not a cause.
+
+
+def with_bootstrap_configs(source: Source, snapshot: Snapshot) -> Snapshot:
+    """A Machine waits for its own once its infrastructure has gone."""
+    awaited = {
+        ref.name
+        for machine in snapshot.of_kind(kinds.MACHINE)
+        if machine.terminating
+        and any(map(snapshot.is_missing, machine.references))
+        for ref in machine.references
+        if ref.kind == kinds.BOOTSTRAP.name
+    }
+    if not awaited:
         return snapshot
-    topology = snapshot.topology
-    needs_secret = any(d.terminating(*kinds.PROVIDER_KINDS) for d in deletions)
-    needs_class = bool(topology.class_name) and any(
-        deletion.awaits_topology for deletion in deletions
-    )
-    secret = kinds.cloud_config_name(snapshot.row.stack or "")
-    return dataclasses.replace(
-        snapshot,
-        secret_missing=needs_secret
-        and _is_missing(source, kinds.SECRET, secret, kinds.NAMESPACE),
-        class_missing=needs_class
-        and _is_missing(
-            source,
-            kinds.CLUSTER_CLASS,
-            topology.class_name,
-            topology.class_namespace,
-        ),
-    )
+    listed = read(source, snapshot, [kinds.BOOTSTRAP]).of_kind(kinds.BOOTSTRAP)
+    held = [obj for obj in listed if obj.terminating and obj.name in awaited]
+    return dataclasses.replace(snapshot, objects=(*snapshot.objects, *held))
 
 
-def _is_missing(
-    source: Source, kind: kinds.Kind, name: str, namespace: str
-) -> bool:
+def with_secret(source: Source, snapshot: Snapshot) -> Snapshot:
+    name = kinds.cloud_config_name(snapshot.stack or "")
     try:
-        return source.get(kind, name, namespace) is None
+        raw = source.get(kinds.SECRET, name, snapshot.namespace)
     except errors.ServiceError as error:
-        # This read only explains a wait, so its failure is not a cause.
         LOG.debug("%s", error)
-        return False
+        return snapshot
+    owner = fields.text(raw, "metadata", "labels", kinds.UUID_LABEL)
+    return dataclasses.replace(
+        snapshot, has_secret=raw is not None, secret_owner=owner
+    )
+
+
+def with_class(source: Source, snapshot: Snapshot) -> Snapshot:
+    name, namespace = (
+        snapshot.topology.class_name,
+        snapshot.topology.class_namespace,
+    )
+    try:
+        missing = (
+            name and source.get(kinds.CLUSTER_CLASS, name, namespace) is None
+        )
+    except errors.ServiceError as error:
+        LOG.debug("%s", error)
+        return snapshot
+    return dataclasses.replace(snapshot, class_missing=bool(missing))
+
+
+def read_warnings(
+    source: Source, objects: Sequence[KubeObject]
+) -> tuple[Event, ...]:
+    uids = {obj.uid for obj in objects}
+    try:
+        events = map(readers.read_event, source.warnings())
+    except errors.ServiceError as error:
+        LOG.debug("%s", error)
+        return ()
+    return tuple(event for event in events if event.uid in uids)
+
+
+def read_credential(
+    source: Source, snapshot: Snapshot, name: str = ""
+) -> tuple[str, str] | None:
+    """The ID and secret of the cluster's application credential.
+
+    A password is never tried: failures could lock its user out.
+    """
+    name = name or kinds.cloud_config_name(snapshot.stack or "")
+    try:
+        raw = source.get(kinds.SECRET, name, snapshot.namespace)
+    except errors.ServiceError as error:
+        LOG.debug("%s", error)
+        return None
+    for auth in readers.read_clouds(raw)[:1]:
+        credential_id = fields.text(auth, "application_credential_id")
+        secret = fields.text(auth, "application_credential_secret")
+        if credential_id and secret:
+            return credential_id, secret
+    return None

@@ -11,6 +11,7 @@ from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.kinds import Kind
+from magnum_cluster_api_fix.model.records import ClusterRecord
 
 _Index = dict[str, list[Any]]
 
@@ -19,12 +20,18 @@ class Source:
     """Asks the API server for just what one cluster needs."""
 
     def __init__(self, kube: Kube) -> None:
-        self._kube = kube
+        self.kube = kube
 
     def get(
         self, kind: Kind, name: str, namespace: str = kinds.NAMESPACE
     ) -> Any:
-        return self._kube.get(kind, name, namespace)
+        return self.kube.get(kind, name, namespace)
+
+    def cluster(self, record: ClusterRecord) -> Any:
+        return self.get(kinds.CLUSTER, record.stack or "")
+
+    def warnings(self) -> list[Any]:
+        return self.kube.list_all(kinds.EVENT, fields="type=Warning")
 
     def of_cluster(
         self, kind: Kind, stack: str, groups: Sequence[str] = ()
@@ -35,7 +42,7 @@ class Source:
         selector = f"{kinds.CLUSTER_LABEL}={stack}"
         if groups:
             selector += f",{kinds.GROUP_LABEL} in ({','.join(groups)})"
-        return self._kube.list_all(kind, labels=selector)
+        return self.kube.list_all(kind, labels=selector)
 
 
 class SharedLists(Source):
@@ -87,7 +94,7 @@ class SharedLists(Source):
         only = "type=Opaque" if kind == kinds.SECRET else ""
         index: _Index = {}
         try:
-            for raw in self._kube.list_all(kind, namespace, fields=only):
+            for raw in self.kube.list_all(kind, namespace, fields=only):
                 index.setdefault(fields.text(raw, "metadata", *by), []).append(
                     raw
                 )

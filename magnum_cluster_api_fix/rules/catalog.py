@@ -1,23 +1,54 @@
-"""Every cause of ours, deepest first. The codes are a public interface."""
+"""Every cause of ours, deepest first. The codes are a public interface.
 
+``docs/causes.md`` is generated from this.
+"""
+
+import dataclasses
+
+from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Cause
 
 _TENANT = Actor.TENANT
 _OPERATOR = Actor.OPERATOR
-_REPAIR = "`magnum-cluster-api-fix repair`"
+_REPAIR = "`magnum-cluster-api-fix repair"
+# For when no controller is going to finish.
+_TAKE_OVER = (
+    Flag.TEARDOWN,
+    Flag.DELETE_SERVERS,
+    Flag.DELETE_SERVER,
+    Flag.OLDER_THAN,
+)
 
-REQUEST_LAPSED = Cause(
-    "request-lapsed", 50, _TENANT, "Delete it again through Magnum."
+REQUEST_EXPIRED = Cause(
+    "request-lapsed",
+    50,
+    _TENANT,
+    "Delete it again through Magnum.",
+    "The request failed, or expired before it began. Shown only by the "
+    "command.",
 )
 SERVICE_DOWN = Cause(
     "service-down",
     100,
     _OPERATOR,
     "Restore Magnum's access to that service.",
+    "The named service timed out, failed or gave a malformed answer, or one "
+    "of Nova's cells is down.",
+)
+CONTROLLER_DOWN = Cause(
+    "controller-down",
+    105,
+    _OPERATOR,
+    "Restore the controller managers of Cluster API and its providers.",
+    "Kubernetes answers, but a webhook of Cluster API does not.",
 )
 FORBIDDEN = Cause(
-    "forbidden", 110, _OPERATOR, "Grant Magnum's service account that right."
+    "forbidden",
+    110,
+    _OPERATOR,
+    "Grant Magnum's service account that right.",
+    "The named service forbids a call that the deletion needs.",
 )
 UNVERIFIED = Cause(
     "servers-unverified",
@@ -25,183 +56,272 @@ UNVERIFIED = Cause(
     _OPERATOR,
     "Grant Magnum's service account that right, or set "
     "`verify_servers = false` to go without the check.",
+    "The Cluster object is absent, and listing servers or OpenStackServers "
+    "is forbidden.",
 )
 WRONG_CLUSTER = Cause(
     "kind-not-served",
     130,
     _OPERATOR,
     "Point Magnum at the right management cluster, or reinstall Cluster API.",
+    "The management cluster does not serve a kind of Cluster API.",
 )
 LOCK_BUSY = Cause(
     "lock-busy",
     140,
     _OPERATOR,
     "Let that operation end, or stop the holder of the Lease `cluster-UUID`.",
+    "Another operation has held the cluster's Lease for over two minutes.",
 )
 MOVING = Cause(
     "move-in-progress",
     200,
     _OPERATOR,
-    "Finish or abandon the `clusterctl move`, then lift the pause.",
+    "Finish or abandon the `clusterctl move`, then remove the pause.",
+    "An object has one of `clusterctl move`'s annotations.",
 )
 PAUSED = Cause(
     "paused",
     210,
     _OPERATOR,
-    "Make sure that no move is under way, then lift the pause with "
-    "`magnum-cluster-api-fix repair --unpause`.",
+    "Make sure that no move is under way, then remove the pause with "
+    f"{_REPAIR} --unpause`.",
+    "The Cluster or an object is paused. A move's pause looks like any other.",
+    (Flag.UNPAUSE,),
 )
 CLUSTER_MISSING = Cause(
     "cluster-missing",
     300,
     _OPERATOR,
-    f"Restore the Cluster, or release what is left with {_REPAIR}.",
+    "Check that Magnum uses the right management cluster. Restore the "
+    f"Cluster, or end a deletion with {_REPAIR}`.",
+    "The Cluster object is absent, while its objects or servers are not. No "
+    "controller here acts on them.",
+    _TAKE_OVER,
 )
 OS_CLUSTER_MISSING = Cause(
     "openstack-cluster-missing",
     310,
     _OPERATOR,
-    f"Restore the OpenStackCluster, or release its machines with {_REPAIR}.",
+    f"Restore the OpenStackCluster, or release its machines with {_REPAIR}`.",
+    "The OpenStackCluster went before the machines that need it.",
+    _TAKE_OVER,
 )
 OWNER_MISSING = Cause(
     "owner-missing",
     320,
     _OPERATOR,
-    f"Release what is left, leaf first, with {_REPAIR}.",
+    f"Release what is left, leaf first, with {_REPAIR}`.",
+    "An object's owner, or another object that it needs, went first.",
+    _TAKE_OVER,
 )
 SECRET_MISSING = Cause(
     "secret-missing",
     400,
     _OPERATOR,
-    "Restore it with `magnum-cluster-api-fix repair --credential FILE`.",
+    f"Restore it with {_REPAIR} --credential FILE`.",
+    "The `STACK-cloud-config` Secret is gone.",
+    (Flag.CREDENTIAL,),
 )
 CREDENTIAL_REFUSED = Cause(
     "credential-refused",
     410,
     _OPERATOR,
-    "Replace it with `magnum-cluster-api-fix repair --credential FILE`.",
+    f"Replace it with {_REPAIR} --credential FILE`. If the project is gone, "
+    "use `--teardown`.",
+    "Keystone refuses the credential in that Secret.",
+    (Flag.CREDENTIAL,),
 )
 CLASS_MISSING = Cause(
-    "cluster-class-missing", 500, _OPERATOR, "Restore the ClusterClass."
+    "cluster-class-missing",
+    500,
+    _OPERATOR,
+    "Restore the ClusterClass. The controller may then take some minutes.",
+    "The ClusterClass is gone, so the topology cannot change. From Cluster "
+    "API 1.10 the Cluster cannot be deleted either.",
 )
 REQUEST_REFUSED = Cause(
     "request-refused",
     510,
     _OPERATOR,
-    "Mend what the refusal names; Magnum keeps trying.",
+    "Fix the refusal, which the conductor logs; Magnum keeps trying.",
+    "A webhook or a service refuses one of the driver's own changes.",
 )
 TOPOLOGY_FAILED = Cause(
     "topology-not-reconciled",
     520,
     _OPERATOR,
-    "Mend what the Cluster's TopologyReconciled condition names.",
+    "Fix what the Cluster's TopologyReconciled condition names.",
+    "The topology controller fails before it comes to the node group.",
+)
+VOLUME_STUCK = Cause(
+    "volume-stuck",
+    590,
+    _OPERATOR,
+    "Fix the volume in Cinder, or reset it with "
+    "`openstack volume set --state error`.",
+    "A machine's boot volume stays in a state, such as `creating`, in which "
+    "it can be neither used nor deleted.",
+    (Flag.OLDER_THAN,),
 )
 NEVER_PROVISIONED = Cause(
     "never-provisioned",
     600,
     _OPERATOR,
-    f"Release it with {_REPAIR}, which first asks Nova for the server.",
+    f"Release it with {_REPAIR}`, which first asks Nova for the server.",
+    "A machine never had a server, and its controller reports an error.",
+    _TAKE_OVER,
 )
 SERVER_LOCKED = Cause(
     "server-locked",
     700,
     _TENANT,
     "Unlock it with `openstack server unlock`.",
+    "Nova refuses to delete a locked server.",
 )
 CLOUD_POLICY = Cause(
     "cloud-policy",
     710,
     _OPERATOR,
-    "Give the cluster's credential the role that the cloud's policy asks for.",
+    "Change the policy. Or make a new application credential that has the "
+    "role, as the old one cannot gain it, and use "
+    f"{_REPAIR} --credential FILE`.",
+    "The cloud's policy refuses the cluster's credential.",
+    _TAKE_OVER,
 )
 SERVER_ERROR = Cause(
     "server-error",
     720,
     _OPERATOR,
-    "Mend the fault in Nova, or delete the server with "
-    "`magnum-cluster-api-fix repair --delete-servers`.",
+    "Fix the fault in Nova, or delete the server with "
+    f"{_REPAIR} --delete-servers`.",
+    "A server is in `ERROR`.",
+    _TAKE_OVER,
 )
 BALANCER_STUCK = Cause(
     "balancer-stuck",
     740,
     _OPERATOR,
-    "Bring the load balancer out of that state in Octavia, or delete it.",
+    "Fail over or delete a load balancer that is in ERROR. Octavia does "
+    "neither while it is PENDING: fix Octavia's worker, or set the status to "
+    "ERROR first.",
+    "The API's load balancer, or a Service's, is busy, in error, or does not "
+    "go.",
 )
 PORT_IN_USE = Cause(
     "port-in-use",
     750,
     _TENANT,
-    "Delete the port, or move it off the cluster's network and security "
-    "groups.",
+    "Delete the port, or move it off the cluster's network, router and "
+    "security groups.",
+    "A port holds the cluster's network, router or a security group. It may "
+    "be a dead machine's, which `repair` deletes.",
+    (),
 )
 CLOUD_REFUSED = Cause(
     "cloud-refused",
     760,
     _OPERATOR,
-    "Mend what the refusal names; the controller keeps trying.",
+    "Fix that in the named service; the controller keeps trying.",
+    "The cloud refuses for another reason, or accepts a deletion and does "
+    "not end it.",
+    _TAKE_OVER,
 )
 WORKLOAD_UNREACHABLE = Cause(
     "workload-unreachable",
     800,
     _OPERATOR,
     "Restore the cluster's Kubernetes API, or go without it with "
-    "`magnum-cluster-api-fix repair --skip-drain`.",
+    f"{_REPAIR} --skip-drain`.",
+    "The cluster's own Kubernetes API cannot be reached to drain a node.",
+    (Flag.SKIP_DRAIN,),
 )
 PRE_DRAIN_HOOK = Cause(
     "pre-drain-hook",
     810,
     _OPERATOR,
-    "Let the hook's owner finish, or lift it with "
-    "`magnum-cluster-api-fix repair --lift-hook NAME`.",
+    "Let the hook's owner finish, or remove the hook with "
+    f"{_REPAIR} --lift-hook NAME`.",
+    "The named pre-drain hook holds a Machine.",
+    (Flag.LIFT_HOOK,),
 )
 DRAIN_BLOCKED = Cause(
     "drain-blocked",
     820,
     _TENANT,
-    "Relax the PodDisruptionBudget, make room for the pods elsewhere, or "
-    "delete them.",
+    "Relax the PodDisruptionBudget or fix the webhook, make room for the "
+    "pods elsewhere, or delete them.",
+    "A budget, or a webhook or policy of the tenant's, refuses an eviction "
+    "or the cordon. Up to Cluster API 1.8, also any drain that outlasts "
+    "`stall_after`.",
 )
 DRAINING = Cause(
     "draining",
     830,
     _TENANT,
     "Wait for the pods to stop, or delete those that do not.",
+    "Pods are being evicted.",
 )
 VOLUME_DETACH = Cause(
     "volume-detach",
     840,
     _TENANT,
     "Wait for the volumes to detach, or stop the pods that use them.",
+    "Volumes are still attached to a node.",
 )
-PRE_TERMINATE_HOOK = Cause(
-    "pre-terminate-hook", 850, _OPERATOR, PRE_DRAIN_HOOK.next_step
+PRE_TERMINATE_HOOK = dataclasses.replace(
+    PRE_DRAIN_HOOK,
+    code="pre-terminate-hook",
+    rank=850,
+    meaning="The named pre-terminate hook holds a Machine.",
 )
 NODE_DELETION = Cause(
     "node-deletion",
     860,
     _TENANT,
     "Delete the Node from the cluster, or remove what keeps it there.",
+    "The server has gone, but not its Node object.",
 )
 UNKNOWN_FINALIZER = Cause(
     "unknown-finalizer",
     900,
     _OPERATOR,
-    "Restore the controller that owns the finalizer, or release the object "
-    f"with {_REPAIR}.",
+    "Restore the controller that owns the finalizer, or remove it with "
+    f"{_REPAIR} --remove-finalizer NAME`.",
+    "The named finalizer is not one of Cluster API's.",
+    (Flag.REMOVE_FINALIZER,),
 )
-NO_OWNER = Cause("no-owner", 910, _OPERATOR, f"Delete it with {_REPAIR}.")
+NO_OWNER = Cause(
+    "no-owner",
+    910,
+    _OPERATOR,
+    f"Delete it with {_REPAIR}`.",
+    "Nothing owns an object, so nothing deletes it.",
+    _TAKE_OVER,
+)
 SERVERS_REMAIN = Cause(
     "servers-remain",
     1000,
     _TENANT,
     "Delete each server, or if it is your own, rename it and keep it out of "
     "the cluster's server groups. If the cluster was moved, ask the operator.",
+    "Nova has servers that match the deletion and belong to no object.",
+)
+NO_PROGRESS = Cause(
+    "no-progress",
+    7000,
+    _OPERATOR,
+    "Check that this controller runs, and read its log.",
+    "`stall_after` has passed, and nothing says why. The deepest object and "
+    "its controller are named.",
 )
 NOTHING_LEFT = Cause(
     "nothing-left",
     8000,
     _OPERATOR,
-    f"Wait for Magnum's next poll, or finish the row with {_REPAIR}.",
+    f"Wait for Magnum's next poll, or finish the record with {_REPAIR}`.",
+    "Only Magnum's record is left. Shown only by the command.",
+    (),
 )
 IN_PROGRESS = Cause(
     "in-progress",
@@ -209,6 +329,28 @@ IN_PROGRESS = Cause(
     _TENANT,
     "Wait; if nothing changes, ask the operator to run "
     "`magnum-cluster-api-fix explain`.",
+    "None of the above, and `stall_after` has not passed.",
+    (),
 )
 
 ALL = tuple(value for value in globals().values() if isinstance(value, Cause))
+
+# These end by themselves.
+PASSING = (IN_PROGRESS, DRAINING, NOTHING_LEFT)
+# Only the conductor that made the call knows of these.
+OF_OWN_CALLS = (
+    SERVICE_DOWN,
+    CONTROLLER_DOWN,
+    FORBIDDEN,
+    LOCK_BUSY,
+    REQUEST_REFUSED,
+    BALANCER_STUCK,
+)
+
+# The same code as CREDENTIAL_REFUSED, with the one way out that is left.
+PROJECT_GONE = dataclasses.replace(
+    CREDENTIAL_REFUSED,
+    next_step="No credential can be made without the project. Delete the "
+    f"cluster, then use {_REPAIR} --teardown`.",
+    remedy=_TAKE_OVER,
+)

@@ -1,102 +1,76 @@
-"""Whether a deletion starts, waits, finishes or has expired.
+"""Running the rules. They explain a wait, and neither end nor prolong one."""
 
-Only what is left decides that. Rules explain a wait, and can neither end
-nor prolong one.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
+from typing import TypeVar
 
 from oslo_log import log as logging
 from stevedore import extension
 
-from magnum_cluster_api_fix.model import remains
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.verdict import Deletion
-from magnum_cluster_api_fix.model.verdict import Outcome
 from magnum_cluster_api_fix.model.verdict import Rule
 from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import State
+from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
+from magnum_cluster_api_fix.rules import causes
+from magnum_cluster_api_fix.rules import stall
 
 LOG = logging.getLogger(__name__)
 
 NAMESPACE = "magnum_cluster_api_fix.rules"
 
-_LAPSED = Blocker(
-    catalog.REQUEST_LAPSED,
+W = TypeVar("W", bound=Work)
+
+_EXPIRED = Blocker(
+    catalog.REQUEST_EXPIRED,
     "The request failed or is too old, and the nodes may be in use.",
 )
 
 
-def load_rules() -> dict[str, Rule]:
+def site_rules() -> list[Rule]:
     """Stevedore logs and skips a rule that does not import."""
     manager: Any = extension.ExtensionManager(NAMESPACE)
-    return {found.entry_point_target: found.plugin for found in manager}
-
-
-def outcome_of(deletion: Deletion) -> Outcome:
-    if deletion.unfinished and remains.nothing_is_left(deletion):
-        return Outcome.FINISH
-    if not deletion.asked_for:
-        return Outcome.LEAVE
-    if not deletion.live:
-        return Outcome.WAIT
-    snapshot, stamped_at = deletion.snapshot, deletion.stamped_at
-    if (
-        stamped_at
-        and snapshot.now - stamped_at <= snapshot.policy.resume_window
-    ):
-        return Outcome.START
-    return Outcome.EXPIRE
+    return [found.plugin for found in manager]
 
 
 class Judge:
-    def __init__(self, rules: Mapping[str, Rule]) -> None:
-        self._rules = rules
+    def __init__(self, more_rules: Sequence[Rule] = ()) -> None:
+        self._rules = (*causes.OF_DELETIONS, *more_rules)
         self._broken: set[str] = set()
 
-    def judge(self, deletion: Deletion) -> Verdict:
-        outcome = outcome_of(deletion)
-        if outcome is Outcome.FINISH:
-            return Verdict(deletion, outcome)
-        return Verdict(deletion, outcome, self.explain(deletion))
+    def deletion(self, deletion: Deletion) -> Verdict:
+        """One that was requested gets at least one blocker."""
+        blockers = self._run(self._rules, deletion)
+        if deletion.state in (State.EXPIRED, State.FAILED):
+            blockers.insert(0, _EXPIRED)
+        if not blockers and deletion.state is not State.NOT_REQUESTED:
+            blockers = [_unexplained(deletion)]
+        return Verdict(deletion, tuple(blockers))
 
-    def explain(self, deletion: Deletion) -> tuple[Blocker, ...]:
-        """Its blockers, deepest first. An unfinished one has at least one."""
-        blockers = [
-            blocker
-            for name, rule in self._rules.items()
-            for blocker in self._apply(name, rule, deletion)
-        ]
-        blockers.sort(key=lambda b: (b.cause.rank, b.cause.code, b.summary))
-        if not deletion.going:
-            return tuple(blockers)
-        if (
-            _is_unstarted(deletion)
-            and outcome_of(deletion) is not Outcome.START
-        ):
-            blockers.insert(0, _LAPSED)
-        return tuple(blockers) or (_in_progress(deletion),)
-
-    def _apply(
-        self, name: str, rule: Rule, deletion: Deletion
+    def _run(
+        self, rules: Iterable[Callable[[W], Iterable[Blocker]]], work: W
     ) -> list[Blocker]:
-        try:
-            found = list(rule(deletion) or ())
-            if not all(map(_is_well_formed, found)):
-                raise TypeError("A rule must yield Blocker objects.")
-        except Exception:
-            # Once: it would otherwise fill the log every ten seconds.
-            if name not in self._broken:
-                self._broken.add(name)
-                LOG.exception("Rule %s failed and is skipped.", name)
-            return []
-        return found
-
-
-def _is_unstarted(deletion: Deletion) -> bool:
-    return deletion.unfinished and deletion.live
+        blockers: list[Blocker] = []
+        for rule in rules:
+            try:
+                found = list(rule(work) or ())
+                if not all(map(_is_well_formed, found)):
+                    raise TypeError("A rule must yield Blocker objects.")
+            except Exception:
+                # A site's rule can raise anything, and does so at each poll.
+                name = f"{rule.__module__}:{getattr(rule, '__name__', rule)}"
+                if name not in self._broken:
+                    self._broken.add(name)
+                    LOG.exception("Rule %s failed and is skipped.", name)
+                continue
+            blockers += found
+        blockers.sort(key=lambda b: (b.cause.rank, b.cause.code, b.summary))
+        return list({(b.cause.code, b.summary): b for b in blockers}.values())
 
 
 def _is_well_formed(blocker: Blocker) -> bool:
@@ -109,10 +83,18 @@ def _is_well_formed(blocker: Blocker) -> bool:
     )
 
 
-def _in_progress(deletion: Deletion) -> Blocker:
+def _unexplained(deletion: Deletion) -> Blocker:
+    objects = deletion.objects
+    if deletion.stalled:
+        if deletion.state is State.REQUESTED:
+            return stall.no_progress([])
+        if going := [obj for obj in objects if obj.terminating]:
+            return stall.no_progress(stall.deepest(going))
+        # Nothing has begun to delete even the topmost one.
+        return stall.no_progress(objects[:1])
     summary = "Cluster API is deleting what is left."
-    if _is_unstarted(deletion):
+    if deletion.state is State.REQUESTED:
         summary = "Magnum has yet to hand the request to Cluster API."
-    elif deletion.balancers and not deletion.objects:
+    elif deletion.balancers and not objects:
         summary = "Octavia is deleting the cluster's load balancers."
     return Blocker(catalog.IN_PROGRESS, summary)

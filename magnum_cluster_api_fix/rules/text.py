@@ -18,31 +18,38 @@ _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*\x07")
 _IPV6 = re.compile(
     r"(?<![\w:])\[?([0-9a-f.]*:[0-9a-f:.]*[0-9a-f])(\]:\d+|\])?", re.I
 )
-_REDACTIONS = tuple(
-    (re.compile(pattern, re.I), replacement)
-    for pattern, replacement in (
-        (r"-----BEGIN .*?(-----END [A-Z ]+-----|$)", _SECRET),
-        (r"\b[a-z][a-z0-9+]{1,20}://[^\s\"'<>]*[^\s\"'<>.,;:)\]]", _ADDRESS),
-        (r"\b(bearer|basic) [\w.~+/=-]{8,}", rf"\1 {_SECRET}"),
-        (
-            r"(password|passwd|secret|token|api[-_]?key)"
-            r"(\\?[\"']? ?[=:] ?)(\\?\"[^\"]*\"|'[^']*'|[^\s,;]+)",
-            rf"\1\2{_SECRET}",
-        ),
-        # Fernet tokens, JSON web tokens, and other long unbroken keys.
-        (r"(?-i:\b(gAAAA|eyJ)[\w.=-]{8,})", _SECRET),
-        (r"(?<![a-z0-9+])[a-z0-9+]{65,}=*", _SECRET),
-        (r"(?<![\d.])\d{1,3}(\.\d{1,3}){3}(:\d+|/\d+)?(?!\.?\d)", _ADDRESS),
-        (r"\b(lookup|dial tcp|dial udp) [\w.-]+(:\d+)?", rf"\1 {_ADDRESS}"),
-        (r"(?<![\w.-])([a-z][\w-]*\.)+[a-z][\w-]*:\d{2,5}\b", _ADDRESS),
-        (
-            r"(?<![\w.-])[\w-]+(\.[\w-]+)*"
-            r"\.(svc|local|internal|lan|corp|localdomain)(?![\w/-]|\.\w)",
-            _ADDRESS,
-        ),
-        # These differ from try to try, and would rewrite a steady reason.
-        (r"\breq-[0-9a-f-]{36}", "req-..."),
-    )
+
+
+def _compiled(*pairs: tuple[str, str]) -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(pattern, re.I), new) for pattern, new in pairs]
+
+
+_SECRETS = _compiled(
+    (r"-----BEGIN .*?(-----END [A-Z ]+-----|$)", _SECRET),
+    (r"(?<![\w.-])([\w.-]+):(?!//)[^\s@]+@", rf"\1:{_SECRET}@"),
+    (r"\b(bearer|basic) [\w.~+/=-]{8,}", rf"\1 {_SECRET}"),
+    (
+        r"(password|passwd|secret|token|[a-z][-_]key|apikey)"
+        r"(\\?[\"']? ?[=:] ?)(\\?\"[^\"]*\"|'[^']*'|[^\s,;]+)",
+        rf"\1\2{_SECRET}",
+    ),
+    # Fernet tokens, JSON web tokens, and other long unbroken keys.
+    (r"(?-i:\b(gAAAA|eyJ)[\w.=-]{8,})", _SECRET),
+    (r"(?<![a-z0-9+])[a-z0-9+]{65,}=*", _SECRET),
+)
+_ADDRESSES = _compiled(
+    (r"\b[a-z][a-z0-9+]{1,20}://[^\s\"'<>]*[^\s\"'<>.,;:)\]]", _ADDRESS),
+    (r"(\bhost=|\]@)['\"]?[\w.-]+['\"]?", rf"\1{_ADDRESS}"),
+    (r"(?<![\d.])\d{1,3}(\.\d{1,3}){3}(:\d+|/\d+)?(?!\.?\d)", _ADDRESS),
+    (r"\b(lookup|dial tcp|dial udp) [\w.-]+(:\d+)?", rf"\1 {_ADDRESS}"),
+    (r"(?<![\w.-])([a-z][\w-]*\.)+[a-z][\w-]*:\d{2,5}\b", _ADDRESS),
+    (
+        r"(?<![\w.-])[\w-]+(\.[\w-]+)*"
+        r"\.(svc|local|internal|lan|corp|localdomain)(?![\w/-]|\.\w)",
+        _ADDRESS,
+    ),
+    # These differ from try to try, and would rewrite a steady reason.
+    (r"\breq-[0-9a-f-]{36}", "req-..."),
 )
 
 
@@ -65,10 +72,22 @@ def _printable_character(character: str) -> str:
     return "?" if ord(character) > 0xFFFF else character
 
 
-def scrub(text: str) -> str:
-    """Printable, and without secrets or internal addresses."""
+def redact(text: str) -> str:
+    """For the operator: printable, and without what looks like a secret."""
     text = printable(text)
-    for pattern, replacement in _REDACTIONS:
+    for pattern, replacement in _SECRETS:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def scrub(text: str) -> str:
+    """For the tenant: also without what looks like an address.
+
+    Patterns miss things. They only back up the rule that a tenant is shown
+    nothing but what is known to be theirs.
+    """
+    text = redact(text)
+    for pattern, replacement in _ADDRESSES:
         text = pattern.sub(replacement, text)
     return _IPV6.sub(_without_ipv6, text)
 

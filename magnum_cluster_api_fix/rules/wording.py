@@ -5,13 +5,19 @@ It holds no running time or counter, so an unchanged state is not rewritten.
 
 from collections.abc import Sequence
 import datetime
+import re
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
-from magnum_cluster_api_fix.model.rows import GroupRow
+from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.verdict import Deletion
+from magnum_cluster_api_fix.model.verdict import Cause
 from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.model.work import NOT_STARTED
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
 LONGEST_REASON = 1000
@@ -22,15 +28,25 @@ _LONGEST_STEP = 250
 _LONGEST_LEFT = 400
 _KINDS_IN_ORDER = (kinds.CLUSTER, *kinds.TREE)
 
-NO_CLUSTER_OBJECT = (
-    "The cluster's Cluster object is missing from the management cluster, or "
-    "is being deleted there. Next step (operator): Restore it, or delete the "
-    "cluster in Magnum."
-)
 NO_ENTRY = (
     "This node group is not in the cluster's topology. Next step (tenant): "
     "Delete it and create it again."
 )
+
+
+def next_step(cause: Cause) -> str:
+    step = text.shorten(text.scrub(cause.next_step), _LONGEST_STEP)
+    if cause.actor is Actor.OPERATOR:
+        step += f" Contact the operator and quote the code {_code(cause)}."
+    return f"Next step ({cause.actor.value}): {step}"
+
+
+def no_cluster_object() -> str:
+    cause = catalog.CLUSTER_MISSING
+    return (
+        f"[{cause.code}] The cluster's Cluster object is missing from the "
+        f"management cluster, or is being deleted there. {next_step(cause)}"
+    )
 
 
 def requested(moment: datetime.datetime) -> str:
@@ -45,20 +61,15 @@ def with_cluster(moment: datetime.datetime) -> str:
     )
 
 
-def handed_over(moment: datetime.datetime) -> str:
-    return f"{stamp.render(moment)} Only Magnum's own records are left."
-
-
 def waiting(verdict: Verdict) -> str:
-    deletion = verdict.deletion
+    deletion = verdict.work
     root, *others = verdict.blockers
-    since = deletion.requested_at
+    since = deletion.since
     head = [
         stamp.render(since) if since else "",
         STALLED if deletion.stalled else "",
     ]
-    step = text.shorten(text.scrub(root.cause.next_step), _LONGEST_STEP)
-    tail = [left(deletion), f"Next step ({root.cause.actor.value}): {step}"]
+    tail = [left(deletion), next_step(root.cause)]
     room = LONGEST_REASON - len(_join(*head, *tail)) - 1
     causes = text.shorten(describe(root), room)
     for blocker in others:
@@ -69,16 +80,39 @@ def waiting(verdict: Verdict) -> str:
 
 
 def describe(blocker: Blocker) -> str:
-    code = text.shorten(text.printable(blocker.cause.code), _LONGEST_CODE)
-    return f"[{code}] {text.scrub(blocker.summary)}"
+    return f"[{_code(blocker.cause)}] {text.scrub(blocker.summary)}"
 
 
-def left(deletion: Deletion) -> str:
+def for_operator(blocker: Blocker) -> str:
+    """The summary, and what is kept from the tenant."""
+    detail = text.shorten(text.redact(blocker.detail), LONGEST_REASON)
+    return _join(text.redact(blocker.summary), detail and f"Details: {detail}")
+
+
+def _code(cause: Cause) -> str:
+    return text.shorten(text.printable(cause.code), _LONGEST_CODE)
+
+
+def recorded(reason: str | None) -> Blocker | None:
+    """For display: what the conductor says of a call that only it makes."""
+    found = re.search(
+        r"\[([a-z-]+)\] (.+?) (?:Also|Left|Next step)[: ]", reason or ""
+    )
+    for cause in catalog.OF_OWN_CALLS:
+        if found and found[1] == cause.code:
+            return Blocker(cause, f"The conductor reports: {found[2]}")
+    return None
+
+
+def left(deletion: Work) -> str:
     """Counts of all that is left, with names for the most telling kind."""
+    if not isinstance(deletion, Deletion):
+        return ""
     found = {kind: deletion.of_kind(kind) for kind in _KINDS_IN_ORDER}
     by_interest = (*kinds.MACHINE_KINDS, *reversed(_KINDS_IN_ORDER))
     named = next((kind for kind in by_interest if found[kind]), None)
-    parts = ["the topology entry"] if deletion.live and deletion.group else []
+    has_entry = deletion.group and deletion.state in NOT_STARTED
+    parts = ["the topology entry"] if has_entry else []
     for kind, objects in found.items():
         if objects:
             parts.append(text.count(len(objects), kind.name))
@@ -105,15 +139,18 @@ def expired(deletion: Deletion) -> str:
 def deleting_groups(verdicts: Sequence[Verdict]) -> str:
     """For the cluster: ``nodegroup list`` shows no reasons."""
     worst = min(verdicts, key=lambda verdict: verdict.blockers[0].cause.rank)
-    lead = f"Deleting {_groups([v.deletion.row.name for v in verdicts])}."
-    if len(verdicts) > 1:
-        lead += f" For {text.names([worst.deletion.row.name])}:"
+    names = [v.work.group.name for v in verdicts if v.work.group]
+    lead = f"Deleting {_groups(names)}."
+    if len(verdicts) > 1 and worst.work.group:
+        lead += f" For {text.names([worst.work.group.name])}:"
     tail = "See `openstack coe nodegroup show` for the next step."
     room = LONGEST_REASON - len(_join(lead, tail)) - 1
     return _join(lead, text.shorten(describe(worst.blockers[0]), room), tail)
 
 
-def failed_groups(groups: Sequence[GroupRow], *, recently: bool) -> str | None:
+def failed_groups(
+    groups: Sequence[GroupRecord], *, recently: bool
+) -> str | None:
     if not groups:
         return None
     lead = "Failed" if recently else "Still failed from an earlier operation"
@@ -123,10 +160,11 @@ def failed_groups(groups: Sequence[GroupRow], *, recently: bool) -> str | None:
     )
 
 
-def unchecked(error: Exception) -> str:
+def unchecked(error_name: str) -> str:
     return (
-        f"Magnum cannot tell the progress ({type(error).__name__}) and keeps "
-        "trying. Next step (operator): See the conductor's log."
+        f"Magnum cannot tell the progress ({error_name}) and keeps "
+        "trying. Next step (operator): See the conductor's log. Contact the "
+        "operator and quote this text."
     )
 
 

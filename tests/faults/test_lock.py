@@ -7,8 +7,8 @@ import fixtures
 from magnum_cluster_api import sync
 
 from lab import faults as lab_faults
-from magnum_cluster_api_fix.driver import lock
 from magnum_cluster_api_fix.driver import runtime
+from magnum_cluster_api_fix.engine import lock
 from tests import base
 from tests.faults import deletions
 
@@ -21,10 +21,10 @@ class LockTest(base.LabTestCase):
         super().setUp()
         self.cluster = self.lab.seed_cluster(groups={GROUP: 1}, workers=0)
         self.name = f"cluster-{self.cluster.uuid}"
-        self.patch_constant("requests._LOCK_WAIT", 0)
+        self.patch_constant("conductor._REQUEST_WAITS_FOR", 0)
 
     def patch_constant(self, name, value):
-        name = f"magnum_cluster_api_fix.driver.{name}"
+        name = f"magnum_cluster_api_fix.engine.{name}"
         self.useFixture(fixtures.MonkeyPatch(name, value))
 
     def renew_often(self):
@@ -41,7 +41,7 @@ class LockTest(base.LabTestCase):
             time.sleep(0.05)
 
     def ours(self):
-        return runtime.current().locks.hold(self.cluster.uuid)
+        return runtime.current().conductor.locks.hold(self.cluster.uuid)
 
     def request_behind_upstreams_lock(self):
         theirs = sync.ClusterLock(self.cluster.uuid)

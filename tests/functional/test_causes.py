@@ -1,4 +1,4 @@
-"""Each cause is named, and the deletion finishes once it is lifted."""
+"""Each cause is named, and the deletion finishes once it is removed."""
 
 import copy
 
@@ -9,6 +9,7 @@ from tests.functional.base import GROUP
 from tests.functional.base import WORKER
 
 REPAIR = "`magnum-cluster-api-fix repair"
+CONTACT = "Contact the operator and quote the code"
 
 
 class CauseTestCase(base.DeletionTestCase):
@@ -56,25 +57,28 @@ DRAIN = (
     "[drain-blocked] Pods cannot be evicted from node {o[0]}, {o[1]}, {o[2]} "
     'and 2 more: "%s". Left: %s5 Machines ({m[0]}, {m[1]}, {m[2]} and 2 '
     "more), 5 OpenStackMachines. Next step (tenant): Relax the "
-    "PodDisruptionBudget, make room for the pods elsewhere, or delete them."
+    "PodDisruptionBudget or fix the webhook, make room for the pods "
+    "elsewhere, or delete them."
 )
 PARENT = (
     "[openstack-cluster-missing] The OpenStackCluster has gone, and without "
     "it no controller will delete %s. Left: %s. Next step (operator): Restore "
-    f"the OpenStackCluster, or release its machines with {REPAIR}`."
+    f"the OpenStackCluster, or release its machines with {REPAIR}`. "
+    f"{CONTACT} openstack-cluster-missing."
 )
 PAUSED = (
     "[paused] Cluster API is paused for Cluster kube-00001. Left: %s. Next "
-    "step (operator): Make sure that no move is under way, then lift the "
-    f"pause with {REPAIR} --unpause`."
+    "step (operator): Make sure that no move is under way, then remove the "
+    f"pause with {REPAIR} --unpause`. {CONTACT} paused."
 )
 NEVER = (
     '[never-provisioned] %s {o[0]} never had a server: "no flavors were found '
     'with the name m1.retired". Left: %s. Next step (operator): Release it '
-    f"with {REPAIR}`, which first asks Nova for the server."
+    f"with {REPAIR}`, which first asks Nova for the server. {CONTACT} "
+    "never-provisioned."
 )
 LOCKED = (
-    '[server-locked] The cloud does not delete {o[0]}: "Instance {s[0]} is '
+    '[server-locked] Nova refused to delete {o[0]}: "Instance {s[0]} is '
     'locked". Left: %s. Next step (tenant): Unlock it with `openstack server '
     "unlock`."
 )
@@ -131,8 +135,7 @@ class OldIncidentsTest(IncidentsMixin, CauseTestCase):
     reasons = {  # noqa: RUF012
         "missing-deployment": DRAIN
         % (
-            'error when evicting pods/"web-0" -n "shop": global timeout '
-            "reached: 20s",
+            'error when evicting pods/"web-0" -n "shop"',
             "",
         ),
         "parent-gone": PARENT
@@ -165,7 +168,7 @@ class OtherCausesTest(CauseTestCase):
         for hold, code, words in (
             ("volume-detach", "volume-detach", ()),
             ("node-deletion", "node-deletion", ()),
-            ("unreachable", "workload-unreachable", ("[address]",)),
+            ("unreachable", "workload-unreachable", ("cannot be reached",)),
         ):
             cluster = self.seed()
             (node,) = cluster.names("Machine", GROUP)
@@ -215,8 +218,9 @@ class OtherCausesTest(CauseTestCase):
         refusal = 'admission webhook "validation.cluster" denied the request'
         self.lab.kube.faults.inject(403, method="PATCH", message=refusal)
         self.names(
-            cluster, self.lab.kube.faults.clear, "request-refused", refusal
+            cluster, self.lab.kube.faults.clear, "request-refused", "a webhook"
         )
+        self.assertIn(refusal, self.lab.magnum.logs.text)
 
     def test_lock_that_stays_busy(self):
         cluster = self.seed()

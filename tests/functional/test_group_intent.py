@@ -53,7 +53,8 @@ class StampTest(base.DeletionTestCase):
         self.lab.kube.delete("Cluster", cluster.stack_id)
         self.lab.run()
         self.lab.magnum.poll_health()
-        self.assertEqual("UPDATE_FAILED", cluster.row().status)
+        self.assertEqual("UPDATE_IN_PROGRESS", cluster.row().status)
+        self.assertIn("[cluster-missing]", cluster.row().status_reason)
         self.assertEqual(3, len(cluster.groups()))
 
     def test_verdict_on_an_older_stamp_is_not_written(self):

@@ -123,6 +123,7 @@ class OddGroupsTest(base.DeletionTestCase):
         (name,) = cluster.names("Machine", GROUP)
         message = (
             "\x1b[31m\U0001f4a5 password=hunter2 at https://10.1.2.3:6443/x "
+            + "\n* Pod shop/web-0: failed to evict Pod, "
             + "pod " * 2000
         )
         condition = {
@@ -137,6 +138,7 @@ class OddGroupsTest(base.DeletionTestCase):
         self.lab.magnum.poll()
         for row in (cluster.group(GROUP), cluster.row()):
             self.assertIn(
-                '"? password=[redacted] at [address] pod', row.status_reason
+                f'{name}: "Pod shop/web-0: failed to evict Pod". ',
+                row.status_reason,
             )
-            self.assertLessEqual(len(row.status_reason), 1000)
+            self.assertNotIn("password", row.status_reason)

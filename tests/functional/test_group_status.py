@@ -89,13 +89,14 @@ class SettlingTest(base.DeletionTestCase):
         self.assertEqual("UPDATE_COMPLETE", cluster.group("red").status)
         self.assertIn("(KeyError)", cluster.group("odd").status_reason)
 
-    def test_missing_cluster_ends_an_update(self):
+    def test_missing_cluster_is_named_and_fails_no_update(self):
         cluster = self.seed()
         cluster.resize(GROUP, 2)
         self.lab.kube.force_remove("Cluster", cluster.stack_id)
         self.lab.magnum.poll()
-        self.assertEqual("UPDATE_FAILED", cluster.group(GROUP).status)
-        self.assertEqual("UPDATE_FAILED", cluster.row().status)
+        for record in (cluster.group(GROUP), cluster.row()):
+            self.assertEqual("UPDATE_IN_PROGRESS", record.status)
+            self.assertIn("[cluster-missing]", record.status_reason)
 
     def test_create_that_never_reached_the_topology(self):
         cluster = self.seed(groups={})

@@ -3,52 +3,77 @@
 from collections.abc import Iterator
 
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import snapshot as snapshots
-from magnum_cluster_api_fix.model.snapshot import Failure
-from magnum_cluster_api_fix.model.snapshot import Problem
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Service
+from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.verdict import Deletion
+from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules import wording
 
 
-def failed_calls(deletion: Deletion) -> Iterator[Blocker]:
-    for failure in deletion.failures:
-        yield blocker_for(failure, deletion.snapshot.cluster_absent)
+def failed_calls(work: Work) -> Iterator[Blocker]:
+    for failure in work.failures:
+        yield blocker_for(failure, work.snapshot.cluster_absent)
+
+
+def webhook_down(work: Work) -> Iterator[Blocker]:
+    if kind := work.snapshot.webhook_down:
+        yield blocker_for(Failure(Call(Verb.GET, kind), Problem.WEBHOOK_DOWN))
+
+
+def in_words(failure: Failure) -> str:
+    """For the operator."""
+    return wording.for_operator(blocker_for(failure))
 
 
 def blocker_for(failure: Failure, cluster_absent: bool = False) -> Blocker:
-    call, detail = failure.call, failure.detail
-    if failure.problem is Problem.FORBIDDEN:
-        summary = f"{call.service} forbids Magnum to {call}"
-        if cluster_absent and call.resource in (
-            "servers",
-            kinds.OS_SERVER.resource,
+    call, service = failure.call, failure.call.service
+    name = service.value
+    match failure.problem:
+        case Problem.FORBIDDEN if cluster_absent and call.target in (
+            Api.SERVERS,
+            kinds.OS_SERVER,
         ):
-            return Blocker(
-                catalog.UNVERIFIED,
-                f"{summary}, and without the Cluster object nothing else "
-                "shows that the servers are gone.",
+            cause = catalog.UNVERIFIED
+            summary = (
+                f"{name} forbids Magnum to {call}, and without the Cluster "
+                "object nothing else shows that the servers are gone."
             )
-        return Blocker(catalog.FORBIDDEN, f"{summary}.")
-    if failure.problem is Problem.BUSY:
-        return Blocker(
-            catalog.LOCK_BUSY,
-            "Another operation has held the cluster's lock for minutes.",
-        )
-    if failure.problem is Problem.NOT_INSTALLED:
-        return Blocker(
-            catalog.WRONG_CLUSTER,
-            f"The management cluster does not serve {call.resource}.",
-        )
-    if failure.problem is Problem.REFUSED:
-        of_balancer = call.service == snapshots.OCTAVIA
-        return Blocker(
-            catalog.BALANCER_STUCK if of_balancer else catalog.REQUEST_REFUSED,
-            f"{call.service} refuses to {call}: {text.quote(detail)}.",
-        )
-    return Blocker(
-        catalog.SERVICE_DOWN,
-        f"{call.service} is unavailable: Magnum cannot {call} "
-        f"({text.shorten(text.scrub(detail), 200)}).",
-    )
+        case Problem.FORBIDDEN:
+            cause = catalog.FORBIDDEN
+            summary = f"{name} forbids Magnum to {call}."
+        case Problem.BUSY:
+            cause = catalog.LOCK_BUSY
+            summary = "Another operation has held the cluster's lock for long."
+        case Problem.NOT_INSTALLED:
+            cause = catalog.WRONG_CLUSTER
+            summary = f"Magnum cannot {call}: {failure.summary}."
+        case Problem.WEBHOOK_DOWN:
+            cause = catalog.CONTROLLER_DOWN
+            summary = (
+                "A webhook of Cluster API does not answer, so its controller "
+                "is down."
+            )
+        case Problem.REFUSED:
+            of_octavia = service is Service.OCTAVIA
+            cause = (
+                catalog.BALANCER_STUCK
+                if of_octavia
+                else catalog.REQUEST_REFUSED
+            )
+            summary = f"{name} refused to {call} ({failure.summary})."
+            if failure.message and service is not Service.KUBERNETES:
+                quoted = text.quote(failure.message)
+                return Blocker(cause, f"{name} refused to {call}: {quoted}.")
+        case _:
+            cause = catalog.SERVICE_DOWN
+            summary = (
+                f"{name} is unavailable: Magnum cannot {call} "
+                f"({failure.summary})."
+            )
+    return Blocker(cause, summary, detail=failure.message)

@@ -8,7 +8,7 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Cause
-from magnum_cluster_api_fix.model.verdict import Deletion
+from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
@@ -33,6 +33,23 @@ _UNREACHABLE = re.compile(
     re.I,
 )
 _BUDGET = re.compile(r"disruption ?budget", re.I)
+_REFUSED = "failed to evict Pod"
+# The workload cluster's API has answered, whatever the webhook's own error.
+_ADMISSION = re.compile(
+    r"""(?:webhook|ValidatingAdmissionPolicy) ["']([\w.-]+)["']""", re.A
+)
+# The parts of Cluster API's messages that are known to be the tenant's own.
+_TENANTS_OWN = re.compile(
+    r"Pods? [\w.-]+/[\w.-]+(, [\w.-]+/[\w.-]+)*(, \.\.\. \(\d+ more\))?:"
+    r'|error when evicting pods/"[\w.-]+" -n "[\w.-]+"'
+    r"|[Cc]annot evict pod as it would violate the pod's disruption budget\.?"
+    r"|The disruption budget [\w.-]+ needs \d+ healthy pods and has \d+ "
+    r"currently"
+    r"|deletionTimestamp set, but still not removed from the Node"
+    r"|failed to evict Pod"
+    r"|PersistentVolume(Claim)?s[\w .]*: [\w./-]+(, [\w./-]+)*",
+    re.A,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,6 +96,8 @@ def _cut_off(deletion: Deletion, wait: _Wait) -> bool:
     cluster = deletion.snapshot.cluster
     if cluster is None or cluster.terminating:
         return False
+    if _ADMISSION.search(wait.message):
+        return False
     probe = cluster.condition("RemoteConnectionProbe", "False")
     return bool(
         _UNREACHABLE.search(wait.message) or (probe and wait.machine.node)
@@ -86,19 +105,32 @@ def _cut_off(deletion: Deletion, wait: _Wait) -> bool:
 
 
 def _gist(message: str) -> str:
-    """Its list without the heading, and a budget first, to survive a cut."""
-    lines = message.splitlines()
-    points = [line[2:] for line in lines if line.startswith("* ")] or lines
-    return "; ".join(sorted(points, key=lambda x: not _BUDGET.search(x)))
+    """What the tenant may read of it, a budget first, to survive a cut."""
+    lines = (
+        " ".join(match[0] for match in _TENANTS_OWN.finditer(line))
+        for line in message.splitlines()
+    )
+    points = sorted(filter(None, lines), key=lambda x: not _BUDGET.search(x))
+    return "; ".join(points)
 
 
 def _blocker(cause: Cause, lead: str, waits: list[_Wait]) -> Iterator[Blocker]:
     if not waits:
         return
+    message = waits[0].message
     summary = lead.format(text.names(wait.node for wait in waits))
-    if message := _gist(waits[0].message):
-        summary += f": {text.quote(message)}"
-    yield Blocker(cause, f"{summary}.", tuple(w.machine for w in waits))
+    if gist := _gist(message):
+        summary += f": {text.quote(gist)}"
+    if admission := _ADMISSION.search(message):
+        summary += (
+            f". The cluster's own webhook or policy {admission[1]} refuses "
+            "it, or does not answer"
+        )
+    machines = tuple(wait.machine for wait in waits)
+    is_all_shown = gist and message.rstrip().endswith(gist)
+    yield Blocker(
+        cause, f"{summary}.", machines, detail="" if is_all_shown else message
+    )
 
 
 def workload_unreachable(deletion: Deletion) -> Iterator[Blocker]:
@@ -112,14 +144,30 @@ def workload_unreachable(deletion: Deletion) -> Iterator[Blocker]:
 
 def drain(deletion: Deletion) -> Iterator[Blocker]:
     waits = [w for w in _waits(deletion, _DRAIN) if not _cut_off(deletion, w)]
-    blocked = [w for w in waits if w.failed or _BUDGET.search(w.message)]
+    blocked = [
+        w
+        for w in waits
+        if w.failed or _BUDGET.search(w.message) or _REFUSED in w.message
+    ]
     yield from _blocker(
         catalog.DRAIN_BLOCKED, "Pods cannot be evicted from node {}", blocked
+    )
+    # Up to 1.8, Cluster API only logs an eviction that fails.
+    silent = [
+        w
+        for w in waits
+        if deletion.stalled and not w.machine.new_style and w not in blocked
+    ]
+    yield from _blocker(
+        catalog.DRAIN_BLOCKED,
+        "The drain of node {} does not end, and Cluster API does not say "
+        "why. The usual cause is a PodDisruptionBudget",
+        silent,
     )
     yield from _blocker(
         catalog.DRAINING,
         "Pods are being evicted from node {}",
-        [wait for wait in waits if wait not in blocked],
+        [wait for wait in waits if wait not in blocked + silent],
     )
 
 
@@ -153,9 +201,10 @@ def hooks(deletion: Deletion) -> Iterator[Blocker]:
         held = [
             (wait.machine, hook)
             for wait in _waits(deletion, *steps)
-            for hook in wait.machine.hooks(prefix)
-            # The control plane lifts its own as a matter of course.
-            if hook != kinds.CONTROL_PLANE_HOOK or deletion.stalled
+            for hook in wait.machine.hooks
+            if hook.startswith(prefix)
+            # The control plane removes its own as a matter of course.
+            and (hook != kinds.CONTROL_PLANE_HOOK or deletion.stalled)
         ]
         if held:
             yield Blocker(

@@ -8,21 +8,28 @@ from magnum_cluster_api_fix.model.objects import Reference
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.tree import Tree
 from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.verdict import Deletion
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import State
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
 
 def cluster_missing(deletion: Deletion) -> Iterator[Blocker]:
-    if not (deletion.snapshot.cluster_absent and deletion.objects):
-        return
-    leaves = Tree(deletion.objects).leaves()
-    yield Blocker(
-        catalog.CLUSTER_MISSING,
-        f"Cluster {deletion.snapshot.row.stack} has gone, and without it no "
-        f"controller will delete {text.names(leaves)}.",
-        tuple(leaves),
-    )
+    snapshot = deletion.snapshot
+    if snapshot.cluster_absent and deletion.objects:
+        leaves = Tree(deletion.objects).leaves()
+        yield Blocker(
+            catalog.CLUSTER_MISSING,
+            f"Cluster {snapshot.stack} has gone, and without it no "
+            f"controller will delete {text.names(leaves)}.",
+            tuple(leaves),
+        )
+    elif deletion.runs_elsewhere:
+        yield Blocker(
+            catalog.CLUSTER_MISSING,
+            f"The management cluster has no Cluster {snapshot.stack}, but "
+            "Nova has servers of it.",
+        )
 
 
 def openstack_cluster_missing(deletion: Deletion) -> Iterator[Blocker]:
@@ -79,7 +86,7 @@ def no_owner(deletion: Deletion) -> Iterator[Blocker]:
         # An OpenStackMachine's controller waits for an owner even then.
         and (not obj.terminating or obj.kind == kinds.OS_MACHINE)
     ]
-    if found and deletion.asked_for and not deletion.live:
+    if found and deletion.record and deletion.state is State.UNDER_WAY:
         yield Blocker(
             catalog.NO_OWNER,
             f"Nothing owns {text.names(found)}, so nothing will delete it.",

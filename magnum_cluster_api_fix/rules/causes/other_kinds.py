@@ -6,16 +6,16 @@ import re
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.verdict import Deletion
+from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.rules import catalog
+from magnum_cluster_api_fix.rules import complaints
 from magnum_cluster_api_fix.rules import text
-from magnum_cluster_api_fix.rules.causes import provider
 
 # A last operation is also where such a controller reports its progress.
 _COMPLAINT = re.compile(
     r"fail|error|forbid|refus|cannot|denied|locked|\b[45]\d\d\b", re.I
 )
-_OURS = (kinds.CLUSTER, *kinds.TREE)
+_OURS = (kinds.CLUSTER, kinds.BOOTSTRAP, *kinds.TREE)
 
 
 def reference_missing(deletion: Deletion) -> Iterator[Blocker]:
@@ -45,17 +45,18 @@ def other_machines(deletion: Deletion) -> Iterator[Blocker]:
         servers = tuple(deletion.servers_of(obj))
         said = [*obj.errors, *(c.message for c in obj.conditions)]
         complaint = next(filter(_COMPLAINT.search, said), "")
-        quoted = f": {text.quote(complaint)}" if complaint else ""
         if not (obj.provider_id or obj.server_id or servers):
             yield Blocker(
                 catalog.NEVER_PROVISIONED,
-                f"{text.names([obj])} never had a server{quoted}.",
+                f"{text.names([obj])} never had a server.",
                 (obj,),
+                detail=complaint,
             )
         elif complaint:
             yield Blocker(
-                provider.cause_of_refusal(complaint),
-                f"The cloud does not delete {text.names([obj.name])}{quoted}.",
+                complaints.Complaint(complaint).cause,
+                f"The cloud refused to delete {text.names([obj.name])}.",
                 (obj,),
                 servers,
+                complaint,
             )

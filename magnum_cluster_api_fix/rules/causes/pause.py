@@ -6,7 +6,7 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.verdict import Deletion
+from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 

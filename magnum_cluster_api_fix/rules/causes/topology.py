@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.verdict import Deletion
+from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
@@ -17,20 +17,22 @@ _BLOCKING_REASONS = (
 
 def not_reconciled(deletion: Deletion) -> Iterator[Blocker]:
     snapshot = deletion.snapshot
-    if snapshot.cluster is None or not deletion.awaits_topology:
+    if snapshot.cluster is None or not deletion.needs_class:
         return
     condition = snapshot.cluster.condition("TopologyReconciled", "False")
     if snapshot.class_missing:
         yield Blocker(
             catalog.CLASS_MISSING,
             f"ClusterClass {text.names([snapshot.topology.class_name])} is "
-            "missing, so the cluster's topology cannot change.",
+            "missing, so Cluster API does nothing to the cluster.",
             (snapshot.cluster,),
         )
-    elif condition and condition.reason in _BLOCKING_REASONS:
+    elif (
+        deletion.group and condition and condition.reason in _BLOCKING_REASONS
+    ):
         yield Blocker(
             catalog.TOPOLOGY_FAILED,
-            "The cluster's topology does not reconcile: "
-            f"{text.quote(condition.message or condition.reason)}.",
+            "Cluster API fails to apply the cluster's topology.",
             (snapshot.cluster,),
+            detail=condition.message or condition.reason,
         )

@@ -1,0 +1,84 @@
+"""A plan and its steps, as text and as JSON."""
+
+from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
+
+from magnum_cluster_api_fix.cli import commands
+from magnum_cluster_api_fix.cli import console
+from magnum_cluster_api_fix.cli import selection
+from magnum_cluster_api_fix.model.plan import Result
+from magnum_cluster_api_fix.model.plan import Step
+from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules.causes import access
+
+_INDENT = "    "
+_COLOURS = {
+    Result.PLANNED: "cyan",
+    Result.WAITING: "yellow",
+    Result.REFUSED: "red",
+    Result.DONE: "green",
+    Result.FAILED: "bold red",
+}
+
+
+def changes(step: Step) -> list[str]:
+    skipped = [action for action, _ in step.skipped]
+    return [text.printable(str(a)) for a in step.actions if a not in skipped]
+
+
+def stays(steps: Iterable[Step]) -> list[str]:
+    found = (each for step in steps for each in step.stays)
+    return list(dict.fromkeys(map(text.printable, found)))
+
+
+def detail(step: Step) -> str:
+    parts = [step.detail, *(f"This stays: {each}." for each in step.stays)]
+    parts += (
+        f"Did not {action}. {access.in_words(failure)}"
+        for action, failure in step.skipped
+    )
+    return " ".join(map(text.redact, parts))
+
+
+def fields(step: Step) -> dict[str, Any]:
+    return {
+        "action": step.task.value,
+        "subject": text.printable(step.subject),
+        "state": step.result.value,
+        "detail": detail(step),
+        "changes": changes(step),
+    }
+
+
+class Display:
+    def __init__(self, app: Any, *, is_json: bool) -> None:
+        self._app = app
+        # With JSON on standard output, progress still goes somewhere.
+        self._out = console.on(app.stderr if is_json else app.stdout)
+
+    def say(self, *parts: str | tuple[str, str]) -> None:
+        self._out.print(console.styled(*parts))
+
+    def step(self, step: Step) -> None:
+        state = (f"{step.result.value}:", _COLOURS[step.result])
+        self.say(state, (step.task.value, "bold"), step.subject)
+        lines = [detail(step)]
+        if step.result in (Result.PLANNED, Result.DONE):
+            lines += (f"- {change}" for change in changes(step))
+        width = self._out.width - len(_INDENT)
+        for line in lines:
+            for part in console.styled(line).wrap(self._out, width):
+                self._out.print(_INDENT + part.plain.rstrip())
+
+    def section(self, title: str, steps: Sequence[Step]) -> None:
+        if steps:
+            self.say((title, "bold underline"))
+        for step in steps:
+            self.step(step)
+
+    def how_to_apply(self) -> None:
+        self.say("Nothing was changed. To carry this out:")
+        words = [commands.PROGRAM, *self._app.words, "--apply"]
+        # Unbroken, so that it can be copied.
+        self._out.print(f"  {selection.shell(words)}", soft_wrap=True)

@@ -1,0 +1,129 @@
+"""Reading Magnum's records, whichever driver they belong to."""
+
+import datetime
+from typing import Any
+
+from magnum.db.sqlalchemy import models
+import sqlalchemy
+
+from magnum_cluster_api_fix import upstream
+from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model import stamp
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import GroupRecord
+
+_CLUSTERS = models.Cluster.__table__.c
+_GROUPS = models.NodeGroup.__table__.c
+_TEMPLATES = models.ClusterTemplate.__table__.c
+_SHARED = (
+    "uuid",
+    "name",
+    "status",
+    "status_reason",
+    "created_at",
+    "updated_at",
+    "project_id",
+)
+_CLUSTER_COLUMNS = [
+    *(_CLUSTERS[c] for c in (*_SHARED, "user_id", "stack_id", "coe_version")),
+    *(
+        _TEMPLATES[c]
+        for c in ("server_type", "cluster_distro", "coe", "driver")
+    ),
+]
+_GROUP_COLUMNS = [
+    _GROUPS[name]
+    for name in (*_SHARED, "cluster_id", "is_default", "role", "node_count")
+]
+
+
+def load(uuid: str) -> ClusterRecord | None:
+    return next(iter(_load(_CLUSTERS.uuid == uuid)), None)
+
+
+def load_all() -> list[ClusterRecord]:
+    return _load(sqlalchemy.true())
+
+
+def find(text: str) -> list[ClusterRecord]:
+    """The clusters with this UUID, or else this name or ``stack_id``."""
+    found = _load(_CLUSTERS.uuid == text.lower()) or _load(
+        (_CLUSTERS.name == text) | (_CLUSTERS.stack_id == text)
+    )
+    # MySQL compares without regard to case; an exact match goes first.
+    return [
+        each for each in found if text in (each.name, each.stack_id)
+    ] or found
+
+
+def load_unfinished() -> list[ClusterRecord]:
+    """Every cluster with a deletion in it, under way or failed."""
+    deleting_groups = sqlalchemy.select(_GROUPS.cluster_id).where(
+        _GROUPS.status.startswith("DELETE")
+        | _GROUPS.status_reason.startswith(stamp.PREFIX)
+    )
+    return _load(
+        _CLUSTERS.status.startswith("DELETE")
+        | _CLUSTERS.uuid.in_(deleting_groups)
+    )
+
+
+def _load(condition: Any) -> list[ClusterRecord]:
+    with upstream.transaction(write=False) as session:
+        clusters = (
+            session.query(*_CLUSTER_COLUMNS)
+            .select_from(models.Cluster.__table__)
+            .outerjoin(
+                models.ClusterTemplate.__table__,
+                _TEMPLATES.uuid == _CLUSTERS.cluster_template_id,
+            )
+            .filter(condition)
+            .all()
+        )
+        groups = (
+            session.query(*_GROUP_COLUMNS)
+            .filter(_GROUPS.cluster_id == _CLUSTERS.uuid, condition)
+            .order_by(_GROUPS.id)
+            .all()
+        )
+    by_cluster: dict[str, list[GroupRecord]] = {}
+    for group in groups:
+        by_cluster.setdefault(group.cluster_id, []).append(
+            GroupRecord(
+                *_shared(group),
+                is_default=bool(group.is_default)
+                and group.name in records.DEFAULT_GROUPS,
+                is_master=group.role == "master",
+                node_count=group.node_count or 0,
+            )
+        )
+    return [
+        ClusterRecord(
+            *_shared(each),
+            user_id=each.user_id or "",
+            stack_id=each.stack_id,
+            coe_version=each.coe_version or "",
+            template=records.Template(
+                (each.server_type, each.cluster_distro, each.coe),
+                each.driver or "",
+            ),
+            groups=tuple(by_cluster.get(each.uuid, ())),
+        )
+        for each in clusters
+    ]
+
+
+def _shared(
+    found: Any,
+) -> tuple[str, str, str, str | None, datetime.datetime, str]:
+    changed_at = (
+        found.updated_at or found.created_at or datetime.datetime(1970, 1, 1)
+    )
+    return (
+        found.uuid,
+        found.name or "",
+        found.status or "",
+        found.status_reason,
+        changed_at.replace(microsecond=0, tzinfo=datetime.timezone.utc),
+        found.project_id or "",
+    )

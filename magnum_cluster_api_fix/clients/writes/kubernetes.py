@@ -1,0 +1,153 @@
+"""Changes to Kubernetes objects. None can hit a namesake."""
+
+import base64
+from collections.abc import Mapping
+import pathlib
+
+import certifi
+
+from magnum_cluster_api_fix import upstream
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.clients import readers
+from magnum_cluster_api_fix.clients.kube import Json
+from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.clients.kube import Patch
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.objects import KubeObject
+
+_WORKERS = "/spec/topology/workers"
+_ENTRIES = f"{_WORKERS}/machineDeployments"
+_ATTEMPTS = 4
+
+
+def remove_entry(kube: Kube, cluster: KubeObject, name: str) -> None:
+    """Take a node group out of the topology, and see that it has left.
+
+    A JSON patch, because a server-side apply leaves an entry that another
+    manager owns, and conflicts with every write of a controller.
+    """
+    error = errors.ServiceError(
+        Call(Verb.PATCH, kinds.CLUSTER),
+        Problem.REFUSED,
+        "the entry is still in the topology after its removal",
+    )
+    for attempts_left in reversed(range(_ATTEMPTS + 1)):
+        raw = kube.get(kinds.CLUSTER, cluster.name)
+        if raw is None or name not in readers.read_topology(raw).entries:
+            return
+        if not attempts_left:
+            break
+        try:
+            _patch(kube, cluster, _without_entry(raw, cluster.uid, name))
+        except errors.ServiceError as refusal:
+            # A failed test means that the list has changed meanwhile.
+            if not refusal.patch_was_stale:
+                raise
+            error = refusal
+    raise error
+
+
+def _without_entry(raw: Json, uid: str, name: str) -> Patch:
+    entries = readers.read_topology(raw).entries
+    patch = [_test("/metadata/uid", uid)]
+    if len(entries) > 1:
+        path = f"{_ENTRIES}/{entries.index(name)}"
+        return [*patch, _test(f"{path}/name", name), _remove(path)]
+    # v1beta2 accepts neither an empty list nor an empty "workers".
+    workers = fields.at(raw, "spec", "topology", "workers")
+    path = _WORKERS if len(workers) == 1 else _ENTRIES
+    return [*patch, _test(_WORKERS, workers), _remove(path)]
+
+
+def create(
+    kube: Kube, kind: kinds.Kind, body: Json, namespace: str = kinds.NAMESPACE
+) -> Json | None:
+    """Create an object; None if its namespace does not exist."""
+    call = Call(Verb.CREATE, kind)
+    path = kube.path(call, kind, namespace) or ""
+    return kube.request(call, path, body=body, absent=namespace)
+
+
+def replace(kube: Kube, kind: kinds.Kind, body: Json) -> Json | None:
+    name = body["metadata"]["name"]
+    return kube.on_object(Verb.UPDATE, kind, name, body=body)
+
+
+def delete(
+    kube: Kube,
+    kind: kinds.Kind,
+    name: str,
+    namespace: str = kinds.NAMESPACE,
+    **preconditions: str,
+) -> None:
+    body = {"preconditions": preconditions} if preconditions else None
+    kube.on_object(Verb.DELETE, kind, name, namespace, body)
+
+
+def remove_finalizers(
+    kube: Kube, obj: KubeObject, names: tuple[str, ...]
+) -> None:
+    """Remove just these, if the object is still as it was read."""
+    patch = [_test("/metadata/resourceVersion", obj.resource_version)]
+    for index in sorted(map(obj.finalizers.index, names), reverse=True):
+        path = f"/metadata/finalizers/{index}"
+        patch += [_test(path, obj.finalizers[index]), _remove(path)]
+    _patch(kube, obj, patch)
+
+
+def annotate(
+    kube: Kube, obj: KubeObject, annotations: Mapping[str, str | None]
+) -> None:
+    # The UID cannot change, so naming it refuses a namesake.
+    metadata = {"uid": obj.uid, "annotations": dict(annotations)}
+    _patch(kube, obj, {"metadata": metadata})
+
+
+def unpause(kube: Kube, obj: KubeObject) -> None:
+    # A move that has touched it since it was read makes this fail.
+    patch: Json = {
+        "metadata": {
+            "resourceVersion": obj.resource_version,
+            "annotations": {kinds.PAUSED: None},
+        }
+    }
+    if obj.spec_paused:
+        patch["spec"] = {"paused": None}
+    _patch(kube, obj, patch)
+
+
+def set_drain_timeout(kube: Kube, machine: KubeObject, seconds: int) -> None:
+    spec: Json = {"deletion": {"nodeDrainTimeoutSeconds": seconds}}
+    if kube.discovery.version_of(kinds.MACHINE) == "v1beta1":
+        spec = {"nodeDrainTimeout": f"{seconds}s"}
+    _patch(kube, machine, {"metadata": {"uid": machine.uid}, "spec": spec})
+
+
+def write_secret(
+    kube: Kube, name: str, cluster_uuid: str, data: Mapping[str, str]
+) -> None:
+    patch = {"data": dict(data)}
+    if kube.on_object(Verb.PATCH, kinds.SECRET, name, body=patch) is not None:
+        return
+    # The same trust that upstream gives a new cluster.
+    authorities = upstream.client_option("capi", "ca_file") or certifi.where()
+    cacert = base64.b64encode(pathlib.Path(authorities).read_bytes()).decode()
+    metadata = {"name": name, "labels": {kinds.UUID_LABEL: cluster_uuid}}
+    secret = {"metadata": metadata, "data": {"cacert": cacert, **data}}
+    create(kube, kinds.SECRET, {"apiVersion": "v1", "kind": "Secret"} | secret)
+
+
+def _patch(kube: Kube, obj: KubeObject, patch: Patch | Json) -> None:
+    kube.on_object(Verb.PATCH, obj.kind, obj.name, obj.namespace, patch)
+
+
+def _test(path: str, value: object) -> Json:
+    return {"op": "test", "path": path, "value": value}
+
+
+def _remove(path: str) -> Json:
+    return {"op": "remove", "path": path}

@@ -1,0 +1,125 @@
+"""Writing Magnum's records, and what Magnum does when an operation ends.
+
+Requests are stamped without the lock, and Magnum's handlers save statuses
+without it too. So a status is written only if the record is still as it was
+read, which Magnum's own ``save`` cannot do.
+"""
+
+from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Iterator
+from collections.abc import Mapping
+import contextlib
+import logging.handlers
+import sys
+from typing import Any
+from typing import TypeVar
+
+from magnum.common import rpc
+from magnum.conductor import utils as conductor_utils
+from magnum.conductor.handlers.common import cert_manager
+from magnum.db.sqlalchemy import models
+from oslo_config import cfg
+from oslo_db import api as oslo_db_api
+import oslo_messaging
+import sqlalchemy
+
+from magnum_cluster_api_fix import upstream
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.records import Record
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_retry_on_deadlock: Callable[[F], F] = oslo_db_api.wrap_db_retry(
+    max_retries=5, retry_interval=0.1, retry_on_deadlock=True, jitter=True
+)
+
+
+def set_status(
+    record: Record, status: str, reason: str | None, more: Mapping[str, Any]
+) -> bool:
+    """Say whether the record was still as it had been read."""
+    table = _table(record)
+    unchanged = (
+        (table.c.uuid == record.uuid)
+        & (sqlalchemy.func.coalesce(table.c.status, "") == record.status)
+        & (table.c.status_reason == record.reason)
+    )
+    values = {"status": status, "status_reason": reason, **more}
+    return _execute(table.update().where(unchanged).values(values))
+
+
+def stamp_request(marked: Iterable[Record], reason: str) -> None:
+    values = {"status": records.DELETE_IN_PROGRESS, "status_reason": reason}
+    _execute(
+        *(_table(r).update().where(_is(r)).values(values) for r in marked)
+    )
+
+
+def destroy(doomed: Iterable[Record]) -> None:
+    _execute(*(_table(r).delete().where(_is(r)) for r in doomed))
+
+
+def _table(record: Record) -> Any:
+    is_group = isinstance(record, records.GroupRecord)
+    return (models.NodeGroup if is_group else models.Cluster).__table__
+
+
+def _is(record: Record) -> Any:
+    return _table(record).c.uuid == record.uuid
+
+
+@_retry_on_deadlock
+def _execute(*statements: Any) -> bool:
+    """Run them in one transaction, and say whether any matched."""
+    with upstream.transaction(write=True) as session:
+        matched = [session.execute(each).rowcount for each in statements]
+    return any(matched)
+
+
+def delete_certificates(uuid: str) -> None:
+    context = upstream.admin_context()
+    cluster = upstream.magnum_cluster(context, uuid)
+    upstream.delete_trust(context, cluster)
+    cert_manager.delete_certificates_from_cluster(cluster, context=context)
+
+
+def notify(uuid: str, status: str) -> None:
+    context = upstream.admin_context()
+    cluster = upstream.magnum_cluster(context, uuid)
+    cluster.status = status
+    action, _, result = status.lower().partition("_")
+    outcome = "success" if result == "complete" else "failure"
+    with _notifier():
+        conductor_utils.notify_about_cluster_operation(
+            context, action, outcome, cluster
+        )
+
+
+@contextlib.contextmanager
+def _notifier() -> Iterator[None]:
+    """Connect if need be, and raise what oslo.messaging would only log."""
+    logged = logging.handlers.BufferingHandler(sys.maxsize)
+    logged.setLevel(logging.ERROR)
+    logger = logging.getLogger("oslo_messaging.notify")
+    logger.addHandler(logged)
+    try:
+        if rpc.NOTIFIER is None:
+            rpc.set_defaults(control_exchange="magnum")
+            rpc.init(cfg.CONF)
+            # By default a notifier waits for its broker for ever.
+            rpc.NOTIFIER = rpc.get_notifier().prepare(retry=1)
+        yield
+        failed = bool(logged.buffer)
+    except oslo_messaging.MessagingException:
+        failed = True
+    finally:
+        logger.removeHandler(logged)
+    if failed:
+        call = Call(Verb.CREATE, Api.NOTIFICATIONS)
+        raise errors.ServiceError(call, Problem.DOWN, "it was not sent")

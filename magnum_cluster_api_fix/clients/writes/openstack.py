@@ -1,0 +1,31 @@
+"""Deleting OpenStack's resources."""
+
+from magnum_cluster_api_fix.clients import cloud as clouds
+from magnum_cluster_api_fix.clients.openstack_api import path_of
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.cloud import Credential
+from magnum_cluster_api_fix.model.cloud import Port
+from magnum_cluster_api_fix.model.cloud import Resource
+
+
+def delete(cloud: clouds.Cloud, resource: Resource) -> None:
+    """One that has gone already is no error."""
+    client = cloud.clients[resource.api.service]
+    if isinstance(resource, Port) and resource.is_router_interface:
+        client.request(
+            Call(Verb.UPDATE, Api.ROUTERS),
+            path_of("routers", resource.device_id, "remove_router_interface"),
+            body={"port_id": resource.id},
+        )
+        return
+    if isinstance(resource, Credential):
+        path = path_of("users", resource.user_id, "application_credentials")
+    else:
+        path, _ = clouds.COLLECTIONS[resource.api]
+    client.request(
+        Call(Verb.DELETE, resource.api),
+        path + path_of(resource.id),
+        {"cascade": True} if resource.api is Api.BALANCERS else {},
+    )

@@ -1,0 +1,1 @@
+"""From a ``Snapshot`` and permissions to a ``Plan``, without I/O."""

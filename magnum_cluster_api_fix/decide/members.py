@@ -1,0 +1,140 @@
+"""Which objects, servers and server groups are a node group's or cluster's."""
+
+from magnum_cluster_api_fix.model import cloud
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+
+# Kubernetes cuts a generated name's prefix to this length.
+_LONGEST_PREFIX = 58
+
+
+def objects(
+    snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
+) -> tuple[KubeObject, ...]:
+    if snapshot.name_taken:
+        return ()
+    if group is None:
+        return (*filter(None, [snapshot.cluster]), *snapshot.objects)
+    return tuple(
+        obj for obj in snapshot.objects if _is_in(snapshot, record, obj, group)
+    )
+
+
+def _is_in(
+    snapshot: Snapshot,
+    record: ClusterRecord,
+    obj: KubeObject,
+    group: GroupRecord,
+) -> bool:
+    seen = set()
+    current: KubeObject | None = obj
+    while current is not None and current.key not in seen:
+        seen.add(current.key)
+        if name := current.labels.get(kinds.GROUP_LABEL):
+            return name == group.name
+        if current.kind == kinds.OS_CLUSTER:
+            return False
+        if (
+            current.kind == kinds.CONTROL_PLANE
+            or kinds.CONTROL_PLANE_LABEL in current.labels
+        ):
+            return group.is_master
+        current = _parent(snapshot, current)
+    # An owner that was not listed may well exist, in another group.
+    return snapshot.whole_cluster and is_named_for(record, group, obj.name)
+
+
+def _parent(snapshot: Snapshot, obj: KubeObject) -> KubeObject | None:
+    for owner in filter(None, map(snapshot.resolve, obj.owners)):
+        if owner.kind != kinds.CLUSTER:
+            return owner
+    if obj.kind == kinds.OS_SERVER:
+        return snapshot.named(kinds.OS_MACHINE, obj.name)
+    return None
+
+
+def is_named_for(record: ClusterRecord, group: GroupRecord, name: str) -> bool:
+    """Whether no group's prefix fits better. A tie counts for both."""
+
+    def fit(candidate: GroupRecord) -> int:
+        prefix = f"{record.stack}-{candidate.name}-"[:_LONGEST_PREFIX]
+        return len(prefix) if name.startswith(prefix) else 0
+
+    own = fit(group)
+    return own > 0 and own >= max(map(fit, record.groups), default=0)
+
+
+def server_group_names(
+    record: ClusterRecord, group: GroupRecord | None
+) -> dict[str, set[str]]:
+    """Each name, with the projects in which upstream would have made it.
+
+    Upstream uses the caller's project, which Magnum stores on a new group.
+    """
+    if record.stack is None:
+        return {}
+    names = {} if group else {record.stack: {record.project_id}}
+    for each in [group] if group else record.groups:
+        projects = {record.project_id, each.project_id} - {""}
+        names[record.server_group_name(each)] = projects
+    return names
+
+
+def server_groups(
+    snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
+) -> list[cloud.ServerGroup]:
+    names = server_group_names(record, group)
+    recorded = snapshot.topology.server_group_ids.values()
+    return [
+        found
+        for found in snapshot.cloud.all(cloud.ServerGroup)
+        if found.name in names
+        and (found.project_id in names[found.name] or found.id in recorded)
+    ]
+
+
+def servers(
+    snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
+) -> list[cloud.Server]:
+    """By name or server group. Such a match only blocks; it proves nothing."""
+    if record.stack is None or not snapshot.policy.verify_servers:
+        return []
+    members = {
+        member
+        for server_group in server_groups(snapshot, record, group)
+        for member in server_group.member_ids
+    }
+
+    def matches(server: cloud.Server) -> bool:
+        if server.id in members or not server.name:
+            return True
+        if group is None:
+            return server.name.startswith(f"{record.stack}-")
+        return is_named_for(record, group, server.name)
+
+    return [
+        server
+        for server in snapshot.cloud.all(cloud.Server)
+        if server.project_id in (record.project_id, "") and matches(server)
+    ]
+
+
+def unclaimed(
+    snapshot: Snapshot, found: list[cloud.Server]
+) -> tuple[cloud.Server, ...]:
+    """Those for which no object accounts."""
+    if not snapshot.whole_cluster:
+        return ()
+    recorded = {obj.server_id for obj in snapshot.objects}
+    # Until a server is active, only its name ties it to its object.
+    unbound = {
+        obj.name
+        for obj in snapshot.of_kind(kinds.OS_MACHINE, kinds.OS_SERVER)
+        if not obj.server_id
+    }
+    return tuple(
+        s for s in found if s.id not in recorded and s.name not in unbound
+    )

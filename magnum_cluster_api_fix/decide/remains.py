@@ -1,0 +1,250 @@
+"""What is left of a deletion, and when that is nothing."""
+
+from collections.abc import Iterator
+import dataclasses
+import datetime
+
+from magnum_cluster_api_fix.decide import inventory
+from magnum_cluster_api_fix.decide import members
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.tree import Tree
+from magnum_cluster_api_fix.model.work import STARTED
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import State
+
+# Together these say whether a server is left.
+NOVA_READS = (Api.SERVERS, Api.SERVER_GROUPS, Api.COMPUTE_SERVICES)
+
+
+def of(
+    snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
+) -> Deletion:
+    objects = members.objects(snapshot, record, group)
+    state, since = _state(snapshot, record, group)
+    strays = members.unclaimed(
+        snapshot, members.servers(snapshot, record, group)
+    )
+    deletion = Deletion(
+        snapshot, group, objects, since, state=state, strays=strays
+    )
+    if snapshot.cluster_absent and not objects:
+        elsewhere = _runs_elsewhere(deletion, record)
+        deletion = dataclasses.replace(deletion, runs_elsewhere=elsewhere)
+    if group is None:
+        own, _ = inventory.workload_balancers(snapshot, record.uuid)
+        deletion = _with_infrastructure(
+            dataclasses.replace(deletion, balancers=tuple(own))
+        )
+    failures = list(snapshot.failures)
+    if state in STARTED:
+        failed = snapshot.cloud.failures
+        failures += (failed[a] for a in reads(deletion) if a in failed)
+    return dataclasses.replace(
+        deletion,
+        failures=tuple(
+            f for f in dict.fromkeys(failures) if not is_excused(snapshot, f)
+        ),
+    )
+
+
+def of_object(snapshot: Snapshot) -> Deletion | None:
+    """Without Magnum: the object that was named, and all below it."""
+    target = next(
+        (o for o in snapshot.objects if o.uid in snapshot.subjects), None
+    )
+    if target is None:
+        return None
+    objects = tuple(Tree(snapshot.objects).with_descendants(target))
+    since = min(filter(None, (o.deleted_at for o in objects)), default=None)
+    failed = snapshot.cloud.failures
+    failures = (
+        *snapshot.failures,
+        *(failed[a] for a in NOVA_READS if a in failed),
+    )
+    deletion = Deletion(
+        snapshot,
+        objects=objects,
+        since=since,
+        failures=tuple(
+            f for f in dict.fromkeys(failures) if not is_excused(snapshot, f)
+        ),
+        state=State.UNDER_WAY if since else State.NOT_REQUESTED,
+    )
+    return _with_infrastructure(deletion)
+
+
+def _with_infrastructure(deletion: Deletion) -> Deletion:
+    snapshot = deletion.snapshot
+    made = inventory.infrastructure(snapshot)
+    return dataclasses.replace(
+        deletion,
+        infrastructure=made,
+        foreign_ports=inventory.foreign_ports(
+            snapshot, (*made, *deletion.balancers)
+        ),
+        dead_ports=inventory.dead_ports(snapshot),
+    )
+
+
+def _state(
+    snapshot: Snapshot, cluster: ClusterRecord, group: GroupRecord | None
+) -> tuple[State, datetime.datetime | None]:
+    """The state, and the time of the request."""
+    record = group or cluster
+    since = group.stamped_at if group else cluster.requested_at
+    if group is None:
+        is_live = snapshot.cluster_is_live
+    else:
+        is_live = group.name in snapshot.topology.entries
+    if not (record.deleting or record.delete_failed):
+        return State.NOT_REQUESTED, None
+    if is_live:
+        if record.delete_failed:
+            return State.FAILED, None
+        if since and snapshot.now - since <= snapshot.policy.resume_window:
+            return State.REQUESTED, since
+        return State.EXPIRED, since
+    # A request from before the package gets a stamp only once Cluster API
+    # has taken it up, so that such a stamp has nothing live to destroy.
+    if since is None and snapshot.cluster is not None:
+        if group is None:
+            since = snapshot.cluster.deleted_at
+        elif group.deleting:
+            since = group.changed_at
+    return State.UNDER_WAY if record.deleting else State.INTERRUPTED, since
+
+
+def _runs_elsewhere(deletion: Deletion, record: ClusterRecord) -> bool:
+    """Whether the management cluster may be the wrong one, or emptied."""
+    snapshot = deletion.snapshot
+    if deletion.group is None:
+        # The Secret outlasts the last server, in the right one.
+        return bool(deletion.strays) and snapshot.has_secret is False
+    running = members.servers(snapshot, record, None)
+    if snapshot.name_taken:
+        return bool(members.unclaimed(snapshot, running))
+    return bool(running)
+
+
+def is_excused(snapshot: Snapshot, failure: Failure) -> bool:
+    """Whether to decide without a read that policy forbids.
+
+    Upstream never needed these rights, so a cloud may not grant them.
+    """
+    if failure.problem is not Problem.FORBIDDEN:
+        return False
+    target, policy = failure.call.target, snapshot.policy
+    if target in (Api.SERVERS, kinds.OS_SERVER):
+        # Without its Cluster, the cluster may have moved with servers running.
+        may_have_moved = snapshot.cluster_absent and policy.verify_servers
+        return not (policy.strict or may_have_moved)
+    if target is Api.SERVER_GROUPS:
+        return not policy.strict
+    return isinstance(target, Api) and target is not Api.DISCOVERY
+
+
+def reads(deletion: Deletion) -> Iterator[Api]:
+    """The reads of the cloud that decide, given what is known so far."""
+    snapshot, record = deletion.snapshot, deletion.snapshot.record
+    if record is None:
+        return
+    if _nova_decides(deletion):
+        yield Api.SERVERS
+        if not (deletion.strays or deletion.runs_elsewhere):
+            yield from NOVA_READS[1:]
+    # Once at the start, and again when the workload can make no more.
+    if deletion.group is None and (
+        deletion.state is State.REQUESTED or _machines_are_gone(deletion)
+    ):
+        yield Api.BALANCERS
+        if not all(balancer.busy for balancer in deletion.balancers):
+            yield Api.FLOATING_IPS
+    if _objects_and_servers_are_gone(deletion):
+        if record.stack and not snapshot.name_taken:
+            yield Api.SERVER_GROUPS
+        if deletion.group is None and record.user_id:
+            yield Api.CREDENTIALS
+
+
+def _machines_are_gone(deletion: Deletion) -> bool:
+    return (
+        deletion.state in STARTED
+        and deletion.snapshot.cluster_read
+        and deletion.snapshot.whole_cluster
+        and all(
+            is_excused(deletion.snapshot, f)
+            for f in deletion.snapshot.failures
+        )
+        and not deletion.of_kind(*kinds.MACHINE_KINDS)
+    )
+
+
+def _nova_decides(deletion: Deletion) -> bool:
+    """Whether Kubernetes has no more to show."""
+    snapshot = deletion.snapshot
+    policy = snapshot.policy
+    if not (
+        policy.verify_servers
+        and snapshot.stack
+        and _machines_are_gone(deletion)
+    ):
+        return False
+    if deletion.group is None:
+        return snapshot.cluster is None
+    return not deletion.objects and (
+        policy.wait_for_machines or snapshot.cluster is None
+    )
+
+
+def _is_answered(snapshot: Snapshot, api: Api) -> bool:
+    failure = snapshot.cloud.failures.get(api)
+    return (
+        is_excused(snapshot, failure) if failure else snapshot.cloud.knows(api)
+    )
+
+
+def servers_are_gone(deletion: Deletion) -> bool:
+    if deletion.strays or deletion.runs_elsewhere:
+        return False
+    return _machines_are_gone(deletion) and (
+        not _nova_decides(deletion)
+        or all(_is_answered(deletion.snapshot, api) for api in NOVA_READS)
+    )
+
+
+def _objects_and_servers_are_gone(deletion: Deletion) -> bool:
+    snapshot = deletion.snapshot
+    if (
+        deletion.group
+        and snapshot.cluster
+        and not snapshot.policy.wait_for_machines
+    ):
+        return (
+            deletion.state in STARTED
+            and kinds.DEPLOYMENT in snapshot.kinds_read
+            and not deletion.of_kind(kinds.DEPLOYMENT)
+        )
+    return not deletion.objects and servers_are_gone(deletion)
+
+
+def only_balancers_are_left(deletion: Deletion) -> bool:
+    return (
+        _objects_and_servers_are_gone(deletion)
+        and not deletion.failures
+        and all(_is_answered(deletion.snapshot, a) for a in reads(deletion))
+    )
+
+
+def nothing_is_left(deletion: Deletion) -> bool:
+    """The one condition on which a record goes."""
+    return only_balancers_are_left(deletion) and all(
+        # Octavia may never end it, and nothing of ours is needed to.
+        deletion.stalled and balancer.status == "PENDING_DELETE"
+        for balancer in deletion.balancers
+    )

@@ -1,0 +1,118 @@
+"""Doing the OpenStack provider's work, where it no longer can."""
+
+from magnum_cluster_api_fix.decide import inventory
+from magnum_cluster_api_fix.decide import removal
+from magnum_cluster_api_fix.decide.draft import Draft
+from magnum_cluster_api_fix.decide.draft import Slot
+from magnum_cluster_api_fix.model import cloud
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import tree
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Grant
+from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.rules.causes import access
+
+_OF_MACHINES = (Api.PORTS, Api.TRUNKS, Api.VOLUMES)
+_PROOFS = {
+    "record": "The OpenStackCluster records it, and no user supplied it.",
+    "description": "The provider's description names this cluster.",
+}
+
+
+def plan(draft: Draft, deletion: Deletion, going: set[str]) -> bool:
+    """Say whether all that was asked for goes, and add it to ``going``."""
+    snapshot, record = deletion.snapshot, deletion.snapshot.record
+    if record is None:
+        return True
+    slot = Slot(
+        Stage.RESOURCES, Task.DELETE_RESOURCE, f"resources of {deletion}"
+    )
+    if not draft.permissions.allows(Flag.TEARDOWN):
+        if _has_no_provider(deletion):
+            why = "No controller will delete them. To do so, add --teardown."
+            draft.refuse(slot, why, Grant(Flag.TEARDOWN))
+        return True
+    apis = (
+        *_OF_MACHINES,
+        *(() if deletion.group else inventory.INFRASTRUCTURE),
+    )
+    for api in apis:
+        if not snapshot.cloud.knows(api):
+            failure = snapshot.cloud.failures.get(api)
+            why = access.in_words(failure) if failure else ""
+            draft.refuse(slot, f"Its {api.noun}s cannot be read. {why}")
+            return False
+    if left := [s.title for s in deletion.servers if s.id not in going]:
+        draft.wait(slot, f"Its {', '.join(left)} must go first.")
+        return False
+    proofs = _of_machines(deletion, going)
+    if deletion.group is None:
+        proofs |= _of_cluster(deletion, record, proofs)
+    proofs = removal.with_attachments(snapshot, proofs)
+    return removal.plan(draft, snapshot, proofs, going)
+
+
+def _has_no_provider(deletion: Deletion) -> bool:
+    snapshot = deletion.snapshot
+    if snapshot.cloud.project_gone:
+        return True
+    return bool(deletion.infrastructure and deletion.objects) and (
+        snapshot.cluster_absent or not snapshot.of_kind(kinds.OS_CLUSTER)
+    )
+
+
+def _of_machines(deletion: Deletion, going: set[str]) -> dict[Resource, str]:
+    snapshot = deletion.snapshot
+    ports: list[cloud.Port] = []
+    volumes: list[cloud.Volume] = []
+    for obj in filter(tree.is_machine, deletion.objects):
+        ports += inventory.machine_ports(snapshot, obj)
+        volumes += inventory.machine_volumes(snapshot, obj.name)
+    if deletion.group is None:
+        described = inventory.provider_ports(snapshot)
+        ports += (p for p in described if p.device_id in ("", *going))
+        volumes += inventory.dead_volumes(snapshot)
+    # One that is attached now goes with its server, or is detached by then.
+    servers = {server.name for server in deletion.servers}
+    return {
+        **dict.fromkeys(
+            ports, "The provider made it for a machine that goes."
+        ),
+        **{
+            volume: "The provider's description names a machine that goes."
+            for volume in volumes
+            if volume.machine
+            and (not volume.attached or volume.machine in servers)
+        },
+    }
+
+
+def _of_cluster(
+    deletion: Deletion, record: ClusterRecord, of_machines: dict[Resource, str]
+) -> dict[Resource, str]:
+    snapshot = deletion.snapshot
+    proofs: dict[Resource, str] = {}
+    for resource in deletion.infrastructure:
+        if proof := _PROOFS.get(inventory.evidence(snapshot, resource) or ""):
+            proofs[resource] = proof
+    described = "Its description names this cluster's Service or Ingress."
+    for balancer in deletion.balancers:
+        proofs[balancer] = described
+        for address in inventory.addresses_on(snapshot, balancer):
+            if inventory.is_services_address(address, record.uuid):
+                proofs[address] = described
+    own_ports = {"", *(port.id for port in of_machines)} | {
+        each.vip_port_id for each in proofs if isinstance(each, cloud.Balancer)
+    }
+    # Somebody has since put such an address to another use.
+    return {
+        resource: proof
+        for resource, proof in proofs.items()
+        if not isinstance(resource, cloud.FloatingIP)
+        or resource.port_id in own_ports
+    }

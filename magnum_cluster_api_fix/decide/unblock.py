@@ -1,0 +1,175 @@
+"""Steps that let the controllers go on. Each needs its own permission."""
+
+from magnum_cluster_api_fix.decide.draft import Draft
+from magnum_cluster_api_fix.decide.draft import Slot
+from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Grant
+from magnum_cluster_api_fix.model.permissions import Offer
+from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules.causes import pause
+
+# After one of these, the controllers do the rest.
+TASKS = (Task.SET_CREDENTIAL, Task.UNPAUSE, Task.SKIP_DRAIN, Task.LIFT_HOOK)
+
+_POWERFUL_ROLES = {"admin", "service"}
+
+
+def _would_help(verdict: Verdict, flag: Flag) -> bool:
+    return any(flag in (b.cause.remedy or ()) for b in verdict.blockers)
+
+
+def plan_unpause(draft: Draft, deletion: Deletion) -> bool:
+    """Say whether the controllers are, or will be, free to work."""
+    snapshot = deletion.snapshot
+    moved = [
+        obj
+        for obj in pause.moving_objects(deletion)
+        if kinds.DELETE_FOR_MOVE in obj.annotations
+    ]
+    is_free = not moved
+    for obj in pause.paused_objects(deletion) or moved[:1]:
+        slot = Slot(Stage.UNBLOCK, Task.UNPAUSE, obj, level=1)
+        if moved:
+            why = "A move has copied it: two controllers would manage it."
+            draft.refuse(slot, why)
+        elif snapshot.failures or not snapshot.whole_cluster:
+            draft.refuse(slot, "What could not be read may show a move.")
+        elif not draft.permissions.allows(Flag.UNPAUSE):
+            why = "If no move is under way, add --unpause."
+            draft.refuse(slot, why, Grant(Flag.UNPAUSE))
+        elif draft.take(
+            slot,
+            "It is paused, and no object shows a move.",
+            [actions.Unpause(obj)],
+        ):
+            continue
+        is_free = False
+    return is_free
+
+
+def hook_grants(draft: Draft, hook: str) -> tuple[Grant, ...]:
+    """A hook can be named whole, or by its part after the slash."""
+    names = (hook, hook.partition("/")[2])
+    grants = (Grant(Flag.LIFT_HOOK, name) for name in names)
+    return tuple(each for each in grants if each in draft.permissions.grants)
+
+
+def plan_machine_steps(
+    draft: Draft, verdict: Verdict, machines: list[KubeObject]
+) -> None:
+    skipped, effect = (
+        [kinds.EXCLUDE_DRAIN],
+        "Its pods stop without an eviction.",
+    )
+    # That wait needs the same API as the drain.
+    if _would_help(verdict, Flag.SKIP_DRAIN):
+        skipped.append(kinds.EXCLUDE_VOLUME_WAIT)
+        effect += (
+            " The wait for its volumes to detach is skipped too, so data "
+            "that is not yet written to them can be lost."
+        )
+    for machine in machines:
+        for hook in machine.hooks:
+            uses = hook_grants(draft, hook)
+            slot = Slot(
+                Stage.UNBLOCK, Task.LIFT_HOOK, f"{hook} on {machine}", 2, uses
+            )
+            if uses:
+                removal = actions.Annotate(machine, {hook: None})
+                draft.take(slot, "The Machine is terminating.", [removal])
+            elif hook != kinds.CONTROL_PLANE_HOOK:
+                why = "To override its owner, add --lift-hook."
+                draft.refuse(slot, why, Grant(Flag.LIFT_HOOK, hook))
+        if set(skipped) <= set(machine.annotations):
+            continue
+        slot = Slot(Stage.UNBLOCK, Task.SKIP_DRAIN, machine, level=2)
+        if draft.permissions.allows(Flag.SKIP_DRAIN):
+            skip = actions.Annotate(machine, dict.fromkeys(skipped, ""))
+            draft.take(slot, f"It is terminating. {effect}", [skip])
+        elif _would_help(verdict, Flag.SKIP_DRAIN):
+            why = f"{effect} To accept that, add --skip-drain."
+            draft.refuse(slot, why, Grant(Flag.SKIP_DRAIN))
+
+
+def plan_credential(
+    draft: Draft, verdict: Verdict, record: ClusterRecord
+) -> bool:
+    """Say whether the credential that was offered, if any, is fit."""
+    snapshot, offers = verdict.work.snapshot, draft.permissions.offers
+    name = kinds.cloud_config_name(record.stack or "")
+    slot = Slot(Stage.UNBLOCK, Task.SET_CREDENTIAL, f"Secret {name}")
+    if not offers:
+        if _would_help(verdict, Flag.CREDENTIAL):
+            why = "To supply a credential, add --credential."
+            draft.refuse(slot, why, Grant(Flag.CREDENTIAL, "clouds.yaml"))
+        return True
+    # Upstream copies the Secret into a cluster that lives on.
+    lives_on = snapshot.cluster_is_live or not (
+        record.deleting or record.delete_failed
+    )
+    objections = [
+        _objection(offer, record, lives_on=lives_on) for offer in offers
+    ]
+    fit = [o for o, why in zip(offers, objections, strict=True) if not why]
+    refusal = _why_not_its_secret(snapshot, record)
+    if len(fit) > 1:
+        names = text.names(offer.name for offer in fit)
+        refusal = f"Entries {names} all fit; choose one with --os-cloud."
+    if refusal or not fit:
+        draft.refuse(slot, refusal or " ".join(objections))
+        return False
+    proof = f"Entry {fit[0].name} logs in to project {record.project_id}."
+    if lives_on:
+        proof += (
+            " The cluster lives on: its users can read this credential, and "
+            "it must stay valid for as long as the cluster exists."
+        )
+    else:
+        proof += " You can delete it once the cluster has gone."
+    draft.take(
+        slot, proof, [actions.WriteSecret(name, record.uuid, fit[0].data)]
+    )
+    return True
+
+
+def _why_not_its_secret(snapshot: Snapshot, record: ClusterRecord) -> str:
+    if record.stack is None:
+        return "The cluster has no stack_id, and so no Secret."
+    if not snapshot.cluster_read or snapshot.has_secret is None:
+        return "Kubernetes cannot say whose Secret that is."
+    if snapshot.name_taken or snapshot.secret_owner not in ("", record.uuid):
+        return f"Its stack_id {record.stack} belongs to another cluster."
+    return ""
+
+
+def _objection(offer: Offer, record: ClusterRecord, *, lives_on: bool) -> str:
+    entry = f"Entry {offer.name}"
+    if offer.problem:
+        return f"{entry} cannot log in ({offer.problem})."
+    if offer.project_id != record.project_id:
+        return (
+            f"{entry} is for project {offer.project_id or 'none'}, not "
+            f"{record.project_id}."
+        )
+    if not lives_on:
+        return ""
+    readable = "The cluster lives on, and its users could read it."
+    if not offer.is_application_credential:
+        return (
+            f"{entry} is not just an application credential, given by its ID. "
+            f"{readable}"
+        )
+    if roles := offer.roles & _POWERFUL_ROLES:
+        return f"{entry} has the role {text.names(roles)}. {readable}"
+    if offer.unrestricted:
+        return f"{entry} is unrestricted. {readable}"
+    return ""

@@ -1,0 +1,1 @@
+"""Observe, decide and apply: the only code that writes."""

@@ -1,0 +1,249 @@
+"""Carrying out a plan's steps. Every write but the lock's is made here."""
+
+from collections.abc import Callable
+import dataclasses
+import time
+
+from oslo_log import log as logging
+import tenacity
+
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients.cloud import Cloud
+from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.clients.writes import helm
+from magnum_cluster_api_fix.clients.writes import kubernetes
+from magnum_cluster_api_fix.clients.writes import magnum
+from magnum_cluster_api_fix.clients.writes import openstack
+from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model.actions import Action
+from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.cloud import Server
+from magnum_cluster_api_fix.model.plan import OnFailure
+from magnum_cluster_api_fix.model.plan import Result
+from magnum_cluster_api_fix.model.plan import Step
+from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules import wording
+from magnum_cluster_api_fix.rules.causes import access
+
+LOG = logging.getLogger(__name__)
+
+_CLEAN_UPS = (
+    actions.DeleteResource,
+    actions.DeleteAddOn,
+    actions.UninstallAutoscaler,
+)
+_BY_VERSION = (actions.RemoveFinalizers, actions.Unpause)
+# For all of a repair's servers together.
+_RETRY_SERVERS_FOR = 12
+_MOST_MESSAGES_REMEMBERED = 1000
+
+_logged: set[str] = set()
+
+
+class Outdated(Exception):
+    """What a step was decided on has changed since it was read."""
+
+
+class RecordChanged(Outdated):
+    """A request or one of Magnum's handlers has written it meanwhile."""
+
+
+class _Refused(Exception):
+    pass
+
+
+def log_once(level: int, message: str) -> None:
+    """For what every poll would otherwise say again."""
+    if message not in _logged:
+        if len(_logged) >= _MOST_MESSAGES_REMEMBERED:
+            _logged.clear()
+        _logged.add(message)
+        LOG.log(level, "%s", message)
+
+
+def forget_logged() -> None:
+    _logged.clear()
+
+
+def write_record(action: actions.SetStatus | actions.StampRequest) -> bool:
+    """Say whether it was written. These two need no lock."""
+    if isinstance(action, actions.StampRequest):
+        magnum.stamp_request(action.records, action.reason)
+        return True
+    return magnum.set_status(
+        action.record, action.status, action.reason, action.columns
+    )
+
+
+class Applier:
+    """For one run of the engine."""
+
+    def __init__(
+        self,
+        kube: Kube,
+        cloud: Cloud | None,
+        helm_timeout: Callable[[], float],
+    ) -> None:
+        self._kube, self._cloud = kube, cloud
+        self._helm_timeout = helm_timeout
+        self._retry_until: float | None = None
+
+    def apply(self, step: Step) -> Step:
+        """Returns the step with its result, or raises ``Outdated``."""
+        skipped: list[tuple[Action, Failure]] = []
+        try:
+            for action in step.actions:
+                self._apply_or_skip(step, action, skipped)
+        except errors.ServiceError as error:
+            step = dataclasses.replace(
+                step,
+                result=Result.FAILED,
+                detail=access.in_words(error.failure),
+                failure=error.failure,
+            )
+        except _Refused as refusal:
+            step = dataclasses.replace(
+                step, result=Result.REFUSED, detail=str(refusal)
+            )
+        else:
+            step = dataclasses.replace(step, result=Result.DONE)
+        step = dataclasses.replace(step, skipped=tuple(skipped))
+        _log(step)
+        return step
+
+    def _apply_or_skip(
+        self, step: Step, action: Action, skipped: list[tuple[Action, Failure]]
+    ) -> None:
+        for earlier, failure in skipped:
+            # A load balancer must outlast its address, which it leads to.
+            if (
+                type(earlier) is type(action)
+                and failure.problem is Problem.DOWN
+            ):
+                skipped.append((action, failure))
+                return
+        try:
+            self._do(action)
+        except errors.ServiceError as error:
+            if isinstance(action, _BY_VERSION) and error.patch_was_stale:
+                raise Outdated(str(action)) from error
+            if not _may_skip(step, action, error.failure):
+                raise
+            skipped.append((action, error.failure))
+
+    def _do(self, action: Action) -> None:
+        kube = self._kube
+        match action:
+            case actions.RemoveTopologyEntry(cluster, name):
+                kubernetes.remove_entry(kube, cluster, name)
+            case actions.DeleteObject(obj):
+                kubernetes.delete(
+                    kube, obj.kind, obj.name, obj.namespace, uid=obj.uid
+                )
+            case actions.RemoveFinalizers(obj, names):
+                kubernetes.remove_finalizers(kube, obj, names)
+                for name in names:
+                    LOG.info("Removed finalizer %r from %r.", name, str(obj))
+            case actions.Annotate(obj, annotations):
+                kubernetes.annotate(kube, obj, annotations)
+            case actions.Unpause(obj):
+                kubernetes.unpause(kube, obj)
+            case actions.SetDrainTimeout(obj, seconds):
+                kubernetes.set_drain_timeout(kube, obj, seconds)
+            case actions.WriteSecret(name, uuid, data):
+                kubernetes.write_secret(kube, name, uuid, data)
+            case actions.DeleteAddOn(kind, name):
+                kubernetes.delete(kube, kind, name)
+            case actions.UninstallAutoscaler(release):
+                helm.uninstall(release, self._helm_timeout())
+            case actions.DeleteResource(Server() as server) if self._cloud:
+                self._delete_server(self._cloud, server)
+            case actions.DeleteResource(resource) if self._cloud:
+                openstack.delete(self._cloud, resource)
+            case actions.SetStatus() | actions.StampRequest():
+                if not write_record(action):
+                    raise RecordChanged(str(action))
+            case actions.DestroyRecords(doomed):
+                magnum.destroy(doomed)
+            case actions.Notify(cluster, status):
+                magnum.notify(cluster.uuid, status)
+            case actions.DeleteCertificates(cluster):
+                magnum.delete_certificates(cluster.uuid)
+            case _:
+                raise TypeError(f"This applier cannot {action}.")
+
+    def _delete_server(self, cloud: Cloud, server: Server) -> None:
+        """Nova refuses for as long as a server is busy."""
+
+        def attempt() -> None:
+            fresh = cloud.get(server.api, server.id)
+            if isinstance(fresh, Server) and fresh.locked:
+                raise _Refused("It is locked, and a repair never unlocks one.")
+            try:
+                openstack.delete(cloud, server)
+            except errors.ServiceError as error:
+                said = error.failure.message or error.failure.summary
+                raise _Refused(
+                    f"Nova refuses to delete it: {text.quote(said)}."
+                ) from error
+
+        if self._retry_until is None:
+            self._retry_until = time.monotonic() + _RETRY_SERVERS_FOR
+        tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_Refused),
+            wait=tenacity.wait_exponential_jitter(0.5, max=4, jitter=0.25),
+            stop=tenacity.stop_after_delay(
+                self._retry_until - time.monotonic()
+            )
+            | tenacity.stop_after_attempt(6),
+            reraise=True,
+        )(attempt)
+
+
+def _may_skip(step: Step, action: Action, failure: Failure) -> bool:
+    # Magnum, too, goes on when its notification is lost.
+    if isinstance(action, actions.Notify):
+        return True
+    if step.on_failure is OnFailure.STOP or not isinstance(action, _CLEAN_UPS):
+        return False
+    has_no_helm = isinstance(action, actions.UninstallAutoscaler) and (
+        failure.problem is Problem.NOT_INSTALLED
+    )
+    return (
+        step.on_failure is OnFailure.SKIP
+        or failure.problem is Problem.FORBIDDEN
+        or has_no_helm
+    )
+
+
+def _log(step: Step) -> None:
+    subject = text.printable(step.subject)
+    for action, failure in step.skipped:
+        # A later step comes back to what the start of a deletion skips.
+        level = logging.INFO if step.task is Task.START else logging.WARNING
+        log_once(
+            level,
+            f"For {subject}, did not {action}. {access.in_words(failure)}",
+        )
+    if step.result is not Result.DONE:
+        log_once(logging.INFO, f"{step.task.value} {subject}: {step.detail}")
+        return
+    for left in step.stays:
+        LOG.warning("%s leaves behind %s.", subject, text.printable(left))
+    level = logging.WARNING if step.task is Task.EXPIRE else logging.INFO
+    said = "; ".join(map(str, step.actions))
+    if step.task is Task.SET_STATUS and isinstance(
+        write := step.actions[0], actions.SetStatus
+    ):
+        said += f": {write.reason or 'no reason'}"
+        # The record remembers, so that all conductors together warn once.
+        slow = [
+            wording.STALLED in (r or "")
+            for r in (write.record.reason, write.reason)
+        ]
+        level = logging.WARNING if slow == [False, True] else level
+    LOG.log(
+        level, "Did %s (%s)", text.printable(said), text.redact(step.detail)
+    )

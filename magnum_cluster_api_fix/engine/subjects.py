@@ -1,0 +1,69 @@
+"""What the engine can work on."""
+
+from collections.abc import Callable
+import contextlib
+import dataclasses
+
+from magnum_cluster_api_fix.engine import lock
+from magnum_cluster_api_fix.engine.clusters import Clusters
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.snapshot import Policy
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.observe import observer
+from magnum_cluster_api_fix.observe.family import Family
+from magnum_cluster_api_fix.observe.observer import Observer
+from magnum_cluster_api_fix.observe.observer import Targets
+
+Holding = contextlib.AbstractContextManager[lock.Lease | None]
+
+
+def all_deletions(record: ClusterRecord) -> Targets:
+    return record.deletions
+
+
+@dataclasses.dataclass(frozen=True)
+class ClusterSubject:
+    uuid: str
+    clusters: Clusters
+    observer: Observer
+    policy: Policy
+    hold: Callable[[], Holding]
+    # None: the cluster is no longer this caller's business.
+    targets: Callable[[ClusterRecord], Targets | None] = all_deletions
+    # For the look before the lock, which may be out of date.
+    unlocked_observer: Observer | None = None
+
+    def observe(self, *, locked: bool) -> Snapshot:
+        load = self.clusters.refresh if locked else self.clusters.load
+        return self.observe_record(load(self.uuid), locked=locked)
+
+    def observe_record(
+        self, record: ClusterRecord | None, *, locked: bool = False
+    ) -> Snapshot:
+        targets = self.targets(record) if record else None
+        if record is None or targets is None:
+            return Snapshot(observer.now())
+        chosen = (None if locked else self.unlocked_observer) or self.observer
+        return chosen.observe(record, self.policy, targets, fresh=locked)
+
+    def with_records_reloaded(self, snapshot: Snapshot) -> Snapshot:
+        record = self.clusters.refresh(self.uuid)
+        if record is None or self.targets(record) is None:
+            return Snapshot(snapshot.now)
+        return dataclasses.replace(snapshot, record=record)
+
+
+@dataclasses.dataclass(frozen=True)
+class ObjectSubject:
+    """Any Kubernetes object. Without Magnum there is no lock or record."""
+
+    family: Family
+
+    def observe(self, *, locked: bool) -> Snapshot:
+        return self.family.observe()
+
+    def with_records_reloaded(self, snapshot: Snapshot) -> Snapshot:
+        return snapshot
+
+    def hold(self) -> Holding:
+        return contextlib.nullcontext()

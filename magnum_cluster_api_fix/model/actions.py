@@ -1,0 +1,186 @@
+"""Every write that the engine can make, as data."""
+
+from collections.abc import Mapping
+import dataclasses
+from typing import Any
+
+from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.kinds import Kind
+from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import Record
+
+
+@dataclasses.dataclass(frozen=True)
+class RemoveTopologyEntry:
+    cluster: KubeObject
+    name: str
+
+    def __str__(self) -> str:
+        return f"remove topology entry {self.name} from {self.cluster}"
+
+
+@dataclasses.dataclass(frozen=True)
+class DeleteObject:
+    obj: KubeObject
+
+    def __str__(self) -> str:
+        return f"delete {self.obj}"
+
+
+@dataclasses.dataclass(frozen=True)
+class RemoveFinalizers:
+    obj: KubeObject
+    names: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"remove finalizer {', '.join(self.names)} from {self.obj}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Annotate:
+    obj: KubeObject
+    # None removes one.
+    annotations: Mapping[str, str | None]
+
+    def __str__(self) -> str:
+        changes = (
+            f"{'remove' if value is None else 'add'} annotation {key}"
+            for key, value in self.annotations.items()
+        )
+        return f"{', '.join(changes)} on {self.obj}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Unpause:
+    obj: KubeObject
+
+    def __str__(self) -> str:
+        return f"unpause {self.obj}"
+
+
+@dataclasses.dataclass(frozen=True)
+class SetDrainTimeout:
+    obj: KubeObject
+    seconds: int
+
+    def __str__(self) -> str:
+        return f"set a drain timeout of {self.seconds}s on {self.obj}"
+
+
+@dataclasses.dataclass(frozen=True)
+class WriteSecret:
+    name: str
+    cluster_uuid: str
+    data: Mapping[str, str] = dataclasses.field(repr=False)
+
+    def __str__(self) -> str:
+        return f"write Secret {self.name}"
+
+
+@dataclasses.dataclass(frozen=True)
+class DeleteAddOn:
+    """An object that upstream names after the cluster, if it is there."""
+
+    kind: Kind
+    name: str
+
+    def __str__(self) -> str:
+        return f"delete {self.kind.name} {self.name}"
+
+
+@dataclasses.dataclass(frozen=True)
+class UninstallAutoscaler:
+    release: str
+
+    def __str__(self) -> str:
+        return f"delete Helm release {self.release}"
+
+
+@dataclasses.dataclass(frozen=True)
+class DeleteResource:
+    resource: Resource
+
+    def __str__(self) -> str:
+        return f"delete {self.resource.title}"
+
+
+@dataclasses.dataclass(frozen=True)
+class SetStatus:
+    """It does nothing if the record has changed since it was read."""
+
+    record: Record
+    status: str
+    reason: str | None
+    columns: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    def __str__(self) -> str:
+        if self.status == self.record.status:
+            return f"write the status reason of {self.record}"
+        return f"set {self.record} to {self.status}"
+
+
+@dataclasses.dataclass(frozen=True)
+class StampRequest:
+    """It marks all of these or none, whatever they held."""
+
+    records: tuple[Record, ...]
+    reason: str
+
+    def __str__(self) -> str:
+        return f"save the request to delete {self.records[0]}"
+
+
+@dataclasses.dataclass(frozen=True)
+class DestroyRecords:
+    records: tuple[Record, ...]
+
+    def __str__(self) -> str:
+        return f"destroy the record of {', '.join(map(str, self.records))}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Notify:
+    """As Magnum does after a poll that has ended an operation."""
+
+    cluster: ClusterRecord
+    status: str
+
+    def __str__(self) -> str:
+        return f"send Magnum's notification of {self.status}"
+
+
+@dataclasses.dataclass(frozen=True)
+class DeleteCertificates:
+    cluster: ClusterRecord
+
+    def __str__(self) -> str:
+        return f"delete Magnum's certificates and trust of {self.cluster}"
+
+
+@dataclasses.dataclass(frozen=True)
+class PollUpstream:
+    """It saves nothing: the next decision does, from its result."""
+
+    def __str__(self) -> str:
+        return "ask magnum-cluster-api how far creates and updates are"
+
+
+Action = (
+    RemoveTopologyEntry
+    | DeleteObject
+    | RemoveFinalizers
+    | Annotate
+    | Unpause
+    | SetDrainTimeout
+    | WriteSecret
+    | DeleteAddOn
+    | UninstallAutoscaler
+    | DeleteResource
+    | SetStatus
+    | StampRequest
+    | DestroyRecords
+    | Notify
+    | DeleteCertificates
+    | PollUpstream
+)

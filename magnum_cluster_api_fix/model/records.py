@@ -1,0 +1,182 @@
+"""Magnum's records of a cluster and its groups, and what they ask for."""
+
+import dataclasses
+import datetime
+import functools
+
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import stamp
+
+CREATE_IN_PROGRESS = "CREATE_IN_PROGRESS"
+UPDATE_IN_PROGRESS = "UPDATE_IN_PROGRESS"
+UPDATE_COMPLETE = "UPDATE_COMPLETE"
+UPDATE_FAILED = "UPDATE_FAILED"
+DELETE_IN_PROGRESS = "DELETE_IN_PROGRESS"
+DELETE_COMPLETE = "DELETE_COMPLETE"
+DELETE_FAILED = "DELETE_FAILED"
+
+# A tenant can post is_default, but cannot delete, rename or repeat these.
+DEFAULT_GROUPS = ("default-master", "default-worker")
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    uuid: str
+    name: str
+    status: str
+    reason: str | None
+    changed_at: datetime.datetime
+    project_id: str = ""
+
+    @functools.cached_property
+    def stamped_at(self) -> datetime.datetime | None:
+        # A tenant can post a new group's reason, but not its status.
+        if self.status.startswith("CREATE_") and self.can_be_posted:
+            return None
+        return stamp.parse(self.reason)
+
+    @property
+    def can_be_posted(self) -> bool:
+        return False
+
+    @property
+    def in_progress(self) -> bool:
+        return self.status.endswith("_IN_PROGRESS")
+
+    @property
+    def says_deleting(self) -> bool:
+        # Upstream can save DELETE_COMPLETE while servers still run.
+        return self.status in (DELETE_IN_PROGRESS, DELETE_COMPLETE)
+
+    @property
+    def deleting(self) -> bool:
+        return self.stamped_at is not None or self.says_deleting
+
+    @property
+    def delete_failed(self) -> bool:
+        return self.status == DELETE_FAILED and not self.deleting
+
+    @property
+    def changing(self) -> bool:
+        """Whether upstream is creating or updating it."""
+        return self.in_progress and not (self.deleting or self.says_deleting)
+
+    @property
+    def failed(self) -> bool:
+        return self.status.endswith("_FAILED") and not self.deleting
+
+
+@dataclasses.dataclass(frozen=True)
+class GroupRecord(Record):
+    # One of the two that the cluster was created with.
+    is_default: bool = False
+    is_master: bool = False
+    node_count: int = 0
+
+    def __str__(self) -> str:
+        return f"node group {self.name}"
+
+    @property
+    def can_be_posted(self) -> bool:
+        return not self.is_default
+
+    @property
+    def deleting(self) -> bool:
+        """Whether this group alone is being deleted."""
+        return not self.is_default and super().deleting
+
+    @property
+    def delete_failed(self) -> bool:
+        return not self.is_default and super().delete_failed
+
+    @property
+    def has_posted_stamp(self) -> bool:
+        return not self.stamped_at and stamp.parse(self.reason) is not None
+
+
+@dataclasses.dataclass(frozen=True)
+class Template:
+    """What Magnum chooses a cluster's driver by."""
+
+    # Server type, operating system and orchestration engine.
+    cluster_type: tuple[str, str, str] = ("", "", "")
+    driver: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Driver:
+    """An installed ``magnum.drivers`` entry point."""
+
+    name: str
+    is_upstream: bool = False
+    # None where it is disabled or does not load.
+    cluster_types: frozenset[tuple[str, str, str]] | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class ClusterRecord(Record):
+    user_id: str = ""
+    stack_id: str | None = None
+    coe_version: str = ""
+    template: Template = dataclasses.field(default_factory=Template)
+    groups: tuple[GroupRecord, ...] = ()
+
+    def __str__(self) -> str:
+        return f"cluster {self.uuid}"
+
+    @property
+    def stack(self) -> str | None:
+        """The ``stack_id``, if Kubernetes objects can have it as a label."""
+        if self.stack_id and kinds.is_label_value(self.stack_id):
+            return self.stack_id
+        return None
+
+    @functools.cached_property
+    def stamp_group(self) -> GroupRecord | None:
+        """The default group that holds, or would hold, the cluster's stamp.
+
+        Magnum clears a cluster's own reason on delete.
+        """
+        return min(
+            (group for group in self.groups if group.is_default),
+            key=lambda group: (group.stamped_at is None, group.is_master),
+            default=None,
+        )
+
+    @property
+    def requested_at(self) -> datetime.datetime | None:
+        if self.stamp_group is not None:
+            return self.stamp_group.stamped_at
+        return self.stamped_at if self.says_deleting else None
+
+    @property
+    def deleting(self) -> bool:
+        return self.requested_at is not None or self.says_deleting
+
+    @property
+    def deleting_groups(self) -> tuple[GroupRecord, ...]:
+        return tuple(group for group in self.groups if group.deleting)
+
+    @property
+    def changing_groups(self) -> tuple[GroupRecord, ...]:
+        return tuple(group for group in self.groups if group.changing)
+
+    @property
+    def failed_groups(self) -> tuple[GroupRecord, ...]:
+        return tuple(group for group in self.groups if group.failed)
+
+    @property
+    def deletions(self) -> list[GroupRecord | None]:
+        """Those that are under way or have failed; None is the cluster."""
+        if self.deleting:
+            return [None]
+        groups = [g for g in self.groups if g.deleting or g.delete_failed]
+        return [*groups, *([None] if self.delete_failed else [])]
+
+    def group(self, uuid: str) -> GroupRecord | None:
+        return next((g for g in self.groups if g.uuid == uuid), None)
+
+    def server_group_name(self, group: GroupRecord) -> str:
+        if group.is_master:
+            return self.stack_id or ""
+        return f"{self.stack_id}-{group.name}"

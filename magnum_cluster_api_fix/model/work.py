@@ -1,0 +1,127 @@
+"""One operation on a node group, a cluster or an object, and its state."""
+
+import dataclasses
+import datetime
+import enum
+
+from magnum_cluster_api_fix.model import cloud
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.model.records import Record
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+
+
+class State(enum.Enum):
+    """How far a deletion has come."""
+
+    NOT_REQUESTED = enum.auto()
+    # Cluster API has yet to be told, and the request is recent.
+    REQUESTED = enum.auto()
+    # Cluster API was never told, and the request is old or has no stamp.
+    EXPIRED = enum.auto()
+    # Cluster API was never told, and Magnum says DELETE_FAILED.
+    FAILED = enum.auto()
+    # Cluster API has been told, or cannot be asked.
+    UNDER_WAY = enum.auto()
+    # Cluster API has been told, though Magnum says DELETE_FAILED.
+    INTERRUPTED = enum.auto()
+
+
+NOT_STARTED = (State.REQUESTED, State.EXPIRED, State.FAILED)
+STARTED = (State.UNDER_WAY, State.INTERRUPTED)
+# Magnum polls these, and shows their reason.
+IN_PROGRESS = (State.REQUESTED, State.UNDER_WAY)
+
+QUIET_AFTER = datetime.timedelta(minutes=2)
+
+
+@dataclasses.dataclass(frozen=True)
+class Work:
+    snapshot: Snapshot
+    # None for the whole cluster, and without Magnum.
+    group: GroupRecord | None = None
+    objects: tuple[KubeObject, ...] = ()
+    # When it was requested, if that is known.
+    since: datetime.datetime | None = None
+    # The failed calls that hold it up.
+    failures: tuple[Failure, ...] = ()
+    # What the provider made for the cluster as a whole, as far as it was read.
+    infrastructure: tuple[cloud.Resource, ...] = ()
+
+    def __str__(self) -> str:
+        cluster = self.snapshot.record
+        return f"{self.group} of {cluster}" if self.group else str(cluster)
+
+    @property
+    def record(self) -> Record | None:
+        return self.group or self.snapshot.record
+
+    @property
+    def stalled(self) -> bool:
+        snapshot = self.snapshot
+        return bool(
+            self.since
+            and snapshot.now - self.since > snapshot.policy.stall_after
+        )
+
+    @property
+    def quiet(self) -> bool:
+        """Whether what is usually over in a moment has had its time."""
+        changed_at = self.snapshot.changed_at
+        return self.stalled or bool(
+            changed_at and self.snapshot.now - changed_at >= QUIET_AFTER
+        )
+
+    def of_kind(self, *wanted: kinds.Kind) -> list[KubeObject]:
+        return [obj for obj in self.objects if obj.kind in wanted]
+
+    def terminating(self, *wanted: kinds.Kind) -> list[KubeObject]:
+        return [obj for obj in self.of_kind(*wanted) if obj.terminating]
+
+    def servers_of(self, obj: KubeObject) -> list[cloud.Server]:
+        """The servers, if any were read, that have its ID or its name."""
+        return [
+            server
+            for server in self.snapshot.cloud.all(cloud.Server)
+            if server.id == obj.server_id or server.name == obj.name
+        ]
+
+
+@dataclasses.dataclass(frozen=True)
+class Deletion(Work):
+    """What is left of one node group or, without a group, of the cluster."""
+
+    state: State = State.NOT_REQUESTED
+    # Servers that belong to no object any more.
+    strays: tuple[cloud.Server, ...] = ()
+    # Its Cluster is absent while servers run that another may manage.
+    runs_elsewhere: bool = False
+    # Those of the cluster's Services and Ingresses.
+    balancers: tuple[cloud.Balancer, ...] = ()
+    # Others' ports that use that infrastructure.
+    foreign_ports: tuple[cloud.Port, ...] = ()
+    # The provider's ports whose machine has gone.
+    dead_ports: tuple[cloud.Port, ...] = ()
+
+    @property
+    def awaits_topology(self) -> bool:
+        """Whether a group waits for the Cluster or its controller."""
+        deployments = self.of_kind(kinds.DEPLOYMENT)
+        return self.group is not None and (
+            self.state in NOT_STARTED
+            or not all(obj.terminating for obj in deployments)
+        )
+
+    @property
+    def needs_class(self) -> bool:
+        """From 1.10, a Cluster without its ClusterClass deletes nothing."""
+        going = [obj.kind for obj in self.objects if obj.terminating]
+        return self.awaits_topology or going == [kinds.CLUSTER]
+
+    @property
+    def servers(self) -> list[cloud.Server]:
+        """Its objects' servers and those of no object, each once."""
+        found = [s for obj in self.objects for s in self.servers_of(obj)]
+        return list({s.id: s for s in (*found, *self.strays)}.values())

@@ -1,1 +1,0 @@
-"""An operator's plan for a stuck deletion, and carrying it out."""
