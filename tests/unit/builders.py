@@ -1,34 +1,104 @@
-"""Small snapshots for tests that need no lab."""
+"""Small snapshots for tests that need no lab.
+
+Keyword arguments go to the model's own class, so a new field needs no change
+here.
+"""
 
 import datetime
 
+from magnum_cluster_api_fix.decide import remains
+from magnum_cluster_api_fix.decide.plan import decide
+from magnum_cluster_api_fix.model import cloud as resources
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import remains
 from magnum_cluster_api_fix.model import stamp
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.objects import Condition
+from magnum_cluster_api_fix.model.objects import Infrastructure
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Reference
-from magnum_cluster_api_fix.model.rows import ClusterRow
-from magnum_cluster_api_fix.model.rows import GroupRow
-from magnum_cluster_api_fix.model.snapshot import CloudView
+from magnum_cluster_api_fix.model.permissions import Grant
+from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.records import DEFAULT_GROUPS
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.rules.judge import Judge
 
 NOW = datetime.datetime(2026, 1, 31, 12, tzinfo=datetime.timezone.utc)
 STACK = "kube-abcde"
+UUID = "uuid"
 PROJECT = "tenant"
+#: The name of a machine of group blue, and of its server.
+NODE = f"{STACK}-blue-x"
+BY_PROVIDER = f"Created by cluster-api-provider-openstack cluster {STACK}"
+FOR_SERVICE = f"Kubernetes external service default/web from cluster {UUID}"
+
+_FINALIZERS = {
+    kinds.CLUSTER: "cluster.cluster.x-k8s.io",
+    kinds.DEPLOYMENT: "cluster.x-k8s.io/machinedeployment",
+    kinds.MACHINE_SET: "cluster.x-k8s.io/machineset",
+    kinds.MACHINE: "machine.cluster.x-k8s.io",
+    **{
+        kind: f"{kind.name.lower()}.{kinds.INFRASTRUCTURE}"
+        for kind in kinds.PROVIDER_KINDS
+    },
+}
+_CLASSES = {
+    Api.SERVERS: resources.Server,
+    Api.SERVER_GROUPS: resources.ServerGroup,
+    Api.BALANCERS: resources.Balancer,
+    Api.FLOATING_IPS: resources.FloatingIP,
+    Api.PORTS: resources.Port,
+    Api.TRUNKS: resources.Trunk,
+    Api.SUBNETS: resources.Subnet,
+    Api.VOLUMES: resources.Volume,
+    Api.SNAPSHOTS: resources.Volume,
+    Api.CREDENTIALS: resources.Credential,
+}
 
 
-def group(name="blue", status="DELETE_IN_PROGRESS", age=0):
+def ago(minutes):
+    return NOW - datetime.timedelta(minutes=minutes)
+
+
+def group(name="blue", status="DELETE_IN_PROGRESS", age=0, **fields):
     """``age`` is the stamp's, in minutes; None leaves it out."""
-    reason = None
-    if age is not None:
-        reason = stamp.render(NOW - datetime.timedelta(minutes=age))
-    return GroupRow(f"uuid-{name}", name, status, reason, NOW)
+    defaults = {
+        "reason": None if age is None else stamp.render(ago(age)),
+        "changed_at": NOW,
+        "is_default": name in DEFAULT_GROUPS,
+        "is_master": name == "default-master",
+    }
+    return GroupRecord(f"uuid-{name}", name, status, **defaults | fields)
+
+
+def record(*groups, status="UPDATE_IN_PROGRESS", **fields):
+    defaults = {
+        "uuid": UUID,
+        "name": "name",
+        "reason": None,
+        "changed_at": NOW,
+        "project_id": PROJECT,
+        "user_id": "user",
+        "stack_id": STACK,
+    }
+    return ClusterRecord(status=status, groups=groups, **defaults | fields)
+
+
+def deleting_record(*groups, age=0, status="DELETE_IN_PROGRESS", **fields):
+    """A cluster whose default group holds the stamp of its deletion."""
+    holder = group("default-worker", status, age)
+    return record(holder, *groups, status=status, **fields)
 
 
 def obj(kind, name="m", *conditions, **fields):
     """A terminating object of group blue, with an owner of no known kind."""
     defaults = {
+        "uid": f"{kind.name}/{name}",
         "deleted_at": NOW,
         "labels": {kinds.GROUP_LABEL: "blue"},
         "owners": (Reference("example.org", "Owner", "o"),),
@@ -37,24 +107,120 @@ def obj(kind, name="m", *conditions, **fields):
     return KubeObject(kind, name, **defaults | fields)
 
 
+def held(kind, name=NODE, *conditions, also=(), **fields):
+    """One that its own finalizer, and ``also`` these, have held an hour."""
+    finalizers = (_FINALIZERS[kind], *also)
+    fields = {"deleted_at": ago(60), "finalizers": finalizers, **fields}
+    return obj(kind, name, *conditions, **fields)
+
+
+def ref(kind, name=NODE):
+    return Reference(kind.group, kind.name, name)
+
+
+def made(*ids, supplied=()):
+    return Infrastructure(frozenset(ids), frozenset(supplied))
+
+
 def cluster(*conditions, **fields):
-    fields = {"deleted_at": None, "labels": {}, "owners": (), **fields}
-    return obj(kinds.CLUSTER, STACK, *conditions, **fields)
-
-
-def deletion(*objects, row=None, others=(), **fields):
-    """A group's deletion, in a cluster whose cloud shows no server."""
-    row = row or group()
-    parent = ClusterRow(
-        *("uuid", "name", "UPDATE_IN_PROGRESS", None, NOW),
-        project_id=PROJECT,
-        stack_id=STACK,
-        groups=(row, *others),
-    )
-    infrastructure = obj(kinds.OS_CLUSTER, "osc", labels={}, deleted_at=None)
     defaults = {
-        "cluster": cluster(),
-        "cloud": CloudView(servers=()),
-        "objects": (*objects, infrastructure),
+        "deleted_at": None,
+        "labels": {kinds.UUID_LABEL: UUID},
+        "owners": (),
+        "finalizers": (_FINALIZERS[kinds.CLUSTER],),
     }
-    return remains.of(Snapshot(parent, NOW, **defaults | fields), row)
+    return obj(kinds.CLUSTER, STACK, *conditions, **defaults | fields)
+
+
+def resource(api, id_, name="", **fields):
+    kind = _CLASSES.get(api, resources.Resource)
+    return kind(api, id_, name, **{"project_id": PROJECT, **fields})
+
+
+def server(id_="vm", name=NODE, **fields):
+    return resource(Api.SERVERS, id_, name, **fields)
+
+
+def failure(target, problem=Problem.DOWN, **fields):
+    return Failure(Call(Verb.LIST, target), problem, **fields)
+
+
+def cloud(*found, down=(), forbidden=(), unread=(), **fields):
+    """A cloud with just these, of which all else was read and is empty."""
+    failures = {api: failure(api) for api in down}
+    failures |= {api: failure(api, Problem.FORBIDDEN) for api in forbidden}
+    listed = {
+        api: tuple(each for each in found if each.api is api)
+        for api in Api
+        if api not in (*failures, *unread)
+    }
+    return resources.CloudView(listed, failures, **fields)
+
+
+def snapshot(of, *objects, **fields):
+    """Of a cluster's deletions, with a live Cluster and an empty cloud."""
+    defaults = {
+        "record": of,
+        "subjects": frozenset((each or of).uuid for each in of.deletions),
+        "stack": of.stack,
+        "project_id": of.project_id,
+        "cluster": cluster(),
+        "objects": objects,
+        "cloud": cloud(),
+    }
+    return Snapshot(**{"now": NOW} | defaults | fields)
+
+
+def of_group(*objects, of=None, others=(), **fields):
+    """A snapshot in which one group, blue by default, is being deleted."""
+    of = of or group(age=60)
+    infrastructure = obj(kinds.OS_CLUSTER, "osc", labels={}, deleted_at=None)
+    fields = {"subjects": frozenset([of.uuid]), **fields}
+    return snapshot(record(of, *others), *objects, infrastructure, **fields)
+
+
+def of_cluster(*objects, of=None, **fields):
+    """One in which a cluster is being deleted, and its Cluster has gone."""
+    of = of or deleting_record(age=60)
+    return snapshot(of, *objects, **{"cluster": None, **fields})
+
+
+def of_object(target, *others, **fields):
+    """One without Magnum."""
+    defaults = {
+        "subjects": frozenset([target.uid]),
+        "objects": (target, *others),
+        "stack": STACK,
+        "cloud": cloud(),
+    }
+    return Snapshot(NOW, **defaults | fields)
+
+
+def deletion(*objects, of=None, **fields):
+    """A group's, which was requested just now."""
+    of = of or group()
+    seen = of_group(*objects, of=of, **fields)
+    return remains.of(seen, seen.record, of)
+
+
+def repair(*grants, **fields):
+    """An operator's permissions. A grant is a flag, or one with its value."""
+    pairs = (each if isinstance(each, tuple) else (each,) for each in grants)
+    granted = frozenset(Grant(*pair) for pair in pairs)
+    defaults = {"repair": True, "attended": True, "grants": granted}
+    return Permissions(**defaults | fields)
+
+
+def plan(seen, permissions=None, history=None):
+    """By default that of the conductor's poll."""
+    return decide(seen, permissions or Permissions(), Judge(), history)
+
+
+def writes(steps, *kinds_of_action):
+    """In words, the actions of these steps; of these classes, if given."""
+    return [
+        str(action)
+        for step in steps
+        for action in step.actions
+        if isinstance(action, kinds_of_action or object)
+    ]

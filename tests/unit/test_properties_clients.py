@@ -19,7 +19,9 @@ from magnum_cluster_api_fix.clients import kube
 from magnum_cluster_api_fix.clients import openstack_api
 from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import snapshot
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Verb
 from tests.unit import test_properties_support as support
 
 UNKNOWN = object()
@@ -196,7 +198,7 @@ class KubeTest(ClientTestCase):
     def test_unreadable_review_allows_nothing(self):
         def allows(body):
             client = CannedKube({"selfsubjectaccessreviews": body})
-            return outcome(lambda: client.allows("get", kinds.SECRET))
+            return outcome(lambda: client.allows(Verb.GET, kinds.SECRET))
 
         body = {"status": {"allowed": True}}
         self.assertIs(True, allows(body))
@@ -219,11 +221,11 @@ class KubeTest(ClientTestCase):
         support.texts | st.from_regex(r"\d{1,5}", fullmatch=True),
     )
     def test_any_error_answer_becomes_a_failure(self, body, status, pause):
-        call = snapshot.Call(snapshot.NOVA, "list", "servers")
+        call = Call(Verb.LIST, Api.SERVERS)
         answer = response(body, status, **{"Retry-After": pause})
         error = errors.from_response(call, answer)
         self.assertEqual(status, error.status)
-        self.assertIsInstance(error.failure.detail, str)
+        self.assertIsInstance(error.failure.message, str)
 
 
 _RESOURCE = {
@@ -242,23 +244,33 @@ LISTS = {
         _RESOURCE | {"members": ["server"]},
     ),
     "loadbalancers": (
-        cloud.Cloud.balancers,
+        lambda c: c.find(Api.BALANCERS),
         _RESOURCE | {"provisioning_status": "ACTIVE", "vip_port_id": "port"},
     ),
-    "floatingips": (cloud.Cloud.floating_ips, _RESOURCE | {"port_id": "port"}),
-    "ports": (
-        cloud.Cloud.ports,
-        _RESOURCE
-        | {"security_groups": ["sg"], "trunk_details": {"trunk_id": "trunk"}},
+    "floatingips": (
+        lambda c: c.find(Api.FLOATING_IPS),
+        _RESOURCE | {"port_id": "port"},
     ),
-    "users": (cloud.Cloud.user_ids, _RESOURCE),
+    "ports": (
+        lambda c: c.find(Api.PORTS),
+        _RESOURCE | {"security_groups": ["sg"], "device_id": "server"},
+    ),
+    "users": (lambda c: c.find(Api.USERS), _RESOURCE),
+    "trunks": (
+        lambda c: c.find(Api.TRUNKS),
+        _RESOURCE | {"port_id": "port", "sub_ports": [{"port_id": "sub"}]},
+    ),
+    "volumes": (
+        lambda c: c.find(Api.VOLUMES),
+        _RESOURCE | {"size": 1, "attachments": [{}], "metadata": {}},
+    ),
     "application_credentials": (lambda c: c.credentials("user"), _RESOURCE),
 }
 
 
 def ask_cloud(read, body):
     with mock.patch.multiple(
-        openstack_api.Service,
+        openstack_api.Client,
         _send=lambda *args: response(body),
         installed=lambda self: True,
     ):
@@ -284,7 +296,9 @@ class CloudTest(ClientTestCase):
 
     def test_unreadable_server_does_not_read_as_gone(self):
         self.assert_never_gone(
-            lambda body: ask_cloud(lambda c: c.server("server"), body),
+            lambda body: ask_cloud(
+                lambda c: c.get(Api.SERVERS, "server"), body
+            ),
             {"server": support.SERVER},
             lambda path, new: False,
         )
@@ -306,6 +320,5 @@ class CloudTest(ClientTestCase):
         body = data.draw(support.damaged({key: [item, item | {"id": "2"}]}))
         with contextlib.suppress(errors.ServiceError):
             for found in ask_cloud(read, body):
-                identifier = getattr(found, "id", found)
-                self.assertIsInstance(identifier, str)
-                self.assertNotEqual("", identifier)
+                self.assertIsInstance(found.id, str)
+                self.assertNotEqual("", found.id)

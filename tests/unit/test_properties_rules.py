@@ -14,38 +14,31 @@ import testtools
 
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import readers
-from magnum_cluster_api_fix.model import cloud
+from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import remains
-from magnum_cluster_api_fix.model import rows
-from magnum_cluster_api_fix.model import snapshot as snapshots
 from magnum_cluster_api_fix.model import stamp
-from magnum_cluster_api_fix.model.verdict import Outcome
-from magnum_cluster_api_fix.observe import observer
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.cloud import CloudView
+from magnum_cluster_api_fix.model.objects import Event
+from magnum_cluster_api_fix.model.objects import Topology
+from magnum_cluster_api_fix.rules import causes
 from magnum_cluster_api_fix.rules import judge
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
+from tests.unit import builders as b
+from tests.unit import fakes
 from tests.unit import test_properties_support as support
 
-RULES = judge.load_rules()
-ASKED_AT = datetime.datetime(2026, 1, 31, tzinfo=datetime.timezone.utc)
+ASKED_AT = b.NOW
 
 
-def rows_deleting(whole, name=support.GROUP, asked_at=ASKED_AT):
-    """Return the cluster's row, and the group being deleted, if any."""
-    status, reason = rows.DELETE_IN_PROGRESS, stamp.render(asked_at)
-    group = rows.GroupRow("g", name, status, reason, asked_at, whole)
-    row = rows.ClusterRow(
-        support.UUID,
-        "cluster",
-        status if whole else rows.UPDATE_IN_PROGRESS,
-        None,
-        asked_at,
-        project_id=support.PROJECT,
-        stack_id=support.STACK,
-        groups=(group,),
-    )
-    return row, None if whole else group
+def records_deleting(whole, name=support.GROUP):
+    """Return the cluster's record, and the group being deleted, if any."""
+    if whole:
+        return b.deleting_record(), None
+    group = b.group(name)
+    return b.record(group), group
 
 
 def read_all(raws):
@@ -60,42 +53,53 @@ def several(strategy):
     return st.lists(strategy, max_size=4).map(tuple)
 
 
+def resources(api, id_=support.texts, name=support.texts, **fields):
+    return st.builds(b.resource, st.just(api), id_, name, **fields)
+
+
 failures = st.builds(
-    snapshots.Failure,
-    st.sampled_from(
-        (
-            snapshots.Call(snapshots.KUBERNETES, "list", "machines"),
-            snapshots.Call(snapshots.NOVA, "list", "servers"),
-            snapshots.Call(snapshots.OCTAVIA, "list", "loadbalancers"),
-        )
-    ),
-    st.sampled_from(snapshots.Problem),
-    support.texts,
+    b.failure,
+    st.sampled_from((kinds.MACHINE, Api.SERVERS, Api.BALANCERS)),
+    st.sampled_from(Problem),
+    message=support.texts,
 )
-views = st.builds(
-    snapshots.CloudView,
-    servers=st.none()
-    | several(
-        st.builds(
-            cloud.Server,
-            st.just("server") | support.texts,
-            support.texts.map(f"{support.MACHINE}{{}}".format),
-            status=st.just("ERROR") | support.texts,
-            locked=st.booleans(),
-            fault=support.texts,
-        )
+in_cloud = st.one_of(
+    resources(
+        Api.SERVERS,
+        st.just("server") | support.texts,
+        support.texts.map(f"{support.MACHINE}{{}}".format),
+        status=st.just("ERROR") | support.texts,
+        locked=st.booleans(),
+        fault=support.texts,
     ),
-    balancers=st.none()
-    | several(st.builds(cloud.Balancer, support.texts, status=support.texts)),
-    blocking_ports=several(st.builds(cloud.Port, support.texts)),
-    credential_refused=st.booleans(),
-    failures=st.just(()) | several(failures),
+    resources(
+        Api.BALANCERS,
+        status=support.texts,
+        description=st.sampled_from((b.FOR_SERVICE, b.BY_PROVIDER)),
+    ),
+    resources(Api.NETWORKS, st.just("net")),
+    resources(Api.PORTS, network_id=st.just("net")),
+)
+some_apis = st.just(()) | several(st.sampled_from(Api))
+views = st.builds(
+    lambda found, **fields: b.cloud(*found, **fields),
+    several(in_cloud),
+    down=some_apis,
+    forbidden=some_apis,
+    unread=some_apis,
+    credential_refused=st.none() | st.booleans(),
+)
+events = st.builds(
+    Event,
+    st.just("uid-OpenStackServer"),
+    st.just("Faileddeleteport"),
+    support.texts,
 )
 
 
 @st.composite
 def deletions(draw):
-    row, group = rows_deleting(
+    record, group = records_deleting(
         draw(st.booleans()), draw(st.just(support.GROUP) | support.texts)
     )
     chosen = draw(
@@ -105,18 +109,20 @@ def deletions(draw):
     )
     raws = [(kind, draw(support.damaged(raw))) for kind, raw in chosen]
     top = read_all([(kinds.CLUSTER, draw(support.damaged(support.CLUSTER)))])
-    snapshot = snapshots.Snapshot(
-        row,
-        ASKED_AT + datetime.timedelta(hours=draw(st.sampled_from((0, 1, 99)))),
+    hours = draw(st.sampled_from((0, 1, 99)))
+    snapshot = b.snapshot(
+        record,
+        *read_all(raws),
+        now=ASKED_AT + datetime.timedelta(hours=hours),
         cluster=draw(st.sampled_from((*top, None))),
-        topology=readers.Topology((), draw(support.texts)),
-        objects=read_all(raws),
-        secret_missing=draw(st.booleans()),
+        topology=Topology((), draw(support.texts)),
+        has_secret=draw(st.none() | st.booleans()),
         class_missing=draw(st.booleans()),
-        cloud=draw(st.none() | views),
+        events=draw(several(events)),
+        cloud=draw(st.just(CloudView()) | views),
         failures=draw(st.just(()) | several(failures)),
     )
-    return remains.of(snapshot, group)
+    return remains.of(snapshot, record, group)
 
 
 class RulesTestCase(testtools.TestCase):
@@ -130,9 +136,9 @@ class RulesTestCase(testtools.TestCase):
 
     def explain(self, deletion):
         """Check all that is said of it, and return the rules that spoke."""
-        spoke = {name for name, rule in RULES.items() if [*rule(deletion)]}
-        verdict = judge.Judge(RULES).judge(deletion)
-        if verdict.outcome is not Outcome.FINISH:
+        spoke = {rule for rule in causes.OF_DELETIONS if [*rule(deletion)]}
+        verdict = judge.Judge().deletion(deletion)
+        if not remains.nothing_is_left(deletion):
             reason = wording.waiting(verdict)
             self.assert_storable(reason)
             self.assertEqual(ASKED_AT, stamp.parse(reason))
@@ -144,42 +150,43 @@ class RulesTestCase(testtools.TestCase):
 
 class RulesTest(RulesTestCase):
     def troubled(self, whole, raws):
-        row, group = rows_deleting(whole)
+        record, group = records_deleting(whole)
         objects = read_all(raws)
-        down = snapshots.Failure(
-            snapshots.Call(snapshots.NOVA, "list", "servers"),
-            snapshots.Problem.DOWN,
-        )
-        snapshot = snapshots.Snapshot(
-            row,
-            ASKED_AT + datetime.timedelta(hours=1),
+        found = [
+            b.resource(Api.BALANCERS, "lb", description=b.FOR_SERVICE),
+            b.resource(Api.NETWORKS, "net"),
+            b.resource(Api.PORTS, "port", network_id="net"),
+            b.server("server", "renamed", status="ERROR"),
+            *([] if whole else [b.server("x", "")]),
+        ]
+        snapshot = b.snapshot(
+            record,
+            *(o for o in objects if o.kind != kinds.CLUSTER),
+            now=ASKED_AT + datetime.timedelta(hours=1),
             cluster=next(
                 (o for o in objects if o.kind == kinds.CLUSTER), None
             ),
-            objects=tuple(o for o in objects if o.kind != kinds.CLUSTER),
-            secret_missing=True,
-            cloud=snapshots.CloudView(
-                balancers=(cloud.Balancer("balancer"),),
-                servers=() if whole else (cloud.Server("x", ""),),
-                blocking_ports=(cloud.Port("port"),),
-            ),
-            failures=(down,),
+            has_secret=False,
+            webhook_down=kinds.CLUSTER,
+            cloud=b.cloud(*found, down=[Api.VOLUMES]),
+            failures=(b.failure(Api.SERVERS),),
         )
-        return remains.of(snapshot, group)
+        return remains.of(snapshot, record, group)
 
     def test_each_field_damaged_in_turn_reaches_every_rule(self):
         spoke = set()
         below = [support.OBJECTS[0], support.OBJECTS[3], support.FOREIGN]
         hostile = "\x00\x1b[0m\U0001f4a5{0}\n\ud800 word" * 40
+        wrong = () if support.QUICK else (support.MISSING, None, 7, [[]])
         for kind, raw in support.EVERY_OBJECT:
             company = below if kind == kinds.CLUSTER else []
             for path in support.paths(raw):
-                for new in (support.MISSING, None, 7, [[]], hostile):
+                for new in (*wrong, hostile):
                     raws = [(kind, support.replaced(raw, path, new)), *company]
                     for whole in (False, True):
                         spoke |= self.explain(self.troubled(whole, raws))
-        self.assertNotEqual({}, RULES)
-        self.assertEqual(set(RULES), spoke)
+        self.assertNotEqual(set(), spoke)
+        self.assertEqual(set(), set(causes.OF_DELETIONS) - spoke)
 
     @support.settings
     @hypothesis.given(deletions())
@@ -189,73 +196,53 @@ class RulesTest(RulesTestCase):
     @support.settings
     @hypothesis.given(deletions(), failures)
     def test_failed_read_never_finishes_anything(self, deletion, failure):
-        hypothesis.assume(failure.problem is not snapshots.Problem.FORBIDDEN)
+        hypothesis.assume(failure.problem is not Problem.FORBIDDEN)
         empty = dataclasses.replace(
             deletion.snapshot,
             cluster=None,
             objects=(),
             failures=(),
-            cloud=snapshots.CloudView(servers=(), balancers=()),
+            cloud=b.cloud(),
         )
 
-        def outcome(snapshot):
-            return judge.outcome_of(remains.of(snapshot, deletion.group))
+        def finishes(snapshot):
+            left = remains.of(snapshot, snapshot.record, deletion.group)
+            return remains.nothing_is_left(left)
 
-        self.assertIs(Outcome.FINISH, outcome(empty))
+        self.assertTrue(finishes(empty))
         for unread in (
             {"failures": (failure,)},
-            {"cloud": dataclasses.replace(empty.cloud, failures=(failure,))},
-            {"cloud": snapshots.CloudView()},
-            {"cloud": None},
+            {"cloud": CloudView(empty.cloud.found, {Api.SERVERS: failure})},
+            {"cloud": CloudView()},
             {"cluster_read": False},
             {"whole_cluster": False},
         ):
             snapshot = dataclasses.replace(empty, **unread)
-            self.assertIs(Outcome.WAIT, outcome(snapshot), unread)
-
-
-class OneObject:
-    """A management cluster with one object, and a cloud with nothing."""
-
-    def __init__(self, kind, raw):
-        self._kind, self._raw = kind, raw
-
-    def get(self, *args):
-        return None
-
-    def of_cluster(self, kind, *args):
-        return [self._raw] if kind == self._kind else []
-
-    def _nothing(self, *args, **kwargs):
-        return []
-
-    servers = server_groups = balancers = ports = _nothing
-    server = get
+            self.assertFalse(finishes(snapshot), unread)
 
 
 class LastObjectTest(testtools.TestCase):
-    def outcome(self, whole, kind, raw):
-        row, group = rows_deleting(whole, asked_at=observer.now())
-        world = OneObject(kind, raw)
-        snapshot = observer.Observer(world, world).observe(
-            row, snapshots.Policy(), [group]
-        )
-        return judge.outcome_of(remains.of(snapshot, group))
+    def finishes(self, whole, kind, raw):
+        record, group = records_deleting(whole)
+        source = fakes.Source({kind: [raw]})
+        snapshot = fakes.observe(source, fakes.Cloud(), record, [group])
+        return remains.nothing_is_left(remains.of(snapshot, record, group))
 
-    def test_damaged_object_still_keeps_its_row(self):
+    def test_damaged_object_still_keeps_its_record(self):
         label = ("metadata", "labels", kinds.GROUP_LABEL)
         for whole in (False, True):
-            self.assertIs(Outcome.FINISH, self.outcome(whole, None, None))
+            self.assertTrue(self.finishes(whole, None, None))
         for kind, raw in dict(support.OBJECTS).items():
             for path, new, damaged in support.each_damage(raw):
+                if support.QUICK and new not in (support.MISSING, "text"):
+                    continue
                 # Such an object is readable, and another group's.
                 foreign = kind == kinds.OS_CLUSTER or (
                     new == "text" and path in (label, ("metadata", "name"))
                 )
                 for whole in (True,) if foreign else (False, True):
-                    self.assertIs(
-                        Outcome.WAIT,
-                        self.outcome(whole, kind, damaged),
+                    self.assertFalse(
+                        self.finishes(whole, kind, damaged),
                         (kind.name, path, new),
                     )
 
@@ -272,5 +259,5 @@ class TextTest(RulesTestCase):
     @support.settings
     @hypothesis.given(st.lists(support.texts, min_size=1), st.booleans())
     def test_any_group_names_make_a_storable_reason(self, names, recently):
-        groups = [rows_deleting(False, name)[1] for name in names]
+        groups = [b.group(name) for name in names]
         self.assert_storable(wording.failed_groups(groups, recently=recently))

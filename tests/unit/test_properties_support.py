@@ -1,12 +1,12 @@
 """Well-formed answers, and ways to damage them, for the property tests."""
 
 import copy
-import os
 
 import hypothesis
 from hypothesis import strategies as st
 
 from magnum_cluster_api_fix.model import kinds
+from tests import lanes
 
 STACK = "kube-abcde"
 UUID = "5d12f6fd-a196-4bf0-ae4c-1f639a523a52"
@@ -15,8 +15,11 @@ GROUP = "blue"
 MACHINE = f"{STACK}-{GROUP}-x1"
 TIME = "2026-01-31T12:00:00Z"
 
+#: The quick run tries fewer kinds of damage on each field.
+QUICK = lanes.EXAMPLES < 100
+
 settings = hypothesis.settings(
-    max_examples=2000 if os.environ.get("LAB_EXHAUSTIVE") == "1" else 150,
+    max_examples=lanes.EXAMPLES,
     derandomize=True,
     database=None,
     deadline=None,

@@ -1,0 +1,110 @@
+"""A management cluster and a cloud that answer from lists of JSON."""
+
+import contextlib
+from unittest import mock
+
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.clients import resources
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.snapshot import Policy
+from magnum_cluster_api_fix.observe import memory
+from magnum_cluster_api_fix.observe import observer
+from magnum_cluster_api_fix.observe import openstack
+from magnum_cluster_api_fix.observe import sources
+from tests.unit import builders
+
+
+def error(target, problem=Problem.DOWN, message="", status=None):
+    call = builders.failure(target).call
+    return errors.ServiceError(
+        call, problem, "HTTP error", message, status=status
+    )
+
+
+class Source(sources.Source):
+    """All of its objects are of the one cluster."""
+
+    def __init__(self, by_kind, *, fallback=False):
+        """``fallback``: Cluster API's kinds are read in the stored version."""
+        super().__init__(self)
+        self._by_kind = by_kind
+        self._fallback = fallback
+
+    def is_fallback(self, kind, raw):
+        return self._fallback and kind.group == kinds.CAPI
+
+    def get(self, kind, name, namespace=kinds.NAMESPACE):
+        for raw in self._by_kind.get(kind, ()):
+            if fields.text(raw, "metadata", "name") == name:
+                return raw
+        return None
+
+    def warnings(self):
+        return self._by_kind.get(kinds.EVENT, [])
+
+    def of_cluster(self, kind, stack, groups=()):
+        label = ("metadata", "labels", kinds.GROUP_LABEL)
+        return [
+            raw
+            for raw in self._by_kind.get(kind, ())
+            if not groups or fields.text(raw, *label) in groups
+        ]
+
+
+class Cloud:
+    """As an administrator sees one project."""
+
+    waiting = contextlib.nullcontext
+
+    def __init__(self, by_api=(), *, down=(), refuses_credential=False):
+        self._by_api = dict(by_api)
+        self._down = down
+        self._refuses_credential = refuses_credential
+
+    def _all(self, api):
+        if api.service in self._down:
+            raise error(api)
+        return [resources.read(api, raw) for raw in self._by_api.get(api, ())]
+
+    def find(self, api, **query):
+        return [r for r in self._all(api) if "DELETED" not in r.status]
+
+    def get(self, api, resource_id, *, or_deleted=False):
+        found = self._all(api) if or_deleted else self.find(api)
+        return next((each for each in found if each.id == resource_id), None)
+
+    def servers(self, name_prefix, project_id):
+        found = self.find(Api.SERVERS)
+        return [each for each in found if each.name.startswith(name_prefix)]
+
+    def server_groups(self):
+        return self.find(Api.SERVER_GROUPS)
+
+    def credentials(self, user_id, **query):
+        return self.find(Api.CREDENTIALS)
+
+    def check_cells(self):
+        self._all(Api.COMPUTE_SERVICES)
+
+    def sees(self, project_id):
+        return True
+
+    def project_of(self, credential_id, secret):
+        self._all(Api.TOKENS)
+        return None if self._refuses_credential else builders.PROJECT
+
+    def project_is_gone(self, project_id):
+        return False
+
+
+def observe(
+    source, cloud, record, targets, now=builders.NOW, depth=observer.Depth.POLL
+):
+    """The first look of a real observer."""
+    reader = openstack.Reader(cloud, openstack.ServerGroups())
+    looking = observer.Observer(source, reader, memory.Memory(), depth)
+    with mock.patch.object(observer, "now", lambda: now):
+        return looking.observe(record, Policy(), targets)

@@ -1,0 +1,64 @@
+"""What holds of every plan. Each world is made from its seed alone."""
+
+import random
+
+import testtools
+
+from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.permissions import Flag
+from tests import lanes
+from tests.unit import builders
+from tests.unit import proofs
+from tests.unit import worlds
+
+
+def due(snapshot, permissions):
+    """Later steps count on these, and are decided again after them."""
+    steps = builders.plan(snapshot, permissions).due
+    return [action for step in steps for action in proofs.destructive(step)]
+
+
+def sort_of(action):
+    if isinstance(action, actions.DeleteResource):
+        return action.resource.api
+    return type(action)
+
+
+class DecideTest(testtools.TestCase):
+    def test_no_destructive_action_lacks_its_proof(self):
+        checked = set()
+        for seed in range(60 * lanes.EXAMPLES):
+            dice = random.Random(seed)
+            world = worlds.World(dice)
+            snapshot = world.snapshot
+            for read in dice.sample(worlds.READS, dice.choice((0, 0, 1, 2))):
+                snapshot = worlds.with_unknown(snapshot, read)
+            known = proofs.Proofs(snapshot, world.permissions)
+            for action in due(snapshot, world.permissions):
+                self.assertEqual([], known.lacking(action), f"{seed}: {action}")
+                checked.add(sort_of(action))
+        # Or the worlds no longer reach the code that they are meant for.
+        expected = {
+            *(actions.RemoveTopologyEntry, actions.DeleteObject),
+            *(actions.RemoveFinalizers, actions.Annotate, actions.Unpause),
+            *(actions.DeleteAddOn, actions.UninstallAutoscaler),
+            *(actions.DestroyRecords, actions.DeleteCertificates),
+            *(actions.SetStatus, Api.SERVERS, Api.SERVER_GROUPS, Api.PORTS),
+            *(Api.BALANCERS, Api.FLOATING_IPS, Api.CREDENTIALS),
+        }
+        self.assertEqual(set(), expected - checked)
+
+    def test_unknown_read_never_adds_a_destructive_action(self):
+        for seed in range(10 * lanes.EXAMPLES):
+            world = worlds.World(random.Random(seed))
+            permissions = world.permissions
+            # With this flag the operator answers for what cannot be read.
+            if permissions.allows(Flag.INFRASTRUCTURE_GONE):
+                continue
+            steps = builders.plan(world.snapshot, permissions).planned
+            before = {str(a) for s in steps for a in proofs.destructive(s)}
+            for read in worlds.READS:
+                unknown = worlds.with_unknown(world.snapshot, read)
+                after = set(map(str, due(unknown, permissions)))
+                self.assertEqual(set(), after - before, f"{seed}: {read}")

@@ -1,0 +1,98 @@
+"""Pauses, hooks, drains and credentials in a repair."""
+
+import dataclasses
+
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Offer
+from magnum_cluster_api_fix.model.plan import Result
+from magnum_cluster_api_fix.model.plan import Task
+from tests.unit import builders as b
+from tests.unit import tables
+
+M = kinds.MACHINE
+HOOK = f"{kinds.PRE_DRAIN_HOOK}/backup"
+ON = f"on Machine {b.NODE}"
+CUT_OFF = ("DrainingSucceeded", "False", "DrainingFailed", "no route to host")
+THIRD_PARTY = (Flag.REMOVE_FINALIZER, "a.io/b")
+UNREAD = (b.failure(kinds.OS_MACHINE),)
+
+
+def machine(*annotations, conditions=(), also=(), **fields):
+    marked = dict.fromkeys(annotations, "")
+    held = b.held(M, b.NODE, *conditions, annotations=marked, also=also)
+    return b.of_group(held, **fields)
+
+
+# A snapshot, the flags, and then all writes and all flags that are lacking.
+STEPS = {
+    "paused": (machine(kinds.PAUSED), [], ([], ["--unpause"])),
+    "unpaused, and left to its controller": (machine(kinds.PAUSED), [Flag.UNPAUSE], ([f"unpause Machine {b.NODE}"], [])),
+    "moved": (machine(kinds.PAUSED, kinds.DELETE_FOR_MOVE), [Flag.UNPAUSE], ([], [])),
+    "moved, with no pause": (machine(kinds.DELETE_FOR_MOVE), [], ([], [])),
+    "perhaps moved": (machine(kinds.PAUSED, failures=UNREAD), [Flag.UNPAUSE], ([], [])),
+    "perhaps moved, with a named finalizer": (machine(also=["a.io/b"], failures=UNREAD), [THIRD_PARTY], ([], [])),
+    "a named finalizer needs no Nova": (machine(also=["a.io/b"], cloud=b.cloud(down=[Api.SERVERS])), [THIRD_PARTY], ([f"remove finalizer a.io/b from Machine {b.NODE}"], [])),
+    "hook": (machine(HOOK), [], ([], ["--lift-hook"])),
+    "hook by its short name": (machine(HOOK), [(Flag.LIFT_HOOK, "backup")], ([f"remove annotation {HOOK} {ON}"], [])),
+    "another hook": (machine(HOOK), [(Flag.LIFT_HOOK, "back")], ([], ["--lift-hook"])),
+    "drain": (machine(), [Flag.SKIP_DRAIN], ([f"add annotation {kinds.EXCLUDE_DRAIN} {ON}"], [])),
+    "drain and volumes, with no API": (machine(conditions=[CUT_OFF]), [Flag.SKIP_DRAIN], ([f"add annotation {kinds.EXCLUDE_DRAIN}, add annotation {kinds.EXCLUDE_VOLUME_WAIT} {ON}"], [])),
+}
+
+FIT = Offer("a", {}, is_application_credential=True, project_id=b.PROJECT)
+PASSWORD = Offer("a", {}, project_id=b.PROJECT, roles=frozenset(["admin"]))
+LIVING = machine(has_secret=True)
+GOING = b.of_cluster(cluster=b.cluster(deleted_at=b.NOW), has_secret=False)
+
+
+def offer(**fields):
+    return [dataclasses.replace(FIT, **fields)]
+
+
+# A snapshot, the offers, whether the Secret is written, and words of the step.
+CREDENTIALS = {
+    "fit": (LIVING, [FIT], "its users can read this credential", True),
+    "one of two": (LIVING, [PASSWORD, FIT], "it must stay valid", True),
+    "two fit": (LIVING, [FIT, *offer(name="b")], "choose one", False),
+    "password": (LIVING, [PASSWORD], "not just an application", False),
+    "admin": (LIVING, offer(roles=frozenset(["admin"])), "role admin", False),
+    "service": (LIVING, offer(roles=frozenset(["service"])), "role service", False),
+    "unrestricted": (LIVING, offer(unrestricted=True), "unrestricted", False),
+    "no login": (LIVING, offer(problem="HTTP 401"), "HTTP 401", False),
+    "other project": (GOING, offer(project_id="x"), "for project x", False),
+    "password, for a cluster that goes": (GOING, [PASSWORD], "can delete it", True),
+    "but not before it does": (b.of_cluster(cluster=b.cluster(), has_secret=True), [PASSWORD], "lives on", False),
+    "Secret unread": (machine(), [FIT], "cannot say", False),
+    "another's Secret": (machine(has_secret=True, secret_owner="x"), [FIT], "another cluster", False),
+    "another's Cluster": (b.of_cluster(has_secret=True, name_taken=True), [FIT], "another cluster", False),
+    "no stack_id": (b.of_cluster(of=b.deleting_record(stack_id=None)), [FIT], "no stack_id", False),
+    "none offered": (b.of_group(b.held(kinds.OS_SERVER), has_secret=False), [], "add --credential", False),
+}
+
+
+class UnblockTest(tables.TableTestCase):
+    def test_steps(self):
+        def decided(snapshot, flags):
+            plan = b.plan(snapshot, b.repair(*flags))
+            lacks = {g.flag.value for step in plan.steps for g in step.lacks}
+            return b.writes(plan.planned), sorted(lacks)
+
+        self.check(decided, STEPS)
+
+    def test_credentials(self):
+        def is_written(snapshot, offers, words):
+            steps = b.plan(snapshot, b.repair(offers=tuple(offers))).steps
+            (step,) = (s for s in steps if s.task is Task.SET_CREDENTIAL)
+            if words not in step.detail:
+                return step.detail
+            return step.result is Result.PLANNED
+
+        self.check(is_written, CREDENTIALS)
+
+    def test_plan_warns_that_volumes_are_not_awaited(self):
+        steps = b.plan(machine(conditions=[CUT_OFF]), b.repair()).steps
+        (step,) = (s for s in steps if s.task is Task.SKIP_DRAIN)
+        self.assertIs(Result.REFUSED, step.result)
+        self.assertIn("can be lost", step.detail)
