@@ -1,17 +1,18 @@
 ---
-# What list, leftovers and watch need, on top of driver.yaml.
+# What leftovers, repair and watch need, on top of driver.yaml.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: magnum-cluster-api-fix-command
   namespace: magnum-system
 rules:
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [clusters, clusterclasses]
-    verbs: [list]
   - apiGroups: [addons.cluster.x-k8s.io]
     resources: [clusterresourcesets]
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list]
+  # For the audit record.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]

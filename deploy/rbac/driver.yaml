@@ -9,3 +9,10 @@ rules:
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [openstackservers]
     verbs: [list]
+  - apiGroups: [bootstrap.cluster.x-k8s.io]
+    resources: [kubeadmconfigs]
+    verbs: [list]
+  # With many deletions, one list takes the place of a get for each.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters]
+    verbs: [list]

@@ -4,31 +4,44 @@ groups:
     rules:
       - alert: MagnumDeletionBlocked
         expr: >-
-          max by (cause, kind) (
-            magnum_cluster_api_fix_oldest_deletion_age_seconds{cause!~"in-progress|draining"}
-          ) > 30 * 60
+          magnum_cluster_api_fix_stuck_operation_age_seconds{operation="delete", actor="operator"}
+          > 30 * 60
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "The deletion of a Magnum {{ $labels.kind }} is blocked: {{ $labels.cause }}"
+          summary: "The deletion in cluster {{ $labels.cluster_name }} is blocked: {{ $labels.cause }}"
           description: >-
-            The oldest was requested {{ $value | humanizeDuration }} ago. Run
-            "magnum-cluster-api-fix list", then "explain".
+            It was requested {{ $value | humanizeDuration }} ago. Run
+            "magnum-cluster-api-fix explain {{ $labels.cluster }}".
 
-      - alert: MagnumDeletionSlow
+      - alert: MagnumOperationBlocked
         expr: >-
-          max by (cause, kind) (
-            magnum_cluster_api_fix_oldest_deletion_age_seconds{cause=~"in-progress|draining"}
-          ) > 6 * 3600
+          magnum_cluster_api_fix_stuck_operation_age_seconds{operation!="delete", actor="operator"}
+          > 30 * 60
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The {{ $labels.operation }} in cluster {{ $labels.cluster_name }} is blocked: {{ $labels.cause }}"
+          description: >-
+            It began {{ $value | humanizeDuration }} ago. Run
+            "magnum-cluster-api-fix explain {{ $labels.cluster }}".
+
+      # The tenant has been told, so this one pages nobody.
+      - alert: MagnumOperationWaitsForTenant
+        expr: >-
+          magnum_cluster_api_fix_stuck_operation_age_seconds{actor="tenant"}
+          > 6 * 3600
         for: 10m
         labels:
           severity: info
         annotations:
-          summary: "The deletion of a Magnum {{ $labels.kind }} is slow, with no known blocker"
+          summary: "The {{ $labels.operation }} in cluster {{ $labels.cluster_name }} waits for its tenant: {{ $labels.cause }}"
           description: >-
-            The oldest was requested {{ $value | humanizeDuration }} ago. Run
-            "magnum-cluster-api-fix list", then "explain".
+            It began {{ $value | humanizeDuration }} ago, in project
+            {{ $labels.project }}. The status reason of cluster
+            {{ $labels.cluster }} or its node group gives the next step.
 
       - alert: MagnumDeletionWatchFailing
         expr: increase(magnum_cluster_api_fix_errors_total[10m]) > 0

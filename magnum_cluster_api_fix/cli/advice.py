@@ -19,6 +19,8 @@ APPLY = "--apply"
 def next_command(
     app: Any, arguments: argparse.Namespace, verdict: Verdict, judge: Judge
 ) -> list[str]:
+    if verdict.awaited and verdict.blockers[1:]:
+        return _for_the_awaited(app, verdict.awaited)
     work, blocker = verdict.work, verdict.blockers[0]
     cause, record = blocker.cause, work.snapshot.record
     if blocker.command:
@@ -29,8 +31,11 @@ def next_command(
         names = selection.record_words(record, work.group)
         if cause is catalog.REQUEST_EXPIRED:
             return [*coe, "delete", *names]
-        if not blocker.objects and cause not in catalog.PASSING:
+        is_general = not (blocker.objects or cause in catalog.PASSING)
+        if is_general and cause.actor is Actor.OPERATOR:
             return [*program, "check"]
+        if cause in catalog.PASSING and not summary.is_deletion(verdict):
+            return [*coe, "show", *names]
     if cause.remedy is not None and summary.is_requested(verdict):
         grants = remedy.lacking(verdict, judge)
         waits = [g for g in grants if g.flag is Flag.OLDER_THAN]
@@ -60,6 +65,13 @@ def next_command(
             ]
         return [*kubectl, "describe", target]
     return [*program, "repair", *names]
+
+
+def _for_the_awaited(app: Any, awaited: Verdict) -> list[str]:
+    work = awaited.work
+    record = work.snapshot.record
+    names = selection.record_words(record, work.group) if record else []
+    return [*selection.program(app), "explain", *names]
 
 
 def _words(grants: list[Grant]) -> list[str]:

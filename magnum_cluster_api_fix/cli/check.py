@@ -1,5 +1,6 @@
 """``check``: is the plugin active, and has it what it needs?"""
 
+import argparse
 from collections.abc import Callable
 from collections.abc import Iterator
 import functools
@@ -13,10 +14,10 @@ from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.cli import environment
 from magnum_cluster_api_fix.cli import log_settings
-from magnum_cluster_api_fix.clients import credentials
 from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.clients import kubeconfig
 from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.driver.runtime import Runtime
@@ -59,21 +60,21 @@ _FOR_THE_COMMAND: Rights = {
     **dict.fromkeys(
         (
             kinds.CLUSTER,
-            kinds.CLUSTER_CLASS,
             kinds.RESOURCE_SET,
             kinds.CONFIG_MAP,
         ),
         ("list",),
     ),
     kinds.SECRET: ("create", "patch"),
+    kinds.EVENT: ("create",),
 }
 
 
-def run(app: Any) -> tuple[list[dict[str, Any]], bool]:
+def run(
+    app: Any, arguments: argparse.Namespace
+) -> tuple[list[dict[str, Any]], bool]:
     environment.read_configuration(app)
-    runtime = runtimes.build(
-        functools.partial(credentials.kubeconfig, None, None)
-    )
+    runtime = runtimes.build(kubeconfig.load)
     table = []
     for name, check, fix in _checks(runtime):
         try:
@@ -128,6 +129,12 @@ def _checks(
         "floating IPs": lambda: cloud.find(
             Api.FLOATING_IPS, project_id=_NO_PROJECT
         ),
+        **{
+            f"{api.noun}s": functools.partial(
+                cloud.find, api, project_id=_NO_PROJECT
+            )
+            for api in (Api.SECURITY_GROUPS, Api.PORTS)
+        },
         "credentials": lambda: [
             cloud.credentials(each.user_id) for each in _ours(runtime)[:1]
         ],
@@ -202,7 +209,7 @@ def _ours(runtime: Runtime) -> list[ClusterRecord]:
 
 def _database(runtime: Runtime) -> Finding:
     count = text.count(len(runtime.conductor.clusters.unfinished()), "cluster")
-    return _OK, f"{count} with an unfinished deletion.", ""
+    return _OK, f"{count} with an unfinished operation.", ""
 
 
 def _running(runtime: Runtime) -> list[ClusterRecord]:
@@ -267,7 +274,7 @@ def _server_groups(runtime: Runtime) -> None:
 
 
 def _kinds(runtime: Runtime) -> Finding:
-    credentials.kubeconfig(None, None)
+    kubeconfig.load()
     versions = {
         kind.name: runtime.kube.discovery.version_of(kind)
         for kind in (kinds.CLUSTER, *kinds.TREE)

@@ -6,48 +6,23 @@ The work is imported only when a command runs: Magnum takes seconds to load.
 import argparse
 from collections.abc import Iterable
 from collections.abc import Sequence
-import datetime
 import importlib
-import re
 from typing import Any
 
 from cliff import command
 from cliff import lister
 
+from magnum_cluster_api_fix.cli import options
 from magnum_cluster_api_fix.cli import outcome
 from magnum_cluster_api_fix.rules import text
 
 PROGRAM = "magnum-cluster-api-fix"
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _FORMULA_STARTS = ("=", "+", "-", "@")
-
-
-def _duration(given: str) -> datetime.timedelta:
-    match = re.fullmatch(r"0|([0-9]{1,6})([smhd])", given.strip().lower())
-    if match is None:
-        raise argparse.ArgumentTypeError(
-            f"{given!r} is not a duration such as 0, 90s, 30m or 2d"
-        )
-    seconds = int(match[1]) * _UNITS[match[2]] if match[1] else 0
-    return datetime.timedelta(seconds=seconds)
-
-
-def _port(given: str) -> int:
-    if not (given.isdecimal() and int(given) <= 65535):
-        raise argparse.ArgumentTypeError(f"{given!r} is not a port")
-    return int(given)
-
-
-def _add_older_than(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--older-than",
-        type=_duration,
-        default="30m",
-        metavar="AGE",
-        help="Leave objects that have been terminating for less than this to "
-        "their controllers: 0, 90s, 30m or 2d. Default: 30m.",
-    )
+_LEAVE_THE_YOUNG = (
+    "Leave objects that have been terminating for less than this to their "
+    "controllers: 0, 90s, 1h30m or 2d. Default: 30m."
+)
 
 
 def _work(name: str) -> Any:
@@ -55,7 +30,7 @@ def _work(name: str) -> Any:
 
 
 class _Table(lister.Lister):
-    """A command whose module has ``FIELDS`` and ``run(app) -> rows, well``."""
+    """A command whose module has ``FIELDS``, and a ``run`` for rows, well."""
 
     module: str
     # What fits a terminal. The other formats have every field.
@@ -65,12 +40,12 @@ class _Table(lister.Lister):
         self, parsed_args: argparse.Namespace
     ) -> tuple[Sequence[str], Iterable[Any]]:
         work = _work(self.module)
-        rows, self._well = work.run(self.app)
+        rows, self._well = work.run(self.app, parsed_args)
         columns = work.FIELDS
         if parsed_args.formatter == "table" and not parsed_args.columns:
             columns = self.brief or columns
-        is_csv = parsed_args.formatter == "csv"
-        return columns, [[_cell(r[c], is_csv) for c in columns] for r in rows]
+        style = parsed_args.formatter
+        return columns, [[_cell(r[c], style) for c in columns] for r in rows]
 
     def run(self, parsed_args: argparse.Namespace) -> int:
         try:
@@ -82,14 +57,15 @@ class _Table(lister.Lister):
         return outcome.exit_code(well=self._well)
 
 
-def _cell(value: object, is_csv: bool) -> object:
+def _cell(value: object, style: str) -> object:
+    if value is None and style == "table":
+        return ""
     if not isinstance(value, str):
         return value
     shown = text.printable(value)
     # A spreadsheet would run it.
-    return (
-        f"'{shown}" if is_csv and shown.startswith(_FORMULA_STARTS) else shown
-    )
+    is_formula = style == "csv" and shown.startswith(_FORMULA_STARTS)
+    return f"'{shown}" if is_formula else shown
 
 
 class Check(_Table):
@@ -102,14 +78,80 @@ class List(_Table):
     """List every unfinished or failed deletion, oldest first."""
 
     module = "listing"
-    brief = ("cluster", "group", "project", "age", "cause")
+    brief: Sequence[str] = (
+        "cluster",
+        "cluster_name",
+        "group",
+        "project",
+        "age",
+        "cause",
+        "actor",
+    )
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            "--all",
+            action="store_true",
+            help="Also creates, resizes, upgrades and stuck Machines.",
+        )
+        options.add_filters(parser)
+        options.add_older_than(parser, "Only those of at least this age.")
+        return parser
+
+    def run(self, parsed_args: argparse.Namespace) -> int:
+        if parsed_args.all:
+            self.brief = (*self.brief[:3], "operation", *self.brief[3:])
+        return super().run(parsed_args)
+
+
+class Preview(_Table):
+    """Print what the conductors would do next, and change nothing."""
+
+    module = "preview"
+    brief = ("cluster", "when", "change")
 
 
 class Leftovers(_Table):
-    """Report what is left of clusters that Magnum no longer has."""
+    """Report or delete what is left of clusters that Magnum no longer has."""
 
     module = "leftovers"
-    brief = ("cluster", "kind", "name", "id")
+    brief = ("cluster", "kind", "name", "id", "size", "age")
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        parser.allow_abbrev = False
+        parser.add_argument(
+            "cluster",
+            nargs="?",
+            type=options.name,
+            metavar="CLUSTER",
+            help="A UUID or stack_id, which Magnum need not have any more.",
+        )
+        options.add_project(parser)
+        for flag, meaning in (
+            ("--delete", "Plan to delete those of CLUSTER."),
+            ("--all", "With --delete: those of every cluster."),
+            (
+                "--delete-volumes",
+                "Also delete the volumes and snapshots of persistent claims.",
+            ),
+        ):
+            parser.add_argument(flag, action="store_true", help=meaning)
+        options.add_older_than(
+            parser, "Delete nothing that is younger. Default: 30m."
+        )
+        options.add_apply(parser)
+        return parser
+
+    def run(self, parsed_args: argparse.Namespace) -> int:
+        if parsed_args.delete:
+            return int(_work("leftovers").delete(self.app, parsed_args))
+        if parsed_args.apply or parsed_args.delete_volumes:
+            raise outcome.UsageError(
+                "--apply and --delete-volumes need --delete."
+            )
+        return super().run(parsed_args)
 
 
 class _OneSubject(command.Command):
@@ -120,7 +162,8 @@ class _OneSubject(command.Command):
             "cluster",
             nargs="?",
             metavar="CLUSTER",
-            help="A cluster's UUID, name or stack_id.",
+            help="A cluster's UUID, name or stack_id. For explain, also a "
+            "server's ID or name.",
         )
         parser.add_argument(
             "group",
@@ -140,8 +183,8 @@ class _OneSubject(command.Command):
         )
         other.add_argument(
             "--object",
-            metavar="PLURAL.GROUP/NAME",
-            help="In place of CLUSTER.",
+            metavar="KIND/NAME",
+            help="In place of CLUSTER. KIND is as for kubectl.",
         )
         other.add_argument("-n", "--namespace", help="Default: the context's.")
         other.add_argument(
@@ -153,29 +196,50 @@ class _OneSubject(command.Command):
         other.add_argument(
             "--os-cloud",
             metavar="NAME",
-            help="The clouds.yaml entry with which to ask Nova for servers.",
+            help="The clouds.yaml entry with which to ask the cloud. "
+            "Default: OS_CLOUD, or a sourced openrc.",
         )
         return parser
 
 
 class Explain(_OneSubject):
-    """Show a deletion down to its servers, with its cause and the way out."""
+    """Show an operation down to its servers, its cause and the way out."""
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            "--full",
+            action="store_true",
+            help="Also show machines that are alike.",
+        )
+        return parser
 
     def take_action(self, parsed_args: argparse.Namespace) -> int:
         return int(_work("explain").run(self.app, parsed_args))
 
 
 class Repair(_OneSubject):
-    """Plan the repair of a deletion, and with --apply carry it out."""
+    """Plan the repair of an operation, and with --apply carry it out."""
 
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
+        options.add_apply(parser)
+        options.add_older_than(parser, _LEAVE_THE_YOUNG)
         parser.add_argument(
-            "--apply",
-            action="store_true",
-            help="Carry out the plan, unprompted.",
+            "--wait",
+            nargs="?",
+            type=options.duration,
+            const="30m",
+            metavar="DURATION",
+            help="After --apply, follow it to its end. Default: 30m.",
         )
-        _add_older_than(parser)
+        parser.add_argument(
+            "--all",
+            action="store_true",
+            help="In place of CLUSTER: all that list --all shows as stuck. "
+            "--older-than and the next three choose among them.",
+        )
+        options.add_filters(parser)
         risky = parser.add_argument_group("steps that are taken only if named")
         for flag, meaning in (
             ("--unpause", "Remove a pause. Never do so during a move."),
@@ -187,6 +251,16 @@ class Repair(_OneSubject):
             (
                 "--delete-servers",
                 "Delete the servers whose IDs terminating objects record.",
+            ),
+            (
+                "--teardown",
+                "Do the OpenStack provider's work: delete the servers and "
+                "all else that it made for this deletion.",
+            ),
+            (
+                "--reset-status",
+                "Set a failed cluster and its groups to UPDATE_COMPLETE, if "
+                "the Cluster is ready and they match it.",
             ),
             (
                 "--abandon",
@@ -233,13 +307,13 @@ class Repair(_OneSubject):
 
 
 class Watch(command.Command):
-    """Look after deletions that Magnum does not poll, and serve metrics."""
+    """Look after operations that Magnum does not poll, and serve metrics."""
 
     def get_parser(self, prog_name: str) -> Any:
         parser = super().get_parser(prog_name)
         parser.add_argument(
             "--interval",
-            type=_duration,
+            type=options.duration,
             default="60s",
             metavar="TIME",
             help="The pause between rounds. Default: 60s.",
@@ -252,7 +326,7 @@ class Watch(command.Command):
         )
         parser.add_argument(
             "--metrics-port",
-            type=_port,
+            type=options.port,
             default=9811,
             metavar="PORT",
             help="Default: 9811. 0 serves none.",
@@ -262,12 +336,20 @@ class Watch(command.Command):
             action="store_true",
             help="Apply the default steps of repair to every stuck deletion.",
         )
-        _add_older_than(parser)
+        parser.add_argument(
+            "--read-only",
+            action="store_true",
+            help="Serve metrics, and write nothing.",
+        )
+        options.add_older_than(parser, _LEAVE_THE_YOUNG)
+        options.add_reason(parser)
         return parser
 
     def take_action(self, parsed_args: argparse.Namespace) -> int:
         if not parsed_args.interval:
             raise outcome.UsageError("--interval must be at least 1s.")
+        if parsed_args.repair and parsed_args.read_only:
+            raise outcome.UsageError("--read-only does not go with --repair.")
         # This picks Magnum's threading model, so it must come first.
         importlib.import_module("magnum.cmd")
         return int(_work("watch").run(self.app, parsed_args))
@@ -279,5 +361,6 @@ ALL: dict[str, type[command.Command]] = {
     "explain": Explain,
     "repair": Repair,
     "leftovers": Leftovers,
+    "preview": Preview,
     "watch": Watch,
 }

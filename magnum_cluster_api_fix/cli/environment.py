@@ -1,7 +1,7 @@
 """Magnum's configuration and credentials, found the conductor's way."""
 
+import argparse
 import contextlib
-import functools
 from typing import Any
 
 from oslo_config import cfg
@@ -12,10 +12,13 @@ import sqlalchemy
 
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix.cli import outcome
-from magnum_cluster_api_fix.clients import credentials
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import files
+from magnum_cluster_api_fix.clients import kubeconfig
+from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.engine import lock
+from magnum_cluster_api_fix.engine.audit import Auditor
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
@@ -69,10 +72,16 @@ def magnum_runtime(app: Any) -> runtimes.Runtime:
     read_configuration(app)
     for problem in conf.load(cfg.CONF).errors:
         raise outcome.UsageError(problem)
-    load = functools.partial(credentials.kubeconfig, None, None)
     # A bad file is bad configuration, and not an outage.
-    load()
-    return runtimes.build(load)
+    kubeconfig.load()
+    return runtimes.build(kubeconfig.load)
+
+
+def auditor(app: Any, kube: Kube, arguments: argparse.Namespace) -> Auditor:
+    has_magnum = not getattr(arguments, "object", None)
+    return Auditor(
+        kube, app.words, arguments.reason, app.complain, with_magnum=has_magnum
+    )
 
 
 def report_failures(app: Any, failures: list[Failure]) -> None:
@@ -83,7 +92,7 @@ def report_failures(app: Any, failures: list[Failure]) -> None:
 
 def diagnose(error: Exception) -> tuple[str, int]:
     """One line that names the cause, and the exit code."""
-    if isinstance(error, outcome.UsageError | credentials.BadFile):
+    if isinstance(error, outcome.UsageError | files.BadFile):
         return str(error), outcome.BAD_USAGE
     if isinstance(error, cfg.Error):
         return text.redact(str(error)), outcome.BAD_USAGE

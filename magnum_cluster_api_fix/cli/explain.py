@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import functools
 from typing import Any
 
 from magnum_cluster_api_fix.cli import advice
@@ -10,9 +11,11 @@ from magnum_cluster_api_fix.cli import environment
 from magnum_cluster_api_fix.cli import outcome
 from magnum_cluster_api_fix.cli import selection
 from magnum_cluster_api_fix.cli import summary
+from magnum_cluster_api_fix.cli import tree_drawing
 from magnum_cluster_api_fix.cli import tree_view
 from magnum_cluster_api_fix.engine.loop import Engine
 from magnum_cluster_api_fix.engine.loop import Subject
+from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.records import ClusterRecord
@@ -21,6 +24,7 @@ from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.observe.observer import Depth
 from magnum_cluster_api_fix.observe.observer import Targets
+from magnum_cluster_api_fix.rules import wording
 
 Report = dict[str, Any]
 
@@ -45,7 +49,7 @@ def run(app: Any, arguments: argparse.Namespace) -> int:
             report["next_command"] = selection.shell(words) or None
         console.print_json(app.stdout, {"deletions": reports})
     else:
-        _show(app, reports, commands)
+        _show(app, reports, commands, is_full=arguments.full)
     environment.report_failures(app, summary.failures(verdicts[0]))
     return outcome.exit_code(well=not any(r["blocked"] for r in reports))
 
@@ -56,13 +60,17 @@ def _subject(
     if arguments.object:
         named = selection.named_object(arguments)
         return named.engine, named.subject
-    conductor = environment.magnum_runtime(app).conductor
-    record, group = selection.magnum_records(arguments, conductor.clusters)
+    runtime = environment.magnum_runtime(app)
+    conductor = runtime.conductor
+    by_server = functools.partial(selection.clusters_of_server, runtime)
+    record, group = selection.magnum_records(
+        arguments, conductor.clusters, by_server
+    )
 
     def targets(found: ClusterRecord) -> Targets:
         if group is not None and not found.deleting:
             return [g for g in found.groups if g.uuid == group.uuid]
-        return found.deletions or [None]
+        return found.operations or [None]
 
     subject = conductor.subject(record.uuid, Depth.FULL)
     return conductor.engine, dataclasses.replace(subject, targets=targets)
@@ -91,13 +99,20 @@ def _report(verdict: Verdict) -> Report:
                 work.record.name,
                 id=work.record.uuid,
                 state=work.record.status,
-                terminating_seconds=fields["age_seconds"],
+                **{
+                    "terminating_seconds"
+                    if summary.is_deletion(verdict)
+                    else "age_seconds": fields["age_seconds"]
+                },
                 cause=root.cause.code if root and is_unmarked else None,
                 children=tree,
             )
         ]
     return {
-        "deleting": summary.is_requested(verdict),
+        "deleting": summary.is_deletion(verdict),
+        "progress": wording.progress(work)
+        if isinstance(work, Change)
+        else None,
         "blocked": not summary.is_well(verdict),
         "causes": list(map(summary.cause_fields, verdict.blockers)),
         "tree": tree,
@@ -109,15 +124,24 @@ def _is_marked(node: tree_view.Node) -> bool:
     return bool(node["cause"]) or any(map(_is_marked, node["children"]))
 
 
-def _show(app: Any, reports: list[Report], commands: list[list[str]]) -> None:
+def _show(
+    app: Any,
+    reports: list[Report],
+    commands: list[list[str]],
+    *,
+    is_full: bool,
+) -> None:
     out = console.on(app.stdout)
     for report, words in zip(reports, commands, strict=True):
         if report is not reports[0]:
             out.print()
         for root in report["tree"]:
-            out.print(tree_view.draw(root))
+            out.print(tree_drawing.draw(root, is_full=is_full))
         out.print()
-        if not report["deleting"]:
+        if report["progress"] is not None:
+            label = (f"{report['operation'].capitalize()}:", "bold")
+            out.print(console.styled(label, report["progress"]))
+        elif not report["deleting"]:
             out.print("Nothing here is being deleted.")
         for rank, cause in enumerate(report["causes"]):
             label = ("Also:", "bold") if rank else ("Root cause:", "bold red")

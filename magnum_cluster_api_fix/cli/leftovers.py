@@ -1,19 +1,177 @@
-"""``leftovers``: it only reports."""
+"""``leftovers``: list them, or plan and apply their deletion."""
 
-import dataclasses
+import argparse
 from typing import Any
 
+from magnum_cluster_api_fix.cli import console
 from magnum_cluster_api_fix.cli import environment
+from magnum_cluster_api_fix.cli import options
+from magnum_cluster_api_fix.cli import outcome
+from magnum_cluster_api_fix.cli import plan_view
 from magnum_cluster_api_fix.clients import database
-from magnum_cluster_api_fix.observe import leftovers
+from magnum_cluster_api_fix.decide import leftovers
+from magnum_cluster_api_fix.driver.runtime import Runtime
+from magnum_cluster_api_fix.engine.catch_up import CatchUp
+from magnum_cluster_api_fix.engine.loop import Hooks
+from magnum_cluster_api_fix.engine.loop import Outcome
+from magnum_cluster_api_fix.engine.subjects import Unrecorded
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.cloud import Volume
+from magnum_cluster_api_fix.model.leftovers import Entry
+from magnum_cluster_api_fix.model.leftovers import Leftover
+from magnum_cluster_api_fix.model.leftovers import Scope
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Grant
+from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.plan import Result
+from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.observe.leftovers import Search
+from magnum_cluster_api_fix.rules import text
 
-FIELDS = tuple(field.name for field in dataclasses.fields(leftovers.Leftover))
+FIELDS = (
+    "cluster",
+    "kind",
+    "name",
+    "id",
+    "project",
+    "evidence",
+    "size",
+    "age",
+    "age_seconds",
+)
 
 
-def run(app: Any) -> tuple[list[dict[str, Any]], bool]:
-    runtime = environment.magnum_runtime(app)
-    found, failures = leftovers.find(
-        runtime.kube, runtime.cloud, database.load_all
-    )
+def run(
+    app: Any, arguments: argparse.Namespace
+) -> tuple[list[dict[str, Any]], bool]:
+    search = _search(environment.magnum_runtime(app), arguments)
+    snapshot = search.observe()
+    failures = _failures(snapshot)
     environment.report_failures(app, failures)
-    return list(map(dataclasses.asdict, found)), not (found or failures)
+    rows = [
+        _row(snapshot, each) for each in leftovers.find(snapshot, search.scope)
+    ]
+    if least := arguments.older_than:
+        seconds = least.total_seconds()
+        rows = [
+            r
+            for r in rows
+            if (r["age_seconds"] is None or r["age_seconds"] >= seconds)
+        ]
+    rows.sort(key=lambda row: [row[field] for field in FIELDS[:4]])
+    return rows, not (rows or failures)
+
+
+def delete(app: Any, arguments: argparse.Namespace) -> int:
+    if not (arguments.cluster or arguments.all):
+        raise outcome.UsageError("--delete needs a CLUSTER, or --all.")
+    if arguments.formatter not in ("table", "json"):
+        raise outcome.UsageError("--delete prints text, or with -f json JSON.")
+    runtime, is_json = (
+        environment.magnum_runtime(app),
+        arguments.formatter == "json",
+    )
+    engine, search = runtime.conductor.engine, _search(runtime, arguments)
+    display = plan_view.Display(app, is_json=is_json)
+    auditor = environment.auditor(app, runtime.kube, arguments)
+    permissions = Permissions(
+        repair=True,
+        attended=True,
+        older_than=options.least_age(arguments),
+        grants=frozenset(
+            [Grant(Flag.DELETE_VOLUMES)] * arguments.delete_volumes
+        ),
+    )
+    seen: list[Snapshot] = []
+
+    def look() -> Snapshot:
+        seen[:] = [search.observe()]
+        return seen[0]
+
+    if arguments.apply:
+        catch_up = CatchUp(runtime.kube, runtime.cloud, display.say)
+        hooks = Hooks(report=display.step, audit=auditor, catch_up=catch_up)
+        result = engine.run(Unrecorded(look), permissions, hooks)
+    else:
+        result = Outcome(plan=engine.plan(Unrecorded(look), permissions))
+    failures = _failures(seen[0])
+    steps = [*result.taken, *result.plan.steps]
+    is_finished = not failures and all(
+        step.result is Result.DONE or step.task is Task.KEEP for step in steps
+    )
+    if arguments.apply or not is_json:
+        display.section(
+            "Not done" if result.taken else "Plan", result.plan.steps
+        )
+    environment.report_failures(app, failures)
+    if is_json:
+        document = plan_view.document(steps, auditor, applied=arguments.apply)
+        console.print_json(app.stdout, document | {"finished": is_finished})
+    elif is_finished:
+        display.say(
+            "Finished." if result.taken else "There is nothing to delete."
+        )
+    elif result.plan.planned and not arguments.apply:
+        display.how_to_apply()
+    return outcome.exit_code(well=is_finished)
+
+
+def _search(runtime: Runtime, arguments: argparse.Namespace) -> Search:
+    cluster = (arguments.cluster or "").lower()
+    if cluster and arguments.all:
+        raise outcome.UsageError("--all does not go with CLUSTER.")
+    clusters = runtime.conductor.clusters
+    found = database.find(cluster) if kinds.is_label_value(cluster) else []
+    known = [each for each in found if cluster in (each.uuid, each.stack_id)]
+    for record in known:
+        if owner := clusters.other_owner(record):
+            raise outcome.UsageError(
+                f"Cluster {record.uuid} belongs to {owner}."
+            )
+    if cluster and not (
+        known or kinds.UUID.fullmatch(cluster) or _is_stack_id(cluster)
+    ):
+        raise outcome.UsageError(
+            f"{cluster} is neither a UUID nor a stack_id."
+        )
+    scope = Scope(cluster, arguments.project or "")
+    return Search(
+        runtime.kube, runtime.cloud, database.load_all, clusters.ours, scope
+    )
+
+
+def _is_stack_id(name: str) -> bool:
+    return name.startswith("kube-") and kinds.is_label_value(name)
+
+
+def _failures(snapshot: Snapshot) -> list[Failure]:
+    """A service that is down is named once."""
+    found = (*snapshot.failures, *snapshot.cloud.failures.values())
+    return list(dict.fromkeys(found))
+
+
+def _row(snapshot: Snapshot, leftover: Leftover) -> dict[str, Any]:
+    thing = leftover.thing
+    if isinstance(thing, Entry):
+        kind, id_, created_at = "topology entry", "", None
+    elif isinstance(thing, Resource):
+        kind, id_, created_at = thing.api.noun, thing.id, thing.created_at
+    else:
+        kind, id_, created_at = thing.kind.name, thing.uid, thing.created_at
+    age = snapshot.now - created_at if created_at else None
+    return {
+        "cluster": leftover.cluster,
+        "kind": kind,
+        "name": thing.name,
+        "id": id_,
+        "project": leftover.project_id,
+        "evidence": leftover.evidence.value,
+        "size": thing.size if isinstance(thing, Volume) else None,
+        "age": None if age is None else text.duration(age),
+        "age_seconds": None
+        if age is None
+        else max(int(age.total_seconds()), 0),
+    }

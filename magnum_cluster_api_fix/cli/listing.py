@@ -1,16 +1,14 @@
-"""``list``: every unfinished or failed deletion."""
+"""``list``: unfinished and failed operations."""
 
-import dataclasses
+import argparse
 from typing import Any
 
 from magnum_cluster_api_fix.cli import environment
 from magnum_cluster_api_fix.cli import summary
-from magnum_cluster_api_fix.decide.plan import decide
-from magnum_cluster_api_fix.engine.conductor import Conductor
-from magnum_cluster_api_fix.model.permissions import Permissions
-from magnum_cluster_api_fix.model.verdict import Verdict
-from magnum_cluster_api_fix.observe import sources
+from magnum_cluster_api_fix.cli import survey
 from magnum_cluster_api_fix.observe.observer import Depth
+from magnum_cluster_api_fix.rules import catalog
+from magnum_cluster_api_fix.rules import text
 
 FIELDS = (
     "cluster",
@@ -25,33 +23,35 @@ FIELDS = (
     "summary",
     "actor",
     "next_step",
+    "operation",
 )
 
 
-def survey(conductor: Conductor, depth: Depth) -> list[Verdict]:
-    """Oldest first, from one list of each kind."""
-    source = sources.WholeNamespace(conductor.observer.source.kube)
-    observer = dataclasses.replace(
-        conductor.observer, source=source, depth=depth
-    )
-    policy = conductor.policy()
-    verdicts: list[Verdict] = []
-    for record in conductor.clusters.unfinished():
-        snapshot = observer.observe(
-            record, policy, record.deletions, fresh=False
+def run(
+    app: Any, arguments: argparse.Namespace
+) -> tuple[list[dict[str, Any]], bool]:
+    conductor = environment.magnum_runtime(app).conductor
+    known = [cause.code for cause in catalog.ALL]
+    found = survey.take(conductor, Depth.SURVEY, arguments.project)
+    known += (verdict.blockers[0].cause.code for verdict in found.verdicts)
+    for code in set(arguments.cause) - set(known):
+        app.complain(
+            f"Nothing has the cause {code}, and it is not one of ours."
         )
-        plan = decide(snapshot, Permissions(), conductor.engine.judge)
-        verdicts += map(summary.with_recorded, plan.verdicts)
-    return sorted(verdicts, key=summary.since)
-
-
-def run(app: Any) -> tuple[list[dict[str, Any]], bool]:
-    verdicts = survey(environment.magnum_runtime(app).conductor, Depth.SURVEY)
-    environment.report_failures(
-        app, [failure for v in verdicts for failure in summary.failures(v)]
-    )
+    matching = [v for v in found.verdicts if survey.matches(v, arguments)]
+    shown = [v for v in matching if arguments.all or summary.is_deletion(v)]
+    failures = [failure for v in shown for failure in summary.failures(v)]
+    unlisted = found.failures if arguments.all else []
+    environment.report_failures(app, failures or unlisted)
+    others = [
+        v for v in matching if not (arguments.all or summary.is_deletion(v))
+    ]
+    if stuck := sum(not summary.is_well(verdict) for verdict in others):
+        count = text.count(stuck, "other operation")
+        verb = "is" if stuck == 1 else "are"
+        app.complain(f"{count} {verb} stuck; see list --all.")
     table = [
         summary.record_fields(v) | summary.cause_fields(v.blockers[0])
-        for v in verdicts
+        for v in shown
     ]
-    return table, all(map(summary.is_well, verdicts))
+    return table, not unlisted and all(map(summary.is_well, shown))

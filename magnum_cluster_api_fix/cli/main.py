@@ -27,8 +27,8 @@ class Application(app.App):
         for name, command in commands.ALL.items():
             manager.add_command(name, command)
         super().__init__(
-            description="Find, explain and repair stuck deletions of Magnum's "
-            "Cluster API clusters and node groups.",
+            description="Find, explain and repair stuck operations on "
+            "Magnum's Cluster API clusters and node groups.",
             version=magnum_cluster_api_fix.__version__,
             command_manager=manager,
             deferred_help=True,

@@ -7,6 +7,7 @@ from typing import Any
 from magnum_cluster_api_fix.cli import commands
 from magnum_cluster_api_fix.cli import console
 from magnum_cluster_api_fix.cli import selection
+from magnum_cluster_api_fix.engine.audit import Auditor
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.rules import text
@@ -33,7 +34,8 @@ def stays(steps: Iterable[Step]) -> list[str]:
 
 
 def detail(step: Step) -> str:
-    parts = [step.detail, *(f"This stays: {each}." for each in step.stays)]
+    others = (each for each in step.stays if each != step.subject)
+    parts = [step.detail, *(f"This stays: {each}." for each in others)]
     parts += (
         f"Did not {action}. {access.in_words(failure)}"
         for action, failure in step.skipped
@@ -48,6 +50,17 @@ def fields(step: Step) -> dict[str, Any]:
         "state": step.result.value,
         "detail": detail(step),
         "changes": changes(step),
+    }
+
+
+def document(
+    steps: Sequence[Step], auditor: Auditor, *, applied: bool
+) -> dict[str, Any]:
+    return {
+        "applied": applied,
+        "steps": list(map(fields, steps)),
+        "stays": stays(steps),
+        "unrecorded": list(auditor.failures.values()),
     }
 
 
@@ -66,6 +79,8 @@ class Display:
         lines = [detail(step)]
         if step.result in (Result.PLANNED, Result.DONE):
             lines += (f"- {change}" for change in changes(step))
+        elif step.result is Result.WAITING:
+            lines += (f"- later: {change}" for change in changes(step))
         width = self._out.width - len(_INDENT)
         for line in lines:
             for part in console.styled(line).wrap(self._out, width):

@@ -1,6 +1,8 @@
 """From the arguments of ``explain`` and ``repair`` to what they name."""
 
 import argparse
+from collections.abc import Callable
+import contextlib
 import dataclasses
 import shlex
 from typing import Any
@@ -12,14 +14,18 @@ from magnum_cluster_api_fix.cli import commands
 from magnum_cluster_api_fix.cli.outcome import UsageError
 from magnum_cluster_api_fix.clients import credentials
 from magnum_cluster_api_fix.clients import database
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import kubeconfig
 from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine.clusters import Clusters
 from magnum_cluster_api_fix.engine.loop import Engine
-from magnum_cluster_api_fix.engine.subjects import ObjectSubject
+from magnum_cluster_api_fix.engine.subjects import Unrecorded
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.observe import family
@@ -27,7 +33,14 @@ from magnum_cluster_api_fix.rules import judge
 from magnum_cluster_api_fix.rules import text
 
 _OBJECT_ONLY = ("namespace", "kubeconfig", "context", "infrastructure_gone")
-_MAGNUM_ONLY = ("cluster", "abandon", "credential", "teardown")
+_MAGNUM_ONLY = (
+    "cluster",
+    "abandon",
+    "credential",
+    "teardown",
+    "reset_status",
+    "all",
+)
 
 
 def flag(name: str) -> str:
@@ -35,7 +48,11 @@ def flag(name: str) -> str:
 
 
 def validate(arguments: argparse.Namespace) -> None:
-    if not (arguments.cluster or arguments.object):
+    if not (
+        arguments.cluster
+        or arguments.object
+        or getattr(arguments, "all", False)
+    ):
         raise UsageError("Name a CLUSTER, or give --object.")
     misplaced = _MAGNUM_ONLY if arguments.object else _OBJECT_ONLY
     for name in misplaced:
@@ -49,11 +66,14 @@ def validate(arguments: argparse.Namespace) -> None:
 
 
 def magnum_records(
-    arguments: argparse.Namespace, clusters: Clusters
+    arguments: argparse.Namespace,
+    clusters: Clusters,
+    by_server: Callable[[str], list[ClusterRecord]] = lambda wanted: [],
 ) -> tuple[ClusterRecord, GroupRecord | None]:
     wanted = arguments.cluster
     found = database.find(wanted) if text.printable(wanted) == wanted else []
     found = found or [r for r in database.load_all() if r.name == wanted]
+    found = found or by_server(wanted)
     if not found:
         raise UsageError(
             f"No cluster has the UUID, name or stack_id {wanted}."
@@ -85,27 +105,41 @@ def magnum_records(
     return record, group
 
 
+def clusters_of_server(runtime: Runtime, wanted: str) -> list[ClusterRecord]:
+    """By its ID or name. A name proves nothing, so this is only to look."""
+    name = wanted
+    if kinds.UUID.fullmatch(server_id := wanted.lower()):
+        # The UUID may as well be a cluster's that has gone.
+        with contextlib.suppress(errors.ServiceError):
+            server = runtime.cloud.get(Api.SERVERS, server_id)
+            name = server.name if server else ""
+            for raw in runtime.kube.list_all(kinds.OS_MACHINE):
+                machine = readers.read_object(kinds.OS_MACHINE, raw)
+                name = machine.name if machine.server_id == server_id else name
+    return [r for r in database.load_all() if name.startswith(f"{r.stack}-")]
+
+
 @dataclasses.dataclass(frozen=True)
 class NamedObject:
     kube: Kube
     cloud: Cloud | None
     engine: Engine
-    subject: ObjectSubject
+    subject: Unrecorded
 
 
 def named_object(arguments: argparse.Namespace) -> NamedObject:
     resource, _, name = arguments.object.partition("/")
     if not (resource and name):
-        raise UsageError("--object takes PLURAL.GROUP/NAME.")
+        raise UsageError("--object takes KIND/NAME, such as cluster/NAME.")
     defaults = cfg.ConfigOpts()
     conf.register_opts(defaults)
     settings = conf.load(defaults)
-    config = credentials.kubeconfig(arguments.kubeconfig, arguments.context)
+    config = kubeconfig.load(arguments.kubeconfig, arguments.context)
     kube = Kube(lambda: config, lambda: settings.kubernetes_timeout)
     cloud = None
-    if arguments.os_cloud:
+    if entry := arguments.os_cloud or credentials.from_environment():
         cloud = credentials.named_cloud(
-            arguments.os_cloud, lambda: settings.openstack_timeout
+            entry, lambda: settings.openstack_timeout
         )
     served = family.find_kind(kube, resource)
     if served is None:
@@ -121,7 +155,7 @@ def named_object(arguments: argparse.Namespace) -> NamedObject:
         lambda: apply.Applier(kube, cloud, lambda: settings.helm_timeout),
     )
     found = family.Family(kube, cloud, readers.read_object(served.kind, raw))
-    return NamedObject(kube, cloud, engine, ObjectSubject(found))
+    return NamedObject(kube, cloud, engine, Unrecorded(found.observe))
 
 
 def _repeated(arguments: argparse.Namespace, *names: str) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.model.work import IN_PROGRESS
@@ -34,6 +35,10 @@ def is_requested(verdict: Verdict) -> bool:
     )
 
 
+def is_deletion(verdict: Verdict) -> bool:
+    return isinstance(verdict.work, Deletion) and is_requested(verdict)
+
+
 def failures(verdict: Verdict) -> list[Failure]:
     """Also Nova's when it only explains, which the driver ignores."""
     snapshot = verdict.work.snapshot
@@ -51,6 +56,8 @@ def is_well(verdict: Verdict) -> bool:
         is_old = age(verdict) > work.snapshot.policy.stall_after
         if is_old or work.state not in IN_PROGRESS:
             return False
+    elif isinstance(work, Change) and work.stalled:
+        return False
     return all(b.cause in catalog.PASSING for b in verdict.blockers)
 
 
@@ -86,6 +93,7 @@ def record_fields(verdict: Verdict) -> dict[str, Any]:
         "cluster_name": text.printable(cluster.name),
         "group": text.printable(group.name) if group else None,
         "project": text.printable(cluster.project_id),
+        "operation": verdict.work.operation.value if timed else None,
         "status": (group or cluster).status,
         "since": f"{since(verdict):%Y-%m-%dT%H:%M:%SZ}" if timed else None,
         "age": text.duration(age(verdict)) if timed else None,

@@ -1,13 +1,9 @@
-"""A deletion as a tree: first as data, which is also its JSON, then drawn."""
+"""An operation as a tree of plain data, which is also its JSON."""
 
 from collections.abc import Sequence
 import datetime
 from typing import Any
 
-from rich import console as rich_console
-from rich import tree as rich_tree
-
-from magnum_cluster_api_fix.cli import console
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.cloud import Server
 from magnum_cluster_api_fix.model.objects import KubeObject
@@ -160,34 +156,3 @@ class Builder:
         if moment is None:
             return None
         return max(int((self._work.snapshot.now - moment).total_seconds()), 0)
-
-
-def draw(shown: Node) -> rich_tree.Tree:
-    seconds = shown["terminating_seconds"]
-    seconds = shown["age_seconds"] if seconds is None else seconds
-    age = (
-        ""
-        if seconds is None
-        else text.duration(datetime.timedelta(0, seconds))
-    )
-    in_cloud = shown["kind"] in ("Server", "LoadBalancer")
-    lines = [
-        console.styled((shown["kind"], "bold"), shown["name"]),
-        console.styled(
-            (f"{shown['state'] or ''} {age}", "yellow"),
-            shown["id"] if in_cloud else "",
-            (
-                f"<- ROOT CAUSE: {shown['cause']}" if shown["cause"] else "",
-                "bold red",
-            ),
-        ),
-    ]
-    lines += (
-        console.styled((f"held by {f}", "dim")) for f in shown["finalizers"]
-    )
-    lines += (
-        console.styled((text.shorten(n, 400), "dim")) for n in shown["notes"]
-    )
-    drawn = rich_tree.Tree(rich_console.Group(*filter(None, lines)))
-    drawn.children += map(draw, shown["children"])
-    return drawn

@@ -1,8 +1,9 @@
-"""``watch``: a daemon for the deletions that Magnum does not poll."""
+"""``watch``: a daemon for the operations that Magnum does not poll."""
 
 import argparse
 from collections.abc import Iterator
 import contextlib
+import dataclasses
 import socket
 from typing import Any
 
@@ -13,14 +14,17 @@ from oslo_service import service
 import prometheus_client
 
 from magnum_cluster_api_fix.cli import environment
-from magnum_cluster_api_fix.cli import listing
 from magnum_cluster_api_fix.cli import metrics
+from magnum_cluster_api_fix.cli import options
 from magnum_cluster_api_fix.cli import outcome
+from magnum_cluster_api_fix.cli import survey
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.engine import lock
+from magnum_cluster_api_fix.engine.audit import Auditor
 from magnum_cluster_api_fix.engine.catch_up import CatchUp
 from magnum_cluster_api_fix.engine.loop import Hooks
 from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.observe.observer import Depth
 
 LOG = logging.getLogger(__name__)
@@ -28,13 +32,18 @@ LOG = logging.getLogger(__name__)
 
 class Watcher(service.ServiceBase):  # type: ignore[misc]
     def __init__(
-        self, runtime: runtimes.Runtime, arguments: argparse.Namespace
+        self,
+        runtime: runtimes.Runtime,
+        arguments: argparse.Namespace,
+        auditor: Auditor,
     ) -> None:
+        self._auditor = auditor
         self._conductor = runtime.conductor
         self._arguments = arguments
         self._metrics = metrics.Metrics()
         self._stopping = False
         self._hooks = Hooks(
+            audit=auditor,
             catch_up=CatchUp(runtime.kube, None),
             should_stop=lambda: self._stopping,
         )
@@ -71,23 +80,30 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
     def _round(self) -> float:
         """Returns the pause before the next."""
         with self._counting_errors("A round"):
-            for record in self._conductor.clusters.unfinished():
+            self._auditor.try_again()
+            records = self._conductor.clusters.unfinished()
+            for record in () if self._arguments.read_only else records:
                 if self._stopping:
                     return 0
                 with self._counting_errors(f"Cluster {record.uuid}"):
-                    self._look_after(record.uuid)
-            self._metrics.record(listing.survey(self._conductor, Depth.POLL))
+                    self._look_after(record)
+            self._metrics.record(
+                survey.take(self._conductor, Depth.POLL).verdicts
+            )
         return float(self._arguments.interval.total_seconds())
 
-    def _look_after(self, uuid: str) -> None:
-        conductor = self._conductor
+    def _look_after(self, record: ClusterRecord) -> None:
+        conductor, uuid = self._conductor, record.uuid
         conductor.revive(uuid, self._hooks)
-        if self._arguments.repair:
+        if self._arguments.repair and record.deletions:
             subject = conductor.for_repair(
                 uuid, runtimes.settings().lock_timeout
             )
+            subject = dataclasses.replace(
+                subject, targets=lambda r: r.deletions
+            )
             allowed = Permissions(
-                repair=True, older_than=self._arguments.older_than
+                repair=True, older_than=options.least_age(self._arguments)
             )
             if conductor.engine.plan(subject, allowed).planned:
                 with contextlib.suppress(lock.Busy):
@@ -111,8 +127,14 @@ def run(app: Any, arguments: argparse.Namespace) -> int:
     logging.setup(cfg.CONF, "magnum")
     if arguments.metrics_port:
         _check_address(arguments.metrics_host, arguments.metrics_port)
+    auditor = Auditor(
+        runtime.kube,
+        app.words,
+        arguments.reason,
+        lambda line: LOG.error("%s", line),
+    )
     launcher = service.ServiceLauncher(cfg.CONF, restart_method="mutate")
-    launcher.launch_service(Watcher(runtime, arguments))
+    launcher.launch_service(Watcher(runtime, arguments, auditor))
     LOG.info(
         "Watching deletions; repairs are %s.",
         "on" if arguments.repair else "off",

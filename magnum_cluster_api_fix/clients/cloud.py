@@ -15,6 +15,7 @@ from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients import openstack_api
 from magnum_cluster_api_fix.clients import resources
+from magnum_cluster_api_fix.clients.breaker import Breaker
 from magnum_cluster_api_fix.clients.openstack_api import Endpoint
 from magnum_cluster_api_fix.clients.openstack_api import Waiting
 from magnum_cluster_api_fix.clients.openstack_api import path_of
@@ -60,11 +61,13 @@ class Cloud:
         self.waiting = waiting
         self._open_session = functools.cache(open_session)
         self._timeout = timeout
+        self._trying_credentials = Breaker()
         self.clients = {
             service: openstack_api.Client(
                 service,
                 self._session,
                 endpoints.get(service, Endpoint()),
+                timeout,
                 waiting,
             )
             for service in {api.service for api in COLLECTIONS}
@@ -77,7 +80,8 @@ class Cloud:
 
     def log_in(self) -> Any:
         """Keystone's description of this client's own token."""
-        return errors.retrying(self.clients[Service.KEYSTONE].log_in)
+        with self.waiting():
+            return errors.retrying(self.clients[Service.KEYSTONE].log_in)
 
     def sees(self, project_id: str | None) -> bool:
         """Whether lists hold that project's resources; None: everybody's.
@@ -87,6 +91,13 @@ class Cloud:
         access = self.log_in()
         return "admin" in map(str.lower, access.role_names) or (
             project_id is not None and access.project_id == project_id
+        )
+
+    def has_other_regions(self) -> bool:
+        catalog = self.log_in().service_catalog
+        found = catalog.get_endpoints_data(service_type="compute")
+        return (
+            len({e.region_name for each in found.values() for e in each}) > 1
         )
 
     def find(self, api: Api, **query: Any) -> list[Resource]:
@@ -209,6 +220,14 @@ class Cloud:
             for item in items
         ]
 
+    def network_quotas(self, project_id: str) -> list[Resource]:
+        """Neutron's refusals leave the numbers out."""
+        body = self.clients[Service.NEUTRON].request(
+            Call(Verb.GET, Api.QUOTAS),
+            path_of("quotas", project_id, "details"),
+        )
+        return resources.read_quotas(fields.at(body, "quota"))
+
     def project_is_gone(self, project_id: str) -> bool:
         try:
             # As a list, so that a 404 comes with its message.
@@ -223,6 +242,13 @@ class Cloud:
 
     def project_of(self, credential_id: str, secret: str) -> str | None:
         """Try an application credential. None means that it is refused."""
+        call = Call(Verb.CREATE, Api.TOKENS)
+        with self._trying_credentials.guard(call, self._timeout()):
+            return self._project_of(call, credential_id, secret)
+
+    def _project_of(
+        self, call: Call, credential_id: str, secret: str
+    ) -> str | None:
         try:
             session = self._session()
             with self.waiting(), errors.deadline(self._timeout()):
@@ -234,6 +260,5 @@ class Cloud:
         except (ks_exceptions.Unauthorized, ks_exceptions.NotFound):
             return None
         except (ks_exceptions.ClientException, TimeoutError) as error:
-            call = Call(Verb.CREATE, Api.TOKENS)
             raise errors.unreachable(call, error) from error
         return str(access.project_id or "")

@@ -25,7 +25,8 @@ _SHARED = (
     "project_id",
 )
 _CLUSTER_COLUMNS = [
-    *(_CLUSTERS[c] for c in (*_SHARED, "user_id", "stack_id", "coe_version")),
+    *(_CLUSTERS[c] for c in (*_SHARED, "user_id", "stack_id")),
+    *(_CLUSTERS[c] for c in ("coe_version", "api_address")),
     *(
         _TEMPLATES[c]
         for c in ("server_type", "cluster_distro", "coe", "driver")
@@ -57,15 +58,16 @@ def find(text: str) -> list[ClusterRecord]:
 
 
 def load_unfinished() -> list[ClusterRecord]:
-    """Every cluster with a deletion in it, under way or failed."""
-    deleting_groups = sqlalchemy.select(_GROUPS.cluster_id).where(
-        _GROUPS.status.startswith("DELETE")
-        | _GROUPS.status_reason.startswith(stamp.PREFIX)
+    """Every cluster with an operation under way, or a failed deletion."""
+
+    def is_unfinished(columns: Any) -> Any:
+        status = columns.status
+        return status.startswith("DELETE") | status.endswith("IN_PROGRESS")
+
+    with_groups = sqlalchemy.select(_GROUPS.cluster_id).where(
+        is_unfinished(_GROUPS) | _GROUPS.status_reason.startswith(stamp.PREFIX)
     )
-    return _load(
-        _CLUSTERS.status.startswith("DELETE")
-        | _CLUSTERS.uuid.in_(deleting_groups)
-    )
+    return _load(is_unfinished(_CLUSTERS) | _CLUSTERS.uuid.in_(with_groups))
 
 
 def _load(condition: Any) -> list[ClusterRecord]:
@@ -103,6 +105,7 @@ def _load(condition: Any) -> list[ClusterRecord]:
             user_id=each.user_id or "",
             stack_id=each.stack_id,
             coe_version=each.coe_version or "",
+            has_address=bool(each.api_address),
             template=records.Template(
                 (each.server_type, each.cluster_distro, each.coe),
                 each.driver or "",

@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Verb
@@ -25,6 +26,7 @@ class Served:
     namespaced: bool
     # Only what can be listed and deleted can hold up its owner.
     collectable: bool
+    short_names: tuple[str, ...] = ()
 
 
 def api_path(group: str, version: str) -> str:
@@ -120,6 +122,7 @@ class Discovery:
                         ),
                         entry["namespaced"],
                         {"list", "delete"} <= set(entry["verbs"]),
+                        fields.texts(entry, "shortNames"),
                     )
                     for entry in _list(body["resources"])
                     if "/" not in _name(entry["name"])

@@ -70,9 +70,12 @@ class Kube:
         labels: str = "",
         fields: str = "",
         metadata_only: bool = False,
+        cached: bool = False,
     ) -> list[Any]:
+        """``cached``: from the API server's memory, which may lag behind."""
         call = Call(Verb.LIST, kind)
-        query = {"labelSelector": labels, "fieldSelector": fields}
+        query: Json = {"labelSelector": labels, "fieldSelector": fields}
+        query |= {"resourceVersion": "0"} if cached else {"limit": PAGE_SIZE}
         accept = _METADATA if metadata_only else _JSON
 
         def read(kind: Kind) -> list[Any]:
@@ -158,7 +161,7 @@ class Kube:
             page = self.request(
                 call,
                 path,
-                query={**query, "limit": PAGE_SIZE, "continue": token},
+                query={**query, "continue": token},
                 accept=accept,
             )
             # Only this kind of list says "none" with a null.

@@ -20,6 +20,7 @@ import requests
 
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.clients.breaker import Breaker
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
@@ -79,23 +80,33 @@ class Client:
         service: Service,
         keystone: Callable[[], ks_session.Session],
         endpoint: Endpoint,
+        timeout: Callable[[], float],
         waiting: Waiting,
     ) -> None:
-        self._waiting = waiting
+        self._timeout, self._waiting = timeout, waiting
         self._type = _SERVICE_TYPES.get(service)
         self._keystone = keystone
         self._endpoint = endpoint
         self._proxy: Any = None
+        # Neither a slow list nor a slow log-in says that the service is down.
+        self._breakers = {
+            key: Breaker() for key in (None, _SLOW_CALL, _LOG_IN)
+        }
 
     def installed(self) -> bool:
         """Whether the catalog has it in this region, on any interface."""
-        access = errors.retrying(self.log_in)
+        with self._waiting():
+            access = errors.retrying(self.log_in)
         found = access.service_catalog.get_endpoints_data(
             service_type=self._type, region_name=self._endpoint.region
         )
         return any(found.values())
 
     def log_in(self) -> Any:
+        with self._breakers[_LOG_IN].guard(_LOG_IN, self._timeout()):
+            return self._log_in()
+
+    def _log_in(self) -> Any:
         try:
             session = self._keystone()
             auth: Any = session.auth
@@ -187,9 +198,21 @@ class Client:
     ) -> requests.Response:
         # Tokens come through Keystone's own session, which has its own CA.
         self.log_in()
-        timeout = self._keystone().timeout or 0
+        timeout = self._timeout()
         if call == _SLOW_CALL:
             timeout *= _SLOW_CALL_TIMEOUTS
+        breaker = self._breakers.get(call, self._breakers[None])
+        with breaker.guard(call, timeout):
+            return self._send_within(timeout, call, path, query, body)
+
+    def _send_within(
+        self,
+        timeout: float,
+        call: Call,
+        path: str,
+        query: Json,
+        body: Json | None,
+    ) -> requests.Response:
         try:
             with errors.deadline(timeout):
                 response: requests.Response = self._connect().request(

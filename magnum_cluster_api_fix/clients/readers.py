@@ -94,8 +94,13 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         server_id=_server_id(raw),
         node=fields.text(raw, "status", "nodeRef", "name"),
         drain_timeout=_drain_timeout(raw),
+        version=fields.text(raw, "spec", "version"),
+        server_status=fields.text(raw, "status", "instanceState"),
         flavor=fields.text(raw, "spec", "flavor")
         or fields.text(raw, "spec", "flavorID"),
+        lacks_flavor=bool(fields.text(raw, "status", "resolved", "imageID"))
+        and not fields.text(raw, "status", "resolved", "flavorID")
+        and not fields.items(metadata, "finalizers"),
         credential_secret=fields.text(raw, "spec", "identityRef", "name"),
         infrastructure=_infrastructure(raw),
     )
@@ -114,6 +119,9 @@ def read_topology(raw: Any) -> Topology:
     if not all(entries):
         raise unreadable
     topology = fields.at(raw, "spec", "topology")
+    parts = dict(zip(entries, value or (), strict=True))
+    parts[kinds.CONTROL_PLANE_ENTRY] = fields.at(topology, "controlPlane")
+    counts = {name: fields.at(e, "replicas") for name, e in parts.items()}
     return Topology(
         entries,
         fields.text(topology, "class")
@@ -122,6 +130,7 @@ def read_topology(raw: Any) -> Topology:
         or fields.text(topology, "classRef", "namespace")
         or kinds.NAMESPACE,
         fields.text(topology, "version"),
+        {name: n for name, n in counts.items() if isinstance(n, int)},
         {
             entry["name"]: fields.text(variable, "value")
             for entry in value or ()

@@ -75,3 +75,13 @@ def read(api: Api, item: Any) -> cloud.Resource:
         case Api.CREDENTIALS:
             return cloud.Credential(*shared, text("user_id"))
     return cloud.Resource(*shared)
+
+
+def read_quotas(details: Any) -> list[cloud.Resource]:
+    return [
+        cloud.Quota(Api.QUOTAS, name, used=entry["used"], limit=entry["limit"])
+        for name, entry in (
+            details if isinstance(details, dict) else {}
+        ).items()
+        if all(isinstance(fields.at(entry, k), int) for k in ("used", "limit"))
+    ]

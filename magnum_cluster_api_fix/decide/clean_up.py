@@ -49,6 +49,8 @@ def at_the_end(deletion: Deletion, record: ClusterRecord) -> Iterator[Action]:
         groups = members.server_groups(snapshot, record, deletion.group)
         yield from map(actions.DeleteResource, groups)
     if deletion.group is None:
+        services = inventory.services_groups(snapshot, record.uuid)
+        yield from map(actions.DeleteResource, services)
         for credential in snapshot.cloud.of(Api.CREDENTIALS):
             if credential.name == record.uuid:
                 yield actions.DeleteResource(credential)
@@ -71,6 +73,10 @@ def left_at_the_end(
             f"user {record.user_id}'s application credential {record.uuid}, "
             "if any"
         )
+    if Api.SECURITY_GROUPS in unread:
+        yield "the security groups, if any, of its Services"
+    for volume in inventory.claims(snapshot, record.uuid, record.stack):
+        yield f"{volume.title} of a persistent claim, {volume.size} GiB"
     for found in deletion.balancers:
         if deletion.stalled and found.busy:
             yield f"{found.title}, which Octavia keeps in {found.status}"

@@ -17,6 +17,11 @@ from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Record
 
 
+def same_time_as(record: Record) -> dict[str, Any]:
+    """Only this column says when a create, resize or upgrade began."""
+    return {"updated_at": record.changed_at.replace(tzinfo=None)}
+
+
 @dataclasses.dataclass(frozen=True)
 class Slot:
     """Where a step stands in the plan, and what it is called."""
@@ -99,6 +104,24 @@ class Draft:
             for step in self.steps
             if step.result is Result.PLANNED and task in (None, step.task)
         ]
+
+    def deleted_ids(self) -> set[str]:
+        """Of the cloud resources that the planned steps delete."""
+        return {
+            action.resource.id
+            for step in self.planned()
+            for action in step.actions
+            if isinstance(action, actions.DeleteResource)
+        }
+
+    def is_held_up(self, *stages: Stage) -> bool:
+        """Whether a step for this owner is not taken, or has failed."""
+        return any(
+            step.owner == self.owner
+            and step.stage in stages
+            and step.result not in (Result.PLANNED, Result.DONE)
+            for step in (*self.steps, *self.history.taken)
+        )
 
     def extend(self, step: Step, *more: Action) -> None:
         longer = dataclasses.replace(step, actions=(*step.actions, *more))

@@ -8,6 +8,7 @@ from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.leftovers import Evidence
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 
@@ -57,8 +58,8 @@ def _recorded(snapshot: Snapshot) -> tuple[set[str], set[str]]:
     )
 
 
-def evidence(snapshot: Snapshot, resource: cloud.Resource) -> str | None:
-    """Why it is the provider's: ``record``, ``description`` or ``name``."""
+def evidence(snapshot: Snapshot, resource: cloud.Resource) -> Evidence | None:
+    """Why it is the provider's."""
     made, supplied = _recorded(snapshot)
     names = provider_names(snapshot)
     address = (
@@ -67,14 +68,16 @@ def evidence(snapshot: Snapshot, resource: cloud.Resource) -> str | None:
     if supplied & {resource.id, address}:
         return None
     if resource.id in made:
-        return "record"
+        return Evidence.RECORD
     if resource.provider_cluster in names:
-        return "description"
+        return Evidence.DESCRIPTION
     if resource.api is Api.SECURITY_GROUPS and resource.name in (
         f"k8s-cluster-{n}-secgroup-{role}" for n in names for role in _ROLES
     ):
         return (
-            "description" if resource.description == MANAGED_GROUP else "name"
+            Evidence.DESCRIPTION
+            if resource.description == MANAGED_GROUP
+            else Evidence.NAME
         )
     if resource.api is Api.NETWORKS and resource.name in (
         f"k8s-clusterapi-cluster-{name}" for name in names
@@ -85,7 +88,7 @@ def evidence(snapshot: Snapshot, resource: cloud.Resource) -> str | None:
             and subnet.provider_cluster in names
             for subnet in _own(snapshot, Api.SUBNETS, cloud.Subnet)
         )
-        return "description" if described else "name"
+        return Evidence.DESCRIPTION if described else Evidence.NAME
     return None
 
 
@@ -97,8 +100,9 @@ def is_spared(snapshot: Snapshot, resource: cloud.Resource) -> bool:
             for balancer in _own(snapshot, Api.BALANCERS, cloud.Balancer)
             if evidence(snapshot, balancer)
         }
-        return resource.port_id not in own
-    return evidence(snapshot, resource) == "name"
+        if resource.port_id not in own:
+            return True
+    return evidence(snapshot, resource) is Evidence.NAME
 
 
 def infrastructure(snapshot: Snapshot) -> tuple[cloud.Resource, ...]:
@@ -138,6 +142,22 @@ def is_services_address(address: cloud.Resource, uuid: str) -> bool:
     return address.workload_cluster == uuid and (
         address.description.startswith(_SERVICE_ADDRESS)
     )
+
+
+def services_groups(snapshot: Snapshot, uuid: str) -> list[cloud.Resource]:
+    """The security groups that were made for its Services and Ingresses."""
+    groups = in_project(snapshot, Api.SECURITY_GROUPS)
+    return [group for group in groups if group.workload_cluster == uuid]
+
+
+def claims(snapshot: Snapshot, *names: str | None) -> list[cloud.Volume]:
+    """The volumes and snapshots of its persistent claims: users' data."""
+    return [
+        volume
+        for api in (Api.VOLUMES, Api.SNAPSHOTS)
+        for volume in _own(snapshot, api, cloud.Volume)
+        if volume.claim_cluster and volume.claim_cluster in names
+    ]
 
 
 def is_port_of(port: cloud.Resource, machine: str) -> bool:

@@ -2,12 +2,18 @@
 
 import dataclasses
 
+from magnum_cluster_api_fix.decide import changes
 from magnum_cluster_api_fix.decide import deletions
+from magnum_cluster_api_fix.decide import finish
 from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.decide import repair
+from magnum_cluster_api_fix.decide import reset
 from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.decide import sweep
+from magnum_cluster_api_fix.decide import unblock
 from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.plan import History
@@ -34,13 +40,17 @@ def decide(
     draft = Draft(permissions, history or History())
     record = snapshot.record
     verdicts = []
-    if record is None:
+    if snapshot.scope is not None:
+        sweep.plan(draft, snapshot, snapshot.scope)
+    elif record is None:
         if deletion := remains.of_object(snapshot):
             verdicts.append(judge.deletion(deletion))
             if permissions.repair:
                 repair.plan(draft, verdicts[0], deletion)
     elif permissions.allows(Flag.ABANDON):
         repair.plan_abandon(draft, remains.of(snapshot, record, None), record)
+    elif permissions.allows(Flag.RESET_STATUS):
+        reset.plan(draft, snapshot, record)
     else:
         verdicts = _decide_cluster(draft, snapshot, record, judge)
     draft.owner = ""
@@ -57,6 +67,9 @@ def _decide_cluster(
         if (group or record).uuid not in snapshot.subjects:
             continue
         draft.owner = (group or record).uuid
+        if change := changes.of(snapshot, record, group):
+            verdicts.append(_decide_change(draft, change, judge))
+            continue
         deletion = _deletion(draft, snapshot, record, group)
         if remains.nothing_is_left(deletion):
             verdict = Verdict(deletion, (_NOTHING_LEFT,))
@@ -67,7 +80,7 @@ def _decide_cluster(
         clearing = draft.permissions.repair and repair.plan(
             draft, verdict, deletion
         )
-        goes = deletions.plan_end(draft, deletion, record, clearing=clearing)
+        goes = finish.plan(draft, deletion, record, clearing=clearing)
         if deletion.state in IN_PROGRESS and not goes:
             if group is not None:
                 waiting.append(verdict)
@@ -75,8 +88,19 @@ def _decide_cluster(
                 deletions.plan_wait(draft, verdict, deletion, record)
     if not record.deleting:
         draft.owner = record.uuid
-        status.plan(draft, snapshot, record, waiting)
+        explained = [v for v in verdicts if isinstance(v.work, Change)]
+        status.plan(draft, snapshot, record, waiting, explained)
     return verdicts
+
+
+def _decide_change(draft: Draft, change: Change, judge: Judge) -> Verdict:
+    if draft.history.lock_failure and not change.failures:
+        failures = (draft.history.lock_failure,)
+        change = dataclasses.replace(change, failures=failures)
+    verdict = judge.change(change)
+    if draft.permissions.repair:
+        unblock.plan(draft, verdict)
+    return verdict
 
 
 def _deletion(

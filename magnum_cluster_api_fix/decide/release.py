@@ -13,6 +13,7 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
@@ -84,15 +85,16 @@ class Planner:
         self._marked: set[tree.Key] = set()
         self._released: set[tree.Key] = set()
 
-    def plan(self) -> bool:
-        """Say whether the plan leaves at most a Cluster to its controller."""
-        ordered = self._tree.parents_first()
+    def plan_deletes(self) -> None:
         if self._snapshot.record is not None:
             # Parents first, or they would replace their children.
-            for obj in ordered:
+            for obj in self._tree.parents_first():
                 self._plan_delete(obj)
+
+    def plan_releases(self) -> bool:
+        """Say whether the plan leaves at most a Cluster to its controller."""
+        ordered = self._tree.parents_first()[::-1]
         # The OpenStackCluster last: every machine needs it.
-        ordered.reverse()
         ordered.sort(
             key=lambda o: (o.kind == kinds.CLUSTER, o.kind == kinds.OS_CLUSTER)
         )
@@ -303,7 +305,7 @@ class Planner:
         """What a release would leak, or cannot be shown not to."""
         snapshot = self._snapshot
         needed: tuple[Api, ...] = ()
-        left = []
+        left: list[Resource] = []
         if obj.kind == kinds.OS_CLUSTER:
             needed = inventory.INFRASTRUCTURE
             left = [
@@ -315,8 +317,12 @@ class Planner:
             ]
         elif obj.kind in _OWNS_PORTS:
             needed = (Api.PORTS, Api.TRUNKS)
+            if self._tears_down:
+                left += inventory.machine_ports(snapshot, obj)
+                volumes = inventory.machine_volumes(snapshot, obj.name)
+                left += (volume for volume in volumes if volume.machine)
             # Nobody would read that a volume stays.
-            if not self._permissions.attended:
+            elif not self._permissions.attended:
                 needed += (Api.VOLUMES,)
                 left += inventory.machine_volumes(snapshot, obj.name)
         if left := [each for each in left if each.id not in self._going]:

@@ -170,6 +170,11 @@ def reads(deletion: Deletion) -> Iterator[Api]:
             yield Api.SERVER_GROUPS
         if deletion.group is None and record.user_id:
             yield Api.CREDENTIALS
+        # Last, as a load balancer's port may use one.
+        if deletion.group is None and all(
+            b.is_going for b in deletion.balancers
+        ):
+            yield Api.SECURITY_GROUPS
 
 
 def _machines_are_gone(deletion: Deletion) -> bool:

@@ -8,11 +8,21 @@ from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.decide.draft import Slot
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
+from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.leftovers import Evidence
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+
+PROOFS = {
+    Evidence.RECORD: "The OpenStackCluster records it as its own.",
+    Evidence.DESCRIPTION: "Its maker's description names this cluster.",
+    Evidence.LABEL: "Its label names this cluster.",
+}
 
 _LEVELS = {
     **dict.fromkeys((Api.TRUNKS, Api.FLOATING_IPS, Api.SNAPSHOTS), 0),
@@ -59,8 +69,11 @@ def plan(
     snapshot: Snapshot,
     proofs: Mapping[Resource, str],
     going: set[str],
+    too_young: Mapping[Resource, str] | None = None,
 ) -> bool:
     """Say whether all of them go. Their IDs are added to ``going``."""
+    parts = {each: _parts(each, proofs) for each in proofs}
+    with_another = {part for found in parts.values() for part in found}
     holders = inventory.foreign_ports(snapshot, proofs)
     others = [
         *(p for p in holders if any(_holds_networking(p, r) for r in proofs)),
@@ -72,7 +85,10 @@ def plan(
         ),
     ]
     left: list[Resource] = []
-    for resource in sorted(proofs, key=lambda r: (_level(r), r.id)):
+    for resource in sorted(
+        proofs.keys() - with_another, key=lambda r: (_level(r), r.id)
+    ):
+        together = (resource, *parts[resource])
         slot = Slot(
             Stage.RESOURCES,
             Task.DELETE_RESOURCE,
@@ -84,17 +100,43 @@ def plan(
             users = [p for p in holders if inventory.holds(p, resource)]
         if why := _objection(snapshot, resource, users, proofs):
             draft.refuse(slot, why)
+        elif why := next(
+            filter(None, map((too_young or {}).get, together)), ""
+        ):
+            draft.wait(slot, why, Grant(Flag.OLDER_THAN, "0"))
         elif first := next(
             (r for r in left if _must_precede(r, resource)), None
         ):
             draft.wait(slot, f"Its {first.title} must go first.")
-        elif draft.take(
-            slot, proofs[resource], [actions.DeleteResource(resource)]
-        ):
-            going.add(resource.id)
+        elif draft.take(slot, proofs[resource], _actions(together, proofs)):
+            going.update(each.id for each in together)
             continue
-        left.append(resource)
+        left += together
     return not left
+
+
+def _parts(whole: Resource, own: Iterable[Resource]) -> list[Resource]:
+    """What shares its proof, and so must go in the same step."""
+    if isinstance(whole, cloud.Trunk):
+        return [each for each in own if each.id in whole.subport_ids]
+    if whole.api is Api.NETWORKS:
+        subnets = (each for each in own if isinstance(each, cloud.Subnet))
+        return [each for each in subnets if each.network_id == whole.id]
+    return []
+
+
+def _actions(
+    together: tuple[Resource, ...], own: Iterable[Resource]
+) -> list[Action]:
+    whole, *parts = together
+    marks: list[Action] = [
+        actions.MarkSubport(port, parent)
+        for parent in (own if parts else ())
+        if isinstance(whole, cloud.Trunk) and parent.id == whole.port_id
+        for port in parts
+        if port.description != parent.description
+    ]
+    return [*marks, *map(actions.DeleteResource, together)]
 
 
 def _is_networking(resource: Resource) -> bool:

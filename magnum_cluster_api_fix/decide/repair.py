@@ -4,6 +4,7 @@ from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.decide import release
 from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.decide import servers
+from magnum_cluster_api_fix.decide import teardown
 from magnum_cluster_api_fix.decide import unblock
 from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.decide.draft import Slot
@@ -40,32 +41,32 @@ _UNKNOWN_NAMES = {
 
 def plan(draft: Draft, verdict: Verdict, deletion: Deletion) -> bool:
     """Say whether steps of this plan leave no object and no server."""
-    snapshot = deletion.snapshot
     unread = _unread(deletion)
     for failure in unread:
         why = access.in_words(failure)
         draft.refuse(Slot(Stage.RELEASE, Task.VERIFY, failure.call), why)
     if deletion.state not in (*STARTED, State.REQUESTED):
         return False
-    record = snapshot.record
-    if record and not unblock.plan_credential(draft, verdict, record):
+    if not unblock.plan(draft, verdict):
         return False
-    is_free = unblock.plan_unpause(draft, deletion)
-    machines = deletion.terminating(kinds.MACHINE)
-    unblock.plan_machine_steps(draft, verdict, machines)
-    if not is_free:
-        return False
-    release.plan_finalizers(draft, deletion)
+    # An object that could not be read may show a move.
+    if all(failure not in deletion.snapshot.failures for failure in unread):
+        release.plan_finalizers(draft, deletion)
     if unread or deletion.state is State.REQUESTED:
         return False
     earlier = len(draft.planned())
     going = servers.plan(draft, deletion)
     if _is_handed_back(draft, deletion):
         return False
-    _plan_dead_ports(draft, deletion, going)
-    is_clear = release.Planner(draft, deletion, going).plan()
+    objects = release.Planner(draft, deletion, going)
+    objects.plan_deletes()
+    if not draft.permissions.allows(Flag.TEARDOWN):
+        _plan_dead_ports(draft, deletion, going)
+    # Once the objects have gone, nothing records what the user supplied.
+    if not teardown.plan(draft, deletion, going):
+        return False
     return (
-        is_clear
+        objects.plan_releases()
         and len(draft.planned()) > earlier
         and all(server.id in going for server in deletion.strays)
         and not (deletion.group and deletion.runs_elsewhere)
@@ -117,6 +118,8 @@ def _plan_dead_ports(
 
 
 def refuse_unknown_names(draft: Draft) -> None:
+    if draft.permissions.may_lack_names:
+        return
     steps = (*draft.steps, *draft.history.taken)
     used = {grant for step in steps for grant in step.uses}
     for grant in sorted(draft.permissions.grants - used, key=str):

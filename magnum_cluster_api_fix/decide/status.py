@@ -1,12 +1,16 @@
 """The status of a cluster whose node groups are changing."""
 
+from collections.abc import Mapping
 from collections.abc import Sequence
 
 from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.decide.draft import Slot
+from magnum_cluster_api_fix.decide.draft import same_time_as
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.plan import Result
+from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
@@ -16,7 +20,7 @@ from magnum_cluster_api_fix.rules import wording
 
 
 def to_be_polled(record: ClusterRecord) -> str:
-    """The status that makes Magnum poll the cluster's deletions."""
+    """The status that makes Magnum poll the cluster's operations."""
     if record.deleting:
         return records.DELETE_IN_PROGRESS
     if not (record.in_progress or record.delete_failed) and any(
@@ -24,7 +28,22 @@ def to_be_polled(record: ClusterRecord) -> str:
         for group in record.deleting_groups
     ):
         return records.UPDATE_IN_PROGRESS
+    if record.status.endswith("_COMPLETE") and record.changing_groups:
+        return records.UPDATE_IN_PROGRESS
     return record.status
+
+
+def pick_up(record: ClusterRecord) -> Step | None:
+    """The write that comes before any other, where one is needed."""
+    polled = to_be_polled(record)
+    if polled == record.status:
+        return None
+    return Step(
+        *(Stage.REQUEST, Task.SET_STATUS, str(record), Result.PLANNED),
+        "It has an operation that Magnum does not poll.",
+        (actions.SetStatus(record, polled, record.reason),),
+        owner=record.uuid,
+    )
 
 
 def has_other_work(record: ClusterRecord) -> bool:
@@ -39,6 +58,7 @@ def plan(
     snapshot: Snapshot,
     record: ClusterRecord,
     waiting: Sequence[Verdict],
+    changes: Sequence[Verdict],
 ) -> None:
     """``waiting``: the deletions of groups that outlast this plan."""
     before = draft.history.began_with or record
@@ -52,7 +72,12 @@ def plan(
     elif draft.permissions.repair:
         _settle_in_repair(draft, snapshot, record)
     elif before.status == record.status:
-        _settle_in_poll(draft, snapshot, before, record, waiting)
+        by_group = {
+            verdict.work.group.uuid if verdict.work.group else "": verdict
+            for verdict in changes
+            if verdict.work.group in record.changes
+        }
+        _settle_in_poll(draft, snapshot, before, record, waiting, by_group)
 
 
 def _forget_groups_that_went(
@@ -104,7 +129,9 @@ def _settle_in_poll(
     before: ClusterRecord,
     record: ClusterRecord,
     waiting: Sequence[Verdict],
+    changes: Mapping[str, Verdict],
 ) -> None:
+    """``changes`` are by their group's UUID; the cluster's own has none."""
     result = draft.history.upstream
     asks = _needs_upstream(snapshot, before, draft.groups_after(record))
     if asks and snapshot.cluster is not None:
@@ -118,23 +145,28 @@ def _settle_in_poll(
             group.status,
             group.reason,
         ):
-            _update_group(draft, snapshot, record, group)
+            _update_group(draft, snapshot, group, changes.get(group.uuid))
 
     saved = dict(result.saved.get(record.uuid, {}))
     upstream_status = saved.pop("status", record.status) if asks else None
-    reason = saved.pop("status_reason", None)
-    if error := result.errors.get(record.uuid):
-        reason = wording.unchecked(error)
+    # Upstream's quotes any Event, with the cloud's addresses in it.
+    saved.pop("status_reason", None)
     after, status = draft.groups_after(record), record.status
-    if waiting:
-        reason = wording.deleting_groups(waiting)
+    going_on = [
+        changes[g.uuid] for g in after.changing_groups if g.uuid in changes
+    ]
+    reason = None
+    if waiting or going_on:
+        reason = wording.of_groups([*waiting, *going_on])
     elif not snapshot.cluster_read:
         return
     elif not (after.deleting_groups or after.changing_groups):
-        status, final = _outcome(snapshot, before, after, upstream_status)
-        reason = final or (reason if status == record.status else None)
-    elif status == records.UPDATE_IN_PROGRESS and not snapshot.cluster_is_live:
-        reason = wording.no_cluster_object()
+        status, reason = _outcome(snapshot, before, after, upstream_status)
+        if status == record.status and "" in changes:
+            reason = wording.waiting(changes[""])
+    error = result.errors.get(record.uuid)
+    if error and status == record.status and not waiting:
+        reason = wording.unchecked(error, changes.values()) or reason
     is_over = status != record.status
     draft.set_status(
         record,
@@ -148,31 +180,42 @@ def _settle_in_poll(
 
 
 def _update_group(
-    draft: Draft, snapshot: Snapshot, record: ClusterRecord, group: GroupRecord
+    draft: Draft,
+    snapshot: Snapshot,
+    group: GroupRecord,
+    verdict: Verdict | None,
 ) -> None:
     result = draft.history.upstream
     saved = result.saved.get(group.uuid, {})
+    if not (saved or group.changing):
+        return
     status = saved.get("status", group.status)
-    reason = saved.get("status_reason", group.reason)
-    if group.changing and record.status == records.UPDATE_IN_PROGRESS:
-        if not snapshot.cluster_read:
-            return
-        if not snapshot.cluster_is_live:
-            reason = wording.no_cluster_object()
-        elif _lacks_entry(snapshot, group):
+    reason = saved.get(
+        "status_reason", None if group.changing else group.reason
+    )
+    why = "It is as upstream found it."
+    if verdict and status.endswith("_IN_PROGRESS"):
+        reason = wording.waiting(verdict)
+        why = wording.for_operator(verdict.blockers[0])
+        if error := result.errors.get(group.uuid):
+            reason = wording.unchecked(error, [verdict]) or reason
+        if not draft.history.lock_failure and _lacks_entry(snapshot, group):
             status = group.status.replace("IN_PROGRESS", "FAILED")
             reason = wording.NO_ENTRY
-        elif "status_reason" not in saved:
-            reason = None
-    if error := result.errors.get(group.uuid):
-        reason = wording.unchecked(error)
-    if saved or group.changing:
-        draft.set_status(group, status, reason, "It is as upstream found it.")
+    is_explained = status == group.status and reason != group.reason
+    columns = same_time_as(group) if is_explained else None
+    draft.set_status(group, status, reason, why, columns=columns)
 
 
 def _lacks_entry(snapshot: Snapshot, group: GroupRecord) -> bool:
     """Such a group can never complete, and upstream's poll raises on it."""
-    if group.is_master or group.name in snapshot.topology.entries:
+    record = snapshot.record
+    if (
+        not (record and record.status == records.UPDATE_IN_PROGRESS)
+        or not snapshot.cluster_is_live
+        or group.is_master
+        or group.name in snapshot.topology.entries
+    ):
         return False
     # A new group's record is saved before its create gets the lock.
     is_young = snapshot.now - group.changed_at <= snapshot.policy.stall_after

@@ -18,10 +18,6 @@ from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.rules.causes import access
 
 _OF_MACHINES = (Api.PORTS, Api.TRUNKS, Api.VOLUMES)
-_PROOFS = {
-    "record": "The OpenStackCluster records it, and no user supplied it.",
-    "description": "The provider's description names this cluster.",
-}
 
 
 def plan(draft: Draft, deletion: Deletion, going: set[str]) -> bool:
@@ -52,7 +48,7 @@ def plan(draft: Draft, deletion: Deletion, going: set[str]) -> bool:
         return False
     proofs = _of_machines(deletion, going)
     if deletion.group is None:
-        proofs |= _of_cluster(deletion, record, proofs)
+        proofs |= _of_cluster(deletion, record)
     proofs = removal.with_attachments(snapshot, proofs)
     return removal.plan(draft, snapshot, proofs, going)
 
@@ -93,26 +89,19 @@ def _of_machines(deletion: Deletion, going: set[str]) -> dict[Resource, str]:
 
 
 def _of_cluster(
-    deletion: Deletion, record: ClusterRecord, of_machines: dict[Resource, str]
+    deletion: Deletion, record: ClusterRecord
 ) -> dict[Resource, str]:
     snapshot = deletion.snapshot
-    proofs: dict[Resource, str] = {}
-    for resource in deletion.infrastructure:
-        if proof := _PROOFS.get(inventory.evidence(snapshot, resource) or ""):
-            proofs[resource] = proof
+    proofs = {
+        resource: removal.PROOFS[evidence]
+        for resource in deletion.infrastructure
+        if (evidence := inventory.evidence(snapshot, resource))
+        and not inventory.is_spared(snapshot, resource)
+    }
     described = "Its description names this cluster's Service or Ingress."
     for balancer in deletion.balancers:
         proofs[balancer] = described
         for address in inventory.addresses_on(snapshot, balancer):
             if inventory.is_services_address(address, record.uuid):
                 proofs[address] = described
-    own_ports = {"", *(port.id for port in of_machines)} | {
-        each.vip_port_id for each in proofs if isinstance(each, cloud.Balancer)
-    }
-    # Somebody has since put such an address to another use.
-    return {
-        resource: proof
-        for resource, proof in proofs.items()
-        if not isinstance(resource, cloud.FloatingIP)
-        or resource.port_id in own_ports
-    }
+    return proofs

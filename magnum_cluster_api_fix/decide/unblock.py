@@ -2,9 +2,9 @@
 
 from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.decide.draft import Slot
+from magnum_cluster_api_fix.decide.draft import same_time_as
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Offer
@@ -13,30 +13,63 @@ from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Verdict
-from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules import wording
 from magnum_cluster_api_fix.rules.causes import pause
 
 # After one of these, the controllers do the rest.
 TASKS = (Task.SET_CREDENTIAL, Task.UNPAUSE, Task.SKIP_DRAIN, Task.LIFT_HOOK)
 
+_NOTES = {
+    Task.SKIP_DRAIN: wording.DRAIN_SKIPPED,
+    Task.LIFT_HOOK: wording.HOOK_REMOVED,
+}
 _POWERFUL_ROLES = {"admin", "service"}
+
+
+def plan(draft: Draft, verdict: Verdict) -> bool:
+    """Say whether the controllers are, or will be, free to work."""
+    record = verdict.work.snapshot.record
+    if record and not _plan_credential(draft, verdict, record):
+        return False
+    is_free = _plan_unpause(draft, verdict.work)
+    _plan_machine_steps(draft, verdict)
+    _tell_the_tenant(draft, verdict.work)
+    return is_free
+
+
+def _tell_the_tenant(draft: Draft, work: Work) -> None:
+    record = work.record
+    steps = [
+        step
+        for step in draft.planned()
+        if step.owner == draft.owner and step.task in _NOTES
+    ]
+    # Nothing would ever clear the reason of any other.
+    if not (steps and record and record.in_progress):
+        return
+    reason = wording.with_notes(record.reason, [_NOTES[s.task] for s in steps])
+    if reason != record.reason:
+        write = actions.SetStatus(
+            record, record.status, reason, same_time_as(record)
+        )
+        draft.extend(steps[-1], write)
 
 
 def _would_help(verdict: Verdict, flag: Flag) -> bool:
     return any(flag in (b.cause.remedy or ()) for b in verdict.blockers)
 
 
-def plan_unpause(draft: Draft, deletion: Deletion) -> bool:
-    """Say whether the controllers are, or will be, free to work."""
-    snapshot = deletion.snapshot
+def _plan_unpause(draft: Draft, work: Work) -> bool:
+    snapshot = work.snapshot
     moved = [
         obj
-        for obj in pause.moving_objects(deletion)
+        for obj in pause.moving_objects(work)
         if kinds.DELETE_FOR_MOVE in obj.annotations
     ]
     is_free = not moved
-    for obj in pause.paused_objects(deletion) or moved[:1]:
+    for obj in pause.paused_objects(work) or moved[:1]:
         slot = Slot(Stage.UNBLOCK, Task.UNPAUSE, obj, level=1)
         if moved:
             why = "A move has copied it: two controllers would manage it."
@@ -63,9 +96,7 @@ def hook_grants(draft: Draft, hook: str) -> tuple[Grant, ...]:
     return tuple(each for each in grants if each in draft.permissions.grants)
 
 
-def plan_machine_steps(
-    draft: Draft, verdict: Verdict, machines: list[KubeObject]
-) -> None:
+def _plan_machine_steps(draft: Draft, verdict: Verdict) -> None:
     skipped, effect = (
         [kinds.EXCLUDE_DRAIN],
         "Its pods stop without an eviction.",
@@ -77,7 +108,7 @@ def plan_machine_steps(
             " The wait for its volumes to detach is skipped too, so data "
             "that is not yet written to them can be lost."
         )
-    for machine in machines:
+    for machine in verdict.work.terminating(kinds.MACHINE):
         for hook in machine.hooks:
             uses = hook_grants(draft, hook)
             slot = Slot(
@@ -100,7 +131,7 @@ def plan_machine_steps(
             draft.refuse(slot, why, Grant(Flag.SKIP_DRAIN))
 
 
-def plan_credential(
+def _plan_credential(
     draft: Draft, verdict: Verdict, record: ClusterRecord
 ) -> bool:
     """Say whether the credential that was offered, if any, is fit."""

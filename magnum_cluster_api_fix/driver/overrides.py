@@ -47,7 +47,9 @@ class Overrides:
         *args: Any,
         **kwargs: Any,
     ) -> None:
-        method = self._upstream("update_cluster_status", driver, context)
+        method = self._upstream(
+            "update_cluster_status", views.DriverView(driver), context
+        )
         poll = functools.partial(
             upstream_poll.run,
             self._upstream("update_nodegroups_status", driver, context),
@@ -83,7 +85,7 @@ class Overrides:
             runtime.current().conductor.revive(cluster.uuid)
         except Exception:
             # The cluster's health is still worth measuring.
-            LOG.exception("Cannot check the deletions of %s.", cluster.uuid)
+            LOG.exception("Cannot check the operations of %s.", cluster.uuid)
         # Its lists would compete with the deletion's, and soon only fail.
         if cluster.status == records.DELETE_IN_PROGRESS:
             return None

@@ -28,15 +28,12 @@ from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.observe import openstack
 from magnum_cluster_api_fix.observe.memory import Memory
 from magnum_cluster_api_fix.observe.observer import Observer
-from magnum_cluster_api_fix.observe.sources import SharedLists
 from magnum_cluster_api_fix.observe.sources import Source
 from magnum_cluster_api_fix.rules import judge
 
 # Magnum polls all clusters at once. Unbounded, that slows the API server
 # until reads time out and Cluster API's own controllers starve.
 _DELETION_POLLS_AT_ONCE = 4
-# Half of Magnum's period, so that each round lists anew.
-_SHARE_LISTS_FOR = 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +67,6 @@ def build(
         _policy,
         lock.Locks(kube),
         places,
-        SharedLists(kube, _SHARE_LISTS_FOR),
     )
     return Runtime(kube, cloud, conductor)
 

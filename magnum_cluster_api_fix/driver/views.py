@@ -1,4 +1,4 @@
-"""What upstream's code is given in place of Magnum's cluster object."""
+"""What upstream's code is given in place of the real objects."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -30,3 +30,16 @@ class ClusterView:
 class PollView(ClusterView):
     def refresh(self) -> None:
         """It was read under the lock, and a delete must not reach upstream."""
+
+
+class DriverView:
+    """The driver, without the Events that it lists for a cluster's reason."""
+
+    def __init__(self, driver: object) -> None:
+        self._driver = driver
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._driver, name)
+
+    def _get_cluster_status_reason(self, capi_cluster: object) -> None:
+        """The engine writes that reason."""

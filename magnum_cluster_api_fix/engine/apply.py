@@ -16,6 +16,7 @@ from magnum_cluster_api_fix.clients.writes import magnum
 from magnum_cluster_api_fix.clients.writes import openstack
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model.actions import Action
+from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.cloud import Server
@@ -162,6 +163,8 @@ class Applier:
                 self._delete_server(self._cloud, server)
             case actions.DeleteResource(resource) if self._cloud:
                 openstack.delete(self._cloud, resource)
+            case actions.MarkSubport(port, parent) if self._cloud:
+                openstack.describe_like(self._cloud, port, parent)
             case actions.SetStatus() | actions.StampRequest():
                 if not write_record(action):
                     raise RecordChanged(str(action))
@@ -204,15 +207,20 @@ class Applier:
 
 def _may_skip(step: Step, action: Action, failure: Failure) -> bool:
     # Magnum, too, goes on when its notification is lost.
-    if isinstance(action, actions.Notify):
+    if isinstance(action, actions.Notify | actions.MarkSubport):
         return True
     if step.on_failure is OnFailure.STOP or not isinstance(action, _CLEAN_UPS):
         return False
     has_no_helm = isinstance(action, actions.UninstallAutoscaler) and (
         failure.problem is Problem.NOT_INSTALLED
     )
+    # The tenant has put a Service's security group to another use.
+    is_in_use = failure.problem is Problem.REFUSED and (
+        failure.call.target is Api.SECURITY_GROUPS
+    )
     return (
         step.on_failure is OnFailure.SKIP
+        or is_in_use
         or failure.problem is Problem.FORBIDDEN
         or has_no_helm
     )

@@ -53,7 +53,9 @@ class CatchUp:
     def __call__(self, snapshot: Snapshot, done: list[Step]) -> None:
         if self._cloud is not None:
             self._await_cloud(self._cloud, done)
-        if any(step.stage <= Stage.RELEASE for step in done):
+        if snapshot.scope is None and any(
+            s.stage <= Stage.RELEASE for s in done
+        ):
             objects = (*filter(None, [snapshot.cluster]), *snapshot.objects)
             self._await_controllers([o for o in objects if o.terminating])
 

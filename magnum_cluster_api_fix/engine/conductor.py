@@ -15,6 +15,7 @@ from magnum_cluster_api_fix.engine.clusters import Clusters
 from magnum_cluster_api_fix.engine.loop import Engine
 from magnum_cluster_api_fix.engine.loop import Hooks
 from magnum_cluster_api_fix.engine.places import Places
+from magnum_cluster_api_fix.engine.rounds import Rounds
 from magnum_cluster_api_fix.engine.subjects import ClusterSubject
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import records
@@ -31,14 +32,12 @@ from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe import observer
 from magnum_cluster_api_fix.observe.observer import Depth
 from magnum_cluster_api_fix.observe.observer import Observer
-from magnum_cluster_api_fix.observe.sources import SharedLists
 from magnum_cluster_api_fix.rules import wording
 
 LOG = logging.getLogger(__name__)
 
 # Long enough for a poll or another request to end, saving a poll's period.
 _REQUEST_WAITS_FOR = 2
-_SHARE_LISTS_AMONG = 8
 
 Undoing = Callable[
     [Snapshot, ClusterRecord, ClusterRecord | None], list[actions.Action]
@@ -57,8 +56,10 @@ class Conductor:
     policy: Callable[[], Policy]
     locks: lock.Locks
     places: Places
-    shared: SharedLists
-    _turns: lock.Turns = dataclasses.field(default_factory=lock.Turns)
+
+    def __post_init__(self) -> None:
+        self._turns = lock.Turns()
+        self._rounds = Rounds(self.clusters, self.observer)
 
     def subject(
         self, uuid: str, depth: Depth = Depth.POLL, wait: float = 0
@@ -133,13 +134,19 @@ class Conductor:
                 return None
             # Upstream's poll needs the lock, so that plan is never empty.
             only_deletes = not status.has_other_work(record)
+            subject = self.subject(uuid)
+            if only_deletes:
+                shared = self._rounds.observer_for(uuid)
+                subject = dataclasses.replace(
+                    subject, unlocked_observer=shared
+                )
             with (
                 self.places.take()
                 if only_deletes
                 else contextlib.nullcontext()
             ):
                 outcome = self.engine.reconcile(
-                    self._sharing(self.subject(uuid)),
+                    subject,
                     Permissions(),
                     hooks,
                     look_first=only_deletes,
@@ -156,18 +163,15 @@ class Conductor:
         after = self.clusters.refresh(record.uuid)
         return after if after and after.status == ended else None
 
-    def _sharing(self, subject: ClusterSubject) -> ClusterSubject:
-        # For the API server, a list by label is as much work as the whole
-        # list. An old one at worst puts a change off until the next round.
-        if self.places.demand < _SHARE_LISTS_AMONG:
-            self.shared.forget()
-            return subject
-        sharing = dataclasses.replace(subject.observer, source=self.shared)
-        return dataclasses.replace(subject, unlocked_observer=sharing)
-
     def revive(self, uuid: str, hooks: Hooks | None = None) -> None:
-        """Look after the deletions in a cluster that Magnum does not poll."""
-        record = self.clusters.refresh(uuid)
+        """Look after the operations in a cluster that Magnum does not poll."""
+        hooks = hooks or Hooks()
+        before = self.clusters.load(uuid)
+        step = status.pick_up(before) if before else None
+        record = self.clusters.refresh(uuid) if step else before
+        if step and record:
+            seen = Snapshot(observer.now(), record=record, stack=record.stack)
+            hooks.audit(dataclasses.replace(step, result=Result.DONE), seen)
         if record is None or record.in_progress:
             return
         if not (
@@ -185,7 +189,7 @@ class Conductor:
             self._turns.take(uuid),
             self.places.take(),
         ):
-            self.engine.reconcile(subject, _ALL_BUT_SETTLING, hooks or Hooks())
+            self.engine.reconcile(subject, _ALL_BUT_SETTLING, hooks)
 
 
 def _already_locked(subject: ClusterSubject) -> ClusterSubject:

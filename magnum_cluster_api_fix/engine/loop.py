@@ -35,7 +35,7 @@ _LOCK_BUSY = Failure(
 
 
 class Subject(Protocol):
-    """What the engine works on: a Magnum cluster, or any object."""
+    """What the engine works on: a cluster, any object, or leftovers."""
 
     def observe(self, *, locked: bool) -> Snapshot: ...
 
@@ -52,6 +52,7 @@ class Hooks:
         UpstreamPoll()
     )
     report: Callable[[Step], None] = lambda step: None
+    audit: Callable[[Step, Snapshot], None] = lambda step, seen: None
     # Called after each level of a repair, to let others catch up with it.
     catch_up: Callable[[Snapshot, list[Step]], None] = lambda seen, steps: None
     should_stop: Callable[[], bool] = lambda: False
@@ -159,8 +160,12 @@ class _Run:
             self._note(dataclasses.replace(step, result=Result.DONE))
             return
         try:
-            self._note(self._applier.apply(step))
+            taken = self._applier.apply(step)
         except apply.Outdated as outdated:
+            # Its earlier actions have been carried out.
+            if len(step.actions) > 1:
+                cut_short = dataclasses.replace(step, result=Result.FAILED)
+                self.hooks.audit(cut_short, snapshot)
             self._tries[step.key] += 1
             if self._tries[step.key] >= _TRIES_WHILE_IT_CHANGES:
                 why = "It keeps changing: a controller is at work on it."
@@ -171,6 +176,13 @@ class _Run:
                 )
             if isinstance(outdated, apply.RecordChanged):
                 raise
+        else:
+            # A failure's text has replaced the proof.
+            proof = " ".join(dict.fromkeys((step.detail, taken.detail)))
+            self.hooks.audit(
+                dataclasses.replace(taken, detail=proof), snapshot
+            )
+            self._note(taken)
 
     def _note(self, step: Step) -> None:
         taken = (*self.history.taken, step)

@@ -13,11 +13,6 @@ class Places:
         # By thread, whether it has a place now.
         self._holds: dict[int, bool] = {}
 
-    @property
-    def demand(self) -> int:
-        """How many threads hold a place or wait for one."""
-        return len(self._holds)
-
     def _acquire(self) -> None:
         # Threads that hang must not shut all others out for good.
         taken = self._free.acquire(timeout=lock.LONGEST_SILENCE)

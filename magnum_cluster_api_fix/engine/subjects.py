@@ -10,15 +10,14 @@ from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe import observer
-from magnum_cluster_api_fix.observe.family import Family
 from magnum_cluster_api_fix.observe.observer import Observer
 from magnum_cluster_api_fix.observe.observer import Targets
 
 Holding = contextlib.AbstractContextManager[lock.Lease | None]
 
 
-def all_deletions(record: ClusterRecord) -> Targets:
-    return record.deletions
+def all_operations(record: ClusterRecord) -> Targets:
+    return record.operations
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,7 +28,7 @@ class ClusterSubject:
     policy: Policy
     hold: Callable[[], Holding]
     # None: the cluster is no longer this caller's business.
-    targets: Callable[[ClusterRecord], Targets | None] = all_deletions
+    targets: Callable[[ClusterRecord], Targets | None] = all_operations
     # For the look before the lock, which may be out of date.
     unlocked_observer: Observer | None = None
 
@@ -54,13 +53,13 @@ class ClusterSubject:
 
 
 @dataclasses.dataclass(frozen=True)
-class ObjectSubject:
-    """Any Kubernetes object. Without Magnum there is no lock or record."""
+class Unrecorded:
+    """Any Kubernetes object, or leftovers: they have no record or lock."""
 
-    family: Family
+    look: Callable[[], Snapshot]
 
     def observe(self, *, locked: bool) -> Snapshot:
-        return self.family.observe()
+        return self.look()
 
     def with_records_reloaded(self, snapshot: Snapshot) -> Snapshot:
         return snapshot

@@ -106,6 +106,17 @@ class DeleteResource:
 
 
 @dataclasses.dataclass(frozen=True)
+class MarkSubport:
+    """Once its trunk has gone, nothing else would show whose it is."""
+
+    port: Resource
+    parent: Resource
+
+    def __str__(self) -> str:
+        return f"name and describe {self.port.title} like its parent port"
+
+
+@dataclasses.dataclass(frozen=True)
 class SetStatus:
     """It does nothing if the record has changed since it was read."""
 
@@ -177,6 +188,7 @@ Action = (
     | DeleteAddOn
     | UninstallAutoscaler
     | DeleteResource
+    | MarkSubport
     | SetStatus
     | StampRequest
     | DestroyRecords

@@ -41,6 +41,7 @@ class Api(enum.Enum):
     SUBNETS = Service.NEUTRON, "subnet"
     NETWORKS = Service.NEUTRON, "network"
     SECURITY_GROUPS = Service.NEUTRON, "security group"
+    QUOTAS = Service.NEUTRON, "quota"
     VOLUMES = Service.CINDER, "volume"
     SNAPSHOTS = Service.CINDER, "snapshot"
     CREDENTIALS = Service.KEYSTONE, "application credential"

@@ -47,6 +47,11 @@ class Resource:
         return f"{self.api.noun} {self.id}{name}"
 
     @property
+    def is_going(self) -> bool:
+        """Whether its service has accepted its deletion."""
+        return self.status in ("PENDING_DELETE", "deleting")
+
+    @property
     def provider_cluster(self) -> str | None:
         """The cluster for which the OpenStack provider made this.
 
@@ -129,6 +134,14 @@ class Volume(Resource):
         """The machine for which the OpenStack provider made this."""
         name = _group(_BOOT_VOLUME, self.description)
         return name if name and self.name.startswith(f"{name}-") else None
+
+
+@dataclasses.dataclass(frozen=True)
+class Quota(Resource):
+    """Its ID is the name of what it limits."""
+
+    used: int = 0
+    limit: int = 0
 
 
 @dataclasses.dataclass(frozen=True)

@@ -21,6 +21,9 @@ EXCLUDE_VOLUME_WAIT = (
     "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach"
 )
 
+# Stands for the control plane among a topology's entries.
+CONTROL_PLANE_ENTRY = ""
+
 CAPI = "cluster.x-k8s.io"
 INFRASTRUCTURE = "infrastructure.cluster.x-k8s.io"
 

@@ -1,4 +1,4 @@
-"""A Kubernetes object, cut down to what bears on its deletion."""
+"""A Kubernetes object, cut down to what bears on an operation."""
 
 from collections.abc import Mapping
 import dataclasses
@@ -81,7 +81,13 @@ class KubeObject:
     server_id: str = ""
     node: str = ""
     drain_timeout: float = 0
+    # A Machine's version of Kubernetes.
+    version: str = ""
+    # Its server's status in Nova, as the provider last saw it.
+    server_status: str = ""
     flavor: str = ""
+    # The provider has looked up all but the flavor.
+    lacks_flavor: bool = False
     credential_secret: str = ""
     infrastructure: Infrastructure = dataclasses.field(
         default_factory=Infrastructure
@@ -107,6 +113,13 @@ class KubeObject:
             if (condition.type, condition.status) == (type_, status):
                 return condition
         return None
+
+    def is_true(self, *types: str) -> bool:
+        """Whether the first of these conditions that it has is True."""
+        states = (
+            c.status for t in types for c in self.conditions if c.type == t
+        )
+        return next(states, "") == "True"
 
     @property
     def changed_at(self) -> datetime.datetime | None:
@@ -141,6 +154,8 @@ class Topology:
     class_name: str = ""
     class_namespace: str = ""
     version: str = ""
+    # By entry. An autoscaled one has none.
+    replicas: Mapping[str, int] = dataclasses.field(default_factory=dict)
     # The server group that each entry names.
     server_group_ids: Mapping[str, str] = dataclasses.field(
         default_factory=dict

@@ -36,6 +36,8 @@ class Flag(enum.Enum):
     INFRASTRUCTURE_GONE = "--infrastructure-gone"
     TEARDOWN = "--teardown"
     ABANDON = "--abandon"
+    RESET_STATUS = "--reset-status"
+    DELETE_VOLUMES = "--delete-volumes"
     OLDER_THAN = "--older-than"
 
 
@@ -72,6 +74,8 @@ class Permissions:
     attended: bool = False
     older_than: datetime.timedelta = datetime.timedelta(minutes=30)
     grants: frozenset[Grant] = frozenset()
+    # Whether a hook or finalizer that is named need not be there.
+    may_lack_names: bool = False
     offers: tuple[Offer, ...] = ()
 
     def allows(self, flag: Flag, value: str = "") -> bool:

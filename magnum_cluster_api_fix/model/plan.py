@@ -30,9 +30,11 @@ class Task(enum.Enum):
     CLEAN_UP = "clean-up"
     FINISH = "finish-row"
     ABANDON = "abandon"
+    KEEP = "keep"
     VERIFY = "verify"
     POLL = "poll"
     SET_STATUS = "set-status"
+    RESET_STATUS = "reset-status"
 
 
 class Result(enum.Enum):

@@ -8,6 +8,7 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
 
 CREATE_IN_PROGRESS = "CREATE_IN_PROGRESS"
+CREATE_FAILED = "CREATE_FAILED"
 UPDATE_IN_PROGRESS = "UPDATE_IN_PROGRESS"
 UPDATE_COMPLETE = "UPDATE_COMPLETE"
 UPDATE_FAILED = "UPDATE_FAILED"
@@ -118,6 +119,7 @@ class ClusterRecord(Record):
     user_id: str = ""
     stack_id: str | None = None
     coe_version: str = ""
+    has_address: bool = False
     template: Template = dataclasses.field(default_factory=Template)
     groups: tuple[GroupRecord, ...] = ()
 
@@ -172,6 +174,20 @@ class ClusterRecord(Record):
             return [None]
         groups = [g for g in self.groups if g.deleting or g.delete_failed]
         return [*groups, *([None] if self.delete_failed else [])]
+
+    @property
+    def changes(self) -> list[GroupRecord | None]:
+        """What upstream is creating or updating; None is the cluster."""
+        # After a failed create, the groups stay in progress for good.
+        if self.deleting or self.status == CREATE_FAILED:
+            return []
+        if self.changing_groups or self.deleting_groups:
+            return list(self.changing_groups)
+        return [None] if self.changing else []
+
+    @property
+    def operations(self) -> list[GroupRecord | None]:
+        return [*self.deletions, *self.changes]
 
     def group(self, uuid: str) -> GroupRecord | None:
         return next((g for g in self.groups if g.uuid == uuid), None)

@@ -7,6 +7,7 @@ import functools
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.cloud import CloudView
+from magnum_cluster_api_fix.model.leftovers import Scope
 from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Reference
@@ -65,6 +66,8 @@ class Snapshot:
     cloud: CloudView = dataclasses.field(default_factory=CloudView)
     # Whether "not found" from the cloud's credential can be believed.
     cloud_sees_project: bool = True
+    # Only for a look at the whole cloud, in search of leftovers.
+    scope: Scope | None = None
 
     @property
     def cluster_absent(self) -> bool:

@@ -52,3 +52,5 @@ class Verdict:
     work: Work
     # Deepest first; empty only where nothing was requested.
     blockers: tuple[Blocker, ...] = ()
+    # Of the operation that this one waits for.
+    awaited: "Verdict | None" = None

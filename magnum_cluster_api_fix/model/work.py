@@ -34,6 +34,19 @@ STARTED = (State.UNDER_WAY, State.INTERRUPTED)
 # Magnum polls these, and shows their reason.
 IN_PROGRESS = (State.REQUESTED, State.UNDER_WAY)
 
+
+class Operation(enum.Enum):
+    """The values are public."""
+
+    DELETE = "delete"
+    CREATE = "create"
+    # Also any other update of a node group.
+    RESIZE = "resize"
+    UPGRADE = "upgrade"
+    # By the autoscaler or a health check, without Magnum's knowledge.
+    MACHINE_DELETION = "machine-deletion"
+
+
 QUIET_AFTER = datetime.timedelta(minutes=2)
 
 
@@ -49,6 +62,7 @@ class Work:
     failures: tuple[Failure, ...] = ()
     # What the provider made for the cluster as a whole, as far as it was read.
     infrastructure: tuple[cloud.Resource, ...] = ()
+    operation: Operation = Operation.DELETE
 
     def __str__(self) -> str:
         cluster = self.snapshot.record
@@ -73,6 +87,17 @@ class Work:
         return self.stalled or bool(
             changed_at and self.snapshot.now - changed_at >= QUIET_AFTER
         )
+
+    @property
+    def awaits_topology(self) -> bool:
+        """Whether it waits for the Cluster or its controller."""
+        return self.operation is not Operation.MACHINE_DELETION
+
+    @property
+    def needs_class(self) -> bool:
+        """From 1.10, a Cluster without its ClusterClass deletes nothing."""
+        going = [obj.kind for obj in self.objects if obj.terminating]
+        return self.awaits_topology or going == [kinds.CLUSTER]
 
     def of_kind(self, *wanted: kinds.Kind) -> list[KubeObject]:
         return [obj for obj in self.objects if obj.kind in wanted]
@@ -107,18 +132,11 @@ class Deletion(Work):
 
     @property
     def awaits_topology(self) -> bool:
-        """Whether a group waits for the Cluster or its controller."""
         deployments = self.of_kind(kinds.DEPLOYMENT)
         return self.group is not None and (
             self.state in NOT_STARTED
             or not all(obj.terminating for obj in deployments)
         )
-
-    @property
-    def needs_class(self) -> bool:
-        """From 1.10, a Cluster without its ClusterClass deletes nothing."""
-        going = [obj.kind for obj in self.objects if obj.terminating]
-        return self.awaits_topology or going == [kinds.CLUSTER]
 
     @property
     def servers(self) -> list[cloud.Server]:

@@ -33,11 +33,18 @@ _PASSIVE = (
 
 
 def find_kind(kube: Kube, resource: str) -> Served | None:
-    """Look up ``PLURAL.GROUP``. A kind's name does for its plural."""
-    name, _, group = resource.lower().partition(".")
-    for served in kube.discovery.served(group):
-        if name in (served.kind.plural, served.kind.name.lower()):
-            return served
+    """Look up a plural, a kind or a short name, with or without its group."""
+    name, _, named_group = resource.lower().partition(".")
+    # Where several groups have the name, Cluster API's is meant.
+    groups = sorted(
+        [named_group] if named_group else kube.discovery.groups(),
+        key=lambda g: (bool(g), g != kinds.CAPI, not g.endswith(kinds.CAPI)),
+    )
+    for group in groups:
+        for served in kube.discovery.served(group):
+            kind = served.kind
+            if name in (kind.plural, kind.name.lower(), *served.short_names):
+                return served
     return None
 
 

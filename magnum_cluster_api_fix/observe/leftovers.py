@@ -1,25 +1,28 @@
-"""What is left of clusters that Magnum no longer has."""
+"""The whole cloud and namespace, in search of leftovers."""
 
 from collections.abc import Callable
-from collections.abc import Iterator
 import dataclasses
 import functools
-import re
 
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.decide import leftovers
 from magnum_cluster_api_fix.model import cloud as resources
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.calls import Failure
-from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.leftovers import Scope
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.observe import observer
+from magnum_cluster_api_fix.observe import openstack
 
-_STACK = re.compile(r"kube-[a-z0-9]{5}(?=-|$)")
-_GENERATED = re.compile(r".+-[a-z0-9]{5}")
-_ENTRY = "topology entry"
+_IN_FULL = (kinds.CLUSTER, *kinds.PROVIDER_KINDS)
 _KINDS = (
     kinds.CLUSTER,
     *kinds.TREE,
@@ -29,149 +32,126 @@ _KINDS = (
 )
 
 
-@dataclasses.dataclass(frozen=True, order=True)
-class Leftover:
-    # The cluster's stack_id or UUID, whichever the thing itself tells.
-    cluster: str
-    kind: str
-    name: str
-    id: str
-    project: str
-    # What ties it to that cluster: "label", "description" or only "name".
-    evidence: str
+@dataclasses.dataclass
+class Search:
+    kube: Kube
+    cloud: Cloud
+    load_records: Callable[[], list[ClusterRecord]]
+    ours: Callable[[list[ClusterRecord]], list[ClusterRecord]]
+    scope: Scope
 
-
-def find(
-    kube: Kube, cloud: Cloud, load_records: Callable[[], list[ClusterRecord]]
-) -> tuple[list[Leftover], list[Failure]]:
-    found: list[Leftover] = []
-    failures: dict[str, Failure] = {}
-    known_users = {each.user_id for each in load_records()} - {""}
-    searches: list[Callable[[], Iterator[Leftover]]] = [
-        *(functools.partial(_objects, kube, kind) for kind in _KINDS),
-        functools.partial(_entries, kube),
-        functools.partial(_servers, cloud),
-        functools.partial(_server_groups, cloud),
-        *(
-            functools.partial(_described, cloud, api)
-            for api in (Api.PORTS, Api.BALANCERS, Api.FLOATING_IPS)
-        ),
-        functools.partial(_credentials, cloud, known_users),
-    ]
-    for search in searches:
-        try:
-            found.extend(search())
-        except errors.ServiceError as error:
-            # A service that is down is named once.
-            call = error.failure.call
-            key = str(call) if error.forbidden else call.service.value
-            failures.setdefault(key, error.failure)
-    # Records last: a cluster or group made meanwhile is then known.
-    records = load_records()
-    known = {name for each in records for name in (each.uuid, each.stack_id)}
-    groups = {(each.stack_id, g.name) for each in records for g in each.groups}
-    left = {
-        item
-        for item in found
-        if (
-            item.cluster in known and (item.cluster, item.name) not in groups
-            if item.kind == _ENTRY
-            else item.cluster not in known
+    def observe(self) -> Snapshot:
+        """Makers come last, so that what is made meanwhile has one."""
+        snapshot = Snapshot(observer.now(), kinds_read=frozenset())
+        for api in (*openstack.OF_CLUSTERS, Api.SNAPSHOTS):
+            snapshot = _with(snapshot, api, functools.partial(self._all, api))
+        snapshot = _with(snapshot, Api.SERVER_GROUPS, self.cloud.server_groups)
+        snapshot = _with(snapshot, Api.COMPUTE_SERVICES, self._cells)
+        snapshot = self._with_credentials(snapshot)
+        snapshot, entries = self._with_objects(snapshot)
+        records = self.load_records()
+        snapshot = _with(
+            snapshot,
+            Api.SERVERS,
+            functools.partial(self._servers, snapshot, records),
         )
-    }
-    return sorted(left), list(failures.values())
+        scope = dataclasses.replace(
+            self.scope,
+            records=tuple(records),
+            ours=frozenset(each.uuid for each in self.ours(records)),
+            entries=entries,
+            has_other_regions=snapshot.cloud.knows(Api.CREDENTIALS)
+            and self.cloud.has_other_regions(),
+        )
+        links = leftovers.links(snapshot, scope)
+        self.scope = dataclasses.replace(scope, links=links)
+        return dataclasses.replace(snapshot, scope=self.scope)
 
+    def _all(self, api: Api) -> list[Resource]:
+        if not self.cloud.sees(None):
+            call, why = Call(Verb.LIST, api), "no admin role"
+            raise errors.ServiceError(call, Problem.FORBIDDEN, why)
+        return self.cloud.find(api)
 
-def _entries(kube: Kube) -> Iterator[Leftover]:
-    for raw in kube.list_all(kinds.CLUSTER):
-        cluster = readers.read_object(kinds.CLUSTER, raw)
-        for name in readers.read_topology(raw).entries:
-            yield Leftover(cluster.name, _ENTRY, name, "", "", "label")
+    def _cells(self) -> list[Resource]:
+        self.cloud.check_cells()
+        return []
 
+    def _servers(
+        self, snapshot: Snapshot, records: list[ClusterRecord]
+    ) -> list[Resource]:
+        """Also the renamed ones that a leftover points to."""
+        found = self.cloud.servers("kube-")
+        living = {n for each in records for n in (each.uuid, each.stack_id)}
+        ids: set[str] = set()
+        for thing in leftovers.things(snapshot):
+            if (name := leftovers.cluster_of(thing)) is None or name in living:
+                continue
+            if isinstance(thing, resources.Port):
+                ids.add(thing.device_id)
+            elif isinstance(thing, resources.ServerGroup):
+                ids.update(thing.member_ids)
+            elif not isinstance(thing, Resource):
+                ids.add(thing.server_id)
+        ids -= {"", *(server.id for server in found)}
+        others = (self.cloud.get(Api.SERVERS, each) for each in sorted(ids))
+        return [*found, *filter(None, others)]
 
-def _objects(kube: Kube, kind: kinds.Kind) -> Iterator[Leftover]:
-    for raw in kube.list_all(kind, metadata_only=True):
-        obj = readers.read_object(kind, raw)
-        if owner := _cluster_of(obj):
-            yield Leftover(
-                owner[0], kind.name, obj.name, obj.uid, "", owner[1]
+    def _with_credentials(self, snapshot: Snapshot) -> Snapshot:
+        """Magnum's own users first, as listing all may be forbidden."""
+        users = {each.user_id for each in self.load_records()} - {""}
+        snapshot = _with(
+            snapshot, Api.USERS, lambda: self.cloud.find(Api.USERS)
+        )
+        users |= {user.id for user in snapshot.cloud.of(Api.USERS)}
+        view = dataclasses.replace(
+            snapshot.cloud, found={**snapshot.cloud.found, Api.USERS: ()}
+        )
+        return _with(
+            dataclasses.replace(snapshot, cloud=view),
+            Api.CREDENTIALS,
+            lambda: [
+                c for u in sorted(users) for c in self.cloud.credentials(u)
+            ],
+        )
+
+    def _with_objects(
+        self, snapshot: Snapshot
+    ) -> tuple[Snapshot, dict[str, tuple[str, ...]]]:
+        entries: dict[str, tuple[str, ...]] = {}
+        for kind in _KINDS:
+            try:
+                listed = self.kube.list_all(
+                    kind, metadata_only=kind not in _IN_FULL
+                )
+                objects = [readers.read_object(kind, raw) for raw in listed]
+                for obj, raw in zip(objects, listed, strict=True):
+                    if kind == kinds.CLUSTER:
+                        entries[obj.name] = readers.read_topology(raw).entries
+            except errors.ServiceError as error:
+                failures = (*snapshot.failures, error.failure)
+                snapshot = dataclasses.replace(snapshot, failures=failures)
+                if error.forbidden:
+                    continue
+                break
+            snapshot = dataclasses.replace(
+                snapshot,
+                objects=(*snapshot.objects, *objects),
+                kinds_read=snapshot.kinds_read | {kind},
             )
+        return snapshot, entries
 
 
-def _cluster_of(obj: KubeObject) -> tuple[str, str] | None:
-    for label in (kinds.UUID_LABEL, kinds.CLUSTER_LABEL):
-        if value := obj.labels.get(label):
-            return value, "label"
-    # A Helm release's Secret names the release in a label.
-    name = obj.labels.get("name", "") if "owner" in obj.labels else obj.name
-    if match := kinds.UUID.fullmatch(name) or _STACK.match(name):
-        return match[0], "name"
-    return None
-
-
-def _servers(cloud: Cloud) -> Iterator[Leftover]:
-    for server in cloud.servers("kube-"):
-        match = _STACK.match(server.name)
-        if match and _GENERATED.fullmatch(server.name[match.end() :]):
-            yield Leftover(
-                match[0],
-                "server",
-                server.name,
-                server.id,
-                server.project_id,
-                "name",
-            )
-
-
-def _server_groups(cloud: Cloud) -> Iterator[Leftover]:
-    for group in cloud.server_groups():
-        if match := _STACK.match(group.name):
-            yield Leftover(
-                match[0],
-                "server group",
-                group.name,
-                group.id,
-                group.project_id,
-                "name",
-            )
-
-
-def _described(cloud: Cloud, api: Api) -> Iterator[Leftover]:
-    for item in cloud.find(api):
-        if cluster := _described_cluster(item):
-            yield Leftover(
-                cluster,
-                api.noun,
-                item.name,
-                item.id,
-                item.project_id,
-                "description",
-            )
-
-
-def _described_cluster(item: resources.Resource) -> str | None:
-    if name := item.provider_cluster:
-        stack = name.removeprefix(f"{kinds.NAMESPACE}-")
-        return stack if stack != name or _STACK.fullmatch(name) else None
-    uuid = item.workload_cluster
-    return uuid if uuid and kinds.UUID.fullmatch(uuid) else None
-
-
-def _credentials(cloud: Cloud, known_users: set[str]) -> Iterator[Leftover]:
-    def of(users: set[str]) -> Iterator[Leftover]:
-        for user in sorted(users):
-            for item in cloud.credentials(user):
-                if kinds.UUID.fullmatch(item.name):
-                    described = item.description.startswith("Magnum cluster")
-                    yield Leftover(
-                        item.name,
-                        "application credential",
-                        item.name,
-                        item.id,
-                        item.project_id,
-                        "description" if described else "name",
-                    )
-
-    # These first, as listing all users may be forbidden.
-    yield from of(known_users)
-    yield from of({user.id for user in cloud.find(Api.USERS)} - known_users)
+def _with(
+    snapshot: Snapshot, api: Api, read: Callable[[], list[Resource]]
+) -> Snapshot:
+    view = snapshot.cloud
+    try:
+        openstack.skip_if_down(api, snapshot)
+        view = dataclasses.replace(
+            view, found={**view.found, api: tuple(read())}
+        )
+    except errors.ServiceError as error:
+        failures = {**view.failures, api: error.failure}
+        view = dataclasses.replace(view, failures=failures)
+    return dataclasses.replace(snapshot, cloud=view)

@@ -8,6 +8,7 @@ from oslo_log import log as logging
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients import readers
+from magnum_cluster_api_fix.decide import changes
 from magnum_cluster_api_fix.decide import members
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.objects import Event
@@ -93,6 +94,38 @@ def read_groups(
     if any(obj.terminating for obj in snapshot.of_kind(kinds.OS_MACHINE)):
         return read(source, snapshot, (kinds.OS_CLUSTER, kinds.OS_SERVER))
     return snapshot
+
+
+def read_changes(
+    source: Source,
+    top: Snapshot,
+    record: ClusterRecord,
+    groups: Sequence[GroupRecord | None],
+) -> Snapshot:
+    """The least that shows how far they are. Upstream's poll comes on top."""
+    names = [g.name if g and not g.is_master else "" for g in groups]
+    if changes.control_plane_is_down(top) or not all(
+        map(kinds.is_label_value, names)
+    ):
+        snapshot = read(source, top, (kinds.CONTROL_PLANE, kinds.OS_CLUSTER))
+        names = []
+    else:
+        snapshot = top
+    if not snapshot.failures:
+        wanted = (kinds.MACHINE, kinds.OS_MACHINE)
+        snapshot = read(source, snapshot, wanted, names)
+    found = (changes.of(snapshot, record, group) for group in groups)
+    if not snapshot.failures and any(
+        change and (change.unprovided or change.leaving) for change in found
+    ):
+        return read(source, snapshot, [kinds.OS_SERVER])
+    return snapshot
+
+
+def with_the_rest(source: Source, snapshot: Snapshot) -> Snapshot:
+    """The kinds that ``read_changes`` has left out."""
+    unread = [kind for kind in kinds.TREE if kind not in snapshot.kinds_read]
+    return read(source, snapshot, unread)
 
 
 def read(

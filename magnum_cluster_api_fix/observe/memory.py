@@ -34,7 +34,7 @@ def _state_of(obj: KubeObject) -> object:
     """Without what a controller rewrites though nothing has happened."""
     return (
         *(obj.uid, obj.terminating, obj.paused, obj.finalizers),
-        *(obj.server_id, obj.node, obj.errors),
+        *(obj.server_id, obj.node, obj.errors, obj.server_status),
         frozenset({**obj.labels, **obj.annotations}.items()),
         frozenset(
             (c.type, c.status, c.reason, c.message) for c in obj.conditions

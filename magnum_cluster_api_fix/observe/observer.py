@@ -8,11 +8,14 @@ import enum
 from oslo_log import log as logging
 from oslo_utils import timeutils
 
+from magnum_cluster_api_fix.decide import changes
 from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.cloud import CloudView
+from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Policy
@@ -20,12 +23,19 @@ from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.work import STARTED
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
+from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.observe import explaining
 from magnum_cluster_api_fix.observe import management
 from magnum_cluster_api_fix.observe import openstack
 from magnum_cluster_api_fix.observe.memory import Memory
+from magnum_cluster_api_fix.observe.sources import SharedLists
 from magnum_cluster_api_fix.observe.sources import Source
+from magnum_cluster_api_fix.rules.causes import topology
 
 LOG = logging.getLogger(__name__)
+
+# For fewer, reads of their own cost less than lists for all.
+_SHARE_AMONG = 4
 
 Targets = Sequence[GroupRecord | None]
 
@@ -46,9 +56,18 @@ def now() -> datetime.datetime:
     return moment.replace(tzinfo=datetime.timezone.utc)
 
 
-def _deletions(snapshot: Snapshot, targets: Targets) -> list[Deletion]:
+def _works(snapshot: Snapshot, targets: Targets) -> list[Work]:
     record = snapshot.record
-    return [remains.of(snapshot, record, t) for t in targets] if record else []
+    return [
+        changes.of(snapshot, record, target)
+        or remains.of(snapshot, record, target)
+        for target in targets
+        if record
+    ]
+
+
+def _deletions(snapshot: Snapshot, targets: Targets) -> list[Deletion]:
+    return [w for w in _works(snapshot, targets) if isinstance(w, Deletion)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,6 +76,21 @@ class Observer:
     cloud: openstack.Reader
     memory: Memory
     depth: Depth = Depth.POLL
+
+    def for_many(self, records: Sequence[ClusterRecord]) -> "Observer":
+        """One that shares its reads among these, and may be out of date."""
+        if len(records) < _SHARE_AMONG:
+            return self
+        is_poll = self.depth is Depth.POLL
+        return dataclasses.replace(
+            self,
+            source=SharedLists(self.source.kube, records),
+            # In a poll, only few of them usually need the cloud.
+            cloud=self.cloud.shared(
+                singly=_SHARE_AMONG if is_poll else 0,
+                by_id=self.depth is not Depth.SURVEY,
+            ),
+        )
 
     def observe(
         self,
@@ -70,28 +104,48 @@ class Observer:
         subjects = frozenset((target or record).uuid for target in targets)
         blank = Snapshot(now(), policy, subjects=subjects)
         snapshot = management.read_cluster(self.source, blank, record)
-        targets = [
-            deletion.group
-            for deletion in _deletions(snapshot, targets)
-            if self._is_wanted(deletion.state)
-        ]
-        if not (snapshot.cluster_read and targets):
+        wanted = list(filter(self._is_wanted, _works(snapshot, targets)))
+        if not (snapshot.cluster_read and wanted):
             return snapshot
-        if self.depth is Depth.FULL or None in targets:
-            snapshot = management.read_whole_tree(self.source, snapshot)
-        elif self.depth is not Depth.START:
-            snapshot = management.read_groups(
-                self.source, snapshot, record, targets
-            )
+        targets = [work.group for work in wanted]
+        snapshot = self._objects(snapshot, record, wanted)
         if all(remains.is_excused(snapshot, f) for f in snapshot.failures):
             snapshot = self._read_further(snapshot, record, targets, fresh)
         self._warn_of_excused(snapshot)
         return snapshot
 
-    def _is_wanted(self, state: State) -> bool:
+    def _is_wanted(self, work: Work) -> bool:
+        state = work.state if isinstance(work, Deletion) else State.UNDER_WAY
         if self.depth is Depth.START:
             return state is State.REQUESTED
+        if state is State.NOT_REQUESTED:
+            # Only its objects can show that a Machine is being deleted.
+            return True
         return self.depth is Depth.FULL or state in (State.REQUESTED, *STARTED)
+
+    def _objects(
+        self, top: Snapshot, record: ClusterRecord, works: list[Work]
+    ) -> Snapshot:
+        source, targets = self.source, [work.group for work in works]
+        kinds_of_work = {type(work) for work in works}
+        if self.depth is Depth.POLL and kinds_of_work == {Change}:
+            if top.cluster is None:
+                return top
+            snapshot = management.read_changes(source, top, record, targets)
+            if snapshot.failures or not any(
+                work.quiet for work in _works(snapshot, targets)
+            ):
+                return snapshot
+            return management.with_the_rest(source, snapshot)
+        if (
+            self.depth is Depth.FULL
+            or None in targets
+            or Change in kinds_of_work
+        ):
+            return management.read_whole_tree(source, top)
+        if self.depth is Depth.START:
+            return top
+        return management.read_groups(source, top, record, targets)
 
     def _read_further(
         self,
@@ -103,20 +157,27 @@ class Observer:
         if self.depth is Depth.START:
             return self._deciding(snapshot, record, targets, set())
         snapshot = self._prerequisites(snapshot, targets)
-        look = self.memory.recall(snapshot, _deletions(snapshot, targets))
+        look = self.memory.recall(snapshot, _works(snapshot, targets))
         snapshot = dataclasses.replace(snapshot, changed_at=look.changed_at)
-        deletions = _deletions(snapshot, targets)
+        is_poll = self.depth is Depth.POLL
         current: set[Api] = set()
-        if self.depth is Depth.POLL and look.is_recent(snapshot.now):
+        if is_poll and look.is_recent(snapshot.now):
             snapshot = dataclasses.replace(
                 snapshot, cloud=look.cloud, events=look.events
             )
-            if not fresh and all(deletion.stalled for deletion in deletions):
+            if not fresh and all(
+                d.stalled for d in _deletions(snapshot, targets)
+            ):
                 current = set(filter(look.cloud.knows, Api))
-        elif self.depth is not Depth.POLL or any(d.quiet for d in deletions):
-            snapshot = self._explaining(snapshot, targets)
-            current = {*snapshot.cloud.found, *snapshot.cloud.failures}
-            look.taken_at, look.events = snapshot.now, snapshot.events
+        else:
+            snapshot = self._events(snapshot, targets)
+            if self.depth is Depth.FULL or any(
+                explaining.is_due(work, at_once=not is_poll)
+                for work in _works(snapshot, targets)
+            ):
+                snapshot = self._explaining(snapshot, targets)
+                current = {*snapshot.cloud.found, *snapshot.cloud.failures}
+                look.taken_at, look.events = snapshot.now, snapshot.events
         snapshot = self._deciding(snapshot, record, targets, current)
         look.cloud = snapshot.cloud
         return snapshot
@@ -124,48 +185,76 @@ class Observer:
     def _prerequisites(self, snapshot: Snapshot, targets: Targets) -> Snapshot:
         """Whether what a waiting controller needs is there."""
         snapshot = management.with_bootstrap_configs(self.source, snapshot)
-        deletions = _deletions(snapshot, targets)
+        works = _works(snapshot, targets)
+        cluster, is_poll = snapshot.cluster, self.depth is Depth.POLL
+        is_unreconciled = cluster and cluster.condition(
+            "TopologyReconciled", "False"
+        )
+        # A healthy create is spared these.
+        waiting = [
+            work
+            for work in works
+            if isinstance(work, Deletion) or work.quiet or not is_poll
+        ]
         if snapshot.stack and (
             self.depth is Depth.FULL
-            or (snapshot.cluster is None and None in targets)
-            or any(d.terminating(*kinds.PROVIDER_KINDS) for d in deletions)
+            or (cluster is None and None in targets)
+            or any(work.terminating(*kinds.PROVIDER_KINDS) for work in works)
+            or any(map(explaining.with_the_provider, waiting))
         ):
             snapshot = management.with_secret(self.source, snapshot)
-        if any(deletion.needs_class for deletion in deletions):
+        if any(work.needs_class for work in waiting) or (
+            is_unreconciled
+            and is_unreconciled.reason in topology.BLOCKING_REASONS
+            and any(work.needs_class for work in works)
+        ):
             snapshot = management.with_class(self.source, snapshot)
         return snapshot
 
+    def _events(self, snapshot: Snapshot, targets: Targets) -> Snapshot:
+        """Of the objects whose controller may report nowhere else."""
+        objects: list[KubeObject] = []
+        for work in _works(snapshot, targets):
+            if work.quiet or self.depth is not Depth.POLL:
+                objects += explaining.with_the_provider(work)
+                if isinstance(work, Change):
+                    objects += work.of_kind(kinds.CONTROL_PLANE)
+            elif isinstance(work, Change) and not work.awaited:
+                objects += (o for o in work.unprovided if not o.server_id)
+        if not objects:
+            return snapshot
+        events = management.read_warnings(self.source, objects)
+        return dataclasses.replace(snapshot, events=events)
+
     def _explaining(self, snapshot: Snapshot, targets: Targets) -> Snapshot:
         """What the controllers run into without saying so."""
-        deletions, is_full = (
-            _deletions(snapshot, targets),
-            self.depth is Depth.FULL,
-        )
+        works, is_full = _works(snapshot, targets), self.depth is Depth.FULL
         if snapshot.stack is None or not (
-            is_full or any(deletion.objects for deletion in deletions)
+            is_full or any(work.objects for work in works)
         ):
             return snapshot
-        going = [
-            o for d in deletions for o in d.terminating(*kinds.PROVIDER_KINDS)
-        ]
-        if going:
-            events = management.read_warnings(self.source, going)
-            credential = management.read_credential(self.source, snapshot)
-            snapshot = self.cloud.try_credential(
-                dataclasses.replace(snapshot, events=events), credential
-            )
         nova = remains.NOVA_READS if is_full else [Api.SERVERS]
-        snapshot = self.cloud.read(snapshot, nova, deletions)
-        apis = [
-            api
-            for deletion in _deletions(snapshot, targets)
-            for api in openstack.explaining_reads(deletion)
-        ]
+        snapshot = self.cloud.read(
+            snapshot, nova, _deletions(snapshot, targets)
+        )
+        works = _works(snapshot, targets)
+        if any(map(self._doubts_credential, works)):
+            credential = management.read_credential(self.source, snapshot)
+            snapshot = self.cloud.try_credential(snapshot, credential)
+        apis: list[Api] = []
         if is_full and None in targets:
-            apis = [*openstack.OF_CLUSTERS, Api.CREDENTIALS]
+            apis += (*openstack.OF_CLUSTERS, Api.CREDENTIALS)
         elif is_full:
             apis += openstack.OF_MACHINES
+        apis += (api for work in works for api in explaining.reads(work))
         return self.cloud.read(snapshot, dict.fromkeys(apis))
+
+    def _doubts_credential(self, work: Work) -> bool:
+        waiting = explaining.with_the_provider(work)
+        # A survey does not log in for each cluster whose cause is plain.
+        if self.depth is Depth.SURVEY:
+            return not all(explaining.is_explained(work, o) for o in waiting)
+        return bool(waiting)
 
     def _deciding(
         self,
@@ -185,6 +274,11 @@ class Observer:
                 _without_old_failures(snapshot, current), [api], deletions
             )
             current.add(api)
+        # Only to log which volumes stay, so a failure holds nothing up.
+        if Api.VOLUMES not in current and any(
+            d.group is None and remains.nothing_is_left(d) for d in deletions
+        ):
+            snapshot = self.cloud.read(snapshot, [Api.VOLUMES])
         starting = [
             group
             for deletion in deletions

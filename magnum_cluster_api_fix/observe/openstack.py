@@ -12,7 +12,6 @@ from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.decide import members
 from magnum_cluster_api_fix.model import cloud as resources
-from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
@@ -24,6 +23,7 @@ from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.observe.shared_cloud import SharedCloud
 
 LOG = logging.getLogger(__name__)
 
@@ -85,6 +85,10 @@ class Reader:
         self._cloud = cloud
         self._server_groups = server_groups
 
+    def shared(self, *, singly: int, by_id: bool) -> "Reader":
+        cloud = SharedCloud(self._cloud, singly=singly, by_id=by_id)
+        return Reader(cloud, self._server_groups)
+
     def read(
         self,
         snapshot: Snapshot,
@@ -98,7 +102,7 @@ class Reader:
             failures = {k: v for k, v in view.failures.items() if k is not api}
             deleted = view.soft_deleted_ids
             try:
-                self._skip_if_down(api, snapshot)
+                skip_if_down(api, snapshot)
                 listed = self._list(snapshot, api, works)
                 if api is Api.SERVERS:
                     deleted = frozenset(
@@ -125,16 +129,6 @@ class Reader:
             snapshot = dataclasses.replace(snapshot, cloud=view)
         return snapshot
 
-    @staticmethod
-    def _skip_if_down(api: Api, snapshot: Snapshot) -> None:
-        """Each further read would wait out a timeout of its own."""
-        for other, failure in snapshot.cloud.failures.items():
-            shares = failure.call.service is api.service or (
-                failure.call.target is Api.TOKENS
-            )
-            if shares and other is not api and failure.problem is Problem.DOWN:
-                raise errors.ServiceError.of(failure)
-
     def _list(
         self, snapshot: Snapshot, api: Api, works: Iterable[Work]
     ) -> list[Resource]:
@@ -144,6 +138,11 @@ class Reader:
         if api is Api.COMPUTE_SERVICES:
             cloud.check_cells()
             return []
+        if api is Api.FLAVORS:
+            # This word asks for public and private ones alike.
+            return cloud.find(api, is_public="None")
+        if api is Api.QUOTAS:
+            return cloud.network_quotas(snapshot.project_id or "")
         if api is Api.CREDENTIALS:
             if record is None or not record.user_id:
                 return []
@@ -267,14 +266,11 @@ class Reader:
         return dataclasses.replace(snapshot, cloud=view)
 
 
-def explaining_reads(work: Work) -> list[Api]:
-    """The collections that can show why the provider does not get on."""
-    going = work.terminating(*kinds.PROVIDER_KINDS)
-    apis: list[Api] = []
-    if any(kinds.CONTROL_PLANE_LABEL in obj.labels for obj in going):
-        apis.append(Api.BALANCERS)
-    if any(tree.is_machine(obj) and not work.servers_of(obj) for obj in going):
-        apis += OF_MACHINES
-    if work.terminating(kinds.OS_CLUSTER):
-        apis = list(OF_CLUSTERS)
-    return apis
+def skip_if_down(api: Api, snapshot: Snapshot) -> None:
+    """Each further read would wait out a timeout of its own."""
+    for other, failure in snapshot.cloud.failures.items():
+        shares = failure.call.service is api.service or (
+            failure.call.target is Api.TOKENS
+        )
+        if shares and other is not api and failure.problem is Problem.DOWN:
+            raise errors.ServiceError.of(failure)

@@ -1,9 +1,9 @@
 """Where a cluster's objects come from: asked for, or listed for many."""
 
+from collections.abc import Iterator
 from collections.abc import Sequence
-import math
-import threading
-import time
+import functools
+import textwrap
 from typing import Any
 
 from magnum_cluster_api_fix.clients import errors
@@ -12,8 +12,12 @@ from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.kinds import Kind
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.observe.once import Once
 
 _Index = dict[str, list[Any]]
+
+_LABELLED_WITH_UUID = (kinds.CLUSTER, kinds.SECRET)
+_LONGEST_SELECTOR = 6000
 
 
 class Source:
@@ -46,28 +50,45 @@ class Source:
 
 
 class SharedLists(Source):
-    """Lists each kind once for all clusters, and keeps that for a while.
+    """Lists each kind once, for all of the given clusters and no others.
 
     What it shows may be out of date, so nothing may be changed on its word.
     """
 
-    def __init__(self, kube: Kube, keep_for: float = math.inf) -> None:
+    def __init__(self, kube: Kube, records: Sequence[ClusterRecord]) -> None:
         super().__init__(kube)
-        self._keep_for = keep_for
-        self._listing = threading.Lock()
-        self._indexes: dict[
-            tuple[object, ...], tuple[float, _Index | errors.ServiceError]
-        ] = {}
+        self._uuids = [record.uuid for record in records]
+        self._stacks = [record.stack for record in records if record.stack]
+        self._once = Once()
 
-    def forget(self) -> None:
-        self._indexes = {}
+    def get(
+        self, kind: Kind, name: str, namespace: str = kinds.NAMESPACE
+    ) -> Any:
+        if kind in _LABELLED_WITH_UUID and namespace == kinds.NAMESPACE:
+            try:
+                found = self._index(
+                    kind, kinds.UUID_LABEL, self._uuids, "name"
+                )
+                # One without the label is not in that list.
+                if name in found or name not in self._names(kind):
+                    return next(iter(found.get(name, ())), None)
+            except errors.ServiceError as error:
+                # The driver itself needs only the right to get them.
+                if not error.forbidden:
+                    raise
+        read = functools.partial(super().get, kind, name, namespace)
+        return self._once((kind, namespace, name), read)
+
+    def warnings(self) -> list[Any]:
+        return self._once(kinds.EVENT, super().warnings)
 
     def of_cluster(
         self, kind: Kind, stack: str, groups: Sequence[str] = ()
     ) -> list[Any]:
-        index = self._index(
-            kind, kinds.NAMESPACE, "labels", kinds.CLUSTER_LABEL
-        )
+        if stack not in self._stacks:
+            return super().of_cluster(kind, stack, groups)
+        label = kinds.CLUSTER_LABEL
+        index = self._index(kind, label, self._stacks, "labels", label)
         return [
             raw
             for raw in index.get(stack, ())
@@ -76,39 +97,36 @@ class SharedLists(Source):
             in groups
         ]
 
-    def _index(self, kind: Kind, namespace: str, *by: str) -> _Index:
-        key = (kind, namespace, by)
-        with self._listing:
-            entry = self._indexes.get(key)
-            if entry is None or time.monotonic() - entry[0] > self._keep_for:
-                listed = self._list(kind, namespace, by)
-                entry = self._indexes[key] = (time.monotonic(), listed)
-        if isinstance(entry[1], errors.ServiceError):
-            raise entry[1]
-        return entry[1]
+    def _index(
+        self, kind: Kind, label: str, values: list[str], *by: str
+    ) -> _Index:
+        def read() -> _Index:
+            index: _Index = {}
+            for selector in _selectors(label, values):
+                for raw in self._list(kind, labels=selector):
+                    key = fields.text(raw, "metadata", *by)
+                    index.setdefault(key, []).append(raw)
+            return index
 
-    def _list(
-        self, kind: Kind, namespace: str, by: tuple[str, ...]
-    ) -> _Index | errors.ServiceError:
+        return self._once((kind, label), read)
+
+    def _names(self, kind: Kind) -> set[str]:
+        def read() -> set[str]:
+            listed = self._list(kind, metadata_only=True)
+            return {fields.text(raw, "metadata", "name") for raw in listed}
+
+        return self._once((kind, "names"), read)
+
+    def _list(self, kind: Kind, **options: Any) -> list[Any]:
         # Leaves out certificates, add-ons and Helm releases.
         only = "type=Opaque" if kind == kinds.SECRET else ""
-        index: _Index = {}
-        try:
-            for raw in self.kube.list_all(kind, namespace, fields=only):
-                index.setdefault(fields.text(raw, "metadata", *by), []).append(
-                    raw
-                )
-        except errors.ServiceError as error:
-            return error
-        return index
+        return self.kube.list_all(kind, fields=only, cached=True, **options)
 
 
-class WholeNamespace(SharedLists):
-    """Also lists in place of a get, which takes more rights."""
-
-    def get(
-        self, kind: Kind, name: str, namespace: str = kinds.NAMESPACE
-    ) -> Any:
-        return next(
-            iter(self._index(kind, namespace, "name").get(name, ())), None
-        )
+def _selectors(label: str, values: list[str]) -> Iterator[str]:
+    """Each is short enough for a proxy's limit on the length of a URL."""
+    joined = " ".join(filter(kinds.is_label_value, values))
+    for line in textwrap.wrap(
+        joined, _LONGEST_SELECTOR, break_on_hyphens=False
+    ):
+        yield f"{label} in ({line.replace(' ', ',')})"

@@ -48,7 +48,7 @@ FORBIDDEN = Cause(
     110,
     _OPERATOR,
     "Grant Magnum's service account that right.",
-    "The named service forbids a call that the deletion needs.",
+    "The named service forbids a call that the operation needs.",
 )
 UNVERIFIED = Cause(
     "servers-unverified",
@@ -153,6 +153,32 @@ TOPOLOGY_FAILED = Cause(
     _OPERATOR,
     "Fix what the Cluster's TopologyReconciled condition names.",
     "The topology controller fails before it comes to the node group.",
+)
+QUOTA_EXCEEDED = Cause(
+    "quota-exceeded",
+    550,
+    _TENANT,
+    "Free some of that resource, ask for a higher quota, or ask for fewer "
+    "nodes. The controller keeps trying.",
+    "Nova, Neutron, Cinder or Octavia refuses a create for the project's "
+    "quota.",
+)
+NO_CAPACITY = Cause(
+    "no-capacity",
+    560,
+    _OPERATOR,
+    "Add capacity for this flavor, zone and server group. Then delete the "
+    "Machine, which Cluster API replaces.",
+    "A new server is in `ERROR`, because Nova found no host for it.",
+)
+CREATE_REFUSED = Cause(
+    "create-refused",
+    570,
+    _TENANT,
+    "Restore what is named, or ask for access to it. Otherwise delete the "
+    "node group or cluster, and create it with something that exists.",
+    "An image, flavor, key pair, zone or network is gone, or the cloud "
+    "refuses a create for another reason.",
 )
 VOLUME_STUCK = Cause(
     "volume-stuck",
@@ -282,6 +308,23 @@ NODE_DELETION = Cause(
     "Delete the Node from the cluster, or remove what keeps it there.",
     "The server has gone, but not its Node object.",
 )
+NODE_NOT_JOINED = Cause(
+    "node-not-joined",
+    870,
+    _TENANT,
+    "Read its log with `openstack console log show`. The usual causes are an "
+    "image for another version, DNS, or no route to the cluster's API.",
+    "A new server has been `ACTIVE` for ten minutes, and no Node has joined.",
+)
+CONTROL_PLANE_NOT_READY = Cause(
+    "control-plane-not-ready",
+    880,
+    _OPERATOR,
+    "Fix what the KubeadmControlPlane's conditions name, or delete an "
+    "unhealthy member's Machine if etcd can spare it.",
+    "The control plane is not up, or a check of etcd or of a member holds its "
+    "rollout.",
+)
 UNKNOWN_FINALIZER = Cause(
     "unknown-finalizer",
     900,
@@ -315,6 +358,14 @@ NO_PROGRESS = Cause(
     "`stall_after` has passed, and nothing says why. The deepest object and "
     "its controller are named.",
 )
+ROLLOUT_WAITING = Cause(
+    "rollout-waiting",
+    7500,
+    _TENANT,
+    "Wait for that one to end.",
+    "Workers wait for the control plane or another node group. If that one "
+    "is blocked, its cause, actor and next step are given.",
+)
 NOTHING_LEFT = Cause(
     "nothing-left",
     8000,
@@ -336,7 +387,7 @@ IN_PROGRESS = Cause(
 ALL = tuple(value for value in globals().values() if isinstance(value, Cause))
 
 # These end by themselves.
-PASSING = (IN_PROGRESS, DRAINING, NOTHING_LEFT)
+PASSING = (IN_PROGRESS, DRAINING, ROLLOUT_WAITING, NOTHING_LEFT)
 # Only the conductor that made the call knows of these.
 OF_OWN_CALLS = (
     SERVICE_DOWN,
@@ -354,3 +405,22 @@ PROJECT_GONE = dataclasses.replace(
     f"cluster, then use {_REPAIR} --teardown`.",
     remedy=_TAKE_OVER,
 )
+
+_ONE_MACHINE = f"{_REPAIR} --object machine/NAME`"
+# Outside a deletion, ``repair CLUSTER`` deletes and releases nothing.
+IN_A_CHANGE = {
+    cause: dataclasses.replace(cause, next_step=next_step, remedy=None)
+    for cause, next_step in {
+        CLUSTER_MISSING: "Check that Magnum uses the right management "
+        "cluster, and restore the Cluster.",
+        OS_CLUSTER_MISSING: "Restore the OpenStackCluster.",
+        OWNER_MISSING: f"Release the Machine with {_ONE_MACHINE}.",
+        NEVER_PROVISIONED: f"Release the Machine with {_ONE_MACHINE}.",
+        UNKNOWN_FINALIZER: "Restore the controller that owns the finalizer, "
+        f"or add `--remove-finalizer` to {_ONE_MACHINE}.",
+        SERVER_ERROR: "Fix the fault in Nova. Then delete a leaving machine's "
+        "server, or a new machine's Machine, which Cluster API replaces.",
+        CLOUD_REFUSED: CLOUD_REFUSED.next_step,
+        VOLUME_STUCK: VOLUME_STUCK.next_step,
+    }.items()
+}

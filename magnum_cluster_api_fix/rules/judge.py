@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Sequence
+import dataclasses
 from typing import Any
 from typing import TypeVar
 
 from oslo_log import log as logging
 from stevedore import extension
 
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Rule
@@ -19,6 +22,7 @@ from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import causes
 from magnum_cluster_api_fix.rules import stall
+from magnum_cluster_api_fix.rules import text
 
 LOG = logging.getLogger(__name__)
 
@@ -52,6 +56,22 @@ class Judge:
             blockers = [_unexplained(deletion)]
         return Verdict(deletion, tuple(blockers))
 
+    def change(self, change: Change) -> Verdict:
+        """It gets at least one blocker. A site's rules are not asked."""
+        blockers = self._run(causes.OF_CHANGES, change)
+        if change.leaving is not None:
+            blockers += self._run(causes.OF_MACHINES, change.leaving)
+        blockers = _in_order(
+            dataclasses.replace(
+                b, cause=catalog.IN_A_CHANGE.get(b.cause, b.cause)
+            )
+            for b in blockers
+        )
+        if blockers or change.awaited is None:
+            return Verdict(change, tuple(blockers or [_unfinished(change)]))
+        awaited = self.change(change.awaited)
+        return Verdict(change, tuple(_waiting_for(awaited)), awaited)
+
     def _run(
         self, rules: Iterable[Callable[[W], Iterable[Blocker]]], work: W
     ) -> list[Blocker]:
@@ -69,8 +89,14 @@ class Judge:
                     LOG.exception("Rule %s failed and is skipped.", name)
                 continue
             blockers += found
-        blockers.sort(key=lambda b: (b.cause.rank, b.cause.code, b.summary))
-        return list({(b.cause.code, b.summary): b for b in blockers}.values())
+        return _in_order(blockers)
+
+
+def _in_order(blockers: Iterable[Blocker]) -> list[Blocker]:
+    found = sorted(
+        blockers, key=lambda b: (b.cause.rank, b.cause.code, b.summary)
+    )
+    return list({(b.cause.code, b.summary): b for b in found}.values())
 
 
 def _is_well_formed(blocker: Blocker) -> bool:
@@ -98,3 +124,36 @@ def _unexplained(deletion: Deletion) -> Blocker:
     elif deletion.balancers and not objects:
         summary = "Octavia is deleting the cluster's load balancers."
     return Blocker(catalog.IN_PROGRESS, summary)
+
+
+def _unfinished(change: Change) -> Blocker:
+    if not change.stalled:
+        summary = "Cluster API is at work."
+        if change.snapshot.cluster is None:
+            summary = "Magnum has yet to hand the request to Cluster API."
+        return Blocker(catalog.IN_PROGRESS, summary)
+    going = [obj for obj in change.objects if obj.terminating]
+    for stuck in (
+        going,
+        [o for o in change.unprovided if o.kind == kinds.OS_CLUSTER],
+        change.unprovided,
+        change.pending,
+        change.of_kind(kinds.CONTROL_PLANE, kinds.DEPLOYMENT),
+    ):
+        if stuck:
+            return stall.no_progress(stall.deepest(stuck))
+    return stall.no_progress(list(filter(None, [change.snapshot.cluster])))
+
+
+def _waiting_for(awaited: Verdict) -> list[Blocker]:
+    group, root = awaited.work.group, awaited.blockers[0]
+    name = "the control plane"
+    if group and not group.is_master:
+        name = f"node group {text.names([group.name])}"
+    cause, summary = catalog.ROLLOUT_WAITING, f"It waits for {name}."
+    if root.cause in catalog.PASSING:
+        return [Blocker(cause, summary)]
+    cause = dataclasses.replace(
+        cause, actor=root.cause.actor, next_step=root.cause.next_step
+    )
+    return [Blocker(cause, summary), *awaited.blockers]

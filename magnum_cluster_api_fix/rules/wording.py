@@ -3,12 +3,14 @@
 It holds no running time or counter, so an unchanged state is not rewritten.
 """
 
+from collections.abc import Iterable
 from collections.abc import Sequence
 import datetime
 import re
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
+from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Blocker
@@ -16,6 +18,7 @@ from magnum_cluster_api_fix.model.verdict import Cause
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.model.work import NOT_STARTED
 from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
@@ -23,6 +26,16 @@ from magnum_cluster_api_fix.rules import text
 LONGEST_REASON = 1000
 STALLED = "This is taking longer than expected."
 
+DRAIN_SKIPPED = "The operator has skipped a node's drain."
+HOOK_REMOVED = "The operator has removed a machine's deletion hook."
+
+_DOING = {
+    Operation.DELETE: "Deleting",
+    Operation.CREATE: "Creating",
+    Operation.RESIZE: "Resizing",
+    Operation.UPGRADE: "Upgrading",
+    Operation.MACHINE_DELETION: "Deleting machines",
+}
 _LONGEST_CODE = 60
 _LONGEST_STEP = 250
 _LONGEST_LEFT = 400
@@ -62,14 +75,16 @@ def with_cluster(moment: datetime.datetime) -> str:
 
 
 def waiting(verdict: Verdict) -> str:
-    deletion = verdict.work
+    work = verdict.work
     root, *others = verdict.blockers
-    since = deletion.since
-    head = [
-        stamp.render(since) if since else "",
-        STALLED if deletion.stalled else "",
-    ]
-    tail = [left(deletion), next_step(root.cause)]
+    lead = f"{_DOING[work.operation]}."
+    if work.operation is Operation.DELETE:
+        lead = stamp.render(work.since) if work.since else ""
+    head = [lead, STALLED if work.stalled else ""]
+    # Nothing else remembers these once the machine has gone.
+    said = (work.record and work.record.reason) or ""
+    notes = [note for note in (DRAIN_SKIPPED, HOOK_REMOVED) if note in said]
+    tail = [left(work), next_step(root.cause), *notes]
     room = LONGEST_REASON - len(_join(*head, *tail)) - 1
     causes = text.shorten(describe(root), room)
     for blocker in others:
@@ -77,6 +92,12 @@ def waiting(verdict: Verdict) -> str:
         if len(longer) <= room:
             causes = longer
     return _join(*head, causes, *tail)
+
+
+def with_notes(reason: str | None, notes: Sequence[str]) -> str:
+    new = _join(*(n for n in dict.fromkeys(notes) if n not in (reason or "")))
+    room = LONGEST_REASON - len(new) - 1 if new else LONGEST_REASON
+    return _join(text.shorten(reason or "", room), new)
 
 
 def describe(blocker: Blocker) -> str:
@@ -96,7 +117,7 @@ def _code(cause: Cause) -> str:
 def recorded(reason: str | None) -> Blocker | None:
     """For display: what the conductor says of a call that only it makes."""
     found = re.search(
-        r"\[([a-z-]+)\] (.+?) (?:Also|Left|Next step)[: ]", reason or ""
+        r"\[([a-z-]+)\] (.+?) (?:Also|Left|Next step|\d+ of)[: ]", reason or ""
     )
     for cause in catalog.OF_OWN_CALLS:
         if found and found[1] == cause.code:
@@ -106,6 +127,8 @@ def recorded(reason: str | None) -> Blocker | None:
 
 def left(deletion: Work) -> str:
     """Counts of all that is left, with names for the most telling kind."""
+    if isinstance(deletion, Change):
+        return progress(deletion)
     if not isinstance(deletion, Deletion):
         return ""
     found = {kind: deletion.of_kind(kind) for kind in _KINDS_IN_ORDER}
@@ -127,6 +150,20 @@ def left(deletion: Work) -> str:
     return text.shorten(f"Left: {', '.join(parts)}.", _LONGEST_LEFT)
 
 
+def progress(change: Change) -> str:
+    if kinds.MACHINE not in change.snapshot.kinds_read:
+        return ""
+    ready = min(len(change.ready), change.wanted)
+    parts = [f"{ready} of {text.count(change.wanted, 'machine')} ready."]
+    for label, machines in (
+        ("Not ready", change.pending),
+        ("Leaving", change.terminating(kinds.MACHINE)),
+    ):
+        if machines:
+            parts.append(f"{label}: {text.names(m.name for m in machines)}.")
+    return text.shorten(_join(*parts), _LONGEST_LEFT)
+
+
 def expired(deletion: Deletion) -> str:
     what = "node group" if deletion.group else "cluster"
     return (
@@ -136,16 +173,27 @@ def expired(deletion: Deletion) -> str:
     )
 
 
-def deleting_groups(verdicts: Sequence[Verdict]) -> str:
+def of_groups(verdicts: Sequence[Verdict]) -> str:
     """For the cluster: ``nodegroup list`` shows no reasons."""
-    worst = min(verdicts, key=lambda verdict: verdict.blockers[0].cause.rank)
-    names = [v.work.group.name for v in verdicts if v.work.group]
-    lead = f"Deleting {_groups(names)}."
+    worst = min(
+        verdicts, key=lambda v: (bool(v.awaited), v.blockers[0].cause.rank)
+    )
+    names: dict[Operation, list[str]] = {}
+    for work in (verdict.work for verdict in verdicts):
+        if work.group:
+            names.setdefault(work.operation, []).append(work.group.name)
+    lead = _join(*(f"{_DOING[op]} {_groups(of)}." for op, of in names.items()))
     if len(verdicts) > 1 and worst.work.group:
         lead += f" For {text.names([worst.work.group.name])}:"
+    lead = text.shorten(lead, LONGEST_REASON // 2)
     tail = "See `openstack coe nodegroup show` for the next step."
+    said = describe(worst.blockers[0])
+    if worst.awaited and worst.blockers[1:]:
+        said += f" Also: {describe(worst.blockers[1])}"
+    if isinstance(worst.work, Change):
+        said = _join(said, progress(worst.work))
     room = LONGEST_REASON - len(_join(lead, tail)) - 1
-    return _join(lead, text.shorten(describe(worst.blockers[0]), room), tail)
+    return _join(lead, text.shorten(said, room), tail)
 
 
 def failed_groups(
@@ -160,7 +208,10 @@ def failed_groups(
     )
 
 
-def unchecked(error_name: str) -> str:
+def unchecked(error_name: str, verdicts: Iterable[Verdict] = ()) -> str | None:
+    """For an error of upstream's poll, unless a blocker says more."""
+    if any(v.blockers[0].cause not in catalog.PASSING for v in verdicts):
+        return None
     return (
         f"Magnum cannot tell the progress ({error_name}) and keeps "
         "trying. Next step (operator): See the conductor's log. Contact the "

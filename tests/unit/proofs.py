@@ -69,15 +69,24 @@ class Proofs:
         yield "a recent stamp", self.stamp and self.stamp >= b.ago(1440)
 
     def _all_read(self, *apis):
-        yield "Kubernetes read", self.seen.cluster_read and not self.seen.failures
+        yield (
+            "Kubernetes read",
+            self.seen.cluster_read and not self.seen.failures,
+        )
         yield f"{apis} read", self.seen.cloud.knows(*apis)
 
     def _nova_read(self):
-        return self._all_read(Api.SERVERS, Api.SERVER_GROUPS, Api.COMPUTE_SERVICES)
+        return self._all_read(
+            Api.SERVERS, Api.SERVER_GROUPS, Api.COMPUTE_SERVICES
+        )
 
     def _no_move(self):
-        yield "no move", not any(
-            kinds.DELETE_FOR_MOVE in obj.annotations for obj in self.seen.objects
+        yield (
+            "no move",
+            not any(
+                kinds.DELETE_FOR_MOVE in obj.annotations
+                for obj in self.seen.objects
+            ),
         )
 
     def _nothing_left(self):
@@ -86,7 +95,8 @@ class Proofs:
         yield "no object", not self.objects
         # The namesake's objects account for its servers.
         claimed = {obj.server_id for obj in self.seen.objects} | {
-            obj.name for obj in self.seen.of_kind(kinds.OS_MACHINE, kinds.OS_SERVER)
+            obj.name
+            for obj in self.seen.of_kind(kinds.OS_MACHINE, kinds.OS_SERVER)
         }
         yield "no server", all({s.id, s.name} & claimed for s in self.servers)
         if self.whole:
@@ -102,9 +112,12 @@ class Proofs:
         yield from self._nova_read()
         yield from self._no_move()
         yield "Cluster API was told", not self.is_live
-        yield "no server behind it", not any(
-            server.id == obj.server_id or server.name == obj.name
-            for server in self.seen.cloud.of(Api.SERVERS)
+        yield (
+            "no server behind it",
+            not any(
+                server.id == obj.server_id or server.name == obj.name
+                for server in self.seen.cloud.of(Api.SERVERS)
+            ),
         )
 
     def RemoveTopologyEntry(self, action):
@@ -125,15 +138,29 @@ class Proofs:
         yield from self._no_move()
         yield "terminating", obj.terminating
         if worlds.THIRD_PARTY in action.names:
-            yield "its name", self.allowed.allows(Flag.REMOVE_FINALIZER, worlds.THIRD_PARTY)
+            yield (
+                "its name",
+                self.allowed.allows(Flag.REMOVE_FINALIZER, worlds.THIRD_PARTY),
+            )
         if action.names == (worlds.THIRD_PARTY,):
             return
         yield from self._no_server_behind(obj)
         yield "not the Cluster", obj.kind != kinds.CLUSTER
-        yield "its age", self.seen.now - obj.deleted_at >= self.allowed.older_than
-        yield "no hook", not obj.hooks or self.allowed.allows(Flag.LIFT_HOOK, "a")
-        yield "no child", not any(
-            owner.points_to(obj) for each in self.objects for owner in each.owners
+        yield (
+            "its age",
+            self.seen.now - obj.deleted_at >= self.allowed.older_than,
+        )
+        yield (
+            "no hook",
+            not obj.hooks or self.allowed.allows(Flag.LIFT_HOOK, "a"),
+        )
+        yield (
+            "no child",
+            not any(
+                owner.points_to(obj)
+                for each in self.objects
+                for owner in each.owners
+            ),
         )
         is_vouched = self.allowed.allows(Flag.INFRASTRUCTURE_GONE)
         if obj.kind == kinds.OS_CLUSTER:
@@ -160,7 +187,10 @@ class Proofs:
     def DeleteResource(self, action):
         found = action.resource
         yield "the cluster's own", not found.id.startswith("not-")
-        yield "of this deletion", self.whole or found.id.endswith(("blue", "pet"))
+        yield (
+            "of this deletion",
+            self.whole or found.id.endswith(("blue", "pet")),
+        )
         if found.api is Api.SERVERS:
             yield from self._server(found)
         elif found.api in (Api.BALANCERS, Api.FLOATING_IPS):
@@ -169,7 +199,12 @@ class Proofs:
             if self.is_live:
                 yield from self._recent_request()
             else:
-                yield "no machine", not any(o.kind in kinds.MACHINE_KINDS for o in self.objects)
+                yield (
+                    "no machine",
+                    not any(
+                        o.kind in kinds.MACHINE_KINDS for o in self.objects
+                    ),
+                )
         elif found.api in (Api.PORTS, Api.TRUNKS):
             yield "a repair", self.allowed.repair
             yield from self._no_move()
@@ -184,10 +219,13 @@ class Proofs:
         yield "Cluster API was told", not self.is_live
         yield "no lock", not server.locked
         is_recorded = any(
-            obj.terminating and obj.server_id == server.id for obj in self.objects
+            obj.terminating and obj.server_id == server.id
+            for obj in self.objects
         )
-        yield "its ID", self.allowed.allows(Flag.DELETE_SERVER, server.id) or (
-            is_recorded and self.allowed.allows(Flag.DELETE_SERVERS)
+        yield (
+            "its ID",
+            self.allowed.allows(Flag.DELETE_SERVER, server.id)
+            or (is_recorded and self.allowed.allows(Flag.DELETE_SERVERS)),
         )
 
     def _add_on(self, name):

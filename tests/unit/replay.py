@@ -18,7 +18,10 @@ FOLDER = Path(__file__).with_name("recordings")
 NAMES = sorted(f"{p.parent.name}/{p.stem}" for p in FOLDER.glob("*/*.json"))
 
 _KINDS = {kind.name: kind for kind in (kinds.CLUSTER, *kinds.TREE)}
-_AUTH = {"application_credential_id": "a", "application_credential_secret": "b"}
+_AUTH = {
+    "application_credential_id": "a",
+    "application_credential_secret": "b",
+}
 _CLOUDS = json.dumps({"clouds": {"default": {"auth": _AUTH}}}).encode()
 # Where an OpenStackCluster's status has a resource, by the end of its name.
 _RECORDED = (
@@ -26,7 +29,12 @@ _RECORDED = (
     ("networks", Api.NETWORKS, "", "network"),
     ("routers", Api.ROUTERS, "", "router"),
     *(
-        ("secgroups", Api.SECURITY_GROUPS, f"-{r.lower()}", f"{r}SecurityGroup")
+        (
+            "secgroups",
+            Api.SECURITY_GROUPS,
+            f"-{r.lower()}",
+            f"{r}SecurityGroup",
+        )
         for r in ("controlPlane", "worker", "bastion")
     ),
 )
@@ -110,17 +118,25 @@ class Replay:
             balancer["vip_port_id"] = f"octavia-lb-{balancer['id']}"
         for name in names.get("volumes", ()):
             about = f"Root volume for {name.removesuffix('-root')}"
-            self.add(Api.VOLUMES, name, name, description=about, status="in-use")
+            self.add(
+                Api.VOLUMES, name, name, description=about, status="in-use"
+            )
         for name in names.get("ports", ()):
             self._add_port(name)
 
     def _add_port(self, name):
         port_id, more = name, {"network_id": self.recorded_id("network")}
         if name == "network:router_interface":
-            more.update(device_owner=name, device_id=self.recorded_id("router"))
+            more.update(
+                device_owner=name, device_id=self.recorded_id("router")
+            )
         elif name.startswith(self.stack):
             machine = name.rpartition("-")[0]
-            ids = [s["id"] for s in self.cloud[Api.SERVERS] if s["name"] == machine]
+            ids = [
+                s["id"]
+                for s in self.cloud[Api.SERVERS]
+                if s["name"] == machine
+            ]
             more.update(description=self.by_provider, device_id="".join(ids))
             for obj in self._read:
                 if obj.name == machine and obj.infrastructure.made_ids:

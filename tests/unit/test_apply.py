@@ -26,19 +26,41 @@ DESTROY = actions.DestroyRecords((b.group(),))
 RELEASE = actions.RemoveFinalizers(MACHINE, MACHINE.finalizers)
 HELM = actions.UninstallAutoscaler(b.STACK)
 NOTIFY = actions.Notify(b.record(), "DELETE_COMPLETE")
-STOP, LENIENT, SKIP = OnFailure.STOP, OnFailure.SKIP_IF_FORBIDDEN, OnFailure.SKIP
+STOP, LENIENT, SKIP = (
+    OnFailure.STOP,
+    OnFailure.SKIP_IF_FORBIDDEN,
+    OnFailure.SKIP,
+)
 GOES_ON, FAILS = (Result.DONE, 2), (Result.FAILED, 1)
 
 # Two actions, of which the first fails; the result, and the writes tried.
 FAILURES = {
     "stop": (BALANCER, DESTROY, STOP, Problem.FORBIDDEN, FAILS),
-    "forbidden clean-up": (BALANCER, DESTROY, LENIENT, Problem.FORBIDDEN, GOES_ON),
+    "forbidden clean-up": (
+        BALANCER,
+        DESTROY,
+        LENIENT,
+        Problem.FORBIDDEN,
+        GOES_ON,
+    ),
     "service down": (BALANCER, DESTROY, LENIENT, Problem.DOWN, FAILS),
     "refused": (BALANCER, DESTROY, LENIENT, Problem.REFUSED, FAILS),
     "no Helm": (HELM, DESTROY, LENIENT, Problem.NOT_INSTALLED, GOES_ON),
-    "only clean-ups are skipped": (actions.DeleteObject(MACHINE), HELM, SKIP, Problem.DOWN, FAILS),
+    "only clean-ups are skipped": (
+        actions.DeleteObject(MACHINE),
+        HELM,
+        SKIP,
+        Problem.DOWN,
+        FAILS,
+    ),
     "lost notification": (NOTIFY, DESTROY, STOP, Problem.DOWN, GOES_ON),
-    "a load balancer outlasts its address": (ADDRESS, BALANCER, SKIP, Problem.DOWN, (Result.DONE, 1)),
+    "a load balancer outlasts its address": (
+        ADDRESS,
+        BALANCER,
+        SKIP,
+        Problem.DOWN,
+        (Result.DONE, 1),
+    ),
 }
 
 
@@ -56,8 +78,18 @@ class ApplyTest(tables.TableTestCase):
                     self.patch(module, key, self.write)
 
     def apply(self, *todo, cloud=None, **fields):
-        step = Step(Stage.FINISH, Task.FINISH, "it", Result.PLANNED, "Why.", todo, **fields)
-        return apply.Applier(None, cloud or fakes.Cloud(), lambda: 1).apply(step)
+        step = Step(
+            Stage.FINISH,
+            Task.FINISH,
+            "it",
+            Result.PLANNED,
+            "Why.",
+            todo,
+            **fields,
+        )
+        return apply.Applier(None, cloud or fakes.Cloud(), lambda: 1).apply(
+            step
+        )
 
     def test_failures(self):
         def result(first, second, on_failure, problem):

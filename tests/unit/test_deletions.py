@@ -28,12 +28,19 @@ NO_OSS = (b.failure(OSS, Problem.FORBIDDEN),)
 OWN = f"{b.STACK}-blue-2-x"
 NAMED = cloud(b.server(name=OWN))
 GREEN = {kinds.GROUP_LABEL: "green"}
-MEMBERS = b.resource(Api.SERVER_GROUPS, "g", f"{b.STACK}-blue", member_ids=("vm",))
+MEMBERS = b.resource(
+    Api.SERVER_GROUPS, "g", f"{b.STACK}-blue", member_ids=("vm",)
+)
 EAGER = Policy(wait_for_machines=False)
 GOING = b.cluster(deleted_at=b.ago(5))
 FAILED = b.deleting_record(age=None, status="DELETE_FAILED")
 MOVED = b.obj(M, annotations={kinds.DELETE_FOR_MOVE: ""})
-ADDRESS = b.resource(Api.FLOATING_IPS, "ip", description=f"Floating IP for {b.FOR_SERVICE}", port_id="vip")
+ADDRESS = b.resource(
+    Api.FLOATING_IPS,
+    "ip",
+    description=f"Floating IP for {b.FOR_SERVICE}",
+    port_id="vip",
+)
 
 
 def load_balancer(**fields):
@@ -52,69 +59,194 @@ GROUPS = {
     "skewed clock": (of_group(of=group(age=-5), topology=LIVE), "start"),
     "no stamp": (of_group(of=group(age=None), topology=LIVE), "expire"),
     "no stamp, and gone": (of_group(of=group(age=None)), "finish"),
-    "failed, live": (of_group(of=group(status="DELETE_FAILED", age=None), topology=LIVE), "leave"),
-    "never asked for": (of_group(of=group(status="CREATE_FAILED", age=None)), "leave"),
-    "posted stamp": (of_group(of=group(status="CREATE_IN_PROGRESS"), topology=LIVE), "leave"),
+    "failed, live": (
+        of_group(of=group(status="DELETE_FAILED", age=None), topology=LIVE),
+        "leave",
+    ),
+    "never asked for": (
+        of_group(of=group(status="CREATE_FAILED", age=None)),
+        "leave",
+    ),
+    "posted stamp": (
+        of_group(of=group(status="CREATE_IN_PROGRESS"), topology=LIVE),
+        "leave",
+    ),
     "Cluster unread": (of_group(cluster=None, cluster_read=False), "wait"),
     "only part listed": (of_group(whole_cluster=False), "wait"),
     "Nova not asked": (of_group(cloud=CloudView()), "wait"),
     "Nova down": (of_group(cloud=cloud(down=[Api.SERVERS])), "wait"),
-    "a cell is down": (of_group(cloud=cloud(down=[Api.COMPUTE_SERVICES])), "wait"),
+    "a cell is down": (
+        of_group(cloud=cloud(down=[Api.COMPUTE_SERVICES])),
+        "wait",
+    ),
     "Nova forbids": (of_group(cloud=NO_LIST), "finish"),
-    "Nova forbids, no Cluster": (of_group(cloud=NO_LIST, cluster=None), "wait"),
-    "Nova forbids a repair": (of_group(cloud=NO_LIST, policy=Policy(strict=True)), "wait"),
-    "Nova forbids server groups": (of_group(cloud=cloud(forbidden=[Api.SERVER_GROUPS])), "finish"),
+    "Nova forbids, no Cluster": (
+        of_group(cloud=NO_LIST, cluster=None),
+        "wait",
+    ),
+    "Nova forbids a repair": (
+        of_group(cloud=NO_LIST, policy=Policy(strict=True)),
+        "wait",
+    ),
+    "Nova forbids server groups": (
+        of_group(cloud=cloud(forbidden=[Api.SERVER_GROUPS])),
+        "finish",
+    ),
     "RBAC forbids": (of_group(failures=NO_OSS), "finish"),
-    "RBAC forbids, no Cluster": (of_group(failures=NO_OSS, cluster=None), "wait"),
-    "RBAC forbids Machines": (of_group(failures=(b.failure(M, Problem.FORBIDDEN),)), "wait"),
+    "RBAC forbids, no Cluster": (
+        of_group(failures=NO_OSS, cluster=None),
+        "wait",
+    ),
+    "RBAC forbids Machines": (
+        of_group(failures=(b.failure(M, Problem.FORBIDDEN),)),
+        "wait",
+    ),
     "named server": (of_group(cloud=NAMED), "wait"),
-    "named server, not verified": (of_group(cloud=NAMED, policy=Policy(verify_servers=False)), "finish"),
-    "longer group's server": (of_group(cloud=NAMED, others=[group("blue-2", "CREATE_COMPLETE", None)]), "finish"),
-    "claimed server": (of_group(b.obj(OSM, labels=GREEN, server_id="vm"), cloud=NAMED), "finish"),
-    "another project's server": (of_group(cloud=cloud(b.server(project_id="other"))), "finish"),
+    "named server, not verified": (
+        of_group(cloud=NAMED, policy=Policy(verify_servers=False)),
+        "finish",
+    ),
+    "longer group's server": (
+        of_group(
+            cloud=NAMED, others=[group("blue-2", "CREATE_COMPLETE", None)]
+        ),
+        "finish",
+    ),
+    "claimed server": (
+        of_group(b.obj(OSM, labels=GREEN, server_id="vm"), cloud=NAMED),
+        "finish",
+    ),
+    "another project's server": (
+        of_group(cloud=cloud(b.server(project_id="other"))),
+        "finish",
+    ),
     "member": (of_group(cloud=cloud(b.server(name="pet"), MEMBERS)), "wait"),
-    "similar name": (of_group(cloud=cloud(b.server(name=f"{b.STACK}-blues-x"))), "finish"),
+    "similar name": (
+        of_group(cloud=cloud(b.server(name=f"{b.STACK}-blues-x"))),
+        "finish",
+    ),
     "unlabelled, by name": (of_group(b.obj(OSS, OWN, labels={})), "wait"),
-    "unlabelled, of another group's machine": (of_group(b.obj(OSS, OWN, labels={}), b.obj(OSM, OWN, labels=GREEN)), "finish"),
-    "control plane's machine": (of_group(b.obj(M, OWN, labels={kinds.CONTROL_PLANE_LABEL: ""})), "finish"),
-    "wrong management cluster": (of_group(cluster=None, cloud=cloud(b.server(name=f"{b.STACK}-cp"))), "wait"),
+    "unlabelled, of another group's machine": (
+        of_group(b.obj(OSS, OWN, labels={}), b.obj(OSM, OWN, labels=GREEN)),
+        "finish",
+    ),
+    "control plane's machine": (
+        of_group(b.obj(M, OWN, labels={kinds.CONTROL_PLANE_LABEL: ""})),
+        "finish",
+    ),
+    "wrong management cluster": (
+        of_group(cluster=None, cloud=cloud(b.server(name=f"{b.STACK}-cp"))),
+        "wait",
+    ),
     "machines are not awaited": (of_group(b.obj(M), policy=EAGER), "finish"),
-    "but the MachineDeployment is": (of_group(b.obj(kinds.DEPLOYMENT), policy=EAGER), "wait"),
+    "but the MachineDeployment is": (
+        of_group(b.obj(kinds.DEPLOYMENT), policy=EAGER),
+        "wait",
+    ),
 }
 CLUSTERS = {
     "nothing left": (of_cluster(), "finish"),
     "fresh request": (of_cluster(cluster=b.cluster()), "start"),
-    "old request": (of_cluster(of=b.deleting_record(age=1441), cluster=b.cluster()), "expire"),
-    "no stamp": (of_cluster(of=b.deleting_record(age=None), cluster=b.cluster()), "expire"),
-    "no stamp, but taken up": (of_cluster(of=b.deleting_record(age=None), cluster=GOING), "wait"),
+    "old request": (
+        of_cluster(of=b.deleting_record(age=1441), cluster=b.cluster()),
+        "expire",
+    ),
+    "no stamp": (
+        of_cluster(of=b.deleting_record(age=None), cluster=b.cluster()),
+        "expire",
+    ),
+    "no stamp, but taken up": (
+        of_cluster(of=b.deleting_record(age=None), cluster=GOING),
+        "wait",
+    ),
     "failed, live": (of_cluster(of=FAILED, cluster=b.cluster()), "leave"),
     "failed, and gone": (of_cluster(of=FAILED), "finish"),
-    "no stack_id": (of_cluster(of=b.deleting_record(stack_id=None), cloud=NAMED), "finish"),
+    "no stack_id": (
+        of_cluster(of=b.deleting_record(stack_id=None), cloud=NAMED),
+        "finish",
+    ),
     "an object": (of_cluster(b.obj(OSS)), "wait"),
     "a server": (of_cluster(cloud=NAMED), "wait"),
     "a namesake's objects": (of_cluster(b.obj(M), name_taken=True), "finish"),
     "Octavia down": (of_cluster(cloud=cloud(down=[Api.BALANCERS])), "wait"),
-    "Octavia forbids": (of_cluster(cloud=cloud(forbidden=[Api.BALANCERS])), "finish"),
+    "Octavia forbids": (
+        of_cluster(cloud=cloud(forbidden=[Api.BALANCERS])),
+        "finish",
+    ),
     "Keystone down": (of_cluster(cloud=cloud(down=[Api.CREDENTIALS])), "wait"),
-    "Octavia is deleting": (of_cluster(of=b.deleting_record(), cloud=DELETING), "wait"),
+    "Octavia is deleting": (
+        of_cluster(of=b.deleting_record(), cloud=DELETING),
+        "wait",
+    ),
     "and never ends": (of_cluster(cloud=DELETING), "finish"),
-    "Octavia is updating": (of_cluster(cloud=cloud(load_balancer(status="PENDING_UPDATE"))), "wait"),
+    "Octavia is updating": (
+        of_cluster(cloud=cloud(load_balancer(status="PENDING_UPDATE"))),
+        "wait",
+    ),
 }
 BOTH = ["delete floating IP ip", "delete load balancer lb"]
 LOAD_BALANCERS = {
     "at the start": (of_cluster(cluster=b.cluster(), cloud=SERVICE), BOTH),
     "at the end": (of_cluster(cloud=SERVICE), BOTH),
-    "once the machines have gone": (of_cluster(cluster=GOING, cloud=SERVICE), BOTH),
-    "not while they go": (of_cluster(b.obj(M), cluster=GOING, cloud=SERVICE), []),
-    "not in a pause": (of_cluster(cluster=b.cluster(spec_paused=True), cloud=SERVICE), []),
-    "not in a move": (of_cluster(MOVED, cluster=b.cluster(), cloud=SERVICE), []),
-    "not while servers run": (of_cluster(cloud=cloud(load_balancer(), b.server())), []),
-    "not before its address is known": (of_cluster(cloud=cloud(load_balancer(), down=[Api.FLOATING_IPS])), []),
-    "Neutron forbids": (of_cluster(cloud=cloud(load_balancer(), forbidden=[Api.FLOATING_IPS])), BOTH[1:]),
-    "the user's address": (of_cluster(cloud=cloud(load_balancer(), dataclasses.replace(ADDRESS, description=""))), BOTH[1:]),
-    "an Ingress's address": (of_cluster(cloud=cloud(load_balancer(), dataclasses.replace(ADDRESS, description="Floating IP for Kubernetes ingress a in namespace b from cluster uuid"))), BOTH[1:]),
-    "shared": (of_cluster(cloud=cloud(load_balancer(tags=("kube_service_other_a_b",)))), []),
-    "another project's": (of_cluster(cloud=cloud(load_balancer(project_id="other"))), []),
+    "once the machines have gone": (
+        of_cluster(cluster=GOING, cloud=SERVICE),
+        BOTH,
+    ),
+    "not while they go": (
+        of_cluster(b.obj(M), cluster=GOING, cloud=SERVICE),
+        [],
+    ),
+    "not in a pause": (
+        of_cluster(cluster=b.cluster(spec_paused=True), cloud=SERVICE),
+        [],
+    ),
+    "not in a move": (
+        of_cluster(MOVED, cluster=b.cluster(), cloud=SERVICE),
+        [],
+    ),
+    "not while servers run": (
+        of_cluster(cloud=cloud(load_balancer(), b.server())),
+        [],
+    ),
+    "not before its address is known": (
+        of_cluster(cloud=cloud(load_balancer(), down=[Api.FLOATING_IPS])),
+        [],
+    ),
+    "Neutron forbids": (
+        of_cluster(cloud=cloud(load_balancer(), forbidden=[Api.FLOATING_IPS])),
+        BOTH[1:],
+    ),
+    "the user's address": (
+        of_cluster(
+            cloud=cloud(
+                load_balancer(), dataclasses.replace(ADDRESS, description="")
+            )
+        ),
+        BOTH[1:],
+    ),
+    "an Ingress's address": (
+        of_cluster(
+            cloud=cloud(
+                load_balancer(),
+                dataclasses.replace(
+                    ADDRESS,
+                    description="Floating IP for Kubernetes ingress a in "
+                    "namespace b from cluster uuid",
+                ),
+            )
+        ),
+        BOTH[1:],
+    ),
+    "shared": (
+        of_cluster(
+            cloud=cloud(load_balancer(tags=("kube_service_other_a_b",)))
+        ),
+        [],
+    ),
+    "another project's": (
+        of_cluster(cloud=cloud(load_balancer(project_id="other"))),
+        [],
+    ),
 }
 
 
@@ -141,7 +273,9 @@ class DeletionsTest(tables.TableTestCase):
 
     def test_load_balancers_of_services(self):
         self.check(
-            lambda seen: b.writes(b.plan(seen).planned, actions.DeleteResource),
+            lambda seen: b.writes(
+                b.plan(seen).planned, actions.DeleteResource
+            ),
             LOAD_BALANCERS,
         )
 
@@ -155,18 +289,24 @@ class DeletionsTest(tables.TableTestCase):
             b.writes(b.plan(of_group(cloud=cloud(MEMBERS))).due),
         )
 
-    def test_server_group_of_another_project_goes_if_the_topology_names_it(self):
+    def test_server_group_of_another_project_goes_if_the_topology_names_it(
+        self,
+    ):
         view = cloud(dataclasses.replace(MEMBERS, project_id="admin"))
         for ids, count in (({"blue": "g"}, 1), ({}, 0)):
             topology = Topology(("blue",), server_group_ids=ids)
             steps = b.plan(of_group(topology=topology, cloud=view)).due
-            self.assertEqual(count, len(b.writes(steps, actions.DeleteResource)))
+            self.assertEqual(
+                count, len(b.writes(steps, actions.DeleteResource))
+            )
 
     def test_poll_leaves_the_clusters_records_to_magnum(self):
         step = step_of(of_cluster(), Task.FINISH)
         self.assertEqual("DELETE_COMPLETE", step.concludes)
         self.assertEqual([], b.writes([step], actions.DestroyRecords))
-        self.assertIn(f"delete Secret {b.STACK}-cloud-config", b.writes([step]))
+        self.assertIn(
+            f"delete Secret {b.STACK}-cloud-config", b.writes([step])
+        )
 
     def test_records_are_handed_over_again_only_after_a_minute(self):
         for minutes, steps in ((0, 0), (2, 1)):
@@ -199,14 +339,21 @@ class DeletionsTest(tables.TableTestCase):
     def test_load_balancer_that_policy_protects_is_given_up(self):
         snapshot = of_cluster(cloud=cloud(load_balancer()))
         (step,) = b.plan(snapshot).due
-        for problem, finishes in ((Problem.FORBIDDEN, True), (Problem.DOWN, False)):
+        for problem, finishes in (
+            (Problem.FORBIDDEN, True),
+            (Problem.DOWN, False),
+        ):
             skipped = ((step.actions[0], b.failure(Api.BALANCERS, problem)),)
-            tried = dataclasses.replace(step, result=Result.DONE, skipped=skipped)
+            tried = dataclasses.replace(
+                step, result=Result.DONE, skipped=skipped
+            )
             steps = b.plan(snapshot, history=History(taken=(tried,))).planned
             self.assertEqual(finishes, Task.FINISH in [s.task for s in steps])
 
     def test_expiry_clears_the_stamp_and_deletes_nothing(self):
-        snapshot = of_cluster(of=b.deleting_record(age=1441), cluster=b.cluster())
+        snapshot = of_cluster(
+            of=b.deleting_record(age=1441), cluster=b.cluster()
+        )
         self.assertEqual(
             [
                 "set node group default-worker to UPDATE_COMPLETE",

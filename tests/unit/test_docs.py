@@ -11,6 +11,7 @@ import testtools
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.rules import catalog
+from tools import causes_page
 
 ROOT = pathlib.Path(__file__).parents[2]
 
@@ -21,17 +22,10 @@ def without_layout(sample):
 
 
 class DocsTest(testtools.TestCase):
-    def test_every_cause_is_listed_in_order_with_its_actor(self):
+    def test_table_of_causes_is_current(self):
         page = (ROOT / "docs/causes.md").read_text()
-        self.assertEqual(
-            [
-                (cause.code, str(cause.rank), cause.actor.value)
-                for cause in sorted(catalog.ALL, key=lambda cause: cause.rank)
-            ],
-            re.findall(
-                r"^\| `([a-z-]+)` \| (\d+) \|.*\| (\w+) \|$", page, re.M
-            ),
-        )
+        self.assertIn(f"| `{catalog.PAUSED.code}` |", page)
+        self.assertEqual(causes_page.with_current_table(page), page)
 
     def test_sample_configuration_is_current(self):
         generated = subprocess.check_output(

@@ -14,7 +14,10 @@ NETWORK = b.resource(Api.NETWORKS, "net", NETWORK_NAME)
 SUBNET = b.resource(Api.SUBNETS, "subnet", network_id="net", **DESCRIBED)
 ROUTER = b.resource(Api.ROUTERS, "router", **DESCRIBED)
 ADDRESS = b.resource(Api.FLOATING_IPS, "ip", address="192.0.2.1", **DESCRIBED)
-STATUS = {"network": {"id": "net", "subnets": [{"id": "subnet"}]}, "router": {"id": "router"}}
+STATUS = {
+    "network": {"id": "net", "subnets": [{"id": "subnet"}]},
+    "router": {"id": "router"},
+}
 INTERFACE = {"device_owner": "network:router_interface"}
 
 
@@ -24,7 +27,9 @@ def openstack_cluster(**spec):
 
 
 def port(name=f"{b.NODE}-0", **fields):
-    return b.resource(Api.PORTS, "port", name, **{"network_id": "net", **fields})
+    return b.resource(
+        Api.PORTS, "port", name, **{"network_id": "net", **fields}
+    )
 
 
 def ids(found):
@@ -43,34 +48,66 @@ class InventoryTest(tables.TableTestCase):
             made,
             {
                 "nothing": ({}, everything),
-                "empty filters": ({"network": {"filter": {}}, "subnets": [{}]}, everything),
+                "empty filters": (
+                    {"network": {"filter": {}}, "subnets": [{}]},
+                    everything,
+                ),
                 "network": ({"network": {"id": "net"}}, ["ip"]),
-                "subnet by name": ({"subnets": [{"filter": {"name": "a"}}]}, ["ip"]),
-                "router": ({"router": {"id": "router"}}, ["ip", "net", "subnet"]),
-                "address": ({"apiServerFloatingIP": "192.0.2.1"}, everything[1:]),
+                "subnet by name": (
+                    {"subnets": [{"filter": {"name": "a"}}]},
+                    ["ip"],
+                ),
+                "router": (
+                    {"router": {"id": "router"}},
+                    ["ip", "net", "subnet"],
+                ),
+                "address": (
+                    {"apiServerFloatingIP": "192.0.2.1"},
+                    everything[1:],
+                ),
             },
         )
 
     def test_evidence_without_the_openstack_cluster(self):
         def evidence(*found):
-            return inventory.evidence(b.of_cluster(cloud=b.cloud(*found)), found[0])
+            return inventory.evidence(
+                b.of_cluster(cloud=b.cloud(*found)), found[0]
+            )
 
         self.check(
             evidence,
             {
                 "described": (ROUTER, "description"),
-                "another cluster's": (b.resource(Api.ROUTERS, "r", description=f"{b.BY_PROVIDER}f"), None),
+                "another cluster's": (
+                    b.resource(
+                        Api.ROUTERS, "r", description=f"{b.BY_PROVIDER}f"
+                    ),
+                    None,
+                ),
                 "network": (NETWORK, "name"),
                 "network with its subnet": (NETWORK, SUBNET, "description"),
-                "group": (b.resource(Api.SECURITY_GROUPS, "g", GROUP_NAME), "name"),
-                "managed group": (b.resource(Api.SECURITY_GROUPS, "g", GROUP_NAME, description=inventory.MANAGED_GROUP), "description"),
+                "group": (
+                    b.resource(Api.SECURITY_GROUPS, "g", GROUP_NAME),
+                    "name",
+                ),
+                "managed group": (
+                    b.resource(
+                        Api.SECURITY_GROUPS,
+                        "g",
+                        GROUP_NAME,
+                        description=inventory.MANAGED_GROUP,
+                    ),
+                    "description",
+                ),
             },
         )
 
     def test_dead_ports(self):
         def is_dead(found, objects=(), more=(), fields=()):
             view = b.cloud(found, *more)
-            snapshot = b.of_cluster(*objects, **{"cloud": view, **dict(fields)})
+            snapshot = b.of_cluster(
+                *objects, **{"cloud": view, **dict(fields)}
+            )
             return bool(inventory.dead_ports(snapshot))
 
         own = port(**DESCRIBED)
@@ -81,13 +118,32 @@ class InventoryTest(tables.TableTestCase):
                 "dead": (own, True),
                 "only the name": (port(), False),
                 "attached": (port(device_id="vm", **DESCRIBED), False),
-                "another project's": (port(project_id="x", **DESCRIBED), False),
-                "its machine lives": (own, [b.obj(kinds.MACHINE, b.NODE)], False),
+                "another project's": (
+                    port(project_id="x", **DESCRIBED),
+                    False,
+                ),
+                "its machine lives": (
+                    own,
+                    [b.obj(kinds.MACHINE, b.NODE)],
+                    False,
+                ),
                 "an object records it": (own, [recorder], False),
                 "its server lives": (own, [], [b.server()], False),
                 "a namesake's": (own, [], [], {"name_taken": True}, False),
-                "only part listed": (own, [], [], {"whole_cluster": False}, False),
-                "Nova down": (own, [], [], {"cloud": b.cloud(own, down=[Api.SERVERS])}, False),
+                "only part listed": (
+                    own,
+                    [],
+                    [],
+                    {"whole_cluster": False},
+                    False,
+                ),
+                "Nova down": (
+                    own,
+                    [],
+                    [],
+                    {"cloud": b.cloud(own, down=[Api.SERVERS])},
+                    False,
+                ),
             },
         )
 
@@ -119,10 +175,22 @@ class InventoryTest(tables.TableTestCase):
                 "the tenant's": (port(), True),
                 "on another network": (port(network_id="x"), False),
                 "a machine's": (port(**DESCRIBED), False),
-                "taken by another server": (port(device_id="x", **DESCRIBED), True),
+                "taken by another server": (
+                    port(device_id="x", **DESCRIBED),
+                    True,
+                ),
                 "DHCP": (port(device_owner="network:dhcp"), False),
-                "its own router": (port(device_id="router", **INTERFACE), False),
-                "the tenant's router": (port(device_id="x", **INTERFACE), True),
-                "the tenant's subnet": (port(device_id="router", network_id="x", **INTERFACE), True),
+                "its own router": (
+                    port(device_id="router", **INTERFACE),
+                    False,
+                ),
+                "the tenant's router": (
+                    port(device_id="x", **INTERFACE),
+                    True,
+                ),
+                "the tenant's subnet": (
+                    port(device_id="router", network_id="x", **INTERFACE),
+                    True,
+                ),
             },
         )

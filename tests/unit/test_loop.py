@@ -64,7 +64,9 @@ class World:
 
     def reconcile(self, permissions=None, **hooks):
         engine = loop.Engine(Judge(), lambda: self)
-        return engine.reconcile(self, permissions or Permissions(), loop.Hooks(**hooks))
+        return engine.reconcile(
+            self, permissions or Permissions(), loop.Hooks(**hooks)
+        )
 
 
 class LoopTest(testtools.TestCase):
@@ -97,7 +99,9 @@ class LoopTest(testtools.TestCase):
 
     def test_repair_waits_and_looks_between_levels(self):
         world, waits = World(HELD, HELD, EMPTY, GONE), []
-        world.reconcile(b.repair(), catch_up=lambda _, done: waits.append(done[0].task))
+        world.reconcile(
+            b.repair(), catch_up=lambda _, done: waits.append(done[0].task)
+        )
         self.assertEqual([Task.RELEASE, Task.FINISH], world.tasks)
         self.assertEqual(world.tasks, waits)
 
@@ -133,7 +137,9 @@ class LoopTest(testtools.TestCase):
 
     def test_signal_stops_it_between_steps(self):
         world = World(HELD, HELD, EMPTY)
-        outcome = world.reconcile(b.repair(), should_stop=lambda: bool(world.steps))
+        outcome = world.reconcile(
+            b.repair(), should_stop=lambda: bool(world.steps)
+        )
         self.assertEqual([Task.RELEASE], world.tasks)
         self.assertEqual([Task.FINISH], [s.task for s in outcome.plan.due])
 
@@ -141,4 +147,6 @@ class LoopTest(testtools.TestCase):
         found = UpstreamPoll({b.UUID: {"status": "UPDATE_COMPLETE"}})
         world = World(b.snapshot(b.record()))
         outcome = world.reconcile(poll_upstream=lambda _: found)
-        self.assertEqual(["", "UPDATE_COMPLETE"], [s.concludes for s in outcome.taken])
+        self.assertEqual(
+            ["", "UPDATE_COMPLETE"], [s.concludes for s in outcome.taken]
+        )

@@ -21,7 +21,11 @@ class OvertakenTest(tables.TableTestCase):
             stays,
             {
                 "live": (LIVE, BLUE, True),
-                "master": (LIVE, b.group("default-master", "CREATE_COMPLETE", None), True),
+                "master": (
+                    LIVE,
+                    b.group("default-master", "CREATE_COMPLETE", None),
+                    True,
+                ),
                 "requested": (LIVE, b.group(), False),
                 "failed, with its entry": (LIVE, failed, True),
                 "without an entry": (b.snapshot(BEFORE), BLUE, False),
@@ -34,10 +38,16 @@ class OvertakenTest(tables.TableTestCase):
         namesake = b.snapshot(BEFORE, cluster=b.cluster(labels={}))
         cluster = f"Cluster {b.STACK}"
         self.check(
-            lambda seen, now: [*map(str, overtaken.objects(seen, BEFORE, now))],
+            lambda seen, now: [
+                *map(str, overtaken.objects(seen, BEFORE, now))
+            ],
             {
                 "nothing went": (LIVE, BEFORE, []),
-                "a group went": (LIVE, b.record(), [f"remove topology entry blue from {cluster}"]),
+                "a group went": (
+                    LIVE,
+                    b.record(),
+                    [f"remove topology entry blue from {cluster}"],
+                ),
                 "the cluster went": (LIVE, None, [f"delete {cluster}"]),
                 "not shown to be its own": (namesake, None, []),
                 "unread": (UNREAD, None, []),

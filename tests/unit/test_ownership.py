@@ -20,16 +20,51 @@ OWNERS = {
     "no stack_id yet": ([HELM, OURS], ANY, None, None),
     "beside Heat": ([OURS, HEAT], ANY, b.STACK, None),
     "Heat's": ([OURS, HEAT], Template(COREOS), HEAT_ID, "driver heat"),
-    "Heat was removed": ([OURS], Template(COREOS), HEAT_ID, f"driver for coreos{UNUSABLE}"),
-    "Heat's, with our template": ([OURS, HEAT], ANY, HEAT_ID, "driver Heat, by its stack_id"),
+    "Heat was removed": (
+        [OURS],
+        Template(COREOS),
+        HEAT_ID,
+        f"driver for coreos{UNUSABLE}",
+    ),
+    "Heat's, with our template": (
+        [OURS, HEAT],
+        ANY,
+        HEAT_ID,
+        "driver Heat, by its stack_id",
+    ),
     "the last claim wins": ([OURS, HELM], ANY, b.STACK, "driver helm"),
     "the template names ours": ([OURS, HELM], NAMED, b.STACK, None),
-    "it names another": ([HELM, OURS], Template(UBUNTU, "helm"), b.STACK, "driver helm"),
-    "it names one that does not load": ([Driver("capi", True)], NAMED, b.STACK, f"driver capi{UNUSABLE}"),
+    "it names another": (
+        [HELM, OURS],
+        Template(UBUNTU, "helm"),
+        b.STACK,
+        "driver helm",
+    ),
+    "it names one that does not load": (
+        [Driver("capi", True)],
+        NAMED,
+        b.STACK,
+        f"driver capi{UNUSABLE}",
+    ),
     "old form of stack_id": ([OURS], ANY, "mine-abcdefghijkl", None),
-    "that, with a rival": ([HELM, OURS], ANY, "mine-abcdefghijkl", "driver helm, by its stack_id"),
-    "that, with a broken driver": ([BROKEN, OURS], ANY, "mine-abcdefghijkl", "driver broken, by its stack_id"),
-    "nearly upstream's form": ([HELM, OURS], ANY, f"{b.STACK}f", "driver helm, by its stack_id"),
+    "that, with a rival": (
+        [HELM, OURS],
+        ANY,
+        "mine-abcdefghijkl",
+        "driver helm, by its stack_id",
+    ),
+    "that, with a broken driver": (
+        [BROKEN, OURS],
+        ANY,
+        "mine-abcdefghijkl",
+        "driver broken, by its stack_id",
+    ),
+    "nearly upstream's form": (
+        [HELM, OURS],
+        ANY,
+        f"{b.STACK}f",
+        "driver helm, by its stack_id",
+    ),
 }
 
 
@@ -43,4 +78,6 @@ class OwnershipTest(tables.TableTestCase):
 
     def test_contested_templates(self):
         self.assertEqual({}, ownership.contested([OURS, HEAT, BROKEN]))
-        self.assertEqual({"ubuntu": ["capi", "helm"]}, ownership.contested([OURS, HELM]))
+        self.assertEqual(
+            {"ubuntu": ["capi", "helm"]}, ownership.contested([OURS, HELM])
+        )

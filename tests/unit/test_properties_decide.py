@@ -36,7 +36,9 @@ class DecideTest(testtools.TestCase):
                 snapshot = worlds.with_unknown(snapshot, read)
             known = proofs.Proofs(snapshot, world.permissions)
             for action in due(snapshot, world.permissions):
-                self.assertEqual([], known.lacking(action), f"{seed}: {action}")
+                self.assertEqual(
+                    [], known.lacking(action), f"{seed}: {action}"
+                )
                 checked.add(sort_of(action))
         # Or the worlds no longer reach the code that they are meant for.
         expected = {

@@ -128,7 +128,11 @@ NO_CLASS = without(kinds.CLUSTER_CLASS)
 OWN_WEBHOOK = "own webhook or policy"
 
 BOTH_RELEASES = {
-    "boot": case("unknown-finalizer", "example.org/backup holds KubeadmConfig", held_bootstrap_config),
+    "boot": case(
+        "unknown-finalizer",
+        "example.org/backup holds KubeadmConfig",
+        held_bootstrap_config,
+    ),
     "cordon": case("drain-blocked", OWN_WEBHOOK),
     "manager-down-cluster": case("controller-down"),
     "manager-down-group": case("controller-down"),
@@ -146,8 +150,12 @@ OLD_CORE = BOTH_RELEASES | {
     "stuck": SILENT_DRAIN,
 }
 NEW_CORE = BOTH_RELEASES | {
-    "class-missing-cluster": case("cluster-class-missing", "magnum-v", NO_CLASS),
-    "class-missing-group": case("cluster-class-missing", "magnum-v", NO_CLASS),
+    "class-missing-cluster": case(
+        "cluster-class-missing", "lost-class", NO_CLASS
+    ),
+    "class-missing-group": case(
+        "cluster-class-missing", "lost-class", NO_CLASS
+    ),
     "cluster-missing": case("cluster-missing"),
     "cluster-preterm": case("pre-terminate-hook", "/backup"),
     "evicthook": case("drain-blocked", OWN_WEBHOOK),
@@ -157,22 +165,36 @@ NEW_CORE = BOTH_RELEASES | {
     "paused-machine": case("paused", "for Machine kube-"),
     "paused-spec": case("paused", "for Cluster kube-"),
     "pdb": case("drain-blocked", "default/web-0"),
-    "provider-down": case("no-progress", "happens to OpenStackMachine", early="in-progress"),
+    "provider-down": case(
+        "no-progress", "happens to OpenStackMachine", early="in-progress"
+    ),
     "stuck": case("draining", "default/stuck-0"),
     "topology-failed": case("topology-not-reconciled"),
     "vol": case("volume-detach", "pv1"),
 }
 PROVIDER = {
     "cluster-bastion": case("server-locked", "-bastion"),
-    "cluster-lb-error-member": case("balancer-stuck", "(ERROR)", load_balancer("ERROR")),
-    "cluster-lb-pending": case("balancer-stuck", "(PENDING_UPDATE)", load_balancer("PENDING_UPDATE")),
-    "cluster-lb-pending-delete": case("balancer-stuck", "(PENDING_DELETE)", load_balancer("PENDING_DELETE")),
-    "cluster-lb-refused": case("balancer-stuck", "(PENDING_UPDATE)", load_balancer("PENDING_UPDATE")),
+    "cluster-lb-error-member": case(
+        "balancer-stuck", "(ERROR)", load_balancer("ERROR")
+    ),
+    "cluster-lb-pending": case(
+        "balancer-stuck", "(PENDING_UPDATE)", load_balancer("PENDING_UPDATE")
+    ),
+    "cluster-lb-pending-delete": case(
+        "balancer-stuck", "(PENDING_DELETE)", load_balancer("PENDING_DELETE")
+    ),
+    "cluster-lb-refused": case(
+        "balancer-stuck", "(PENDING_UPDATE)", load_balancer("PENDING_UPDATE")
+    ),
     "cluster-object-gone": case("cluster-missing"),
     "cluster-osc-gone": case("openstack-cluster-missing"),
     "cluster-port": case("port-in-use", "Port tenants-own"),
-    "cluster-router-port": case("port-in-use", "Port tenants-own (router", subnet_on_router),
-    "cluster-secgroup": case("port-in-use", "Port tenants-own", port_in_security_group),
+    "cluster-router-port": case(
+        "port-in-use", "Port tenants-own (router", subnet_on_router
+    ),
+    "cluster-secgroup": case(
+        "port-in-use", "Port tenants-own", port_in_security_group
+    ),
     "error": case("server-error", "Failed to terminate process"),
     "hang": case("cloud-refused", "task_state is still deleting"),
     "hidden-404": case("servers-remain", "-blue-"),
@@ -180,14 +202,20 @@ PROVIDER = {
     "nosecret": case("secret-missing", "-cloud-config", without(kinds.SECRET)),
     "nova403": case("cloud-policy", "os_compute_api:servers:delete"),
     "nova500": case("cloud-refused", "Nova refused to delete"),
-    "nova503": case("no-progress", "capo-controller-manager", early="in-progress"),
+    "nova503": case(
+        "no-progress", "capo-controller-manager", early="in-progress"
+    ),
     "nova503-everybody": case("service-down", "Nova", NOVA_DOWN),
     "paused": case("paused", "for Cluster kube-"),
     "port403": case("cloud-policy", "Neutron refused to delete"),
-    "restored-flavor": case("no-progress", "happens to OpenStackServer", early="in-progress"),
+    "restored-flavor": case(
+        "no-progress", "happens to OpenStackServer", early="in-progress"
+    ),
     "revoked": case("credential-refused", "Keystone", REVOKED),
     "stale-lock": case("cloud-policy", "Neutron refused to delete"),
-    "volume-stuck": case("volume-stuck", "creating", changed(Api.VOLUMES, status="creating")),
+    "volume-stuck": case(
+        "volume-stuck", "creating", changed(Api.VOLUMES, status="creating")
+    ),
 }
 RECORDED = {
     **{f"core/1.7.9-{name}": each for name, each in OLD_CORE.items()},
@@ -201,40 +229,140 @@ VARIANTS = {
         f"{name}, only in {where}": (
             name,
             dataclasses.replace(
-                PROVIDER[name], faults=(*PROVIDER[name].faults, reported_in(where))
+                PROVIDER[name],
+                faults=(*PROVIDER[name].faults, reported_in(where)),
             ),
         )
-        for name in ("cluster-port", "cluster-router-port", "cluster-secgroup", "cluster-lb-refused")
+        for name in (
+            "cluster-port",
+            "cluster-router-port",
+            "cluster-secgroup",
+            "cluster-lb-refused",
+        )
         for where in ("failureMessage", "an Event")
     },
     **{
         f"only in {where}, with Neutron down": (
             "cluster-port",
-            case("port-in-use", "ports still in use", reported_in(where), cloud_faults(down=[Service.NEUTRON])),
+            case(
+                "port-in-use",
+                "ports still in use",
+                reported_in(where),
+                cloud_faults(down=[Service.NEUTRON]),
+            ),
         )
         for where in ("failureMessage", "an Event")
     },
-    "login condition": ("revoked", case("credential-refused", "", login_condition, REVOKED)),
+    "login condition": (
+        "revoked",
+        case("credential-refused", "", login_condition, REVOKED),
+    ),
     "login condition, with no credential to try": (
         "revoked",
-        case("credential-refused", "", login_condition, lambda world: world.one(kinds.SECRET).pop("data")),
+        case(
+            "credential-refused",
+            "",
+            login_condition,
+            lambda world: world.one(kinds.SECRET).pop("data"),
+        ),
     ),
     "login condition, while Keystone is down": (
         "revoked",
-        case("service-down", "", login_condition, cloud_faults(down=list(Service))),
+        case(
+            "service-down",
+            "",
+            login_condition,
+            cloud_faults(down=list(Service)),
+        ),
     ),
-    "login condition that is stale": ("revoked", case("no-progress", "", login_condition, early="in-progress")),
-    "soft deletion": ("hang", case("cloud-refused", "SOFT_DELETED", no_complaint(kinds.OS_SERVER), changed(Api.SERVERS, status="SOFT_DELETED"))),
-    "soft deletion, after the provider's wait": ("hang", case("cloud-refused", "SOFT_DELETED", changed(Api.SERVERS, status="SOFT_DELETED"))),
-    "dead machine's port": ("cluster-port", case("port-in-use", "-default-worker-x-0 (tenants-own) of a machine", dead_machines_port)),
-    "port on the user's own network": ("cluster-port", case("no-progress", "", no_complaint(kinds.OS_CLUSTER), supplied("network"), early="in-progress")),
-    "subnet on the user's own router": ("cluster-router-port", case("no-progress", "", no_complaint(kinds.OS_CLUSTER), subnet_on_router, supplied("router"), early="in-progress")),
-    "lock that was removed": ("locked", case("no-progress", "", changed(Api.SERVERS, locked=False), early="in-progress")),
-    "refusal of a server that has gone": ("nova403", case("no-progress", "", no_server, early="in-progress")),
-    "refusal of a port that has gone": ("port403", case("no-progress", "", lambda world: world.cloud[Api.PORTS].clear(), early="in-progress")),
-    "load balancer that has recovered": ("cluster-lb-pending", case("no-progress", early="in-progress")),
-    "load balancer, with Octavia down": ("cluster-lb-refused", case("service-down", "Invalid state PENDING_UPDATE", cloud_faults(down=[Service.OCTAVIA]))),
-    "boot volume, with Cinder down": ("volume-stuck", case("service-down", "Cinder", cloud_faults(down=[Service.CINDER]))),
+    "login condition that is stale": (
+        "revoked",
+        case("no-progress", "", login_condition, early="in-progress"),
+    ),
+    "soft deletion": (
+        "hang",
+        case(
+            "cloud-refused",
+            "SOFT_DELETED",
+            no_complaint(kinds.OS_SERVER),
+            changed(Api.SERVERS, status="SOFT_DELETED"),
+        ),
+    ),
+    "soft deletion, after the provider's wait": (
+        "hang",
+        case(
+            "cloud-refused",
+            "SOFT_DELETED",
+            changed(Api.SERVERS, status="SOFT_DELETED"),
+        ),
+    ),
+    "dead machine's port": (
+        "cluster-port",
+        case(
+            "port-in-use",
+            "-default-worker-x-0 (tenants-own) of a machine",
+            dead_machines_port,
+        ),
+    ),
+    "port on the user's own network": (
+        "cluster-port",
+        case(
+            "no-progress",
+            "",
+            no_complaint(kinds.OS_CLUSTER),
+            supplied("network"),
+            early="in-progress",
+        ),
+    ),
+    "subnet on the user's own router": (
+        "cluster-router-port",
+        case(
+            "no-progress",
+            "",
+            no_complaint(kinds.OS_CLUSTER),
+            subnet_on_router,
+            supplied("router"),
+            early="in-progress",
+        ),
+    ),
+    "lock that was removed": (
+        "locked",
+        case(
+            "no-progress",
+            "",
+            changed(Api.SERVERS, locked=False),
+            early="in-progress",
+        ),
+    ),
+    "refusal of a server that has gone": (
+        "nova403",
+        case("no-progress", "", no_server, early="in-progress"),
+    ),
+    "refusal of a port that has gone": (
+        "port403",
+        case(
+            "no-progress",
+            "",
+            lambda world: world.cloud[Api.PORTS].clear(),
+            early="in-progress",
+        ),
+    ),
+    "load balancer that has recovered": (
+        "cluster-lb-pending",
+        case("no-progress", early="in-progress"),
+    ),
+    "load balancer, with Octavia down": (
+        "cluster-lb-refused",
+        case(
+            "service-down",
+            "Invalid state PENDING_UPDATE",
+            cloud_faults(down=[Service.OCTAVIA]),
+        ),
+    ),
+    "boot volume, with Cinder down": (
+        "volume-stuck",
+        case("service-down", "Cinder", cloud_faults(down=[Service.CINDER])),
+    ),
 }
 
 
@@ -244,7 +372,9 @@ def refused_by_webhook(step):
     response.status_code = 500
     response._content = json.dumps({"message": WEBHOOK_DOWN}).encode()
     error = errors.from_response(Call(Verb.PATCH, kinds.CLUSTER), response)
-    return dataclasses.replace(step, result=Result.FAILED, failure=error.failure)
+    return dataclasses.replace(
+        step, result=Result.FAILED, failure=error.failure
+    )
 
 
 def verdict_on(name, faults, minutes):
@@ -264,7 +394,10 @@ class RecordingsTest(tables.TableTestCase):
     def check_causes(self, cases, minutes):
         def said(name, each):
             verdict = verdict_on(name, each.faults, minutes)
-            code, reason = verdict.blockers[0].cause.code, wording.waiting(verdict)
+            code, reason = (
+                verdict.blockers[0].cause.code,
+                wording.waiting(verdict),
+            )
             self.assertNotRegex(reason, NOT_FOR_TENANTS)
             is_told = code == each.early or each.words in reason
             return code if is_told else reason
@@ -272,7 +405,11 @@ class RecordingsTest(tables.TableTestCase):
         self.check(
             said,
             {
-                title: (name, each, (minutes < STALLED and each.early) or each.code)
+                title: (
+                    name,
+                    each,
+                    (minutes < STALLED and each.early) or each.code,
+                )
                 for title, (name, each) in cases.items()
             },
         )
@@ -293,8 +430,16 @@ class RecordingsTest(tables.TableTestCase):
             self.check_causes(cases, minutes)
 
     def test_objects_and_events_tell_before_the_cloud_is_read(self):
-        names = ("locked", "nova403", "nova500", "cluster-port", "cluster-lb-refused", "volume-stuck")
-        self.check_causes({n: (f"provider/{n}", case(PROVIDER[n].code)) for n in names}, 0)
+        names = (
+            "locked",
+            "nova403",
+            "nova500",
+            "cluster-port",
+            "cluster-lb-refused",
+            "volume-stuck",
+        )
+        cases = {n: dataclasses.replace(PROVIDER[n], words="") for n in names}
+        self.check_causes({n: (f"provider/{n}", cases[n]) for n in names}, 0)
 
     def test_no_record_goes(self):
         def finishes(name):

@@ -41,24 +41,96 @@ def saved(**by_name):
 # writes by the record's name. The cluster's is "name".
 POLLS = {
     "a deletion ends": (seen(GOING), None, {"name": (DONE, None)}),
-    "beside an old failure": (seen(GOING, green(FAILED)), None, {"name": (DONE, OLD_FAILURE)}),
-    "beside a new failure": (seen(GOING, green(FAILED, 1)), None, {"name": (FAILED, NEW_FAILURE)}),
-    "without a Cluster": (seen(GOING, cluster=None), None, {"name": (FAILED, NO_CLUSTER)}),
-    "it was the last group of an upgrade": (seen(GOING, topology=Topology(version="v2")), saved(), {}),
-    "a group has just been resized": (seen(GOING, green(DONE, 1)), saved(), {}),
-    "a create goes on": (seen(GOING, status="CREATE_IN_PROGRESS"), saved(), {}),
+    "beside an old failure": (
+        seen(GOING, green(FAILED)),
+        None,
+        {"name": (DONE, OLD_FAILURE)},
+    ),
+    "beside a new failure": (
+        seen(GOING, green(FAILED, 1)),
+        None,
+        {"name": (FAILED, NEW_FAILURE)},
+    ),
+    "without a Cluster": (
+        seen(GOING, cluster=None),
+        None,
+        {"name": (FAILED, NO_CLUSTER)},
+    ),
+    "it was the last group of an upgrade": (
+        seen(GOING, topology=Topology(version="v2")),
+        saved(),
+        {},
+    ),
+    "a group has just been resized": (
+        seen(GOING, green(DONE, 1)),
+        saved(),
+        {},
+    ),
+    "a create goes on": (
+        seen(GOING, status="CREATE_IN_PROGRESS"),
+        saved(),
+        {},
+    ),
     "a resize goes on": (seen(green(BUSY)), saved(), {}),
-    "a resize ends": (seen(green(BUSY)), saved(green=COMPLETE, name=COMPLETE), {"green": (DONE, None), "name": (DONE, None)}),
-    "its Cluster is not ready": (seen(green(BUSY)), saved(green=COMPLETE), {"green": (DONE, None)}),
+    "a resize ends": (
+        seen(green(BUSY)),
+        saved(green=COMPLETE, name=COMPLETE),
+        {"green": (DONE, None), "name": (DONE, None)},
+    ),
+    "its Cluster is not ready": (
+        seen(green(BUSY)),
+        saved(green=COMPLETE),
+        {"green": (DONE, None)},
+    ),
     "nor with an old failure": (seen(green(FAILED)), saved(), {}),
-    "upstream completes too early": (seen(green(BUSY)), saved(name=COMPLETE), {}),
-    "a resize without a Cluster": (seen(green(BUSY), cluster=None), None, {"green": (BUSY, NO_CLUSTER), "name": (BUSY, NO_CLUSTER)}),
-    "the Cluster cannot be read": (seen(green(BUSY), cluster=None, cluster_read=False), None, {}),
-    "no entry": (seen(green(BUSY), topology=Topology()), saved(), {"green": (FAILED, wording.NO_ENTRY), "name": (FAILED, NEW_FAILURE)}),
-    "no entry yet": (seen(green("CREATE_IN_PROGRESS", 1), topology=Topology()), saved(), {}),
-    "upstream raises": (seen(green(BUSY)), UpstreamPoll(errors={"uuid": "A", "uuid-green": "B"}), {"green": (BUSY, wording.unchecked("B")), "name": (BUSY, wording.unchecked("A"))}),
-    "a posted stamp": (seen(b.group("green", "CREATE_COMPLETE"), status=DONE), None, {"green": ("CREATE_COMPLETE", None)}),
-    "the failed group has gone": (seen(green("DELETE_FAILED"), status=DONE, reason=OLD_FAILURE, topology=Topology()), None, {"name": (DONE, None)}),
+    "upstream completes too early": (
+        seen(green(BUSY)),
+        saved(name=COMPLETE),
+        {},
+    ),
+    "a resize without a Cluster": (
+        seen(green(BUSY), cluster=None),
+        None,
+        {"green": (BUSY, NO_CLUSTER), "name": (BUSY, NO_CLUSTER)},
+    ),
+    "the Cluster cannot be read": (
+        seen(green(BUSY), cluster=None, cluster_read=False),
+        None,
+        {},
+    ),
+    "no entry": (
+        seen(green(BUSY), topology=Topology()),
+        saved(),
+        {"green": (FAILED, wording.NO_ENTRY), "name": (FAILED, NEW_FAILURE)},
+    ),
+    "no entry yet": (
+        seen(green("CREATE_IN_PROGRESS", 1), topology=Topology()),
+        saved(),
+        {},
+    ),
+    "upstream raises": (
+        seen(green(BUSY)),
+        UpstreamPoll(errors={"uuid": "A", "uuid-green": "B"}),
+        {
+            "green": (BUSY, wording.unchecked("B")),
+            "name": (BUSY, wording.unchecked("A")),
+        },
+    ),
+    "a posted stamp": (
+        seen(b.group("green", "CREATE_COMPLETE"), status=DONE),
+        None,
+        {"green": ("CREATE_COMPLETE", None)},
+    ),
+    "the failed group has gone": (
+        seen(
+            green("DELETE_FAILED"),
+            status=DONE,
+            reason=OLD_FAILURE,
+            topology=Topology(),
+        ),
+        None,
+        {"name": (DONE, None)},
+    ),
 }
 
 
@@ -70,7 +142,9 @@ class StatusTest(tables.TableTestCase):
             return f"upstream is asked {len(asked)} times"
         if asked:
             plan = b.plan(snapshot, history=History(None, asked, upstream))
-        writes = [s.actions[0] for s in plan.planned if s.task is Task.SET_STATUS]
+        writes = [
+            s.actions[0] for s in plan.planned if s.task is Task.SET_STATUS
+        ]
         return {w.record.name: (w.status, w.reason) for w in writes}
 
     def test_polls(self):
@@ -92,12 +166,17 @@ class StatusTest(tables.TableTestCase):
 
     def test_repair_settles_only_what_needs_no_upstream(self):
         def notifications(snapshot):
-            return b.writes(b.plan(snapshot, b.repair()).planned, actions.Notify)
+            return b.writes(
+                b.plan(snapshot, b.repair()).planned, actions.Notify
+            )
 
         self.check(
             notifications,
             {
-                "alone": (seen(GOING), [f"send Magnum's notification of {DONE}"]),
+                "alone": (
+                    seen(GOING),
+                    [f"send Magnum's notification of {DONE}"],
+                ),
                 "beside a resize": (seen(GOING, green(BUSY)), []),
                 "not finished": (seen(GOING, cloud=b.cloud(b.server())), []),
             },
@@ -109,7 +188,13 @@ class StatusTest(tables.TableTestCase):
             {
                 "idle": (b.record(status=DONE), DONE),
                 "a group's request": (b.record(GOING, status=DONE), BUSY),
-                "failed deletion": (b.record(GOING, status="DELETE_FAILED"), "DELETE_FAILED"),
-                "overwritten request": (b.deleting_record(status=FAILED), "DELETE_IN_PROGRESS"),
+                "failed deletion": (
+                    b.record(GOING, status="DELETE_FAILED"),
+                    "DELETE_FAILED",
+                ),
+                "overwritten request": (
+                    b.deleting_record(status=FAILED),
+                    "DELETE_IN_PROGRESS",
+                ),
             },
         )

@@ -28,17 +28,59 @@ def machine(*annotations, conditions=(), also=(), **fields):
 # A snapshot, the flags, and then all writes and all flags that are lacking.
 STEPS = {
     "paused": (machine(kinds.PAUSED), [], ([], ["--unpause"])),
-    "unpaused, and left to its controller": (machine(kinds.PAUSED), [Flag.UNPAUSE], ([f"unpause Machine {b.NODE}"], [])),
-    "moved": (machine(kinds.PAUSED, kinds.DELETE_FOR_MOVE), [Flag.UNPAUSE], ([], [])),
+    "unpaused, and left to its controller": (
+        machine(kinds.PAUSED),
+        [Flag.UNPAUSE],
+        ([f"unpause Machine {b.NODE}"], []),
+    ),
+    "moved": (
+        machine(kinds.PAUSED, kinds.DELETE_FOR_MOVE),
+        [Flag.UNPAUSE],
+        ([], []),
+    ),
     "moved, with no pause": (machine(kinds.DELETE_FOR_MOVE), [], ([], [])),
-    "perhaps moved": (machine(kinds.PAUSED, failures=UNREAD), [Flag.UNPAUSE], ([], [])),
-    "perhaps moved, with a named finalizer": (machine(also=["a.io/b"], failures=UNREAD), [THIRD_PARTY], ([], [])),
-    "a named finalizer needs no Nova": (machine(also=["a.io/b"], cloud=b.cloud(down=[Api.SERVERS])), [THIRD_PARTY], ([f"remove finalizer a.io/b from Machine {b.NODE}"], [])),
+    "perhaps moved": (
+        machine(kinds.PAUSED, failures=UNREAD),
+        [Flag.UNPAUSE],
+        ([], []),
+    ),
+    "perhaps moved, with a named finalizer": (
+        machine(also=["a.io/b"], failures=UNREAD),
+        [THIRD_PARTY],
+        ([], []),
+    ),
+    "a named finalizer needs no Nova": (
+        machine(also=["a.io/b"], cloud=b.cloud(down=[Api.SERVERS])),
+        [THIRD_PARTY],
+        ([f"remove finalizer a.io/b from Machine {b.NODE}"], []),
+    ),
     "hook": (machine(HOOK), [], ([], ["--lift-hook"])),
-    "hook by its short name": (machine(HOOK), [(Flag.LIFT_HOOK, "backup")], ([f"remove annotation {HOOK} {ON}"], [])),
-    "another hook": (machine(HOOK), [(Flag.LIFT_HOOK, "back")], ([], ["--lift-hook"])),
-    "drain": (machine(), [Flag.SKIP_DRAIN], ([f"add annotation {kinds.EXCLUDE_DRAIN} {ON}"], [])),
-    "drain and volumes, with no API": (machine(conditions=[CUT_OFF]), [Flag.SKIP_DRAIN], ([f"add annotation {kinds.EXCLUDE_DRAIN}, add annotation {kinds.EXCLUDE_VOLUME_WAIT} {ON}"], [])),
+    "hook by its short name": (
+        machine(HOOK),
+        [(Flag.LIFT_HOOK, "backup")],
+        ([f"remove annotation {HOOK} {ON}"], []),
+    ),
+    "another hook": (
+        machine(HOOK),
+        [(Flag.LIFT_HOOK, "back")],
+        ([], ["--lift-hook"]),
+    ),
+    "drain": (
+        machine(),
+        [Flag.SKIP_DRAIN],
+        ([f"add annotation {kinds.EXCLUDE_DRAIN} {ON}"], []),
+    ),
+    "drain and volumes, with no API": (
+        machine(conditions=[CUT_OFF]),
+        [Flag.SKIP_DRAIN],
+        (
+            [
+                f"add annotation {kinds.EXCLUDE_DRAIN}, "
+                f"add annotation {kinds.EXCLUDE_VOLUME_WAIT} {ON}"
+            ],
+            [],
+        ),
+    ),
 }
 
 FIT = Offer("a", {}, is_application_credential=True, project_id=b.PROJECT)
@@ -58,17 +100,52 @@ CREDENTIALS = {
     "two fit": (LIVING, [FIT, *offer(name="b")], "choose one", False),
     "password": (LIVING, [PASSWORD], "not just an application", False),
     "admin": (LIVING, offer(roles=frozenset(["admin"])), "role admin", False),
-    "service": (LIVING, offer(roles=frozenset(["service"])), "role service", False),
+    "service": (
+        LIVING,
+        offer(roles=frozenset(["service"])),
+        "role service",
+        False,
+    ),
     "unrestricted": (LIVING, offer(unrestricted=True), "unrestricted", False),
     "no login": (LIVING, offer(problem="HTTP 401"), "HTTP 401", False),
     "other project": (GOING, offer(project_id="x"), "for project x", False),
-    "password, for a cluster that goes": (GOING, [PASSWORD], "can delete it", True),
-    "but not before it does": (b.of_cluster(cluster=b.cluster(), has_secret=True), [PASSWORD], "lives on", False),
+    "password, for a cluster that goes": (
+        GOING,
+        [PASSWORD],
+        "can delete it",
+        True,
+    ),
+    "but not before it does": (
+        b.of_cluster(cluster=b.cluster(), has_secret=True),
+        [PASSWORD],
+        "lives on",
+        False,
+    ),
     "Secret unread": (machine(), [FIT], "cannot say", False),
-    "another's Secret": (machine(has_secret=True, secret_owner="x"), [FIT], "another cluster", False),
-    "another's Cluster": (b.of_cluster(has_secret=True, name_taken=True), [FIT], "another cluster", False),
-    "no stack_id": (b.of_cluster(of=b.deleting_record(stack_id=None)), [FIT], "no stack_id", False),
-    "none offered": (b.of_group(b.held(kinds.OS_SERVER), has_secret=False), [], "add --credential", False),
+    "another's Secret": (
+        machine(has_secret=True, secret_owner="x"),
+        [FIT],
+        "another cluster",
+        False,
+    ),
+    "another's Cluster": (
+        b.of_cluster(has_secret=True, name_taken=True),
+        [FIT],
+        "another cluster",
+        False,
+    ),
+    "no stack_id": (
+        b.of_cluster(of=b.deleting_record(stack_id=None)),
+        [FIT],
+        "no stack_id",
+        False,
+    ),
+    "none offered": (
+        b.of_group(b.held(kinds.OS_SERVER), has_secret=False),
+        [],
+        "add --credential",
+        False,
+    ),
 }
 
 

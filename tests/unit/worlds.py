@@ -20,7 +20,11 @@ CLOUD_READS = (
 READS = (kinds.CLUSTER, *kinds.TREE, *CLOUD_READS)
 
 _CHAIN = (kinds.DEPLOYMENT, kinds.MACHINE_SET, *kinds.MACHINE_KINDS)
-_ANNOTATIONS = (kinds.PAUSED, kinds.DELETE_FOR_MOVE, f"{kinds.PRE_DRAIN_HOOK}/a")
+_ANNOTATIONS = (
+    kinds.PAUSED,
+    kinds.DELETE_FOR_MOVE,
+    f"{kinds.PRE_DRAIN_HOOK}/a",
+)
 _GRANTS = (
     *(Flag.UNPAUSE, Flag.SKIP_DRAIN, Flag.DELETE_SERVERS),
     *(Flag.INFRASTRUCTURE_GONE, Flag.ABANDON, (Flag.LIFT_HOOK, "a")),
@@ -36,16 +40,38 @@ _RESOURCES = (
     b.server("not-project", project_id="other"),
     b.resource(Api.SERVER_GROUPS, "group-blue", f"{b.STACK}-blue"),
     b.resource(Api.SERVER_GROUPS, "group-green", f"{b.STACK}-green"),
-    b.resource(Api.SERVER_GROUPS, "not-group", f"{b.STACK}-blue", project_id="other"),
-    b.resource(Api.BALANCERS, "lb", description=b.FOR_SERVICE, vip_port_id="vip"),
+    b.resource(
+        Api.SERVER_GROUPS, "not-group", f"{b.STACK}-blue", project_id="other"
+    ),
+    b.resource(
+        Api.BALANCERS, "lb", description=b.FOR_SERVICE, vip_port_id="vip"
+    ),
     b.resource(Api.BALANCERS, "not-lb", description=f"{b.FOR_SERVICE}2"),
-    b.resource(Api.BALANCERS, "not-idle", description=b.FOR_SERVICE, status="PENDING_UPDATE"),
-    b.resource(Api.BALANCERS, "not-alone", description=b.FOR_SERVICE, tags=("kube_service_other_a_b",)),
+    b.resource(
+        Api.BALANCERS,
+        "not-idle",
+        description=b.FOR_SERVICE,
+        status="PENDING_UPDATE",
+    ),
+    b.resource(
+        Api.BALANCERS,
+        "not-alone",
+        description=b.FOR_SERVICE,
+        tags=("kube_service_other_a_b",),
+    ),
     b.resource(Api.FLOATING_IPS, "ip", description=_ADDRESS, port_id="vip"),
     b.resource(Api.FLOATING_IPS, "not-ip", port_id="vip"),
-    b.resource(Api.PORTS, "port-blue", f"{b.NODE}-0", description=b.BY_PROVIDER),
+    b.resource(
+        Api.PORTS, "port-blue", f"{b.NODE}-0", description=b.BY_PROVIDER
+    ),
     b.resource(Api.PORTS, "not-port", f"{b.NODE}-1"),
-    b.resource(Api.PORTS, "not-free", f"{b.NODE}-2", description=b.BY_PROVIDER, device_id="other"),
+    b.resource(
+        Api.PORTS,
+        "not-free",
+        f"{b.NODE}-2",
+        description=b.BY_PROVIDER,
+        device_id="other",
+    ),
     b.resource(Api.TRUNKS, "trunk-blue", port_id="port-blue"),
     b.resource(Api.TRUNKS, "not-trunk", port_id="not-port"),
     b.resource(Api.VOLUMES, "not-volume", f"{b.NODE}-root"),
@@ -94,7 +120,9 @@ class World:
             owners = (b.ref(kinds.CLUSTER, b.STACK),)
             for kind in _CHAIN:
                 if self._chance(percent):
-                    has_server = kind in kinds.MACHINE_KINDS and self._chance(80)
+                    has_server = kind in kinds.MACHINE_KINDS and self._chance(
+                        80
+                    )
                     yield b.held(
                         *(kind, name),
                         labels={kinds.GROUP_LABEL: group},
@@ -139,7 +167,9 @@ class World:
         found = self._some(_RESOURCES, self._one(0, 15, 30, 60))
         if self._chance(10):
             found = [
-                dataclasses.replace(r, locked=True) if r.api is Api.SERVERS else r
+                dataclasses.replace(r, locked=True)
+                if r.api is Api.SERVERS
+                else r
                 for r in found
             ]
         return b.snapshot(

@@ -141,6 +141,36 @@ def write_secret(
     create(kube, kinds.SECRET, {"apiVersion": "v1", "kind": "Secret"} | secret)
 
 
+def record_event(
+    kube: Kube, obj: KubeObject, reason: str, message: str, time: str
+) -> None:
+    version = obj.kind.version or kube.discovery.version_of(obj.kind) or ""
+    namespace = obj.namespace or "default"
+    event = {
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {"generateName": "magnum-cluster-api-fix-"},
+        "involvedObject": {
+            "apiVersion": f"{obj.kind.group}/{version}".lstrip("/"),
+            "kind": obj.kind.name,
+            "namespace": obj.namespace,
+            "name": obj.name,
+            "uid": obj.uid,
+        },
+        "type": "Normal",
+        "reason": reason,
+        "message": message,
+        "source": {"component": "magnum-cluster-api-fix"},
+        "firstTimestamp": time,
+        "lastTimestamp": time,
+        "count": 1,
+    }
+    call = Call(Verb.CREATE, kinds.EVENT)
+    kube.request(
+        call, kube.path(call, kinds.EVENT, namespace) or "", body=event
+    )
+
+
 def _patch(kube: Kube, obj: KubeObject, patch: Patch | Json) -> None:
     kube.on_object(Verb.PATCH, obj.kind, obj.name, obj.namespace, patch)
 

@@ -101,6 +101,13 @@ def notify(uuid: str, status: str) -> None:
         )
 
 
+def notify_of(event_type: str, payload: Mapping[str, Any]) -> None:
+    with _notifier():
+        rpc.get_notifier().prepare(retry=1).info(
+            upstream.admin_context(), event_type, dict(payload)
+        )
+
+
 @contextlib.contextmanager
 def _notifier() -> Iterator[None]:
     """Connect if need be, and raise what oslo.messaging would only log."""

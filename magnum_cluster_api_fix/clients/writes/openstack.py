@@ -1,4 +1,4 @@
-"""Deleting OpenStack's resources."""
+"""Changes to OpenStack's resources."""
 
 from magnum_cluster_api_fix.clients import cloud as clouds
 from magnum_cluster_api_fix.clients.openstack_api import path_of
@@ -12,6 +12,9 @@ from magnum_cluster_api_fix.model.cloud import Resource
 
 def delete(cloud: clouds.Cloud, resource: Resource) -> None:
     """One that has gone already is no error."""
+    # Octavia and Cinder refuse a second request.
+    if resource.is_going:
+        return
     client = cloud.clients[resource.api.service]
     if isinstance(resource, Port) and resource.is_router_interface:
         client.request(
@@ -28,4 +31,15 @@ def delete(cloud: clouds.Cloud, resource: Resource) -> None:
         Call(Verb.DELETE, resource.api),
         path + path_of(resource.id),
         {"cascade": True} if resource.api is Api.BALANCERS else {},
+    )
+
+
+def describe_like(
+    cloud: clouds.Cloud, port: Resource, parent: Resource
+) -> None:
+    fields = {"name": f"{parent.name}sub", "description": parent.description}
+    cloud.clients[port.api.service].request(
+        Call(Verb.UPDATE, port.api),
+        path_of("ports", port.id),
+        body={"port": fields},
     )

@@ -6,29 +6,26 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
 
-def paused_objects(deletion: Deletion) -> list[KubeObject]:
-    found = [obj for obj in deletion.objects if obj.paused]
-    cluster = deletion.snapshot.cluster
+def paused_objects(work: Work) -> list[KubeObject]:
+    found = [obj for obj in work.objects if obj.paused]
+    cluster = work.snapshot.cluster
     # Its annotation stops only the Cluster's own controllers.
     if (
         cluster is not None
         and cluster not in found
-        and (
-            cluster.spec_paused
-            or (cluster.paused and deletion.awaits_topology)
-        )
+        and (cluster.spec_paused or (cluster.paused and work.awaits_topology))
     ):
         found.insert(0, cluster)
     return found
 
 
-def moving_objects(deletion: Deletion) -> list[KubeObject]:
-    snapshot = deletion.snapshot
+def moving_objects(work: Work) -> list[KubeObject]:
+    snapshot = work.snapshot
     everything = [*filter(None, [snapshot.cluster]), *snapshot.objects]
     paused = snapshot.cluster is not None and snapshot.cluster.spec_paused
     return [
@@ -39,17 +36,17 @@ def moving_objects(deletion: Deletion) -> list[KubeObject]:
     ]
 
 
-def paused(deletion: Deletion) -> Iterator[Blocker]:
-    found = paused_objects(deletion) or [
+def paused(work: Work) -> Iterator[Blocker]:
+    found = paused_objects(work) or [
         obj
-        for obj in deletion.objects
+        for obj in work.objects
         if obj.condition("Paused", "True") and obj.terminating
     ]
     if found:
         yield Blocker(
             catalog.PAUSED,
             f"Cluster API is paused for {text.names(found)}."
-            + _cycle(deletion.snapshot),
+            + _cycle(work.snapshot),
             tuple(found),
         )
 
@@ -73,8 +70,8 @@ def _cycle(snapshot: Snapshot) -> str:
     return ""
 
 
-def moving(deletion: Deletion) -> Iterator[Blocker]:
-    if found := moving_objects(deletion):
+def moving(work: Work) -> Iterator[Blocker]:
+    if found := moving_objects(work):
         yield Blocker(
             catalog.MOVING,
             "A move to another management cluster has got as far as "

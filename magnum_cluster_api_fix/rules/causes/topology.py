@@ -1,23 +1,23 @@
-"""A topology controller that does not get as far as deleting a group."""
+"""A topology controller that does not get as far as a node group."""
 
 from collections.abc import Iterator
 
 from magnum_cluster_api_fix.model.verdict import Blocker
-from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
 # Its other reasons are about upgrades, which do not put a deletion off.
-_BLOCKING_REASONS = (
+BLOCKING_REASONS = (
     "ClusterClassNotReconciled",
     "ReconcileFailed",
     "TopologyReconcileFailed",
 )
 
 
-def not_reconciled(deletion: Deletion) -> Iterator[Blocker]:
-    snapshot = deletion.snapshot
-    if snapshot.cluster is None or not deletion.needs_class:
+def not_reconciled(work: Work) -> Iterator[Blocker]:
+    snapshot = work.snapshot
+    if snapshot.cluster is None or not work.needs_class:
         return
     condition = snapshot.cluster.condition("TopologyReconciled", "False")
     if snapshot.class_missing:
@@ -28,7 +28,9 @@ def not_reconciled(deletion: Deletion) -> Iterator[Blocker]:
             (snapshot.cluster,),
         )
     elif (
-        deletion.group and condition and condition.reason in _BLOCKING_REASONS
+        work.awaits_topology
+        and condition
+        and condition.reason in BLOCKING_REASONS
     ):
         yield Blocker(
             catalog.TOPOLOGY_FAILED,

@@ -1,0 +1,159 @@
+"""One repair, from its plan to its end."""
+
+from collections.abc import Callable
+from collections.abc import Sequence
+import contextlib
+import dataclasses
+import datetime
+from typing import Any
+
+import tenacity
+
+from magnum_cluster_api_fix.cli import environment
+from magnum_cluster_api_fix.cli import summary
+from magnum_cluster_api_fix.engine import lock
+from magnum_cluster_api_fix.engine.loop import Engine
+from magnum_cluster_api_fix.engine.loop import Hooks
+from magnum_cluster_api_fix.engine.loop import Outcome
+from magnum_cluster_api_fix.engine.loop import Subject
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.plan import Result
+from magnum_cluster_api_fix.model.plan import Step
+from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.rules import wording
+
+_LOOK_EVERY = 5
+_NEVER = datetime.timedelta(days=36500)
+
+
+@dataclasses.dataclass
+class Repair:
+    engine: Engine
+    subject: Subject
+    permissions: Permissions
+    # The cluster's UUID, if it has one.
+    name: str = ""
+    # Where a deletion is among them, the others only lend their steps.
+    only_deletions: bool = False
+    outcome: Outcome = dataclasses.field(default_factory=Outcome)
+    # Why it could not be carried out at all.
+    error: str = ""
+
+    def plan(self) -> None:
+        plan = self.engine.plan(self.subject, self.permissions)
+        self.outcome = Outcome(self.outcome.taken, plan)
+
+    def apply(self, hooks: Hooks) -> None:
+        self.plan()
+        if self.outcome.plan.planned:
+            more = self.engine.run(self.subject, self.permissions, hooks)
+            self.outcome = Outcome(
+                (*self.outcome.taken, *more.taken), more.plan
+            )
+
+    def leave_to_the_controllers(self) -> None:
+        """From now on, only finish what they have emptied."""
+        kept = {g for g in self.permissions.grants if g.flag is Flag.TEARDOWN}
+        self.permissions = Permissions(
+            repair=True,
+            attended=True,
+            older_than=_NEVER,
+            grants=frozenset(kept),
+        )
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        counts = (
+            summary.is_deletion
+            if self.only_deletions
+            else summary.is_requested
+        )
+        return list(filter(counts, self.outcome.plan.verdicts))
+
+    @property
+    def steps(self) -> list[Step]:
+        return [*self.outcome.taken, *self.outcome.plan.steps]
+
+    @property
+    def is_finished(self) -> bool:
+        if self.error or self.verdicts:
+            return False
+        taken = self.outcome.taken
+        return taken[-1].result is Result.DONE if taken else not self.steps
+
+    @property
+    def is_handed_back(self) -> bool:
+        """Whether every step was done, and the controllers have the rest."""
+        taken, left = self.outcome.taken, self.outcome.plan.steps
+        return (
+            not self.error
+            and any(step.stage is Stage.UNBLOCK for step in taken)
+            and all(step.result is Result.DONE for step in taken)
+            and all(step.result is Result.WAITING for step in left)
+        )
+
+    @property
+    def needs_nothing(self) -> bool:
+        """Whether only healthy creates, resizes or upgrades go on."""
+        return not (self.error or self.steps) and all(
+            summary.is_well(v) and not summary.is_deletion(v)
+            for v in self.verdicts
+        )
+
+
+def for_each(
+    app: Any,
+    repairs: Sequence[Repair],
+    do: Callable[[Repair], None],
+    *,
+    go_on: bool,
+) -> None:
+    for repair in repairs:
+        try:
+            do(repair)
+        except Exception as error:
+            # One cluster's trouble must not keep the others from theirs.
+            if not go_on:
+                raise
+            repair.error = environment.diagnose(error)[0]
+            app.complain(f"Cluster {repair.name} failed: {repair.error}")
+
+
+def follow(
+    app: Any,
+    repairs: Sequence[Repair],
+    hooks: Hooks,
+    limit: datetime.timedelta,
+    tell: Callable[[str], None],
+) -> None:
+    """Look again until each has ended, and tell each change."""
+    told: dict[str, str] = {}
+
+    def advance(repair: Repair) -> None:
+        with contextlib.suppress(lock.Busy):
+            repair.apply(hooks)
+        for verdict in repair.verdicts:
+            name = str(verdict.work) if verdict.work.record else "it"
+            code = verdict.blockers[0].cause.code
+            state = f"[{code}] {wording.left(verdict.work)}"
+            if told.get(name) != state:
+                told[name] = state
+                tell(f"Waiting for {name}: {state}")
+
+    def unfinished() -> list[Repair]:
+        return [each for each in repairs if each.verdicts and not each.error]
+
+    def look() -> list[Repair]:
+        for_each(app, unfinished(), advance, go_on=len(repairs) > 1)
+        return unfinished()
+
+    for each in unfinished():
+        each.leave_to_the_controllers()
+    with contextlib.suppress(tenacity.RetryError):
+        tenacity.Retrying(
+            retry=tenacity.retry_if_result(bool),
+            stop=tenacity.stop_after_delay(limit),
+            wait=tenacity.wait_fixed(_LOOK_EVERY),
+        )(look)

@@ -1,0 +1,97 @@
+"""The verdict on every operation in the cloud, from shared reads."""
+
+import argparse
+import dataclasses
+
+from magnum_cluster_api_fix.cli import summary
+from magnum_cluster_api_fix.clients import database
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import readers
+from magnum_cluster_api_fix.decide.plan import decide
+from magnum_cluster_api_fix.engine.conductor import Conductor
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.observe import observer as observers
+from magnum_cluster_api_fix.observe.observer import Depth
+
+
+@dataclasses.dataclass(frozen=True)
+class Survey:
+    # Oldest first.
+    verdicts: list[Verdict]
+    # Why Machines that others are deleting could not be looked for.
+    failures: list[Failure]
+
+
+def take(
+    conductor: Conductor, depth: Depth, project: str | None = None
+) -> Survey:
+    records = conductor.clusters.unfinished()
+    failures = []
+    try:
+        stuck = _with_stuck_machines(conductor)
+    except errors.ServiceError as error:
+        stuck, failures = {}, [error.failure]
+    if stuck:
+        others = [r for r in database.load_all() if r.stack in stuck]
+        everyone = (*conductor.clusters.ours(others), *records)
+        records = list({record.uuid: record for record in everyone}.values())
+    records = [r for r in records if project in (None, r.project_id)]
+    observer = dataclasses.replace(conductor.observer, depth=depth)
+    observer, policy = observer.for_many(records), conductor.policy()
+    verdicts: list[Verdict] = []
+    for record in records:
+        targets = _targets(record, stuck.get(record.stack or "", set()))
+        if targets:
+            snapshot = observer.observe(record, policy, targets, fresh=False)
+            plan = decide(snapshot, Permissions(), conductor.engine.judge)
+            requested = filter(summary.is_requested, plan.verdicts)
+            verdicts += map(summary.with_recorded, requested)
+    return Survey(sorted(verdicts, key=summary.since), failures)
+
+
+def _with_stuck_machines(conductor: Conductor) -> dict[str, set[str]]:
+    """By ``stack_id``, the groups with a Machine that does not go."""
+    kube = conductor.observer.source.kube
+    limit = observers.now() - conductor.policy().stall_after
+    found: dict[str, set[str]] = {}
+    for raw in kube.list_all(kinds.MACHINE, metadata_only=True, cached=True):
+        machine = readers.read_object(kinds.MACHINE, raw)
+        if machine.deleted_at and machine.deleted_at < limit:
+            stack = machine.labels.get(kinds.CLUSTER_LABEL, "")
+            group = machine.labels.get(
+                kinds.GROUP_LABEL, kinds.CONTROL_PLANE_ENTRY
+            )
+            found.setdefault(stack, set()).add(group)
+    return found
+
+
+def _targets(
+    record: ClusterRecord, stuck: set[str]
+) -> list[GroupRecord | None]:
+    targets = record.operations
+    if None in targets:
+        return targets
+    return targets + [
+        group
+        for group in record.groups
+        if group not in targets
+        and (kinds.CONTROL_PLANE_ENTRY if group.is_master else group.name)
+        in stuck
+    ]
+
+
+def matches(verdict: Verdict, arguments: argparse.Namespace) -> bool:
+    cause = verdict.blockers[0].cause
+    return (
+        cause.code in (arguments.cause or [cause.code])
+        and arguments.actor in (None, cause.actor.value)
+        and (
+            not arguments.older_than
+            or summary.age(verdict) >= arguments.older_than
+        )
+    )

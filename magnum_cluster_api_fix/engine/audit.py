@@ -1,0 +1,152 @@
+"""The record of what an operator's command has done, and on which proof."""
+
+from collections.abc import Callable
+from collections.abc import Sequence
+import getpass
+import json
+import logging as std_logging
+import os
+import socket
+from typing import Any
+
+from oslo_log import handlers
+from oslo_log import log as logging
+
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.clients.writes import kubernetes
+from magnum_cluster_api_fix.clients.writes import magnum
+from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.plan import Step
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.observe import observer
+from magnum_cluster_api_fix.rules import text
+
+LOG = logging.getLogger("magnum_cluster_api_fix.audit")
+
+EVENT_TYPE = "magnum.cluster_api_fix.audit"
+SYSLOG_SOCKET = "/dev/log"
+
+_LONGEST_EVENT = 3000
+
+
+def _user() -> str:
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):
+        # A container's user need not have a name.
+        name = f"uid {os.getuid()}"
+    behind = os.environ.get("SUDO_USER")
+    return f"{name} (sudo by {behind})" if behind else name
+
+
+class Auditor:
+    """Each place that fails is reported once, and stops nothing."""
+
+    def __init__(
+        self,
+        kube: Kube,
+        flags: Sequence[str],
+        reason: str,
+        complain: Callable[[str], None],
+        *,
+        with_magnum: bool = True,
+    ) -> None:
+        self._kube, self._complain = kube, complain
+        self._with_magnum = with_magnum
+        self._who = {
+            "user": _user(),
+            "host": socket.gethostname(),
+            "flags": list(flags),
+            "reason": reason,
+        }
+        self.failures: dict[str, str] = {}
+        # These have timed out, and would hold up every step.
+        self._down: set[str] = set()
+
+    def try_again(self) -> None:
+        self._down.clear()
+
+    def __call__(self, step: Step, snapshot: Snapshot) -> None:
+        skipped = [action for action, _ in step.skipped]
+        record = snapshot.record
+        entry = {
+            "time": f"{observer.now():%Y-%m-%dT%H:%M:%SZ}",
+            **self._who,
+            "cluster": record.uuid if record else snapshot.stack or step.owner,
+            "project": snapshot.project_id,
+            "action": step.task.value,
+            "subject": step.subject,
+            "state": step.result.value,
+            "proof": text.redact(step.detail),
+            "changes": [str(a) for a in step.actions if a not in skipped],
+            "stays": list(step.stays),
+        }
+        self._to_the_log(json.dumps(entry))
+        self._try(
+            "as a Kubernetes Event", lambda: self._event(step, snapshot, entry)
+        )
+        if self._with_magnum:
+            self._try(
+                "as a notification",
+                lambda: magnum.notify_of(EVENT_TYPE, entry),
+            )
+
+    def _to_the_log(self, line: str) -> None:
+        logger = LOG.logger
+        logger.setLevel(logging.INFO)
+        if not logger.handlers:
+            handler = handlers.OSSysLogHandler()
+            handler.setFormatter(std_logging.Formatter("%(name)s %(message)s"))
+            logger.addHandler(handler)
+        LOG.info("%s", line)
+        # The C library drops the line in silence.
+        if not os.path.exists(SYSLOG_SOCKET):
+            self._report("in the system's log", f"there is no {SYSLOG_SOCKET}")
+
+    def _event(
+        self, step: Step, snapshot: Snapshot, entry: dict[str, Any]
+    ) -> None:
+        message = json.dumps(entry)
+        kubernetes.record_event(
+            self._kube,
+            _object_of(step, snapshot, entry["cluster"]),
+            step.task.value.title().replace("-", ""),
+            text.shorten(message, _LONGEST_EVENT),
+            entry["time"],
+        )
+
+    def _try(self, place: str, write: Callable[[], None]) -> None:
+        try:
+            if place not in self._down:
+                write()
+        except errors.ServiceError as error:
+            if error.failure.problem is Problem.DOWN:
+                self._down.add(place)
+            self._report(place, str(error))
+
+    def _report(self, place: str, why: str) -> None:
+        if place not in self.failures:
+            self.failures[place] = f"Not recorded {place}: {why}."
+            self._complain(self.failures[place])
+
+
+def _object_of(step: Step, snapshot: Snapshot, cluster: str) -> KubeObject:
+    """An Event may be about an object that has gone."""
+    for action in step.actions:
+        if isinstance(
+            action,
+            actions.DeleteObject
+            | actions.RemoveFinalizers
+            | actions.Annotate
+            | actions.Unpause
+            | actions.SetDrainTimeout,
+        ):
+            return action.obj
+    name = snapshot.stack or cluster or "unknown"
+    return snapshot.cluster or KubeObject(
+        kinds.CLUSTER, name, snapshot.namespace
+    )

@@ -1,0 +1,39 @@
+"""Telling Magnum's rounds of polls apart, so that each shares its reads."""
+
+import threading
+import time
+
+from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.engine.clusters import Clusters
+from magnum_cluster_api_fix.observe.observer import Observer
+
+# Magnum's period is ten seconds.
+_LONGEST_ROUND = 20
+
+
+class Rounds:
+    """A round is over when a cluster comes for the second time."""
+
+    def __init__(self, clusters: Clusters, observer: Observer) -> None:
+        self._clusters, self._alone = clusters, observer
+        self._lock = threading.Lock()
+        self._shared = observer
+        self._due: set[str] = set()
+        self._served: set[str] = set()
+        self._began = float("-inf")
+
+    def observer_for(self, uuid: str) -> Observer:
+        """For the look before the lock. At worst a change waits a round."""
+        with self._lock:
+            now = time.monotonic()
+            if uuid in self._served or now - self._began > _LONGEST_ROUND:
+                due = [
+                    record
+                    for record in self._clusters.unfinished()
+                    if record.in_progress and not status.has_other_work(record)
+                ]
+                self._shared = self._alone.for_many(due)
+                self._due = {record.uuid for record in due}
+                self._served, self._began = set(), now
+            self._served.add(uuid)
+            return self._shared if uuid in self._due else self._alone
