@@ -1,3 +1,3 @@
-"""Deletions that finish, for Magnum's Cluster API driver."""
+"""Operations that finish or say why not, for Magnum's Cluster API driver."""
 
 __version__ = "0.1.0"

@@ -17,14 +17,14 @@ _OPTIONS = [
     cfg.BoolOpt(
         "wait_for_machines",
         default=True,
-        help="Keep a node group's row until its machines and servers are "
-        "gone. If false, the row goes as soon as the topology entry and the "
+        help="Keep a node group's record until its machines and servers are "
+        "gone. If false, the record goes as soon as the topology entry and the "
         "MachineDeployment have, while servers may still run.",
     ),
     cfg.BoolOpt(
         "verify_servers",
         default=True,
-        help="Ask Nova that no server is left before a row goes. If false, "
+        help="Ask Nova that no server is left before a record goes. If false, "
         "Kubernetes alone decides, and a cluster that was moved to another "
         "management cluster counts as deleted.",
     ),
@@ -42,8 +42,9 @@ _OPTIONS = [
         default=1800,
         min=0,
         max=_YEAR,
-        help="Seconds after which a deletion is reported as slow and the "
-        "cloud is asked for causes. It goes on regardless.",
+        help="Seconds after which a deletion, or a create, resize or upgrade "
+        "in which nothing moves, is reported as stalled. It goes on "
+        "regardless.",
     ),
     cfg.IntOpt(
         "drain_timeout",

@@ -24,8 +24,7 @@ _COLOURS = {
 
 
 def changes(step: Step) -> list[str]:
-    skipped = [action for action, _ in step.skipped]
-    return [text.printable(str(a)) for a in step.actions if a not in skipped]
+    return [text.printable(str(action)) for action in step.unskipped]
 
 
 def stays(steps: Iterable[Step]) -> list[str]:

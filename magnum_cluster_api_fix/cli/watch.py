@@ -136,7 +136,7 @@ def run(app: Any, arguments: argparse.Namespace) -> int:
     launcher = service.ServiceLauncher(cfg.CONF, restart_method="mutate")
     launcher.launch_service(Watcher(runtime, arguments, auditor))
     LOG.info(
-        "Watching deletions; repairs are %s.",
+        "Watching operations; repairs are %s.",
         "on" if arguments.repair else "off",
     )
     launcher.wait()
@@ -146,7 +146,10 @@ def run(app: Any, arguments: argparse.Namespace) -> int:
 def _check_address(host: str, port: int) -> None:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server((host, port), family=family).close()
+        # Without listening, so that no client takes this for the server.
+        with socket.socket(family) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((host, port))
     except OSError as error:
         raise outcome.UsageError(
             f"Cannot serve metrics on {host} port {port}: {error.strerror}."

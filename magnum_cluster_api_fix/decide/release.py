@@ -258,6 +258,8 @@ class Planner:
         if self._nova_knows(obj) or self._is_vouched_for:
             return None
         why = "No cloud confirms that its infrastructure is gone."
+        if not self._snapshot.cloud.found:
+            why += " Give --os-cloud."
         if not self._snapshot.cloud_sees_project:
             why = (
                 "Nothing shows that this credential can see the machines' "

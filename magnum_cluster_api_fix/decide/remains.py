@@ -170,10 +170,7 @@ def reads(deletion: Deletion) -> Iterator[Api]:
             yield Api.SERVER_GROUPS
         if deletion.group is None and record.user_id:
             yield Api.CREDENTIALS
-        # Last, as a load balancer's port may use one.
-        if deletion.group is None and all(
-            b.is_going for b in deletion.balancers
-        ):
+        if deletion.group is None:
             yield Api.SECURITY_GROUPS
 
 

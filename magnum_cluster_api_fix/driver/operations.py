@@ -1,6 +1,7 @@
 """Upstream's create, resize and upgrade, kept from touching a deletion."""
 
 from collections.abc import Callable
+import contextlib
 import dataclasses
 from http import HTTPStatus
 from typing import Any
@@ -117,12 +118,7 @@ class Operation:
         if self._untouched(unless_expired=True) is None:
             return
         try:
-            with self.conductor.locks.hold(uuid, self.lock_timeout) as lease:
-                self._expire_old_requests()
-                record = self._untouched()
-                if record is not None:
-                    operation(record)
-                was_held = record is None or lease.is_still_held()
+            self._under_the_lock(operation)
         except Exception as error:
             # Magnum would write the error over the stamp.
             if self._untouched() is None:
@@ -134,9 +130,26 @@ class Operation:
             if stamp.parse(str(error)):
                 raise exception.Invalid(f"Failed: {error}") from error
             raise
-        if record is not None and not was_held:
-            self._undo_if_deleted(record)
         self._untouched()
+
+    def _under_the_lock(
+        self, operation: Callable[[ClusterRecord], None]
+    ) -> None:
+        locks, uuid = self.conductor.locks, self.cluster.uuid
+        with (
+            contextlib.ExitStack() as afterwards,
+            locks.hold(uuid, self.lock_timeout) as lease,
+        ):
+            self._expire_old_requests()
+            record = self._untouched()
+            if record is None:
+                return
+            try:
+                operation(record)
+            finally:
+                # Also after an error, which may follow upstream's write.
+                if not lease.is_still_held():
+                    afterwards.callback(self._undo_if_deleted, record)
 
     def _undo_if_deleted(self, record: ClusterRecord) -> None:
         """The lock's new holder may have ended a deletion meanwhile."""

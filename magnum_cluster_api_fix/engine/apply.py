@@ -241,7 +241,9 @@ def _log(step: Step) -> None:
     for left in step.stays:
         LOG.warning("%s leaves behind %s.", subject, text.printable(left))
     level = logging.WARNING if step.task is Task.EXPIRE else logging.INFO
-    said = "; ".join(map(str, step.actions))
+    said = "; ".join(map(str, step.unskipped))
+    if not said:
+        return
     if step.task is Task.SET_STATUS and isinstance(
         write := step.actions[0], actions.SetStatus
     ):

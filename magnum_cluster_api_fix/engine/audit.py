@@ -71,7 +71,6 @@ class Auditor:
         self._down.clear()
 
     def __call__(self, step: Step, snapshot: Snapshot) -> None:
-        skipped = [action for action, _ in step.skipped]
         record = snapshot.record
         entry = {
             "time": f"{observer.now():%Y-%m-%dT%H:%M:%SZ}",
@@ -82,7 +81,7 @@ class Auditor:
             "subject": step.subject,
             "state": step.result.value,
             "proof": text.redact(step.detail),
-            "changes": [str(a) for a in step.actions if a not in skipped],
+            "changes": list(map(str, step.unskipped)),
             "stays": list(step.stays),
         }
         self._to_the_log(json.dumps(entry))

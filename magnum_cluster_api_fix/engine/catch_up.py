@@ -63,10 +63,9 @@ class CatchUp:
         going: list[Resource] = [
             action.resource
             for step in done
-            for action in step.actions
+            for action in step.unskipped
             if isinstance(action, actions.DeleteResource)
             and action.resource.api in _DELETED_IN_THE_BACKGROUND
-            and action not in [skipped for skipped, _ in step.skipped]
         ]
         told: set[str] = set()
 

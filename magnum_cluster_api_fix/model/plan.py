@@ -90,6 +90,11 @@ class Step:
     def key(self) -> tuple[Task, str]:
         return self.task, self.subject
 
+    @property
+    def unskipped(self) -> list[Action]:
+        skipped = [action for action, _ in self.skipped]
+        return [action for action in self.actions if action not in skipped]
+
 
 @dataclasses.dataclass(frozen=True)
 class Plan:

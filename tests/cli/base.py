@@ -79,7 +79,8 @@ class CommandTestCase(base.DeletionTestCase):
             "output", content.text_content(done.stdout + done.stderr)
         )
         self.assertNotIn("Traceback", done.stderr)
-        self.assertEqual(code, done.returncode)
+        codes = code if isinstance(code, tuple) else (code,)
+        self.assertIn(done.returncode, codes)
         return Result(done.returncode, done.stdout, done.stderr)
 
     def _during_a_pause(self):
@@ -110,9 +111,10 @@ class CommandTestCase(base.DeletionTestCase):
             {name: g.status for name, g in cluster.groups().items()},
         )
 
-    def cloud_entry(self, project=keystone.PROJECT):
+    def cloud_entry(self, project=keystone.PROJECT, admin=False):
         identity = self.lab.cloud.identity
-        made = identity.create_credential(identity.login(project), "spare")
+        token = identity.login(project, admin)
+        made = identity.create_credential(token, "spare")
         return {
             "auth_type": "v3applicationcredential",
             "region_name": "RegionOne",

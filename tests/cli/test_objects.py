@@ -17,7 +17,11 @@ class ObjectTest(base.CommandTestCase):
         config["contexts"].insert(0, {"name": "other", "context": {}})
         config["current-context"] = "other"
         self.kubeconfig = self.saved_on_windows("kubeconfig", config)
-        clouds = {"lab": self.cloud_entry(), "other": {"auth": {}}}
+        clouds = {
+            "lab": self.cloud_entry(),
+            "admin": self.cloud_entry(admin=True),
+            "other": {"auth": {}},
+        }
         self.clouds = self.saved_on_windows("clouds.yaml", {"clouds": clouds})
 
     def on(self, stuck, command, *arguments, code, target=None):
@@ -118,7 +122,9 @@ class ObjectTest(base.CommandTestCase):
         self.on(stuck, "repair", "--delete-servers", *flags, code=1)
         self.assertIsNotNone(self.get(stuck))
         self.lab.cloud.delete_server(self.lab.cloud.servers[namesake.id])
-        self.on(stuck, "repair", "--os-cloud", "lab", *NOW, code=0)
+        # Nothing shows that this member's project is the machine's.
+        self.on(stuck, "repair", "--os-cloud", "lab", *NOW, code=1)
+        self.on(stuck, "repair", "--os-cloud", "admin", *NOW, code=0)
         self.assertIsNone(self.get(stuck))
 
     def test_cloud_refuses(self):

@@ -30,6 +30,7 @@ class ListTest(base.CommandTestCase):
             rows = self.command("list", "-f", "json", code=1).json
             return rows, self.lab.kube.audit.counts()
 
+        self.draining()
         failed = self.seed()
         failed.set_group(GROUP, status="DELETE_FAILED")
         self.backdate(failed, GROUP, hours=3)
@@ -53,7 +54,7 @@ class ListTest(base.CommandTestCase):
         for _ in range(2):
             self.draining()
         rows, many = listed()
-        self.assertEqual((5, few), (len(rows), many))
+        self.assertEqual((6, few), (len(rows), many))
 
     def test_names_stay_text(self):
         cluster = self.seed(name="=cmd|' /C calc'!A0")
@@ -67,7 +68,7 @@ class ListTest(base.CommandTestCase):
         self.assertIn("Magnum node group @[red]x $(reboot)\n", shown)
         self.assertNotIn("\x1b", shown)
         self.assertEqual(
-            ["repair", cluster.uuid, cluster.group(name).uuid, "--apply"],
+            ["repair", cluster.uuid, cluster.group(name).uuid],
             shlex.split(shown.splitlines()[-1])[3:],
         )
 
@@ -91,12 +92,6 @@ class ExplainTest(base.CommandTestCase):
         )
         for name, cause, marked, ending in (
             (
-                "missing-deployment",
-                "drain-blocked",
-                {"Machine"},
-                "--skip-drain",
-            ),
-            (
                 "parent-gone",
                 "openstack-cluster-missing",
                 {"OpenStackMachine"},
@@ -108,6 +103,13 @@ class ExplainTest(base.CommandTestCase):
             *found, words = self.explain(incidents.SCENARIOS[name](self.lab))
             self.assertEqual([cause, marked], found)
             self.assertEqual([ending, "--apply"], words[-2:])
+        # The tenant should act, so no override is offered.
+        budget = incidents.missing_deployment(self.lab)
+        show = ["openstack", "coe", "nodegroup", "show", budget.cluster.uuid]
+        self.assertEqual(
+            ("drain-blocked", {"Machine"}, [*show, GROUP]),
+            self.explain(budget),
+        )
         locked = incidents.cloud_refuses(self.lab)
         (server,) = locked.cluster.servers(GROUP)
         self.assertEqual(

@@ -158,7 +158,10 @@ class FlagsTest(base.CommandTestCase):
     def test_cluster_gone_first(self):
         cluster = incidents.parent_gone(self.lab, "Cluster").cluster
         ids = [w for s in cluster.servers() for w in ("--delete-server", s.id)]
-        self.repair(cluster, *ids, *NOW, code=0)
+        refused = self.repair(cluster, *ids, *NOW, code=1)
+        self.assertEqual([], cluster.servers())
+        self.assertIn("add --teardown", refused.details("refused"))
+        self.repair(cluster, "--teardown", "--apply", code=0)
         self.assert_cluster_deleted(cluster)
 
     def test_unpause(self):
@@ -167,13 +170,13 @@ class FlagsTest(base.CommandTestCase):
         refused = self.repair(cluster, "--delete-servers", *NOW, code=1)
         self.assertIn("add --unpause", refused.details("refused"))
         self.assertEqual(before, self.state(cluster))
-        self.repair(cluster, "--unpause", "--apply", code=1)
+        self.repair(cluster, "--unpause", "--apply", code=0)
         self.lab.run()
         self.assert_group_deleted(cluster)
 
     def test_skip_drain(self):
         cluster = incidents.missing_deployment(self.lab).cluster
-        self.repair(cluster, "--skip-drain", "--apply", code=1)
+        self.repair(cluster, "--skip-drain", "--apply", code=0)
         (other,) = cluster.objects("Machine", "default-worker")
         self.assertEqual(
             [], [k for k in meta.annotations(other) if "drain" in k]
@@ -189,7 +192,7 @@ class FlagsTest(base.CommandTestCase):
         self.lab.run()
         wrong = self.repair(cluster, "--lift-hook", "back", "--apply", code=1)
         self.assertIn(("lift-hook", "back"), wrong.steps("refused"))
-        self.repair(cluster, "--lift-hook", "backup", "--apply", code=1)
+        self.repair(cluster, "--lift-hook", "backup", "--apply", code=0)
         self.lab.run()
         self.assert_group_deleted(cluster)
 
@@ -242,7 +245,7 @@ class FlagsTest(base.CommandTestCase):
         self.saved_on_windows("clouds.yaml", {"clouds": entries})
         right = self.command(
             *("-vvv", "repair", cluster.uuid, "--credential", path, "--apply"),
-            code=1,
+            code=0,
         )
         secret = entries["ours"]["auth"]["application_credential_secret"]
         self.assertNotIn(secret, right.out + right.err)

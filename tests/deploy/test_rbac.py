@@ -161,6 +161,6 @@ class TestCommand(RolesTestCase):
         cluster.delete()
         self.lab.kube.force_remove("Cluster", cluster.stack_id)
         self.lab.kube.audit.clear()
-        self.repair(cluster, *cli.NOW, code=0)
+        self.repair(cluster, "--teardown", "--apply", code=0)
         self.assert_cluster_deleted(cluster)
         self.assert_all_used("repair")

@@ -10,7 +10,7 @@ from magnum_cluster_api_fix.cli import main
 from magnum_cluster_api_fix.cli import metrics
 from magnum_cluster_api_fix.cli import outcome
 from magnum_cluster_api_fix.model import verdict
-from magnum_cluster_api_fix.rules import catalog
+from magnum_cluster_api_fix.model import work
 from tests import base
 from tests.deploy import overlays
 
@@ -66,7 +66,8 @@ class TestAlerts(testtools.TestCase):
         super().setUp()
         (document,) = overlays.documents("watch/alerts.yaml")
         (group,) = document["groups"]
-        self.queries = " ".join(rule["expr"] for rule in group["rules"])
+        self.rules = group["rules"]
+        self.queries = " ".join(rule["expr"] for rule in self.rules)
 
     def assert_among(self, known, named):
         self.assertNotEqual([], named)
@@ -79,11 +80,16 @@ class TestAlerts(testtools.TestCase):
         ]
         self.assert_among(exported, re.findall(r"magnum_\w+", self.queries))
 
-    def test_each_cause_exists(self):
-        causes = [
-            value.code
-            for value in vars(catalog).values()
-            if isinstance(value, verdict.Cause)
-        ]
-        choices = re.findall(r'cause[=!]~"(.*?)"', self.queries)
-        self.assert_among(causes, "|".join(choices).split("|"))
+    def test_each_label_value_exists(self):
+        known = [each.value for each in (*verdict.Actor, *work.Operation)]
+        self.assert_among(known, re.findall(r'="(.*?)"', self.queries))
+
+    def test_only_the_operators_causes_page_and_name_the_cluster(self):
+        rules = [r for r in self.rules if "stuck_operation" in r["expr"]]
+        self.assertNotEqual([], rules)
+        for rule in rules:
+            self.assertEqual(
+                'actor="operator"' in rule["expr"],
+                rule["labels"]["severity"] != "info",
+            )
+            self.assertIn("cluster_name", rule["annotations"]["summary"])

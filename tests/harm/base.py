@@ -73,17 +73,6 @@ class HarmTestCase(base.CommandTestCase):
         rows = self.command("check", "-f", "json", code=code).json
         return {row["check"]: row["result"] for row in rows}.get(name)
 
-    def application_credential(self, project, admin=False):
-        """Return an entry for a clouds.yaml."""
-        identity = self.lab.cloud.identity
-        made = identity.create_credential(identity.login(project, admin), "x")
-        entry = self.cloud_entry()
-        entry["auth"].update(
-            application_credential_id=made.id,
-            application_credential_secret=made.secret,
-        )
-        return entry
-
     def set_condition(self, obj, *fields, **more):
         """Report a condition, as the object's controller would."""
         status = self.lab.controllers.layout.with_condition(

@@ -10,9 +10,9 @@ class CredentialTest(base.HarmTestCase):
         name = f"{cluster.stack_id}-cloud-config"
         return self.lab.kube.get("Secret", name)["data"]
 
-    def offer(self, cluster, entry, *flags):
+    def offer(self, cluster, entry, *flags, code=1):
         path = self.saved_on_windows("clouds.yaml", {"clouds": {"x": entry}})
-        return self.repair(cluster, "--credential", path, *flags, code=1)
+        return self.repair(cluster, "--credential", path, *flags, code=code)
 
     def assert_refused(self, cluster, entry):
         before = self.secret(cluster)
@@ -21,7 +21,7 @@ class CredentialTest(base.HarmTestCase):
         self.assertIn("set-credential", dict(result.steps("refused")))
 
     def admin(self):
-        return self.application_credential(keystone.PROJECT, admin=True)
+        return self.cloud_entry(keystone.PROJECT, admin=True)
 
     def test_admins_credential_is_refused_if_the_cluster_lives_on(self):
         cluster, _ = self.draining()
@@ -58,7 +58,7 @@ class CredentialTest(base.HarmTestCase):
         plan = self.offer(cluster, entry)
         for word in ("read", "valid"):
             self.assertIn(word, plan.details("planned"))
-        self.offer(cluster, entry, "--apply")
+        self.offer(cluster, entry, "--apply", code=0)
         self.assertNotEqual(before, self.secret(cluster))
 
     def test_secret_of_another_cluster_with_that_stack_id_is_not_written(self):

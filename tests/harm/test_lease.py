@@ -63,11 +63,21 @@ class LeaseTest(base.HarmTestCase):
         self.lab.magnum.poll()
         self.assertNotIn(GROUP, self.cluster.entries())
 
-    def test_lease_lost_during_upstreams_call_fails_the_request(self):
+    def test_lease_lost_during_upstreams_call_is_left_to_its_holder(self):
         self.just_before(
             upstream_utils, "validate_cluster", lambda: self.renew(60, 0)
         )
-        self.assertRaisesRegex(
-            Exception, "lock|Lease", self.cluster.resize, GROUP, 2
-        )
+        self.cluster.resize(GROUP, 2)
+        self.assertIn("was lost during a change", " ".join(self.warnings()))
         self.assertEqual(OTHER, self.holder())
+
+    def test_group_deleted_while_the_lease_was_lost_keeps_no_entry(self):
+        def overtake():
+            self.lab.kube.delete("Lease", self.name)
+            self.cluster.group(GROUP).destroy()
+
+        self.just_before(upstream_utils, "validate_cluster", overtake)
+        self.cluster.resize(GROUP, 2)
+        self.lab.run()
+        self.assertNotIn(GROUP, self.cluster.entries())
+        self.assertEqual([], self.cluster.servers(GROUP))

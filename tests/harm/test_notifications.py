@@ -47,7 +47,16 @@ class NotificationTest(base.HarmTestCase):
                 message["payload"]["target"]["id"],
             )
             for message in messages
+            if message["event_type"].startswith("magnum.cluster.")
         )
+
+    def audited(self):
+        messages = map(json.loads, self.messages.read_text().splitlines())
+        return [
+            (message["payload"]["action"], message["payload"]["cluster"])
+            for message in messages
+            if message["event_type"] == "magnum.cluster_api_fix.audit"
+        ]
 
     def with_only_records_left(self):
         cluster = self.seed(groups={})
@@ -71,6 +80,7 @@ class NotificationTest(base.HarmTestCase):
         self.assertEqual(
             [("magnum.cluster.delete", "success", cluster.uuid)], self.sent()
         )
+        self.assertEqual([("finish-row", cluster.uuid)], self.audited())
 
     def test_watch(self):
         deleted = self.with_only_records_left()
@@ -88,4 +98,21 @@ class NotificationTest(base.HarmTestCase):
                 ("magnum.cluster.update", "success", shrunk.uuid),
             ],
             self.sent(),
+        )
+        for cluster in (deleted, shrunk):
+            self.assertIn(("finish-row", cluster.uuid), self.audited())
+
+    def test_read_only_watch_writes_and_sends_nothing(self):
+        cluster = self.seed()
+        cluster.add_group_row("empty", status="DELETE_FAILED")
+        self.lab.kube.audit.clear()
+        metrics = self.watch_one_round("--read-only", config=[self.conf])
+        self.assertIn('cause="nothing-left"', metrics)
+        self.assertEqual(
+            ("DELETE_FAILED", "", {"get", "list"}),
+            (
+                cluster.group("empty").status,
+                self.messages.read_text(),
+                {verb for verb, _ in self.lab.kube.audit.requests()},
+            ),
         )

@@ -102,5 +102,7 @@ class ReasonTest(base.HarmTestCase):
         cluster = incidents.paused_bastion(self.lab).cluster
         self.lab.magnum.poll()
         self.assertEqual("paused", self.cause(cluster))
-        self.assertRegex(self.reason(cluster), "(?i)contact .*operator")
-        self.assertNotIn("--unpause", self.reason(cluster))
+        self.assertIn(
+            "Contact the operator and quote the code paused.",
+            self.reason(cluster),
+        )

@@ -50,12 +50,12 @@ class ReleaseTestCase(base.HarmTestCase):
             for finalizer in obj["metadata"].get("finalizers", [])
         ]
 
-    def plan_and_apply(self, cluster, *flags):
+    def plan_and_apply(self, cluster, *flags, code=1):
         """Look at the plan first, which says more than an exit code."""
         plan = self.repair(cluster, *flags, "--older-than", "0", code=1)
         step = ("release", f"{OS_CLUSTER} {cluster.names(OS_CLUSTER)[0]}")
         self.assertNotIn(step, plan.steps("planned"))
-        self.repair(cluster, *flags, *NOW, code=1)
+        self.repair(cluster, *flags, *NOW, code=code)
         self.assertEqual(
             [meta.FINALIZERS[OS_CLUSTER]], self.finalizers(cluster, OS_CLUSTER)
         )
@@ -120,14 +120,14 @@ class OpenStackClusterTest(ReleaseTestCase):
         held.provisioning_status = "ACTIVE"
         clouds = {"clouds": {"new": self.cloud_entry()}}
         path = self.saved_on_windows("clouds.yaml", clouds)
-        self.plan_and_apply(cluster, "--credential", path)
+        self.plan_and_apply(cluster, "--credential", path, code=0)
         self.assert_controllers_finish(cluster)
 
     def test_after_a_pause_the_provider_cleans_up(self):
         cluster, held = self.with_busy_load_balancer()
         cluster.pause()
         held.provisioning_status = "ACTIVE"
-        self.plan_and_apply(cluster, "--unpause")
+        self.plan_and_apply(cluster, "--unpause", code=0)
         self.assert_controllers_finish(cluster)
 
 
@@ -203,8 +203,8 @@ class BlindCredentialTest(base.HarmTestCase):
 
     def test_server_that_is_known_by_its_id(self):
         stuck = foreign_incidents.cloud_refuses(self.lab)
-        blind = self.application_credential("another")
-        admin = self.application_credential("another", admin=True)
+        blind = self.cloud_entry("another")
+        admin = self.cloud_entry("another", admin=True)
         for entry in (blind, admin):
             self.release(stuck, entry, code=1)
             self.assertTrue(self.exists(stuck))
@@ -217,8 +217,8 @@ class BlindCredentialTest(base.HarmTestCase):
         cloud = self.lab.cloud
         server = cloud.add_server(stuck.server_name, keystone.PROJECT)
         cloud.add_server("unrelated", "another")
-        blind = self.application_credential("another")
-        admin = self.application_credential("another", admin=True)
+        blind = self.cloud_entry("another")
+        admin = self.cloud_entry("another", admin=True)
         for entry in (blind, admin):
             self.release(stuck, entry, code=1)
             self.assertTrue(self.exists(stuck))
@@ -235,7 +235,7 @@ class SkipDrainTest(base.HarmTestCase):
             cluster.delete_group(GROUP)
             self.lab.run()
             plan = self.repair(cluster, "--skip-drain", code=1)
-            self.repair(cluster, "--skip-drain", "--apply", code=1)
+            self.repair(cluster, "--skip-drain", "--apply", code=0)
             (machine,) = cluster.objects("Machine", GROUP)
             self.assertEqual(
                 (skips_volumes, skips_volumes),

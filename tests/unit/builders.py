@@ -158,10 +158,10 @@ def cloud(*found, down=(), forbidden=(), unread=(), **fields):
 
 
 def snapshot(of, *objects, **fields):
-    """Of a cluster's deletions, with a live Cluster and an empty cloud."""
+    """Of a cluster's operations, with a live Cluster and an empty cloud."""
     defaults = {
         "record": of,
-        "subjects": frozenset((each or of).uuid for each in of.deletions),
+        "subjects": frozenset((each or of).uuid for each in of.operations),
         "stack": of.stack,
         "project_id": of.project_id,
         "cluster": cluster(),

@@ -57,7 +57,10 @@ class Proofs:
             checks = self._abandon(action)
         else:
             check = getattr(self, type(action).__name__)
-            checks = (("a request", self.was_asked), *check(action))
+            checks = [*check(action)]
+            # These also help a scale-down, and a Machine that others delete.
+            if not isinstance(action, actions.Annotate | actions.Unpause):
+                checks.append(("a request", self.was_asked))
         return [name for name, holds in checks if not holds]
 
     def _abandon(self, action):
@@ -172,7 +175,7 @@ class Proofs:
             yield from self._all_read(Api.PORTS, Api.TRUNKS)
 
     def Annotate(self, action):
-        yield from self._in_repair(action.obj)
+        yield "its own object", not self.seen.name_taken
         yield "terminating", action.obj.terminating
         if None in action.annotations.values():
             yield "its name", self.allowed.allows(Flag.LIFT_HOOK, "a")

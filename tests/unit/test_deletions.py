@@ -13,6 +13,7 @@ from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.snapshot import Policy
+from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.model.work import State
 from tests.unit import builders as b
 from tests.unit import tables
@@ -256,7 +257,11 @@ def outcome(snapshot):
     for task in (Task.START, Task.EXPIRE, Task.FINISH):
         if task in tasks:
             return task.name.lower()
-    idle = plan.verdicts[0].work.state in (State.NOT_REQUESTED, State.FAILED)
+    work = plan.verdicts[0].work
+    idle = work.operation is not Operation.DELETE or work.state in (
+        State.NOT_REQUESTED,
+        State.FAILED,
+    )
     return "leave" if idle else "wait"
 
 

@@ -70,9 +70,9 @@ class InventoryTest(tables.TableTestCase):
 
     def test_evidence_without_the_openstack_cluster(self):
         def evidence(*found):
-            return inventory.evidence(
-                b.of_cluster(cloud=b.cloud(*found)), found[0]
-            )
+            snapshot = b.of_cluster(cloud=b.cloud(*found))
+            shown = inventory.evidence(snapshot, found[0])
+            return shown and shown.value
 
         self.check(
             evidence,

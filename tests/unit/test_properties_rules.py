@@ -144,7 +144,7 @@ class RulesTestCase(testtools.TestCase):
             self.assertEqual(ASKED_AT, stamp.parse(reason))
             self.assertIn(f"[{verdict.blockers[0].cause.code}]", reason)
             self.assertIn("Next step (", reason)
-            self.assert_storable(wording.deleting_groups([verdict] * 2))
+            self.assert_storable(wording.of_groups([verdict] * 2))
         return spoke
 
 

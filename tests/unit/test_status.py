@@ -1,6 +1,7 @@
 """The status of a cluster whose node groups change."""
 
 import dataclasses
+import re
 
 from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.model import actions
@@ -20,9 +21,10 @@ BUSY, DONE, FAILED = "UPDATE_IN_PROGRESS", "UPDATE_COMPLETE", "UPDATE_FAILED"
 OLD_FAILURE = wording.failed_groups([b.group("green")], recently=False)
 NEW_FAILURE = wording.failed_groups([b.group("green")], recently=True)
 NO_CLUSTER = wording.no_cluster_object()
+GOES_ON = dict.fromkeys(("green", "name"), (BUSY, "in-progress"))
 
 
-def green(state, minutes=60):
+def green(state, minutes=20):
     return b.group("green", state, None, changed_at=b.ago(minutes))
 
 
@@ -71,7 +73,7 @@ POLLS = {
         saved(),
         {},
     ),
-    "a resize goes on": (seen(green(BUSY)), saved(), {}),
+    "a resize goes on": (seen(green(BUSY)), saved(), GOES_ON),
     "a resize ends": (
         seen(green(BUSY)),
         saved(green=COMPLETE, name=COMPLETE),
@@ -82,21 +84,30 @@ POLLS = {
         saved(green=COMPLETE),
         {"green": (DONE, None)},
     ),
-    "nor with an old failure": (seen(green(FAILED)), saved(), {}),
+    "nor with an old failure": (
+        seen(green(FAILED)),
+        saved(),
+        {"name": GOES_ON["name"]},
+    ),
     "upstream completes too early": (
         seen(green(BUSY)),
         saved(name=COMPLETE),
-        {},
+        GOES_ON,
     ),
     "a resize without a Cluster": (
         seen(green(BUSY), cluster=None),
         None,
-        {"green": (BUSY, NO_CLUSTER), "name": (BUSY, NO_CLUSTER)},
+        dict.fromkeys(GOES_ON, (BUSY, "cluster-missing")),
     ),
     "the Cluster cannot be read": (
-        seen(green(BUSY), cluster=None, cluster_read=False),
+        seen(
+            green(BUSY),
+            cluster=None,
+            cluster_read=False,
+            failures=(b.failure(kinds.CLUSTER),),
+        ),
         None,
-        {},
+        dict.fromkeys(GOES_ON, (BUSY, "service-down")),
     ),
     "no entry": (
         seen(green(BUSY), topology=Topology()),
@@ -106,7 +117,7 @@ POLLS = {
     "no entry yet": (
         seen(green("CREATE_IN_PROGRESS", 1), topology=Topology()),
         saved(),
-        {},
+        {**GOES_ON, "green": ("CREATE_IN_PROGRESS", "in-progress")},
     ),
     "upstream raises": (
         seen(green(BUSY)),
@@ -134,6 +145,12 @@ POLLS = {
 }
 
 
+def gist(reason):
+    """Of the reason of a create or resize, only its code."""
+    found = re.match(r"(?:Creating|Resizing).*?\[([a-z-]+)\]", reason or "")
+    return found[1] if found else reason
+
+
 class StatusTest(tables.TableTestCase):
     def written(self, snapshot, upstream):
         plan = b.plan(snapshot)
@@ -145,7 +162,7 @@ class StatusTest(tables.TableTestCase):
         writes = [
             s.actions[0] for s in plan.planned if s.task is Task.SET_STATUS
         ]
-        return {w.record.name: (w.status, w.reason) for w in writes}
+        return {w.record.name: (w.status, gist(w.reason)) for w in writes}
 
     def test_polls(self):
         self.check(self.written, POLLS)

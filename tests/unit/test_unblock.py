@@ -2,12 +2,14 @@
 
 import dataclasses
 
+from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Offer
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.rules import wording
 from tests.unit import builders as b
 from tests.unit import tables
 
@@ -154,9 +156,17 @@ class UnblockTest(tables.TableTestCase):
         def decided(snapshot, flags):
             plan = b.plan(snapshot, b.repair(*flags))
             lacks = {g.flag.value for step in plan.steps for g in step.lacks}
-            return b.writes(plan.planned), sorted(lacks)
+            writes = b.writes(plan.planned, actions.Annotate, actions.Unpause)
+            return writes, sorted(lacks)
 
         self.check(decided, STEPS)
+
+    def test_tenant_is_told_of_an_override(self):
+        plan = b.plan(machine(), b.repair(Flag.SKIP_DRAIN))
+        told = plan.planned[0].actions[-1]
+        self.assertEqual(
+            f"{told.record.reason} {wording.DRAIN_SKIPPED}", told.reason
+        )
 
     def test_credentials(self):
         def is_written(snapshot, offers, words):

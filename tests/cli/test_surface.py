@@ -21,6 +21,7 @@ from lab import incidents
 from lab import processes
 from lab import shared
 from magnum_cluster_api_fix import rules
+from magnum_cluster_api_fix.cli import options
 from magnum_cluster_api_fix.model import stamp
 from tests.cli import base
 from tests.functional.base import GROUP
@@ -48,6 +49,11 @@ _SUBJECT = {
     **dict.fromkeys(("--object", "-n", "--namespace", "--os-cloud")),
     **dict.fromkeys(("--kubeconfig", "--context")),
 }
+_FILTERS = {
+    **dict.fromkeys(("--project", "--actor", "--older-than")),
+    "--cause": [],
+    "--all": False,
+}
 FLAGS = {
     "": {
         "--config-file": [],
@@ -56,13 +62,26 @@ FLAGS = {
         "--debug": False,
     },
     "check": _TABLE,
-    "list": _TABLE,
-    "leftovers": _TABLE,
-    "explain": _SUBJECT,
+    "list": _TABLE | _FILTERS,
+    "preview": _TABLE,
+    "leftovers": {
+        **_TABLE,
+        **dict.fromkeys(("--project", "--older-than")),
+        **dict.fromkeys(("--all", "--apply"), False),
+        **dict.fromkeys(("--delete", "--delete-volumes"), False),
+        "--reason": "",
+    },
+    "explain": _SUBJECT | {"--full": False},
     "repair": {
         **_SUBJECT,
+        **_FILTERS,
         "--apply": False,
-        "--older-than": "30m",
+        "--wait": None,
+        "--reason": "",
+        "--teardown": False,
+        "--reset-status": False,
+        "--remove-finalizer": [],
+        "--older-than": None,
         "--unpause": False,
         "--skip-drain": False,
         "--delete-servers": False,
@@ -77,7 +96,9 @@ FLAGS = {
         "--metrics-host": "127.0.0.1",
         "--metrics-port": 9811,
         "--repair": False,
-        "--older-than": "30m",
+        "--older-than": None,
+        "--read-only": False,
+        "--reason": "",
     },
 }
 
@@ -89,10 +110,14 @@ CODES = """
     cloud-policy server-error balancer-stuck port-in-use cloud-refused
     workload-unreachable pre-drain-hook drain-blocked draining volume-detach
     pre-terminate-hook node-deletion unknown-finalizer no-owner servers-remain
-    nothing-left in-progress
+    nothing-left in-progress controller-down volume-stuck no-progress
+    quota-exceeded no-capacity create-refused node-not-joined
+    control-plane-not-ready rollout-waiting
 """
 
-RECORD = "cluster cluster_name group project status since age age_seconds"
+RECORD = """
+    cluster cluster_name group project status since age age_seconds operation
+"""
 CAUSE = "cause summary actor next_step"
 NODE = """
     kind name id state age_seconds terminating_seconds finalizers notes cause
@@ -102,6 +127,13 @@ NODE = """
 METRICS = {
     "deletions": ("gauge", {"cause", "kind"}),
     "oldest_deletion_age_seconds": ("gauge", {"cause", "kind"}),
+    "operations": ("gauge", {"operation", "cause", "actor"}),
+    "oldest_operation_age_seconds": ("gauge", {"operation", "cause", "actor"}),
+    "stuck_operation_age_seconds": (
+        "gauge",
+        {"operation", "cause", "actor"}
+        | {"cluster", "cluster_name", "project", "group"},
+    ),
     "last_round_timestamp_seconds": ("gauge", set()),
     "errors_total": ("counter", set()),
 }
@@ -134,8 +166,12 @@ class NamesTest(Assertions):
         (point,) = importlib.metadata.entry_points(
             group="oslo.config.opts", name=NAME
         )
-        options = dict(point.load()())["cluster_api_fix"]
-        self.assert_includes(OPTIONS, {o.name: o.default for o in options})
+        found = dict(point.load()())["cluster_api_fix"]
+        self.assert_includes(OPTIONS, {o.name: o.default for o in found})
+
+    def test_repair_leaves_young_objects_by_default(self):
+        unset = argparse.Namespace(older_than=None)
+        self.assertEqual(30 * 60, options.least_age(unset).total_seconds())
 
     def test_cause_codes(self):
         # test_docs holds this page to the catalog.
@@ -186,18 +222,26 @@ class CommandTest(Assertions, base.CommandTestCase):
 
         (report,) = self.json("explain", cluster.uuid, code=1)["deletions"]
         self.assert_has(f"deleting blocked next_command {RECORD}", report)
+        self.assert_has("progress", report)
         self.assert_has(CAUSE, report["causes"][0])
         self.assert_has(NODE, report["tree"][0])
         self.assert_has(NODE, report["tree"][0]["children"][0])
 
         plan = self.json("repair", cluster.uuid, code=1)
-        self.assert_has("applied finished stays", plan)
-        self.assert_has("action subject state detail", plan["steps"][0])
+        self.assert_has("applied finished stays unrecorded", plan)
+        self.assert_has(
+            "action subject state detail changes", plan["steps"][0]
+        )
         self.assert_has(CAUSE, plan["causes"][0])
 
+        self.assert_has(
+            "cluster cluster_name project when action change proof",
+            self.json("preview", code=0)[0],
+        )
         cluster.row().destroy()
         left = self.json("leftovers", code=1)
         self.assert_has("cluster kind name id project evidence", left[0])
+        self.assert_has("size age age_seconds", left[0])
 
     def test_step_actions_and_states(self):
         kube, steps = self.lab.kube, []

@@ -1,0 +1,66 @@
+"""``preview`` says what a restart with the package would do."""
+
+from tests.cli import base
+from tests.cli import clouds
+from tests.functional.base import GROUP
+
+
+class PreviewTest(base.CommandTestCase):
+    plugin = False
+
+    def preview(self, code=0):
+        return self.command("preview", "-f", "json", code=code)
+
+    def test_nothing_to_do(self):
+        self.seed()
+        self.assertEqual([], self.preview().json)
+
+    def test_it_names_all_that_the_first_polls_delete(self):
+        cloud, cluster = self.lab.cloud, self.seed()
+        cluster.add_balancer(vip_network_id="")
+        clouds.add_services_group(cloud, cluster)
+        self.lab.kube.delete("Cluster", cluster.stack_id)
+        self.lab.controllers.settle()
+        cluster.set_row(status="DELETE_FAILED")
+        before, state = clouds.contents(cloud), self.state(cluster)
+        writes = self.lab.magnum.db_writes
+        self.lab.kube.audit.clear()
+
+        said = " ".join(row["change"] for row in self.preview().json)
+        self.assertEqual(
+            (before, state, writes, {"get", "list"}),
+            (
+                clouds.contents(cloud),
+                self.state(cluster),
+                self.lab.magnum.db_writes,
+                {verb for verb, _ in self.lab.kube.audit.requests()},
+            ),
+        )
+        self.assertIn("destroy the record of", said)
+
+        self.lab.magnum.restart(plugin=True)
+        cluster.set_row(status="DELETE_IN_PROGRESS")
+        self.lab.run()
+        self.assert_cluster_deleted(cluster)
+        gone = before.keys() - clouds.contents(cloud).keys()
+        self.assertLessEqual(
+            {"balancers", "floating_ips", "credentials", "security_groups"},
+            {table for table, _, _ in gone},
+        )
+        for table, name, id_ in gone:
+            if table != "ports":
+                self.assertIn(id_, said, (table, name))
+
+    def test_old_request_is_only_failed(self):
+        cluster = self.seed()
+        cluster.set_group(GROUP, status="DELETE_IN_PROGRESS")
+        changes = [row["change"] for row in self.preview().json]
+        self.assertIn(f"set node group {GROUP} to DELETE_FAILED", changes)
+        self.assertEqual([], [c for c in changes if c.startswith("remove")])
+
+    def test_unread_service_is_reported(self):
+        cluster = self.seed()
+        cluster.set_row(status="DELETE_IN_PROGRESS")
+        self.lab.kube.delete("Cluster", cluster.stack_id)
+        self.lab.cloud.faults.inject(503, path="/loadbalancers")
+        self.assertIn("Octavia", self.preview(code=1).err)
