@@ -125,9 +125,9 @@ def with_the_package(scenario: str) -> None:
 
 
 def with_the_command() -> None:
-    heading("A machine that no controller will ever finish")
+    heading("A boot volume that Cinder refuses to delete")
     with fixture.Lab() as lab:
-        incident = incidents.never_provisioned(lab)
+        incident = incidents.stuck_volume(lab)
         lab.magnum.poll()
         names = (incident.cluster.name, incidents.GROUP)
         command(lab, "explain", *names, expect=1)

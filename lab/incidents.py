@@ -12,13 +12,13 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 from lab import fixture
+from lab.cloud import state
 from lab.controllers import meta
 
 if TYPE_CHECKING:
     from lab import cluster as lab_cluster
 
 GROUP = "blue"
-RETIRED_FLAVOR = "m1.retired"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,14 +77,43 @@ def paused_bastion(lab: fixture.Lab) -> Incident:
 
 
 def never_provisioned(lab: fixture.Lab) -> Incident:
-    """A machine's flavor does not resolve, so it never had a server."""
-    cluster = lab.seed_cluster(
-        groups={GROUP: 1}, flavors={GROUP: RETIRED_FLAVOR}
-    )
-    cluster.set_group(GROUP, status="CREATE_IN_PROGRESS")
+    """A full quota refused a machine's server, and its deletion stalls.
+
+    A failed create alone holds no deletion. Here the provider's search for
+    the server fails as well, which it only logs.
+    """
+    cloud, cluster = lab.cloud, lab.seed_cluster(groups={GROUP: 0})
+    used = state.where(cloud.servers, project_id=cluster.project)
+    cloud.server_quotas[cluster.project] = len(used)
+    _add_machine(lab, cluster)
+    del cloud.server_quotas[cluster.project]
+    return _delete_group(lab, cluster, cluster.hold("lookup", GROUP))
+
+
+def stuck_volume(lab: fixture.Lab) -> Incident:
+    """A machine's boot volume stays in ``creating``, so it has no server.
+
+    Cinder refuses to delete the volume, and the provider never gives up.
+    """
+    cloud, labels = lab.cloud, {"boot_volume_size": "20"}
+    cluster = lab.seed_cluster(groups={GROUP: 0}, labels=labels)
+    cloud.without_storage.add(cluster.project)
+    _add_machine(lab, cluster)
+    cloud.without_storage.discard(cluster.project)
     return _delete_group(
-        lab, cluster, lambda: lab.cloud.add_flavor(RETIRED_FLAVOR)
+        lab, cluster, lambda: cloud.fail_new_volumes(cluster.project)
     )
+
+
+def _add_machine(lab: fixture.Lab, cluster: lab_cluster.Cluster) -> None:
+    """Ask for the group's one machine, without the cost of a real create."""
+    cluster.set_group(GROUP, status="CREATE_IN_PROGRESS", node_count=1)
+    index = cluster.entries().index(GROUP)
+    path = f"/spec/topology/workers/machineDeployments/{index}/replicas"
+    lab.kube.patch(
+        "Cluster", cluster.stack_id, [{"op": "add", "path": path, "value": 1}]
+    )
+    lab.controllers.settle()
 
 
 def cloud_refuses(lab: fixture.Lab) -> Incident:
@@ -113,5 +142,6 @@ SCENARIOS: dict[str, Callable[[fixture.Lab], Incident]] = {
     "parent-gone": parent_gone,
     "paused-bastion": paused_bastion,
     "never-provisioned": never_provisioned,
+    "stuck-volume": stuck_volume,
     "cloud-refuses": cloud_refuses,
 }

@@ -57,6 +57,12 @@ def _delete(world: World, cluster: Object) -> None:
     stack = meta.name(cluster)
     plane = world.control_plane(cluster)
     infrastructure = world.openstack_cluster(cluster)
+    if not world.layout.old and meta.dig(cluster, "spec", "topology"):
+        idle = ("TopologyReconciled", False, "Deleting", "Cluster is deleting")
+        world.report(cluster, Condition(*idle), Condition(*idle, new=True))
+        # From 1.10 it reads the class first, and only logs that it cannot.
+        if not world.store.get("ClusterClass", topology.class_name(cluster)):
+            return
     if left := workers(world, stack):
         for kind in left:
             for child in world.store.children(cluster, kind):

@@ -2,6 +2,7 @@
 
 import collections
 from collections.abc import Callable
+import re
 import threading
 
 import fixtures
@@ -14,9 +15,11 @@ from lab.controllers import machine
 from lab.controllers import meta
 from lab.controllers import network
 from lab.controllers import replicas
+from lab.controllers import server
 from lab.controllers import store
 from lab.controllers import world
 from lab.kube import fixture as kube_fixture
+from lab.kube import kinds
 from lab.kube.client import Object
 
 _CONTROLLERS = {
@@ -26,8 +29,18 @@ _CONTROLLERS = {
     "MachineDeployment": replicas.reconcile_deployment,
     "MachineSet": replicas.reconcile_set,
     "Machine": machine.reconcile,
-    "OpenStackMachine": instance.reconcile_machine,
-    "OpenStackServer": instance.reconcile_server,
+    "OpenStackMachine": instance.reconcile,
+    "OpenStackServer": server.reconcile,
+}
+_MANAGERS = {
+    "core": {
+        "Cluster",
+        "ClusterResourceSet",
+        "MachineDeployment",
+        "MachineSet",
+        "Machine",
+    },
+    "provider": {"OpenStackCluster", "OpenStackMachine", "OpenStackServer"},
 }
 _MOST_STEPS = 100
 
@@ -64,15 +77,40 @@ class Controllers(fixtures.Fixture):
     ) -> Callable[[], None]:
         """Hold up a group, or a whole cluster. Returns what lifts the hold.
 
-        :param what: ``drain`` (a disruption budget), ``volume-detach``,
-            ``node-deletion``, ``unreachable`` (the workload's API), ``boot``
-            (new servers stay in BUILD) or ``topology`` (a webhook refuses).
+        :param what: in the workload cluster, ``drain`` (a disruption
+            budget), ``pod-finalizer``, ``eviction-webhook``,
+            ``cordon-webhook``, ``volume-detach``, ``unreachable`` (its API),
+            ``join`` (no new Node appears) or ``node-deletion`` (as with a
+            long ``nodeDeletionTimeout``, which upstream's class does not
+            set). Elsewhere, ``boot`` (new servers stay in BUILD),
+            ``lookup`` (the provider's search for a server by name fails) or
+            ``topology`` (a template is missing).
         """
         if what not in world.HOLDS:
             raise ValueError(f"{what!r} is not one of {world.HOLDS}")
-        hold = world.Hold(what, stack_id, group)
+        hold = world.Hold(
+            what, stack_id, None if what == "topology" else group
+        )
         self.holds.add(hold)
         return lambda: self.holds.discard(hold)
+
+    def take_down(self, manager: str) -> Callable[[], None]:
+        """Stop ``core`` or ``provider``. Returns what starts it again.
+
+        The core's webhooks then fail Magnum's requests, though not the
+        lab's own. Starting it again clears every fault of Kubernetes.
+        """
+        stopped = _MANAGERS[manager]
+        self.disabled |= stopped
+        if manager == "core":
+            self._fail_webhooks()
+
+        def restart() -> None:
+            self.disabled -= stopped
+            if manager == "core":
+                self._kube.faults.clear()
+
+        return restart
 
     def step(self) -> int:
         """Make one level of progress, and return the number of changes."""
@@ -130,6 +168,30 @@ class Controllers(fixtures.Fixture):
         if crash:
             raise crash
 
+    def _fail_webhooks(self) -> None:
+        refused = (
+            'Post "https://127.0.0.1:9443/{}": dial tcp 127.0.0.1:9443: '
+            "connect: connection refused"
+        )
+        path = f"^/apis/{re.escape(kinds.CAPI)}/[^/]+/."
+        if self.layout.old or self.layout.v1beta2:
+            # The version that is stored can be read without conversion.
+            method = "POST|PUT|PATCH|DELETE"
+            message = (
+                'Internal error occurred: failed calling webhook "default.'
+                'cluster.cluster.x-k8s.io": failed to call webhook: '
+                + refused.format("mutate?timeout=10s")
+            )
+        else:
+            method = ".*"
+            message = (
+                f"conversion webhook for {kinds.CAPI}/v1beta2, Kind=Cluster "
+                "failed: " + refused.format("convert?timeout=30s")
+            )
+        self._kube.faults.inject(
+            500, method=method, path=path, message=message
+        )
+
     def _run(self, interval: float) -> None:
         try:
             while not self._stopping.wait(interval):
@@ -173,6 +235,10 @@ def _collect_garbage(snapshot: store.Snapshot) -> None:
         for obj in snapshot.all(kind):
             if snapshot.is_orphan(obj):
                 snapshot.delete(obj)
+    # Deleted with propagationPolicy=Orphan. Here a class owns nothing.
+    for obj in snapshot.all("ClusterClass"):
+        if obj["metadata"].get("finalizers") == ["orphan"]:
+            snapshot.patch(obj, {"metadata": {"finalizers": []}})
 
 
 def _repeat(step: Callable[[], int]) -> int:

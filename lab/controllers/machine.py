@@ -11,14 +11,21 @@ from lab.kube.client import Object
 
 POD = "shop/web-0"
 BUDGET = "web"
-_NO_ROUTE = (
-    'Get "https://10.0.0.5:6443/api?timeout=10s": dial tcp 10.0.0.5:6443: '
-    "connect: no route to host"
+_REFUSED = "dial tcp 10.0.0.5:6443: connect: connection refused"
+_WEBHOOK_DOWN = (
+    'Internal error occurred: failed calling webhook "policy.example.org": '
+    'failed to call webhook: Post "https://10.254.0.9:443/?timeout=10s": '
+    "dial tcp 10.254.0.9:443: connect: connection refused"
 )
-_EVICTION = (
-    "evict pod as it would violate the pod's disruption budget. The "
-    f"disruption budget {BUDGET} needs 2 healthy pods and has 2 currently"
-)
+# What a drain says of the pod, for each hold that keeps it on its Node.
+_POD_STAYS = {
+    "drain": "cannot evict pod as it would violate the pod's disruption "
+    f"budget. The disruption budget {BUDGET} needs 2 healthy pods and has 2 "
+    "currently",
+    "pod-finalizer": "deletionTimestamp set, but still not removed from the "
+    "Node",
+    "eviction-webhook": f"failed to evict Pod, {_WEBHOOK_DOWN}",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,6 +48,11 @@ def reconcile(world: World, machine: Object, cluster: Object) -> None:
     elif meta.dig(infrastructure, "status", "ready"):
         provider = meta.dig(infrastructure, "spec", "providerID")
         world.store.patch(machine, {"spec": {"providerID": provider}})
+        if world.is_held("join", machine) and not meta.dig(
+            machine, "status", "nodeRef"
+        ):
+            _wait_for_node(world, machine)
+            return
         node = {"name": meta.name(infrastructure)}
         if not world.layout.v1beta2:
             node |= {"apiVersion": "v1", "kind": "Node"}
@@ -65,6 +77,22 @@ def reconcile(world: World, machine: Object, cluster: Object) -> None:
             Condition("NodeHealthy", False, "WaitingForNodeRef"),
             phase="Provisioning",
         )
+
+
+def _wait_for_node(world: World, machine: Object) -> None:
+    world.report(
+        machine,
+        *map(Condition, ("Ready", "BootstrapReady", "InfrastructureReady")),
+        Condition(
+            "NodeHealthy",
+            False,
+            "NodeProvisioning",
+            "Waiting for a node with matching ProviderID to exist",
+            "Warning",
+        ),
+        phase="Provisioned",
+        v1beta1={"infrastructureReady": True, "bootstrapReady": True},
+    )
 
 
 def _lost_its_owners(world: World, machine: Object) -> bool:
@@ -139,19 +167,38 @@ def _stages(
             ),
         )
     yield _Stage(Condition("InfrastructureReady", False, "Deleted"))
-    # The real default of 10 s would make tests depend on their speed.
+    config = world.store.get(
+        "KubeadmConfig",
+        meta.dig(machine, "spec", "bootstrap", "configRef", "name"),
+    )
+    if config:
+        world.store.delete(config)
+    if meta.dig(config, "metadata", "finalizers"):
+        yield _Stage(
+            Condition("BootstrapReady", False, "Deleting"),
+            layout.deleting(
+                "WaitingForBootstrapDeletion",
+                "Waiting for KubeadmConfig to be deleted",
+            ),
+        )
     since = machine["metadata"]["deletionTimestamp"]
     if (
         node
         and world.is_held("node-deletion", machine)
         and not _timed_out(world, machine, "nodeDeletionTimeout", since)
     ):
-        problem = f'error deleting node: nodes "{node}" is forbidden'
+        world.warn(
+            machine,
+            "FailedDeleteNode",
+            f"error deleting Machine's Node: error deleting node {node}: "
+            + _WEBHOOK_DOWN,
+        )
         yield _Stage(
-            Condition(
-                "NodeHealthy", False, "DeletionFailed", problem, "Warning"
+            Condition("NodeHealthy", False, "DeletionFailed", "", "Warning"),
+            layout.deleting(
+                "DeletingNode",
+                "Error deleting Node, please check controller logs for errors",
             ),
-            layout.deleting("DeletingNode", f"Deleting Node {node}"),
         )
 
 
@@ -209,37 +256,47 @@ def _drain(world: World, machine: Object, node: str) -> Iterator[_Stage]:
         world, machine, "nodeDrainTimeout", since
     ):
         return
-    if world.is_held("unreachable", machine):
-        reason = "DrainingFailed"
-        text = (
-            f"failed to drain Node {node}: error creating client and cache "
-            f"for remote cluster: {_NO_ROUTE}"
+    if failure := _cordon_failure(world, machine, node):
+        yield _Stage(
+            Condition(name, False, "DrainingFailed", failure, "Warning"),
+            layout.deleting(
+                "DrainingNode",
+                "Error draining Node, please check controller logs for errors",
+            ),
+            status,
         )
-        summary = (
-            "Error draining Node, please check controller logs for errors"
-        )
-    elif not world.is_held("drain", machine):
-        yield _Stage(Condition(name), status=status)
-        return
-    elif world.layout.old:
-        reason = "DrainingFailed"
-        namespace, pod = POD.split("/")
-        text = summary = (
-            f'error when evicting pods/"{pod}" -n "{namespace}": global '
-            "timeout reached: 20s"
-        )
-    else:
-        reason = "Draining"
-        text = summary = (
-            f"Drain not completed yet (started at {since}):\n"
-            f"* Pod {POD}: cannot {_EVICTION}"
-        )
-    severity = "Info" if reason == "Draining" else "Warning"
-    yield _Stage(
-        Condition(name, False, reason, text, severity),
-        layout.deleting("DrainingNode", summary),
-        status,
+    for hold, why in _POD_STAYS.items():
+        if world.is_held(hold, machine):
+            # Up to 1.8 the reason is only logged.
+            text = (
+                "Draining the node before deletion"
+                if world.layout.old
+                else f"Drain not completed yet (started at {since}):\n"
+                f"* Pod {POD}: {why}"
+            )
+            yield _Stage(
+                Condition(name, False, "Draining", text),
+                layout.deleting("DrainingNode", text),
+                status,
+            )
+    yield _Stage(Condition(name), status=status)
+
+
+def _cordon_failure(world: World, machine: Object, node: str) -> str | None:
+    old = world.layout.old
+    url = f'"https://10.0.0.5:6443/api/v1/nodes/{node}?timeout=10s"'
+    failed = (
+        f"unable to cordon node {node}: cordon error"
+        if old
+        else f"failed to cordon Node {node}: failed to cordon Node"
     )
+    if world.is_held("unreachable", machine):
+        if old:
+            return f"unable to get node {node}: Get {url}: {_REFUSED}"
+        return f"{failed}: Patch {url}: {_REFUSED}"
+    if world.is_held("cordon-webhook", machine):
+        return f"{failed}: {_WEBHOOK_DOWN}"
+    return None
 
 
 def _detach(world: World, machine: Object) -> Iterator[_Stage]:
@@ -258,7 +315,9 @@ def _detach(world: World, machine: Object) -> Iterator[_Stage]:
         )
     elif world.is_held("volume-detach", machine):
         summary = (
-            f"Waiting for Node volumes to be detached (started at {since})"
+            f"Waiting for Node volumes to be detached (started at {since})\n"
+            "* PersistentVolumes without a .spec.claimRef to a "
+            "PersistentVolumeClaim: pv1"
         )
     else:
         yield _Stage(Condition(name), status=status)

@@ -1,10 +1,13 @@
 """The OpenStackCluster controller."""
 
-import json
+from collections.abc import Callable
+from typing import Any
 
-from lab.cloud import nova
+from lab.cloud import records
 from lab.cloud import state
 from lab.controllers import meta
+from lab.controllers import refusals
+from lab.controllers.layout import Condition
 from lab.controllers.world import World
 from lab.kube import kinds
 from lab.kube.client import Object
@@ -16,20 +19,21 @@ _SECURITY_GROUPS = {
 }
 
 
+class _Refused(Exception):
+    """The text is what the provider puts into the object's status."""
+
+
 def description(stack: str, namespaced: bool = True) -> str:
     cluster = f"{kinds.NAMESPACE}-{stack}" if namespaced else stack
     return f"Created by cluster-api-provider-openstack cluster {cluster}"
 
 
-def refused(method: str, url: str, refusal: state.Refusal) -> str:
-    """Word a refusal as the provider's OpenStack client does."""
-    body = nova.error(refusal.status, str(refusal))
-    if "/compute/" not in url:
-        body = {"NeutronError": {"message": str(refusal)}}
-    return (
-        f"Expected HTTP response code [202 204] when accessing [{method} "
-        f"{url}], but got {refusal.status} instead: {json.dumps(body)}"
-    )
+def api_balancers(
+    world: World, obj: Object, project: str
+) -> list[records.Balancer]:
+    """Return the API load balancer of an object's cluster, if it has one."""
+    name = f"{_name(obj)}-kubeapi"
+    return state.where(world.cloud.balancers, name=name, project_id=project)
 
 
 def reconcile(world: World, obj: Object, cluster: Object) -> None:
@@ -40,122 +44,192 @@ def reconcile(world: World, obj: Object, cluster: Object) -> None:
         if not world.store.of_cluster(meta.name(cluster), "Machine"):
             _delete(world, obj, project)
     elif not meta.dig(obj, "status", "network") and not meta.deleting(cluster):
-        _create(world, obj, project)
+        # After a restore, only the status is missing.
+        if not _named(world.cloud.networks, obj, project):
+            _create(world, obj, project)
+        _report(world, obj, project)
 
 
 def _name(obj: Object) -> str:
     return f"k8s-clusterapi-cluster-{kinds.NAMESPACE}-{meta.stack(obj)}"
 
 
+def _named(table: dict[str, Any], obj: Object, project: str) -> list[Any]:
+    return state.where(table, name=_name(obj), project_id=project)
+
+
 def _security_group_name(obj: Object, role: str) -> str:
     return f"k8s-cluster-{kinds.NAMESPACE}-{meta.stack(obj)}-secgroup-{role}"
 
 
-def _create(world: World, obj: Object, project: str) -> None:
-    """Build what is missing; after a restore, that is only the status."""
-    cloud, name = world.cloud, _name(obj)
-    text = description(meta.stack(obj))
-    if not state.where(cloud.networks, name=name, project_id=project):
-        network = cloud.add_network(name, project)
-        cloud.add_subnet(
-            name, project, network_id=network.id, description=text
-        )
-        balancer = cloud.add_balancer(
-            f"{name}-kubeapi",
-            project,
-            description=text,
-            vip_network_id=network.id,
-        )
-        cloud.add_floating_ip(
-            project, description=text, port_id=balancer.vip_port_id
-        )
-        for role in _SECURITY_GROUPS.values():
-            cloud.add_security_group(
-                _security_group_name(obj, role),
-                project,
-                description="Cluster API managed group",
-            )
-    parts = {"network": (cloud.networks, name)} | {
-        field: (cloud.security_groups, _security_group_name(obj, role))
+def _security_groups(
+    world: World, obj: Object, project: str
+) -> dict[str, records.SecurityGroup]:
+    return {
+        field: group
         for field, role in _SECURITY_GROUPS.items()
-    }
-    status = {
-        field: {"id": record.id, "name": record.name}
-        for field, (table, wanted) in parts.items()
-        for record in state.where(table, name=wanted, project_id=project)
-    }
-    for balancer in state.where(
-        cloud.balancers, name=f"{name}-kubeapi", project_id=project
-    ):
-        status["apiServerLoadBalancer"] = {
-            "id": balancer.id,
-            "name": balancer.name,
-            "ip": _ADDRESS,
-            "internalIP": _ADDRESS,
-        }
-    if world.layout.old:
-        for field in _SECURITY_GROUPS:
-            status[field]["rules"] = []
-    endpoint = {"host": _ADDRESS, "port": 6443}
-    world.store.patch(obj, {"spec": {"controlPlaneEndpoint": endpoint}})
-    world.report(obj, ready=True, **status)
-
-
-def _delete(world: World, obj: Object, project: str) -> None:
-    cloud, name = world.cloud, _name(obj)
-    if balancers := state.where(
-        cloud.balancers, name=f"{name}-kubeapi", project_id=project
-    ):
-        for balancer in balancers:
-            for address in state.where(
-                cloud.floating_ips, port_id=balancer.vip_port_id
-            ):
-                cloud.floating_ips.pop(address.id, None)
-            if not balancer.provisioning_status.startswith("PENDING_"):
-                cloud.delete_balancer(balancer)
-        return
-    networks = state.where(cloud.networks, name=name, project_id=project)
-    groups = [
-        group
-        for role in _SECURITY_GROUPS.values()
         for group in state.where(
-            cloud.security_groups,
+            world.cloud.security_groups,
             name=_security_group_name(obj, role),
             project_id=project,
         )
-    ]
-    for network in networks:
+    }
+
+
+def _create(world: World, obj: Object, project: str) -> None:
+    cloud, name = world.cloud, _name(obj)
+    text = description(meta.stack(obj))
+    network = cloud.add_network(name, project)
+    subnet = cloud.add_subnet(
+        name, project, network_id=network.id, description=text
+    )
+    public = state.where(cloud.networks, external=True)[0]
+    router = cloud.add_router(
+        name,
+        project,
+        description=text,
+        external_gateway_info={"network_id": public.id},
+    )
+    cloud.add_router_interface(router, subnet)
+    balancer = cloud.add_balancer(
+        f"{name}-kubeapi", project, description=text, vip_network_id=network.id
+    )
+    cloud.add_floating_ip(
+        project,
+        description=text,
+        port_id=balancer.vip_port_id,
+        floating_network_id=public.id,
+    )
+    for role in _SECURITY_GROUPS.values():
+        cloud.add_security_group(
+            _security_group_name(obj, role),
+            project,
+            description="Cluster API managed group",
+        )
+
+
+def _report(world: World, obj: Object, project: str) -> None:
+    cloud = world.cloud
+
+    def entry(record: records.Record, **more: object) -> Object:
+        return {"id": record.id, "name": record.name, **more}
+
+    rules = {"rules": []} if world.layout.old else {}
+    status = {
+        field: entry(group, **rules)
+        for field, group in _security_groups(world, obj, project).items()
+    }
+    for network in _named(cloud.networks, obj, project):
+        subnets = state.where(cloud.subnets, network_id=network.id)
+        status["network"] = entry(
+            network, subnets=[entry(s, cidr=s.cidr) for s in subnets]
+        )
+    for router in _named(cloud.routers, obj, project):
+        status["router"] = entry(router)
+    for balancer in api_balancers(world, obj, project):
+        status["apiServerLoadBalancer"] = entry(
+            balancer, ip=_ADDRESS, internalIP=_ADDRESS
+        )
+    endpoint = {"host": _ADDRESS, "port": 6443}
+    world.store.patch(obj, {"spec": {"controlPlaneEndpoint": endpoint}})
+    # The old generation's OpenStackCluster has no conditions.
+    ready = [] if world.layout.old else [Condition("Ready")]
+    world.report(obj, *ready, ready=True, **status)
+
+
+def _delete(world: World, obj: Object, project: str) -> None:
+    try:
+        if balancers := api_balancers(world, obj, project):
+            _delete_balancer(world, obj, balancers[0])
+            return
+        steps = [_delete_router, _delete_network, _delete_security_groups]
+        if world.layout.old:
+            steps.insert(0, steps.pop())
+        for step in steps:
+            step(world, obj, project)
+    except _Refused as error:
+        if world.layout.old:
+            world.report(
+                obj, failureReason="UpdateError", failureMessage=str(error)
+            )
+        else:
+            world.report(
+                obj,
+                Condition(
+                    "Ready", False, "OpenStackError", str(error), "Warning"
+                ),
+            )
+    else:
+        world.release(obj)
+
+
+def _delete_balancer(
+    world: World, obj: Object, balancer: records.Balancer
+) -> None:
+    if balancer.provisioning_status == "PENDING_DELETE":
+        return
+    cloud = world.cloud
+    for one in state.where(cloud.floating_ips, port_id=balancer.vip_port_id):
+        cloud.floating_ips.pop(one.id, None)
+    path = f"lbaas/loadbalancers/{balancer.id}?cascade=true"
+    _ask(world, obj, cloud.delete_balancer, balancer, "load balancer", path)
+
+
+def _delete_router(world: World, obj: Object, project: str) -> None:
+    cloud = world.cloud
+    for router in _named(cloud.routers, obj, project):
+        path = f"routers/{router.id}"
+        for subnet in _named(cloud.subnets, obj, project):
+            try:
+                cloud.remove_router_interface(router, subnet.id)
+            except state.Refusal as refusal:
+                if refusal.status != 404:
+                    action = f"{path}/remove_router_interface"
+                    raise _Refused(
+                        "failed to delete router: unable to remove router "
+                        "interface: "
+                        + refusals.worded(world, refusal, action, "PUT")
+                    ) from None
+        _ask(world, obj, cloud.delete_router, router, "router", path)
+
+
+def _delete_network(world: World, obj: Object, project: str) -> None:
+    cloud = world.cloud
+    for network in _named(cloud.networks, obj, project):
+        # A machine's port has another name, so this leaves it.
         for port in state.where(cloud.ports, network_id=network.id):
             if port.name.startswith(meta.name(obj)):
                 cloud.ports.pop(port.id, None)
-    for what, records, delete in (
-        ("network", networks, cloud.delete_network),
-        ("security group", groups, cloud.delete_security_group),
-    ):
-        for record in records:
-            try:
-                delete(record)
-            except state.Refusal as refusal:
-                path = f"{what.replace(' ', '-')}s/{record.id}"
-                url = f"{cloud.url}/network/v2.0/{path}"
-                answer = refused("DELETE", url, refusal)
-                _report_refusal(
-                    world,
-                    obj,
-                    what,
-                    f"{record.name} with id {record.id}",
-                    answer,
-                )
-                return
-    world.release(obj)
+        path = f"networks/{network.id}"
+        _ask(world, obj, cloud.delete_network, network, "network", path)
 
 
-def _report_refusal(
-    world: World, obj: Object, what: str, which: str, answer: str
+def _delete_security_groups(world: World, obj: Object, project: str) -> None:
+    delete = world.cloud.delete_security_group
+    for group in _security_groups(world, obj, project).values():
+        path = f"security-groups/{group.id}"
+        _ask(world, obj, delete, group, "security group", path, plural=True)
+
+
+def _ask(
+    world: World,
+    obj: Object,
+    delete: Callable[[Any], None],
+    record: records.Record,
+    what: str,
+    path: str,
+    plural: bool = False,
 ) -> None:
-    reason = "FailedDelete" + what.title().replace(" ", "")
-    world.warn(obj, reason, f"Failed to delete {what} {which}: {answer}")
-    # Newer releases keep these fields for errors that cannot pass.
-    if world.layout.old:
-        message = f"failed to delete {what}: {answer}"
-        world.report(obj, failureReason="UpdateError", failureMessage=message)
+    """Delete a resource, or record the refusal as an Event and raise."""
+    try:
+        delete(record)
+    except state.Refusal as refusal:
+        answer = refusals.worded(world, refusal, path)
+        world.warn(
+            obj,
+            f"Faileddelete{what.replace(' ', '')}",
+            f"Failed to delete {what} {record.name} with id {record.id}: "
+            f"{answer}",
+        )
+        ending = "s" if plural else ""
+        raise _Refused(f"failed to delete {what}{ending}: {answer}") from None

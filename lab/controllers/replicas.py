@@ -61,7 +61,9 @@ def reconcile_deployment(
     if len(machines) > wanted:
         phase = "ScalingDown"
     else:
-        phase = "Running" if rolled_out else "ScalingUp"
+        # From 1.11 it counts Machines, ready or not.
+        up = rolled_out if world.layout.old else len(machines) == wanted
+        phase = "Running" if up else "ScalingUp"
     world.report(
         deployment,
         Condition("Ready", ready >= wanted, "WaitingForAvailableMachines"),
@@ -133,7 +135,6 @@ def reconcile_control_plane(
     spec = {
         "clusterName": stack,
         "version": plane["spec"]["version"],
-        "bootstrap": {"dataSecretName": f"{stack}-bootstrap"},
     }
     hooks = {} if world.layout.old else {meta.KCP_HOOK: ""}
     for _ in range(wanted - len(updated)):
@@ -248,14 +249,20 @@ def _create_machine(
             f"{template or meta.name(owner)}-"
         )
     reference = world.layout.reference("OpenStackMachine", infrastructure)
+    bootstrap = {
+        "configRef": world.layout.reference("KubeadmConfig", name),
+        "dataSecretName": name,
+    }
     machine = world.create(
         "Machine",
         name,
         owner,
         labels,
-        {**spec, "infrastructureRef": reference},
+        {**spec, "infrastructureRef": reference, "bootstrap": bootstrap},
         {**annotations, meta.SHAPE: _shape(owner)},
     )
+    config = {"format": "cloud-config"}
+    world.create("KubeadmConfig", name, machine, labels, config)
     world.create(
         "OpenStackMachine",
         infrastructure,

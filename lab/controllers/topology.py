@@ -7,6 +7,7 @@ import re
 from lab.controllers import meta
 from lab.controllers.layout import Condition
 from lab.controllers.world import World
+from lab.kube import kinds
 from lab.kube.client import Object
 
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
@@ -36,22 +37,32 @@ def reconcile(world: World, cluster: Object) -> list[Condition]:
     ]
 
 
+def class_name(cluster: Object) -> str:
+    topology = cluster["spec"]["topology"]
+    return topology.get("class") or topology["classRef"]["name"]
+
+
+def _missing_template(name: str) -> str:
+    kind, full = "OpenStackMachineTemplate", f"{kinds.NAMESPACE}/{name}"
+    failed = f"failed to retrieve {kind} {full}"
+    return (
+        "error reading current state of the Cluster topology: "
+        f"MachineDeployment {full} Infrastructure reference could not be "
+        f"retrieved: {failed}: {failed}: "
+        f'{kind}.{kinds.INFRASTRUCTURE} "{name}" not found'
+    )
+
+
 def _reconcile(world: World, cluster: Object, topology: Object) -> None:
-    name = topology.get("class") or meta.dig(topology, "classRef", "name")
+    stack, name = meta.name(cluster), class_name(cluster)
     if not world.store.get("ClusterClass", name):
+        where = "" if world.layout.old else f"{kinds.NAMESPACE}/"
         raise _Failed(
-            f"failed to retrieve ClusterClass {name}: "
+            f"failed to retrieve ClusterClass {where}{name}: "
             f'ClusterClass.cluster.x-k8s.io "{name}" not found'
         )
     if world.is_held("topology", cluster):
-        raise _Failed(
-            "error reconciling the Cluster topology: failed to create patch "
-            "helper for OpenStackCluster: server side apply dry-run failed: "
-            'admission webhook "validation.openstackcluster.infrastructure.'
-            'cluster.x-k8s.io" denied the request: spec: Forbidden: cannot '
-            "be modified"
-        )
-    stack = meta.name(cluster)
+        raise _Failed(_missing_template(f"{stack}-default-worker"))
     variables = _values(topology.get("variables"))
     _part(
         world,

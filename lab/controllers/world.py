@@ -22,10 +22,15 @@ _ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
 #: What a test can hold up. See ``Controllers.hold``.
 HOLDS = (
     "drain",
+    "pod-finalizer",
+    "eviction-webhook",
+    "cordon-webhook",
     "volume-detach",
     "node-deletion",
     "unreachable",
     "boot",
+    "join",
+    "lookup",
     "topology",
 )
 
@@ -107,7 +112,10 @@ class World:
             "name": name,
             "labels": labels,
             "annotations": annotations or {},
-            "finalizers": self.layout.finalizers(kind),
+            # An OpenStackServer gets its own once its spec resolves.
+            "finalizers": []
+            if kind == "OpenStackServer"
+            else self.layout.finalizers(kind),
             "ownerReferences": [meta.owner_reference(owner, is_controlled)],
         }
         return self.store.create(kind, {"metadata": metadata, "spec": spec})
@@ -154,12 +162,18 @@ class World:
         paused = Condition("Paused", True, "Paused", message, new=True)
         before = obj.get("status") or {}
         status = self.layout.with_condition(obj, before, paused)
+        if obj["kind"] == "Cluster" and not self.layout.old:
+            for new in (False, True):
+                idle = Condition(
+                    "TopologyReconciled", False, "Paused", message, new=new
+                )
+                status = self.layout.with_condition(obj, status, idle)
         if status != before:
             self.store.patch_status(obj, status)
 
     def warn(self, obj: Object, reason: str, message: str) -> None:
         """Record a warning Event, once for each object and reason."""
-        name = f"{meta.name(obj)}.{reason.lower()}"
+        name = f"{meta.name(obj)}.{obj['kind']}-{reason}".lower()
         if self.store.kube.get("Event", name):
             return
         subject = meta.owner_reference(obj, controller=False)

@@ -78,6 +78,11 @@ class Controllers(fixtures.Fixture):
             return self._workload.cut_off(stack_id)
         if what == "topology":
             return self._remove_template(stack_id)
+        if what == "lookup":
+            # Only the provider asks for one exact name.
+            name = f"name=%5E{stack_id}-{group or ''}[^&]*%24"
+            self._cloud.faults.inject(503, path="/servers", query=name)
+            return self._cloud.faults.clear
         if what == "join":
             self._not_joining.add((stack_id, group))
             return lambda: self._not_joining.discard((stack_id, group))

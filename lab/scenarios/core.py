@@ -76,7 +76,7 @@ def workload_unreachable(stage: Stage) -> None:
     """The cluster's own API is down, and the operator skips the drain."""
     reconnect = _held(stage, "unreachable", "workload-unreachable")
     stage.repair("--skip-drain")
-    stage.wait(lambda: not stage.cluster.group(stage.group), "the group to go")
+    stage.wait_until_gone()
     reconnect()
 
 
@@ -123,7 +123,7 @@ def bootstrap_finalizer(stage: Stage) -> None:
     stage.lab.kube.patch("KubeadmConfig", stage.only("KubeadmConfig"), patch)
     stage.delete()
     stage.expect("unknown-finalizer", finalizer)
-    stage.repair()
+    stage.repair("--remove-finalizer", finalizer)
 
 
 def _unpaused(stage: Stage) -> None:

@@ -3,6 +3,7 @@
 from lab import cluster as lab_cluster
 from lab.cloud import records
 from lab.cloud import state
+from lab.controllers import meta
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Stage
 
@@ -100,15 +101,16 @@ def load_balancer_error(stage: Stage) -> None:
 
 @scenario(whole_cluster=True)
 def load_balancer_refused(stage: Stage) -> None:
-    """Octavia refuses to delete the API load balancer."""
-    balancer = _api_balancer(stage)
-    message = (
-        f"Invalid state PENDING_UPDATE of loadbalancer resource {balancer.id}"
-    )
-    allow = stage.lab.cloud.refuse_deleting(balancer, 409, message)
+    """The API load balancer gets stuck after the machines have left it."""
+    kube, kind = stage.lab.kube, "OpenStackCluster"
+    balancer, name = _api_balancer(stage), stage.only(kind)
+    kube.annotate(kind, name, meta.PAUSED)
     stage.delete()
-    stage.expect("balancer-stuck")
-    allow()
+    stage.wait(lambda: not stage.cluster.names("Machine"), "machines to go")
+    balancer.provisioning_status = "PENDING_UPDATE"
+    kube.annotate(kind, name, meta.PAUSED, None)
+    stage.expect("balancer-stuck", balancer.id)
+    balancer.provisioning_status = "ACTIVE"
 
 
 @scenario(whole_cluster=True)

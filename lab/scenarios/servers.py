@@ -106,6 +106,18 @@ def stale_lock(stage: Stage) -> None:
     allow()
 
 
+def _wait_for_failed_create(stage: Stage) -> None:
+    def has_given_up() -> bool:
+        return any(
+            condition.get("reason") == "InstanceCreateFailed"
+            for kind in ("OpenStackServer", "OpenStackMachine")
+            for obj in stage.cluster.objects(kind, stage.group)
+            for condition in meta.dig(obj, "status", "conditions") or []
+        )
+
+    stage.wait(has_given_up, "the provider to give up")
+
+
 @scenario()
 def boot_volume_stuck(stage: Stage) -> None:
     """The boot volume never left "creating", so Cinder cannot delete it."""
@@ -114,20 +126,29 @@ def boot_volume_stuck(stage: Stage) -> None:
     stage.request_group(
         labels=cluster.row().labels | {"boot_volume_size": "20"}
     )
-
-    def has_given_up() -> bool:
-        return any(
-            condition.get("reason") == "InstanceCreateFailed"
-            for kind in ("OpenStackServer", "OpenStackMachine")
-            for obj in cluster.objects(kind, stage.group)
-            for condition in meta.dig(obj, "status", "conditions") or []
-        )
-
-    stage.wait(has_given_up, "the provider to give up")
+    _wait_for_failed_create(stage)
     cloud.without_storage.discard(cluster.project)
     stage.delete()
     stage.expect("volume-stuck")
     cloud.fail_new_volumes(cluster.project)
+
+
+@scenario()
+def never_provisioned(stage: Stage) -> None:
+    """Nova refused the server, and now fails the provider's search for it."""
+    quotas, project = stage.lab.cloud.server_quotas, stage.cluster.project
+    quotas[project] = len(stage.cluster.servers())
+    stage.request_group()
+    _wait_for_failed_create(stage)
+    del quotas[project]
+    answer = stage.cluster.hold("lookup", stage.group)
+    try:
+        stage.delete()
+        stage.expect("never-provisioned", "Quota exceeded")
+        stage.repair()
+        stage.wait_until_gone()
+    finally:
+        answer()
 
 
 def _with_new_credential(stage: Stage, cause: str) -> None:

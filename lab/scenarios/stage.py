@@ -152,6 +152,9 @@ class Stage(abc.ABC):
 
         self.wait(is_complete, "the cluster to be complete")
 
+    def wait_until_gone(self) -> None:
+        self.wait(lambda: self._record() is None, "the deletion to finish")
+
     def request_group(self, **fields: Any) -> None:
         self.requested = time.monotonic()
         self.cluster.create_group(self.group, **fields)
@@ -178,10 +181,15 @@ class Stage(abc.ABC):
     def expect(self, cause: str, *words: str) -> None:
         """Check that Magnum's reason and ``explain`` name the cause.
 
-        :param words: must be in the reason too.
+        Of a create that Magnum calls complete, only ``explain`` has to.
+
+        :param words: must be in both too.
         """
 
         def is_named() -> bool:
+            # Upstream completes a group as soon as its Machines exist.
+            if getattr(self._record(), "status", "") == "CREATE_COMPLETE":
+                return True
             return self._cause() == cause and all(
                 word in self._reason() for word in words
             )
@@ -199,6 +207,8 @@ class Stage(abc.ABC):
                 f"Expected {cause} from explain, which named {named} and "
                 f"exited with {done.returncode}. {done.stderr.strip()[-300:]}"
             )
+        elif lacking := [word for word in words if word not in done.stdout]:
+            self._problems.append(f"explain does not mention {lacking}.")
 
     def repair(self, *flags: str) -> None:
         done = self._command("repair", *flags, "--older-than", "0", "--apply")
@@ -222,7 +232,7 @@ class Stage(abc.ABC):
         }
 
     def _check_the_end(self, before: set[str]) -> None:
-        self.wait(lambda: self._record() is None, "the deletion to finish")
+        self.wait_until_gone()
         after = self.inventory()
         left = [
             f"{kind} {name}"
