@@ -35,11 +35,21 @@ def of(
     if group in record.changes:
         return dataclasses.replace(change, awaited=_awaited(change, record))
     if change.leaving is None:
-        return None
+        return change if _is_complete_too_early(change) else None
     return dataclasses.replace(
         change,
         operation=Operation.MACHINE_DELETION,
         since=change.leaving.since,
+    )
+
+
+def _is_complete_too_early(change: Change) -> bool:
+    """With a newer Cluster API, upstream waits only for Machines to exist."""
+    return bool(
+        change.record
+        and change.record.status.endswith("_COMPLETE")
+        and change.snapshot.cluster_is_live
+        and any(not machine.node for machine in change.machines)
     )
 
 
@@ -107,10 +117,8 @@ def wanted(
 
 
 def _operation(change: Change, record: ClusterRecord) -> Operation:
-    if records.CREATE_IN_PROGRESS in (
-        record.status,
-        (change.group or record).status,
-    ):
+    own = (change.group or record).status
+    if record.status == records.CREATE_IN_PROGRESS or own.startswith("CREATE"):
         return Operation.CREATE
     version = change.snapshot.topology.version
     older = {record.coe_version, *(m.version for m in change.machines)}
