@@ -26,8 +26,9 @@ def named(roles: Sequence[str]) -> list[dict[str, str]]:
 class Keystone:
     """An :class:`identity.Identity` in which names serve as IDs.
 
-    Every project exists, with the users ``PROJECT-member`` and
-    ``PROJECT-admin``. Their password is :data:`PASSWORD`.
+    Every project exists until it is deleted, with the users
+    ``PROJECT-member`` and ``PROJECT-admin``. Their password is
+    :data:`PASSWORD`.
     """
 
     project = PROJECT
@@ -40,6 +41,7 @@ class Keystone:
         self.credentials: dict[str, records.Credential] = {}
         self.trustees: dict[str, records.Record] = {}
         self.trusts: dict[str, records.Record] = {}
+        self.deleted_projects: set[str] = set()
         #: Set to ["member"] for a service user that is no administrator.
         self.service_roles = ["admin"]
         self._catalog = catalog
@@ -50,7 +52,15 @@ class Keystone:
         # A credential's tokens end with it.
         if source and source["id"] not in self.credentials:
             return None
+        if token and token.project_id in self.deleted_projects:
+            return None
         return token
+
+    def delete_project(self, project: str) -> None:
+        """Its credentials and tokens end. Other services keep what it has."""
+        self.deleted_projects.add(project)
+        for credential in state.where(self.credentials, project_id=project):
+            del self.credentials[credential.id]
 
     def login(self, project: str, admin: bool = False) -> identity.Token:
         role = "admin" if admin else "member"

@@ -33,8 +33,9 @@ def version(call: Call) -> Json:
 
 @route("POST", "/v3/auth/tokens", None)
 def authenticate(call: Call) -> httpd.Response:
-    token = _issue(call.cloud.keystone, call.request.json()["auth"])
-    if token is None:
+    store = call.cloud.keystone
+    token = _issue(store, call.request.json()["auth"])
+    if token is None or token.project_id in store.deleted_projects:
         raise state.Refusal(401, UNAUTHORIZED)
     return _token_response(token, 201)
 
@@ -90,6 +91,13 @@ def services(call: Call) -> Json:
 @route("GET", "/v3/regions", "regions:list")
 def regions(call: Call) -> Json:
     return {"regions": [{"id": region} for region in call.cloud.regions]}
+
+
+@route("GET", "/v3/projects/{}", "projects:show")
+def show_project(call: Call, project: str) -> Json:
+    if project in call.cloud.keystone.deleted_projects:
+        raise state.Refusal(404, f"Could not find project: {project}.")
+    return {"project": {"id": project, "name": project, "enabled": True}}
 
 
 @route("POST", "/v3/users", "users:create")

@@ -94,6 +94,7 @@ def _serve(
 
     @route("POST", f"/v2.0/{path}", f"{table}:create")
     def create(call: Call) -> httpd.Response:
+        call.cloud.check_network_quota(call.token.project_id, key[:-1])
         wanted = _settable(kind, call.request.json()[key[:-1]])
         record = kind(project_id=call.token.project_id, **wanted)
         _complete(call, record)
@@ -143,6 +144,19 @@ _serve("floatingips", "floating_ips", records.FloatingIP)
 def list_extensions(call: Call) -> Json:
     aliases = ("router", "security-group", "standard-attr-tag", "trunk")
     return {"extensions": [{"alias": name, "name": name} for name in aliases]}
+
+
+@route("GET", "/v2.0/quotas/{}/details", "quotas:show")
+def show_quotas(call: Call, project: str) -> Json:
+    if not (call.token.is_admin or call.token.project_id == project):
+        raise state.Refusal(
+            403, "Only admin is authorized to access quotas for another tenant"
+        )
+    details = {}
+    for resource in state.NEUTRON_QUOTAS:
+        used, limit = call.cloud.network_usage(project, resource)
+        details[resource] = {"used": used, "limit": limit, "reserved": 0}
+    return {"quota": details}
 
 
 @route("POST", "/v2.0/security-group-rules", "security_groups:update")

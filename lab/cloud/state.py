@@ -29,6 +29,16 @@ PROJECT_TABLES = (
     "trunks",
     "volumes",
 )
+#: The table of each resource that Neutron has a quota for, by its name there.
+NEUTRON_QUOTAS = {
+    "floatingip": "floating_ips",
+    "network": "networks",
+    "port": "ports",
+    "router": "routers",
+    "security_group": "security_groups",
+    "subnet": "subnets",
+    "trunk": "trunks",
+}
 
 _DELETABLE_VOLUME = (
     "available",
@@ -90,6 +100,8 @@ class State:
         self.balancer_parts: dict[str, records.BalancerPart] = {}
         #: By project: the most servers that Nova allows it.
         self.server_quotas: dict[str, int] = {}
+        #: By project, and then by a key of :data:`NEUTRON_QUOTAS`.
+        self.network_quotas: dict[str, dict[str, int]] = {}
         #: Projects whose new servers find no host.
         self.without_hosts: set[str] = set()
         #: Projects whose new volumes stay in ``creating``.
@@ -233,6 +245,19 @@ class State:
             device_owner="Octavia",
         ).id
         return balancer
+
+    def network_usage(self, project: str, resource: str) -> tuple[int, int]:
+        """Return how many a project has, and its limit; -1 means none."""
+        table = getattr(self, NEUTRON_QUOTAS[resource])
+        limit = self.network_quotas.get(project, {}).get(resource, -1)
+        return len(where(table, project_id=project)), limit
+
+    def check_network_quota(self, project: str, resource: str) -> None:
+        used, limit = self.network_usage(project, resource)
+        if 0 <= limit <= used:
+            raise Refusal(
+                409, f"Quota exceeded for resources: ['{resource}']."
+            )
 
     def down_cell(self, *servers: records.Server) -> Callable[[], None]:
         """Cut Nova off from these servers. Return what brings them back."""

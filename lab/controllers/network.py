@@ -46,8 +46,31 @@ def reconcile(world: World, obj: Object, cluster: Object) -> None:
     elif not meta.dig(obj, "status", "network") and not meta.deleting(cluster):
         # After a restore, only the status is missing.
         if not _named(world.cloud.networks, obj, project):
+            try:
+                world.cloud.check_network_quota(project, "network")
+            except state.Refusal as refusal:
+                _report_no_network(world, obj, refusal)
+                return
             _create(world, obj, project)
         _report(world, obj, project)
+
+
+def _report_no_network(
+    world: World, obj: Object, refusal: state.Refusal
+) -> None:
+    answer = refusals.worded(world, refusal, "networks", "POST")
+    event = f"Failed to create network {_name(obj)}: {answer}"
+    world.warn(obj, "Failedcreatenetwork", event)
+    _report_error(world, obj, f"failed to reconcile network: {answer}")
+
+
+def _report_error(world: World, obj: Object, text: str) -> None:
+    if world.layout.old:
+        world.report(obj, failureReason="UpdateError", failureMessage=text)
+    else:
+        failed = Condition("Ready", False, "OpenStackError", text, "Warning")
+        # Its schema requires the field.
+        world.report(obj, failed, ready=bool(meta.dig(obj, "status", "ready")))
 
 
 def _name(obj: Object) -> str:
@@ -148,17 +171,7 @@ def _delete(world: World, obj: Object, project: str) -> None:
         for step in steps:
             step(world, obj, project)
     except _Refused as error:
-        if world.layout.old:
-            world.report(
-                obj, failureReason="UpdateError", failureMessage=str(error)
-            )
-        else:
-            world.report(
-                obj,
-                Condition(
-                    "Ready", False, "OpenStackError", str(error), "Warning"
-                ),
-            )
+        _report_error(world, obj, str(error))
     else:
         world.release(obj)
 

@@ -99,7 +99,9 @@ def reconcile_set(world: World, machine_set: Object, cluster: Object) -> None:
     }
     active = meta.live(machines)
     missing = machine_set["spec"]["replicas"] - len(active)
-    for _ in range(missing):
+    # A preflight check, which the old generation does not make.
+    may_add = world.layout.old or world.has_stable_control_plane(cluster)
+    for _ in range(missing if may_add else 0):
         _create_machine(world, machine_set, labels, template["spec"], {})
     active.sort(key=lambda m: meta.DELETE_FIRST not in meta.annotations(m))
     for machine in active[: max(0, -missing)]:
@@ -144,13 +146,15 @@ def reconcile_control_plane(
             if machine not in updated[:wanted]:
                 world.store.delete(machine)
     ready = len(_running(machines))
+    versions = [machine["spec"]["version"] for machine in machines]
+    oldest = {"version": min(versions)} if ready else {}
     world.report(
         plane,
         Condition("Ready", ready >= wanted, "ScalingUp"),
         Condition("Available", ready > 0, "WaitingForKubeadmInit"),
         replicas=len(machines),
         readyReplicas=ready,
-        version=plane["spec"]["version"],
+        **oldest,
         v1beta1={
             "ready": ready > 0,
             "initialized": ready > 0,

@@ -182,6 +182,12 @@ def _deployment(
     if deployment and meta.deleting(deployment):
         return
     version = cluster["spec"]["topology"]["version"]
+    running = meta.dig(deployment, "spec", "template", "spec", "version")
+    # Nothing of it changes until the control plane has been upgraded.
+    if running not in (None, version) and not world.has_stable_control_plane(
+        cluster
+    ):
+        return
     overrides = _values(meta.dig(entry, "variables", "overrides"))
     shape = _shape(variables | overrides, "flavor", version)
     labels = {meta.CLUSTER: stack, meta.GROUP: group}

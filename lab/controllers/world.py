@@ -87,6 +87,12 @@ class World:
             cluster, "controlPlaneRef", "KubeadmControlPlane"
         )
 
+    def has_stable_control_plane(self, cluster: Object) -> bool:
+        """Whether it is up, and no upgrade of it is under way."""
+        version = meta.dig(self.control_plane(cluster), "status", "version")
+        wanted = meta.dig(cluster, "spec", "topology", "version")
+        return bool(version) and wanted in (None, version)
+
     def project(self, obj: Object) -> str | None:
         """Log in with an object's identity Secret. None if that fails."""
         name = meta.dig(obj, "spec", "identityRef", "name")

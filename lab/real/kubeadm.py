@@ -1,6 +1,6 @@
 """Simulated kubeadm providers, as far as the real core needs them.
 
-They make a control plane and delete it. They never roll one out.
+They make a control plane, upgrade it and delete it.
 """
 
 import base64
@@ -41,10 +41,26 @@ def reconcile_control_plane(
         cluster, "spec", "controlPlaneEndpoint", "host"
     ):
         return
-    if not machines:
-        for number in range(plane["spec"]["replicas"]):
-            _add_machine(objects, plane, f"{meta.name(plane)}-{number:05}")
+    _roll_out(objects, plane, machines)
     _report(objects, plane, machines)
+
+
+def _updated(plane: Object, machines: list[Object]) -> list[Object]:
+    version = plane["spec"]["version"]
+    return [m for m in machines if m["spec"]["version"] == version]
+
+
+def _roll_out(objects: Store, plane: Object, machines: list[Object]) -> None:
+    """Old Machines go once all new ones have a Node."""
+    updated = _updated(plane, machines)
+    if not updated:
+        prefix = f"{meta.name(plane)}-{plane['metadata']['generation']:03}"
+        for number in range(plane["spec"]["replicas"]):
+            _add_machine(objects, plane, f"{prefix}{number:02}")
+    elif all(meta.dig(machine, "status", "nodeRef") for machine in updated):
+        for machine in machines:
+            if machine not in updated:
+                objects.delete(machine)
 
 
 def _delete(objects: Store, plane: Object, machines: list[Object]) -> None:
@@ -61,7 +77,7 @@ def _report(objects: Store, plane: Object, machines: list[Object]) -> None:
     status = {
         "observedGeneration": plane["metadata"]["generation"],
         "replicas": len(machines),
-        "updatedReplicas": len(machines),
+        "updatedReplicas": len(_updated(plane, machines)),
         "readyReplicas": up,
         "unavailableReplicas": len(machines) - up,
     }
@@ -70,7 +86,8 @@ def _report(objects: Store, plane: Object, machines: list[Object]) -> None:
         status |= {
             "ready": True,
             "initialized": True,
-            "version": plane["spec"]["version"],
+            # That of the oldest Machine, which holds the workers back.
+            "version": min(m["spec"]["version"] for m in machines),
             "conditions": [
                 {"type": name, "status": "True", "lastTransitionTime": since}
                 for name in ("Ready", "Available")

@@ -232,9 +232,7 @@ def provider_down(stage: Stage) -> None:
     hook = f"{meta.PRE_TERMINATE_HOOK}/wait"
     kube.annotate("Machine", machine, hook)
     stage.delete()
-    stage.wait(
-        lambda: meta.deleting(kube.get("Machine", machine)), "the Machine"
-    )
+    stage.wait(lambda: stage.is_going("Machine", machine), "the Machine")
     restart = stage.lab.controllers.take_down("provider")
     try:
         kube.annotate("Machine", machine, hook, None)

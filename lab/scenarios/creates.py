@@ -1,9 +1,11 @@
-"""Groups whose creation waits, and whose deletion after it does not."""
+"""Creates that wait. The deletion after them does not."""
 
 import datetime
 
 from lab.cloud import records
 from lab.cloud import state
+from lab.controllers import meta
+from lab.kube.client import Object
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Stage
 
@@ -72,10 +74,46 @@ def create_node_not_joined(stage: Stage) -> None:
     """The server has run for a quarter of an hour, and then its Node joins."""
     join = stage.cluster.hold("join", stage.group)
     stage.request_group()
-    stage.wait(lambda: stage.cluster.servers(stage.group), "the server")
-    (server,) = stage.cluster.servers(stage.group)
-    server.created_at -= datetime.timedelta(minutes=15)
+    kind = "OpenStackServer"
+
+    def ready() -> list[Object]:
+        found = stage.cluster.objects(kind, stage.group)
+        return [obj for obj in found if meta.dig(obj, "status", "ready")]
+
+    stage.wait(ready, "the server")
+    (server,) = ready()
+    now = datetime.datetime.now(datetime.timezone.utc)
+    earlier = f"{now - datetime.timedelta(minutes=15):%Y-%m-%dT%H:%M:%SZ}"
+    conditions = [
+        condition | {"lastTransitionTime": earlier}
+        for condition in server["status"]["conditions"]
+    ]
+    stage.lab.kube.patch_status(
+        kind, meta.name(server), {"conditions": conditions}
+    )
     stage.expect("node-not-joined")
     join()
     stage.wait_until_complete()
+    stage.delete()
+
+
+@scenario(whole_cluster=True, from_nothing=True)
+def create_cluster_quota(stage: Stage) -> None:
+    """The project may have no network, until its quota is raised."""
+    quotas = stage.lab.cloud.network_quotas
+    quotas[stage.project] = {"network": 0}
+    stage.request_cluster()
+    stage.expect("quota-exceeded", "network", "uses 0 of 0")
+    del quotas[stage.project]
+    stage.wait_until_complete()
+    stage.delete()
+
+
+@scenario(whole_cluster=True, from_nothing=True)
+def create_cluster_no_host(stage: Stage) -> None:
+    """Nova finds no host for the control plane's first server."""
+    stage.lab.cloud.without_hosts.add(stage.project)
+    stage.request_cluster()
+    stage.wait(stage.cluster.servers, "the server")
+    stage.expect("no-capacity")
     stage.delete()

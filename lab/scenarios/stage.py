@@ -16,6 +16,7 @@ from lab import fixture
 from lab.cloud import records
 from lab.cloud import state
 from lab.controllers import meta
+from lab.magnum import rows
 
 _KINDS = (
     "MachineDeployment",
@@ -45,6 +46,8 @@ class Scenario:
     whole_cluster: bool = False
     #: It disturbs other clusters too.
     alone: bool = False
+    #: It asks for its cluster itself, and needs ``whole_cluster``.
+    from_nothing: bool = False
 
     @property
     def name(self) -> str:
@@ -81,11 +84,14 @@ class Stage(abc.ABC):
     """Plays scenarios one after another, each cluster in its own project."""
 
     scenario: Scenario
+    project: str
     cluster: lab_cluster.Cluster
     #: None if the scenario is about the whole cluster.
     group: str | None
     #: When Magnum was last asked for something, by ``time.monotonic``.
     requested: float
+    #: What the project must have in the cloud at the end, and no more.
+    must_stay: set[str]
 
     def __init__(self, lab: fixture.Lab) -> None:
         self.lab = lab
@@ -122,14 +128,16 @@ class Stage(abc.ABC):
         self.scenario, self.group, self._problems = scenario, None, []
         reusable, self._has_cluster = self._has_cluster, False
         try:
-            if not reusable:
-                self.cluster = self.new_cluster(f"tenant{number}")
+            if scenario.from_nothing or not reusable:
+                self.project = f"tenant{number}"
+            if not (scenario.from_nothing or reusable):
+                self.cluster = self.new_cluster(self.project)
                 self.wait_until_complete()
-            before: set[str] = set()
+            self.must_stay = set()
             if not scenario.whole_cluster:
-                self.group, before = f"pool{number}", self.inventory()
+                self.group, self.must_stay = f"pool{number}", self.inventory()
             scenario.act(self)
-            self._check_the_end(before)
+            self._check_the_end()
         except Failed as failure:
             return [*self._problems, str(failure)]
         self._has_cluster = not scenario.whole_cluster
@@ -155,6 +163,12 @@ class Stage(abc.ABC):
     def wait_until_gone(self) -> None:
         self.wait(lambda: self._record() is None, "the deletion to finish")
 
+    def request_cluster(self) -> None:
+        self.requested = time.monotonic()
+        self.cluster = self.lab.create_cluster(
+            self.project, project=self.project, wait=False
+        )
+
     def request_group(self, **fields: Any) -> None:
         self.requested = time.monotonic()
         self.cluster.create_group(self.group, **fields)
@@ -166,29 +180,33 @@ class Stage(abc.ABC):
         (server,) = self.cluster.servers(self.group)
         return server
 
-    def delete(self) -> None:
+    def delete(self, context: rows.Context | None = None) -> None:
         self.requested = time.monotonic()
         if self.group:
-            self.cluster.delete_group(self.group)
+            self.cluster.delete_group(self.group, context)
         else:
-            self.cluster.delete()
+            self.cluster.delete(context)
 
     def only(self, kind: str) -> str:
         """Return the name of the group's, or the cluster's, one object."""
         (name,) = self.cluster.names(kind, self.group)
         return name
 
+    def is_going(self, kind: str, name: str) -> bool:
+        return meta.deleting(self.lab.kube.get(kind, name))
+
     def expect(self, cause: str, *words: str) -> None:
         """Check that Magnum's reason and ``explain`` name the cause.
 
-        Of a create that Magnum calls complete, only ``explain`` has to.
+        Of a group that Magnum calls complete, only ``explain`` has to.
 
         :param words: must be in both too.
         """
 
         def is_named() -> bool:
             # Upstream completes a group as soon as its Machines exist.
-            if getattr(self._record(), "status", "") == "CREATE_COMPLETE":
+            status = getattr(self._record(), "status", "")
+            if self.group and status in ("CREATE_COMPLETE", "UPDATE_COMPLETE"):
                 return True
             return self._cause() == cause and all(
                 word in self._reason() for word in words
@@ -202,6 +220,8 @@ class Stage(abc.ABC):
         done = self._command("explain")
         found = json.loads(done.stdout or "{}").get("deletions", [])
         named = [c["cause"] for one in found for c in one["causes"][:1]]
+        # The workers of a cluster also wait for its control plane.
+        named = [c for c in named if c != "rollout-waiting"] or named
         if (done.returncode, named) != (1, [cause]):
             self._problems.append(
                 f"Expected {cause} from explain, which named {named} and "
@@ -212,10 +232,9 @@ class Stage(abc.ABC):
 
     def repair(self, *flags: str) -> None:
         done = self._command("repair", *flags, "--older-than", "0", "--apply")
-        # Its exit code is 1 also while the controllers still have work.
         steps = json.loads(done.stdout or "{}").get("steps", [])
         states = {step["state"] for step in steps}
-        if "done" not in states or "failed" in states:
+        if done.returncode or "done" not in states or "failed" in states:
             raise Failed(
                 f"repair {' '.join(flags)} exited with {done.returncode}: "
                 f"{steps} {done.stderr.strip()[-300:]}"
@@ -227,13 +246,13 @@ class Stage(abc.ABC):
             f"{type(record).__name__} {record.name} {record.id}"
             for table in state.PROJECT_TABLES
             for record in state.where(
-                getattr(self.lab.cloud, table), project_id=self.cluster.project
+                getattr(self.lab.cloud, table), project_id=self.project
             )
         }
 
-    def _check_the_end(self, before: set[str]) -> None:
+    def _check_the_end(self) -> None:
         self.wait_until_gone()
-        after = self.inventory()
+        before, after = self.must_stay, self.inventory()
         left = [
             f"{kind} {name}"
             for kind in _KINDS

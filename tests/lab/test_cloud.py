@@ -41,6 +41,31 @@ class CloudTest(base.LabTestCase):
             exceptions.ForbiddenException, list, servers(all_projects=True)
         )
 
+    def test_neutron_refuses_over_quota_and_tells_the_numbers(self):
+        self.cloud.network_quotas["tenant"] = {"network": 1}
+        create = self.member.network.create_network
+        create(name="first")
+        self.assertRaises(exceptions.ConflictException, create, name="second")
+        quota = self.admin.network.get_quota("tenant", details=True)
+        self.assertEqual(
+            {"used": 1, "limit": 1, "reserved": 0}, quota.networks
+        )
+
+    def test_a_deleted_project_ends_its_logins_but_not_its_servers(self):
+        server = self.cloud.add_server("a")
+        self.assertEqual(
+            "tenant", self.admin.identity.get_project("tenant").id
+        )
+        self.cloud.keystone.delete_project("tenant")
+        self.assertRaises(
+            exceptions.NotFoundException,
+            self.admin.identity.get_project,
+            "tenant",
+        )
+        token = self.cloud.keystone.login("tenant")
+        self.assertIsNone(self.cloud.keystone.validate(token.id))
+        self.assertEqual("a", self.admin.compute.get_server(server.id).name)
+
     def test_a_lock_stops_a_member_only(self):
         server = self.cloud.add_server("a", locked=True)
         volume = self.cloud.add_volume("a-root", server_id=server.id)

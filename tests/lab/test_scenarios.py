@@ -9,6 +9,33 @@ from lab import fixture
 from lab.scenarios import catalog
 from lab.scenarios import simulated
 from tests import base
+from tests import lanes
+
+# One of each kind. All of them together take too long for every change.
+USUAL = {
+    "boot-volume-stuck",
+    "budget-skipped",
+    "class-missing-cluster",
+    "cluster-gone",
+    "create-bad-flavor",
+    "create-cluster-quota",
+    "create-no-host",
+    "create-node-not-joined",
+    "credential-revoked",
+    "dead-machines-port",
+    "eviction-webhook",
+    "load-balancer-stays",
+    "manager-down-group",
+    "paused-machine",
+    "pre-terminate-hook",
+    "resize-budget",
+    "resize-quota",
+    "stale-lock",
+    "teardown-credential-gone",
+    "teardown-project-gone",
+    "upgrade-budget",
+    "upgrade-no-host",
+}
 
 
 @unittest.skipIf(
@@ -26,7 +53,8 @@ def _test_for(scenario):
     return test
 
 
-for _scenario in catalog.SCENARIOS.values():
+for _name in catalog.SCENARIOS if lanes.EXHAUSTIVE else USUAL:
+    _scenario = catalog.SCENARIOS[_name]
     setattr(
         ScenariosTest, f"test_{_scenario.act.__name__}", _test_for(_scenario)
     )

@@ -1,0 +1,56 @@
+"""Resizes and upgrades that wait."""
+
+from lab import cluster as lab_cluster
+from lab.scenarios.stage import Collection
+from lab.scenarios.stage import Stage
+
+SCENARIOS = Collection("provider")
+scenario = SCENARIOS.add
+
+
+@scenario()
+def resize_quota(stage: Stage) -> None:
+    """A group grows, and the project may have no more servers."""
+    stage.add_group()
+    quotas = stage.lab.cloud.server_quotas
+    quotas[stage.project] = len(stage.cluster.servers())
+    stage.cluster.resize(stage.group, 2)
+    stage.expect("quota-exceeded", "instances")
+    del quotas[stage.project]
+    stage.delete()
+
+
+@scenario()
+def resize_budget(stage: Stage) -> None:
+    """A budget holds a scale-down, and the operator skips the drain."""
+    stage.request_group(node_count=2)
+    stage.wait_until_complete()
+    remove_budget = stage.cluster.hold("drain", stage.group)
+    stage.cluster.resize(stage.group, 1)
+    stage.expect("drain-blocked", "web-0")
+    stage.repair("--skip-drain")
+    stage.wait_until_complete()
+    remove_budget()
+    stage.delete()
+
+
+@scenario(whole_cluster=True)
+def upgrade_budget(stage: Stage) -> None:
+    """A budget holds an old worker, until the tenant removes it."""
+    remove_budget = stage.cluster.hold("drain", lab_cluster.WORKER)
+    (old,) = stage.cluster.names("Machine", lab_cluster.WORKER)
+    stage.cluster.upgrade()
+    stage.wait(lambda: stage.is_going("Machine", old), "the old worker")
+    stage.expect("drain-blocked", "web-0")
+    remove_budget()
+    stage.wait_until_complete()
+    stage.delete()
+
+
+@scenario(whole_cluster=True)
+def upgrade_no_host(stage: Stage) -> None:
+    """Nova finds no host for the control plane's new server."""
+    stage.lab.cloud.without_hosts.add(stage.project)
+    stage.cluster.upgrade()
+    stage.expect("no-capacity")
+    stage.delete()
