@@ -1,4 +1,4 @@
-"""Plays a stuck deletion with upstream alone, and then with the package.
+"""Shows stuck operations with upstream alone, and then with the package.
 
 Every line that starts with a bar is read from the running Magnum.
 """
@@ -15,6 +15,7 @@ import sys
 import sysconfig
 import textwrap
 
+from lab import cluster as lab_cluster
 from lab import incidents
 from lab.magnum import pristine
 
@@ -111,7 +112,7 @@ def with_the_package(scenario: str) -> None:
         show(incident)
         if scenario != DEFAULT:
             command(lab, "explain", incident.cluster.name, expect=1)
-        print("The cause is lifted. Nobody asks Magnum again.\n")
+        print("The cause is removed. Nobody asks Magnum again.\n")
         incident.lift()
         for _ in range(_MOST_STEPS):
             before = status(incident)[0]
@@ -139,6 +140,30 @@ def with_the_command() -> None:
             raise Surprise("The repair did not finish the deletion.")
 
 
+def with_a_stuck_create() -> None:
+    heading("A new cluster for which Nova has no host")
+    with fixture.Lab(plugin=False) as lab:
+        lab.cloud.without_hosts.add(lab.cloud.project)
+        cluster = lab.create_cluster(wait=False)
+        lab.controllers.settle()
+
+        def poll() -> str:
+            lab.magnum.poll(check=False)
+            row = cluster.row()
+            reason = row.status_reason or "(no reason)"
+            quote(f"cluster: {row.status}: {reason}")
+            print()
+            return reason
+
+        print("Upstream alone polls.\n")
+        poll()
+        print("The package is installed, Magnum restarts, and polls once.\n")
+        lab.magnum.restart(plugin=True)
+        if "[no-capacity]" not in poll():
+            raise Surprise("The reason does not say that no host is free.")
+        command(lab, "explain", cluster.name, lab_cluster.MASTER, expect=1)
+
+
 def command(lab: fixture.Lab, *arguments: str, expect: int) -> None:
     print(f"$ {shlex.join([_COMMAND, *arguments])}", flush=True)
     program = pathlib.Path(sysconfig.get_path("scripts"), _COMMAND)
@@ -163,6 +188,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with_the_package(scenario)
         if scenario == DEFAULT:
             with_the_command()
+            with_a_stuck_create()
     except Surprise as surprise:
         print(f"The demo failed: {surprise}", file=sys.stderr)
         return 1

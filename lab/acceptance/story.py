@@ -1,4 +1,4 @@
-"""The life of one cluster, in six steps that build on each other.
+"""The life of one cluster, in seven steps that build on each other.
 
 Waiting reads the database, which is quick. What a tenant is meant to see is
 then checked with the openstack command.
@@ -45,6 +45,7 @@ class Story:
             self.block_a_drain,
             self.repair,
             self.reinstall,
+            self.exceed_a_quota,
             self.delete_cluster,
         )
 
@@ -127,6 +128,34 @@ class Story:
         lift()
         self._expect_deleted("cache")
 
+    def exceed_a_quota(self) -> None:
+        """Create a second cluster, for which the quota has no network"""
+        name, quotas = "second", self._lab.cloud.network_quotas
+        quotas[self._cluster.project] = {"network": 1}
+        self._tenant.ask(
+            "cluster", "create", "--cluster-template=kubernetes", name
+        )
+
+        def stored(field: str) -> str:
+            return getattr(self._row(name), field, None) or ""
+
+        _wait(lambda: "[quota-exceeded]" in stored("status_reason"), "a cause")
+        shown = self._tenant.read("cluster", "show", name)
+        _quote(textwrap.fill(shown["status_reason"], 73))
+        expect(shown["status"], "CREATE_IN_PROGRESS")
+        assertions.assert_that(
+            shown["status_reason"], matchers.Contains("uses 1 of 1")
+        )
+        self._operate("explain", name, lab_cluster.MASTER, statuses=(1,))
+        quotas.clear()
+        _wait(lambda: stored("status") == "CREATE_COMPLETE", name)
+        shown = self._tenant.read("cluster", "show", name)
+        expect(shown["status_reason"], None)
+        cluster = lab_cluster.Cluster(self._lab, self._row(name))
+        self._tenant.ask("cluster", "delete", name)
+        deletions.expect_finished([deletions.Deletion(cluster)])
+        expect(leftovers.of(self._lab, cluster), [])
+
     def delete_cluster(self) -> None:
         """Delete the cluster: nothing is left, in Keystone either"""
         cluster, keystone = self._cluster, self._site.keystone
@@ -174,6 +203,10 @@ class Story:
 
     def _delete_group(self, name: str) -> None:
         self._tenant.ask("nodegroup", "delete", NAME, name)
+
+    def _row(self, name: str) -> lab_cluster.Row | None:
+        found = lab_cluster.Row.list(self._lab.magnum.admin_context())
+        return next((row for row in found if row.name == name), None)
 
     def _status(self, name: str) -> str | None:
         group = self._cluster.group(name)

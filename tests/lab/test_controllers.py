@@ -1,4 +1,4 @@
-"""The played controllers, without Magnum's driver, in each generation."""
+"""The simulated controllers, without Magnum's driver, in each generation."""
 
 import time
 
@@ -48,7 +48,11 @@ class _Scenarios:
     def test_drain_waits_until_its_timeout(self):
         self.cluster.hold("drain", "blue")
         self.remove_blue()
-        self.assertIn("web-0", self.condition("DrainingSucceeded")["message"])
+        # Up to 1.8, Cluster API only logs which pod stays.
+        self.assertIn(
+            "Draining the node before" if self.layout.old else "web-0",
+            self.condition("DrainingSucceeded")["message"],
+        )
         self.assertEqual(
             None if self.layout.old else "DrainingNode",
             self.condition("Deleting", new=True).get("reason"),
