@@ -65,6 +65,7 @@ class Seeder:
         credential = identity.create_credential(
             identity.login(cluster.project_id), cluster.uuid
         )
+        credential.description = f"Magnum cluster ({cluster.uuid})"
         cloud = {
             "region_name": cloud_fixture.REGION,
             "endpoint_type": "public",

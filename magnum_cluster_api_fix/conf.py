@@ -18,15 +18,15 @@ _OPTIONS = [
         "wait_for_machines",
         default=True,
         help="Keep a node group's record until its machines and servers are "
-        "gone. If false, the record goes as soon as the topology entry and the "
-        "MachineDeployment have, while servers may still run.",
+        "gone. If false, the record goes as soon as the topology entry and "
+        "the MachineDeployment have, while servers may still run.",
     ),
     cfg.BoolOpt(
         "verify_servers",
         default=True,
-        help="Ask Nova that no server is left before a record goes. If false, "
-        "Kubernetes alone decides, and a cluster that was moved to another "
-        "management cluster counts as deleted.",
+        help="Ask Nova that no server is left before a record goes. If "
+        "false, Kubernetes alone decides, and a cluster that was moved to "
+        "another management cluster counts as deleted.",
     ),
     cfg.IntOpt(
         "resume_window",

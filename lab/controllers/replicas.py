@@ -61,8 +61,9 @@ def reconcile_deployment(
     if len(machines) > wanted:
         phase = "ScalingDown"
     else:
-        # From 1.11 it counts Machines, ready or not.
-        up = rolled_out if world.layout.old else len(machines) == wanted
+        up = rolled_out or (
+            counts_unready_machines(world) and len(machines) == wanted
+        )
         phase = "Running" if up else "ScalingUp"
     world.report(
         deployment,
@@ -72,6 +73,11 @@ def reconcile_deployment(
         readyReplicas=ready,
         v1beta1={"updatedReplicas": len(updated)},
     )
+
+
+def counts_unready_machines(world: World) -> bool:
+    """From 1.11, a MachineDeployment is Running once its Machines exist."""
+    return not world.layout.old
 
 
 def reconcile_set(world: World, machine_set: Object, cluster: Object) -> None:

@@ -23,7 +23,7 @@ from magnum_cluster_api_fix.observe.observer import Depth
 class Survey:
     # Oldest first.
     verdicts: list[Verdict]
-    # Why Machines that others are deleting could not be looked for.
+    # Why stuck Machines in complete clusters could not be looked for.
     failures: list[Failure]
 
 
@@ -50,23 +50,33 @@ def take(
             snapshot = observer.observe(record, policy, targets, fresh=False)
             plan = decide(snapshot, Permissions(), conductor.engine.judge)
             requested = filter(summary.is_requested, plan.verdicts)
-            verdicts += map(summary.with_recorded, requested)
+            verdicts += (
+                verdict
+                for verdict in map(summary.with_recorded, requested)
+                if verdict.work.group in record.operations
+                or not summary.is_well(verdict)
+            )
     return Survey(sorted(verdicts, key=summary.since), failures)
 
 
 def _with_stuck_machines(conductor: Conductor) -> dict[str, set[str]]:
-    """By ``stack_id``, the groups with a Machine that does not go."""
+    """By ``stack_id``, the groups with a Machine that may not come or go."""
     kube = conductor.observer.source.kube
     limit = observers.now() - conductor.policy().stall_after
+    listed = kube.list_all(kinds.MACHINE, metadata_only=True, cached=True)
+    machines = (readers.read_object(kinds.MACHINE, raw) for raw in listed)
+    stuck = [m for m in machines if m.deleted_at and m.deleted_at < limit]
+    # Upstream can call a group complete before its servers exist.
+    stuck += (
+        readers.read_object(kinds.DEPLOYMENT, raw)
+        for raw in kube.list_all(kinds.DEPLOYMENT, cached=True)
+        if readers.lacks_ready_replicas(raw)
+    )
     found: dict[str, set[str]] = {}
-    for raw in kube.list_all(kinds.MACHINE, metadata_only=True, cached=True):
-        machine = readers.read_object(kinds.MACHINE, raw)
-        if machine.deleted_at and machine.deleted_at < limit:
-            stack = machine.labels.get(kinds.CLUSTER_LABEL, "")
-            group = machine.labels.get(
-                kinds.GROUP_LABEL, kinds.CONTROL_PLANE_ENTRY
-            )
-            found.setdefault(stack, set()).add(group)
+    for obj in stuck:
+        stack = obj.labels.get(kinds.CLUSTER_LABEL, "")
+        group = obj.labels.get(kinds.GROUP_LABEL, kinds.CONTROL_PLANE_ENTRY)
+        found.setdefault(stack, set()).add(group)
     return found
 
 

@@ -140,6 +140,11 @@ def read_topology(raw: Any) -> Topology:
     )
 
 
+def lacks_ready_replicas(raw: Any) -> bool:
+    wanted = fields.at(raw, "spec", "replicas")
+    return bool(wanted) and wanted != fields.at(raw, "status", "readyReplicas")
+
+
 def read_event(raw: Any) -> Event:
     return Event(
         fields.text(raw, "involvedObject", "uid"),

@@ -49,25 +49,21 @@ def _own(snapshot: Snapshot, api: Api, kind: type[cloud.R]) -> list[cloud.R]:
     return [r for r in in_project(snapshot, api) if isinstance(r, kind)]
 
 
-def _recorded(snapshot: Snapshot) -> tuple[set[str], set[str]]:
-    """What the OpenStackCluster says was made, and what was supplied."""
+def _recorded(snapshot: Snapshot) -> set[str]:
+    """What the OpenStackCluster says was made."""
     owners = [] if snapshot.name_taken else snapshot.of_kind(kinds.OS_CLUSTER)
-    return (
-        {each for obj in owners for each in obj.infrastructure.made_ids},
-        {each for obj in owners for each in obj.infrastructure.supplied},
-    )
+    return {each for obj in owners for each in obj.infrastructure.made_ids}
 
 
 def evidence(snapshot: Snapshot, resource: cloud.Resource) -> Evidence | None:
     """Why it is the provider's."""
-    made, supplied = _recorded(snapshot)
     names = provider_names(snapshot)
     address = (
         resource.address if isinstance(resource, cloud.FloatingIP) else ""
     )
-    if supplied & {resource.id, address}:
+    if snapshot.supplied & {resource.id, address}:
         return None
-    if resource.id in made:
+    if resource.id in _recorded(snapshot):
         return Evidence.RECORD
     if resource.provider_cluster in names:
         return Evidence.DESCRIPTION
@@ -261,7 +257,7 @@ def interfaces(
 ) -> list[cloud.Port]:
     """The ports that join its network to its router, or to the user's."""
     ids = {each.id for each in own}
-    routers = ids | _recorded(snapshot)[1]
+    routers = ids | snapshot.supplied
     return [
         port
         for port in snapshot.cloud.all(cloud.Port)

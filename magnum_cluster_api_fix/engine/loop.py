@@ -193,7 +193,8 @@ class _Run:
         done = [step for step in taken if step.result is Result.DONE]
         if self.permissions.repair:
             self.hooks.catch_up(snapshot, done)
-            return self.subject.observe(locked=True)
+            seen = self.subject.observe(locked=True)
+            return dataclasses.replace(seen, once_supplied=snapshot.supplied)
         # The conductor's other steps change nothing that Kubernetes shows.
         goes_on = self.permissions.last_stage > Stage.REQUEST
         if goes_on and any(step.task is Task.START for step in done):

@@ -66,6 +66,8 @@ class Snapshot:
     cloud: CloudView = dataclasses.field(default_factory=CloudView)
     # Whether "not found" from the cloud's credential can be believed.
     cloud_sees_project: bool = True
+    # What the user supplied, by objects that an earlier look showed.
+    once_supplied: frozenset[str] = frozenset()
     # Only for a look at the whole cloud, in search of leftovers.
     scope: Scope | None = None
 
@@ -76,6 +78,14 @@ class Snapshot:
     @property
     def cluster_is_live(self) -> bool:
         return self.cluster is not None and not self.cluster.terminating
+
+    @property
+    def supplied(self) -> frozenset[str]:
+        """The IDs and addresses of what has to outlast the cluster."""
+        owners = self.of_kind(kinds.OS_CLUSTER)
+        return self.once_supplied.union(
+            *(obj.infrastructure.supplied for obj in owners)
+        )
 
     @functools.cached_property
     def _by_key(self) -> dict[tuple[str, str, str], KubeObject]:

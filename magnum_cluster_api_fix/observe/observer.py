@@ -141,6 +141,8 @@ class Observer:
             self.depth is Depth.FULL
             or None in targets
             or Change in kinds_of_work
+            # Its record says nothing, so only its objects can.
+            or any(group not in record.operations for group in targets)
         ):
             return management.read_whole_tree(source, top)
         if self.depth is Depth.START:

@@ -170,7 +170,7 @@ class AnyStateTest(TeardownTestCase):
                 raise KeyboardInterrupt
 
         with mock.patch.object(apply.Applier, "_do", do):
-            return self.repair(cluster, *TEAR_DOWN, code=(0, 130)).code
+            self.repair(cluster, *TEAR_DOWN, code=(0, 130))
 
     def test_cloud_ends_as_it_was_however_often_it_is_killed(self):
         self.seed(stack_id="kube-other").add_balancer()
@@ -181,8 +181,8 @@ class AnyStateTest(TeardownTestCase):
             cluster = self.furnished()
             self.assertEqual(stack, cluster.stack_id)
             self.break_at_random(dice, cluster)
-            while self.killed_at(cluster, dice.randint(1, 12)):
-                if cluster.row() is None:
-                    break
+            for count in (*dice.choices(range(1, 12), k=4), None):
+                if cluster.row() is not None:
+                    self.killed_at(cluster, count)
             self.assertIsNone(cluster.row(), seed)
             self.assert_cloud_is(before)

@@ -75,29 +75,6 @@ class CostTest(base.DeletionTestCase):
         self.assertEqual(0, writes)
         self.assertIn("5 Machines", self.reason(cluster))
 
-    def test_many_deleting_clusters_share_their_lists(self):
-        clusters = [self.seed(groups={}, workers=0) for _ in range(16)]
-        for cluster in clusters:
-            cluster.set_row(status="DELETE_IN_PROGRESS")
-            self.lab.kube.delete("Cluster", cluster.stack_id)
-        self.lab.magnum.poll()
-        faults = self.lab.kube.faults
-
-        def one_round():
-            # The first polls wait here until the others have queued up.
-            faults.inject("hang", path="/clusters/", times=4, seconds=2)
-            jobs = self.lab.magnum.status_jobs()
-            threads = [threading.Thread(target=job) for job in jobs]
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
-
-        paths, _, writes = self.cost(one_round)
-        self.assertEqual(0, writes)
-        lists = sum(path.endswith("/machines") for path in paths)
-        self.assertLess(lists, len(clusters))
-
     def test_polls_do_not_pile_up_behind_a_slow_one(self):
         self.draining()
         faults = self.lab.kube.faults

@@ -58,6 +58,7 @@ _CLASSES = {
     Api.VOLUMES: resources.Volume,
     Api.SNAPSHOTS: resources.Volume,
     Api.CREDENTIALS: resources.Credential,
+    Api.QUOTAS: resources.Quota,
 }
 
 

@@ -11,6 +11,7 @@ from tests.unit import builders as b
 from tests.unit import worlds
 
 _HARMLESS = (actions.Notify, actions.PollUpstream, actions.StampRequest)
+_TORN_DOWN = (Api.BALANCERS, Api.FLOATING_IPS, Api.NETWORKS)
 
 
 def destructive(step):
@@ -31,6 +32,7 @@ class Proofs:
         record = snapshot.record
         self.group = next(g for g in record.groups if g.name == "blue")
         self.whole = record.status.startswith("DELETE_")
+        self.tears_down = permissions.allows(Flag.TEARDOWN)
         holder = record.groups[0]
         self.was_asked = self.whole or self.group.status.startswith("DELETE_")
         self.stamp = holder.stamped_at
@@ -148,11 +150,12 @@ class Proofs:
         if action.names == (worlds.THIRD_PARTY,):
             return
         yield from self._no_server_behind(obj)
-        yield "not the Cluster", obj.kind != kinds.CLUSTER
-        yield (
-            "its age",
-            self.seen.now - obj.deleted_at >= self.allowed.older_than,
-        )
+        if not self.tears_down:
+            age = self.seen.now - obj.deleted_at
+            yield "its age", age >= self.allowed.older_than
+        if obj.kind == kinds.CLUSTER:
+            yield "its flag", self.tears_down
+            yield "no other object", self.objects == [obj]
         yield (
             "no hook",
             not obj.hooks or self.allowed.allows(Flag.LIFT_HOOK, "a"),
@@ -196,6 +199,14 @@ class Proofs:
         )
         if found.api is Api.SERVERS:
             yield from self._server(found)
+        elif self.tears_down and not self.is_live and found.api in _TORN_DOWN:
+            yield from self._nova_read()
+            yield from self._all_read(Api.PORTS, Api.TRUNKS)
+            yield from self._no_move()
+            yield "no server", not self._own_servers()
+            if found.api is Api.NETWORKS:
+                owners = self.seen.of_kind(kinds.OS_CLUSTER)
+                yield "its recorded ID", owners and owners[0] in self.objects
         elif found.api in (Api.BALANCERS, Api.FLOATING_IPS):
             yield from self._all_read(Api.BALANCERS, Api.FLOATING_IPS)
             yield from self._no_move()
@@ -216,19 +227,30 @@ class Proofs:
         else:
             yield from self._nothing_left()
 
+    def _own_servers(self):
+        others = {
+            o.server_id for o in self.seen.objects if o not in self.objects
+        }
+        return [
+            server
+            for server in self.servers
+            if server.id not in others and not self.seen.name_taken
+        ]
+
     def _server(self, server):
         yield from self._nova_read()
         yield from self._no_move()
         yield "Cluster API was told", not self.is_live
         yield "no lock", not server.locked
         is_recorded = any(
-            obj.terminating and obj.server_id == server.id
+            (obj.terminating or self.tears_down) and obj.server_id == server.id
             for obj in self.objects
         )
         yield (
             "its ID",
             self.allowed.allows(Flag.DELETE_SERVER, server.id)
-            or (is_recorded and self.allowed.allows(Flag.DELETE_SERVERS)),
+            or (is_recorded and self.allowed.allows(Flag.DELETE_SERVERS))
+            or (is_recorded and self.tears_down),
         )
 
     def _add_on(self, name):

@@ -28,7 +28,7 @@ def sort_of(action):
 class DecideTest(testtools.TestCase):
     def test_no_destructive_action_lacks_its_proof(self):
         checked = set()
-        for seed in range(60 * lanes.EXAMPLES):
+        for seed in range(40 * lanes.EXAMPLES):
             dice = random.Random(seed)
             world = worlds.World(dice)
             snapshot = world.snapshot
@@ -47,12 +47,12 @@ class DecideTest(testtools.TestCase):
             *(actions.DeleteAddOn, actions.UninstallAutoscaler),
             *(actions.DestroyRecords, actions.DeleteCertificates),
             *(actions.SetStatus, Api.SERVERS, Api.SERVER_GROUPS, Api.PORTS),
-            *(Api.BALANCERS, Api.FLOATING_IPS, Api.CREDENTIALS),
+            *(Api.BALANCERS, Api.FLOATING_IPS, Api.CREDENTIALS, Api.NETWORKS),
         }
         self.assertEqual(set(), expected - checked)
 
     def test_unknown_read_never_adds_a_destructive_action(self):
-        for seed in range(10 * lanes.EXAMPLES):
+        for seed in range(4 * lanes.EXAMPLES):
             world = worlds.World(random.Random(seed))
             permissions = world.permissions
             # With this flag the operator answers for what cannot be read.

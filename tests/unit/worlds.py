@@ -26,7 +26,7 @@ _ANNOTATIONS = (
     f"{kinds.PRE_DRAIN_HOOK}/a",
 )
 _GRANTS = (
-    *(Flag.UNPAUSE, Flag.SKIP_DRAIN, Flag.DELETE_SERVERS),
+    *(Flag.UNPAUSE, Flag.SKIP_DRAIN, Flag.DELETE_SERVERS, Flag.TEARDOWN),
     *(Flag.INFRASTRUCTURE_GONE, Flag.ABANDON, (Flag.LIFT_HOOK, "a")),
     (Flag.REMOVE_FINALIZER, THIRD_PARTY),
     *((Flag.DELETE_SERVER, each) for each in ("vm-blue", "vm-green", "pet")),

@@ -1,0 +1,124 @@
+"""The command on creates, resizes and upgrades."""
+
+import shlex
+
+from lab.controllers import meta
+from tests.cli import base
+from tests.functional.base import GROUP
+from tests.functional.base import WORKER
+
+RESET = ("--reset-status", "--apply")
+
+
+class ChangesTest(base.CommandTestCase):
+    def listed(self, *arguments, code):
+        rows = self.command("list", *arguments, "-f", "json", code=code).json
+        return [(r["cluster"], r["operation"], r["cause"]) for r in rows]
+
+    def over_quota(self):
+        cluster = self.seed(groups={}, project="full")
+        self.lab.cloud.server_quotas[cluster.project] = 2
+        cluster.create_group(GROUP)
+        self.lab.controllers.settle()
+        return cluster
+
+    def test_list_and_explain(self):
+        stuck, healthy = self.over_quota(), self.seed()
+        healthy.hold("boot", GROUP)
+        healthy.resize(GROUP, 2)
+        self.lab.controllers.settle()
+        plain = self.command("list", "-f", "json", code=0)
+        self.assertEqual([], plain.json)
+        self.assert_one_line(plain, "1 other operation is stuck", "--all")
+        self.assertCountEqual(
+            [
+                (stuck.uuid, "create", "quota-exceeded"),
+                (healthy.uuid, "resize", "in-progress"),
+            ],
+            self.listed("--all", code=1),
+        )
+        shown = self.command("explain", stuck.uuid, code=1).out
+        self.assertIn("Root cause: [quota-exceeded]", shown)
+        shown = self.command("explain", healthy.uuid, code=0).out
+        self.assertIn("Resize: 1 of 2 machines ready", shown)
+
+    def test_group_that_upstream_completed_without_its_server(self):
+        cluster = self.over_quota()
+        cluster.set_group(GROUP, status="CREATE_COMPLETE")
+        cluster.set_row(status="UPDATE_COMPLETE")
+        self.assertEqual(
+            [(cluster.uuid, "create", "quota-exceeded")],
+            self.listed("--all", code=1),
+        )
+
+    def test_machine_that_others_delete(self):
+        cluster = self.seed()
+        cluster.hold("drain", GROUP)
+        self.lab.kube.delete("Machine", cluster.names("Machine", GROUP)[0])
+        self.lab.controllers.settle()
+        self.assertEqual([], self.listed("--all", code=0))
+        self.lab.magnum.configure(stall_after=0)
+        self.assertEqual(
+            [(cluster.uuid, "machine-deletion", "drain-blocked")],
+            self.listed("--all", code=1),
+        )
+        self.repair(cluster, "--skip-drain", "--apply", code=0)
+        self.lab.controllers.settle()
+        self.assertEqual([], self.listed("--all", code=0))
+
+    def test_repair_touches_only_terminating_machines(self):
+        cluster = self.seed(groups={GROUP: 2})
+        cluster.hold("drain", GROUP)
+        cluster.resize(GROUP, 1)
+        self.lab.run()
+        before = self.state(cluster)
+        self.repair(cluster, "--delete-servers", *base.NOW, code=1)
+        self.assertEqual(before, self.state(cluster))
+        self.repair(cluster, "--skip-drain", "--apply", code=0)
+        for machine in cluster.objects("Machine"):
+            self.assertEqual(
+                bool(meta.deleting(machine)),
+                any("drain" in key for key in meta.annotations(machine)),
+            )
+        self.lab.run()
+        self.assertEqual("UPDATE_COMPLETE", cluster.row().status)
+
+    def test_next_command_of_a_paused_resize_works(self):
+        cluster = self.seed()
+        cluster.pause()
+        cluster.resize(GROUP, 2)
+        shown = self.command("explain", cluster.uuid, code=1).out
+        words = shlex.split(shown.splitlines()[-1])[1:]
+        self.bare(*words, "--apply", code=0)
+        self.lab.run()
+        self.assertEqual(2, len(cluster.servers(GROUP)))
+
+
+class ResetTest(base.CommandTestCase):
+    def statuses(self, cluster):
+        return cluster.row().status, cluster.group(GROUP).status
+
+    def test_sound_cluster_is_reset(self):
+        cluster = self.seed()
+        for failed in ("UPDATE_FAILED", "DELETE_FAILED"):
+            cluster.set_row(status=failed, status_reason="It failed.")
+            cluster.set_group(GROUP, status=failed)
+            self.repair(cluster, "--reset-status", code=1)
+            self.assertEqual((failed, failed), self.statuses(cluster))
+            self.repair(cluster, *RESET, code=0)
+            self.assertEqual(("UPDATE_COMPLETE",) * 2, self.statuses(cluster))
+            self.assertIsNone(cluster.row().status_reason)
+        self.assertEqual("CREATE_COMPLETE", cluster.group(WORKER).status)
+
+    def test_what_differs_is_said(self):
+        cluster = self.seed()
+        cluster.set_row(status="UPDATE_FAILED")
+        cluster.set_group(GROUP, status="UPDATE_FAILED", node_count=4)
+        cluster.add_group_row("green", status="CREATE_FAILED")
+        said = self.repair(cluster, *RESET, code=1).details("refused")
+        self.assertIn("has node_count 4, but the Cluster has 1", said)
+        self.assertIn("green is not in the Cluster's topology", said)
+        self.lab.kube.delete("Cluster", cluster.stack_id)
+        said = self.repair(cluster, *RESET, code=1).details("refused")
+        self.assertIn("is being deleted", said)
+        self.assertEqual(("UPDATE_FAILED",) * 2, self.statuses(cluster))

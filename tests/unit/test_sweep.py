@@ -1,0 +1,159 @@
+"""Which leftovers are deleted, in which order, and what stops that."""
+
+import datetime
+
+from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.leftovers import Scope
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+from tests.unit import builders as b
+from tests.unit import tables
+
+UUID = "5d12f6fd-a196-4bf0-ae4c-1f639a523a52"
+NAME = f"k8s-clusterapi-cluster-magnum-system-{b.STACK}"
+NODE = f"{b.STACK}-blue-x7k2p"
+SERVICE = f"Kubernetes external service a/b from cluster {UUID}"
+INGRESS = (
+    f"Floating IP for Kubernetes ingress a in namespace b from cluster {UUID}"
+)
+EVERY_KIND = frozenset({kinds.CLUSTER, kinds.SECRET, *kinds.TREE})
+
+
+def old(api, id_, name="", description=b.BY_PROVIDER, **fields):
+    fields = {"created_at": b.ago(60), **fields}
+    return b.resource(api, id_, name, description=description, **fields)
+
+
+NETWORK = old(Api.NETWORKS, "net", NAME, "")
+SUBNET = old(Api.SUBNETS, "subnet", network_id="net")
+ROUTER = old(Api.ROUTERS, "router")
+INTERFACE = old(
+    *(Api.PORTS, "interface", "", ""),
+    network_id="net",
+    device_id="router",
+    device_owner="network:router_interface",
+)
+NETWORKING = (NETWORK, SUBNET, ROUTER, INTERFACE)
+BOOT = old(Api.VOLUMES, "boot", f"{NODE}-root", f"Root volume for {NODE}")
+CLAIM = old(Api.VOLUMES, "claim", "pvc", "", claim_cluster=UUID)
+BALANCER = old(Api.BALANCERS, "lb", "", SERVICE, vip_port_id="vip")
+CREDENTIAL = b.resource(
+    Api.CREDENTIALS, "credential", UUID, description=f"Magnum cluster ({UUID})"
+)
+
+
+def address(description=f"Floating IP for {SERVICE}", port_id="vip"):
+    return old(Api.FLOATING_IPS, "ip", "", description, port_id=port_id)
+
+
+def whole(*found, objects=(), scope=None, **faults):
+    return Snapshot(
+        b.NOW,
+        objects=objects,
+        kinds_read=EVERY_KIND,
+        cloud=b.cloud(*found, **faults),
+        scope=scope or Scope(),
+    )
+
+
+# A snapshot, and the IDs of what goes, in order.
+SWEEPS = {
+    "networking": (
+        whole(*NETWORKING),
+        ["interface", "router", "net", "subnet"],
+    ),
+    "a network's name alone": (whole(NETWORK), []),
+    "another's port on the network": (
+        whole(*NETWORKING, old(Api.PORTS, "p", "", "", network_id="net")),
+        [],
+    ),
+    "another's subnet on the network": (
+        whole(*NETWORKING, old(Api.SUBNETS, "s", "", "", network_id="net")),
+        [],
+    ),
+    "a busy load balancer on it": (
+        whole(*NETWORKING, old(Api.BALANCERS, "lb", status="PENDING_UPDATE")),
+        [],
+    ),
+    "trunk before its parent": (
+        whole(
+            old(Api.PORTS, "parent"),
+            old(Api.PORTS, "sub", "", ""),
+            old(
+                Api.TRUNKS, "t", "", "", port_id="parent", subport_ids=("sub",)
+            ),
+        ),
+        ["t", "sub", "parent"],
+    ),
+    "boot volume": (whole(BOOT), ["boot"]),
+    "boot volume with a snapshot": (
+        whole(BOOT, old(Api.SNAPSHOTS, "s", "", "", source_id="boot")),
+        [],
+    ),
+    "claim": (whole(CLAIM), []),
+    "a Service's": (whole(BALANCER, address()), ["ip", "lb"]),
+    "an Ingress's address": (whole(BALANCER, address(INGRESS)), ["lb"]),
+    "address in other use": (whole(address(port_id="other")), []),
+    "API address in other use": (whole(address(b.BY_PROVIDER, "other")), []),
+    "shared load balancer": (
+        whole(old(Api.BALANCERS, "lb", "", SERVICE, tags=("kube_service_x",))),
+        [],
+    ),
+    "young": (whole(old(Api.ROUTERS, "r", created_at=b.ago(29))), []),
+    "of unknown age": (whole(old(Api.ROUTERS, "r", created_at=None)), []),
+    "credential": (whole(CREDENTIAL), ["credential"]),
+    "credential, with other regions": (
+        whole(CREDENTIAL, scope=Scope(has_other_regions=True)),
+        [],
+    ),
+    "a server runs": (whole(ROUTER, b.server(name=NODE)), []),
+    "a server runs that may be its own": (
+        whole(BALANCER, b.server(name=NODE)),
+        [],
+    ),
+    "its volume is attached": (
+        whole(
+            BALANCER,
+            old(Api.VOLUMES, "v", "", "", claim_cluster=UUID, attached=True),
+        ),
+        [],
+    ),
+    "its Cluster exists": (whole(ROUTER, objects=(b.cluster(),)), []),
+    "Magnum has it": (whole(ROUTER, scope=Scope(records=(b.record(),))), []),
+    "another cluster was named": (whole(ROUTER, scope=Scope(UUID)), []),
+    **{
+        f"{api.noun}s unread": (whole(ROUTER, forbidden=[api]), [])
+        for api in (Api.SERVERS, Api.COMPUTE_SERVICES, Api.PORTS, Api.VOLUMES)
+    },
+}
+
+
+class SweepTest(tables.TableTestCase):
+    def deleted(self, snapshot, *flags, **fields):
+        plan = b.plan(snapshot, b.repair(*flags, **fields))
+        return [
+            action.resource.id
+            for step in plan.planned
+            for action in step.actions
+            if isinstance(action, actions.DeleteResource)
+        ]
+
+    def test_sweeps(self):
+        self.check(self.deleted, SWEEPS)
+
+    def test_claims_go_only_with_their_flag_and_snapshots_first(self):
+        snapshot = old(
+            Api.SNAPSHOTS, "s", "", "", source_id="claim", claim_cluster=UUID
+        )
+        self.assertEqual(
+            ["s", "claim"],
+            self.deleted(whole(CLAIM, snapshot), Flag.DELETE_VOLUMES),
+        )
+
+    def test_older_than_zero_takes_the_young(self):
+        found = self.deleted(
+            SWEEPS["young"][0], older_than=datetime.timedelta()
+        )
+        self.assertEqual(["r"], found)
