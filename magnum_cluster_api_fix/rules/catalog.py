@@ -159,7 +159,7 @@ QUOTA_EXCEEDED = Cause(
     550,
     _TENANT,
     "Free some of that resource, ask for a higher quota, or ask for fewer "
-    "nodes. The controller keeps trying.",
+    "nodes.",
     "Nova, Neutron, Cinder or Octavia refuses a create for the project's "
     "quota.",
 )

@@ -1,6 +1,7 @@
 """What keeps the OpenStack provider from making a server or a network."""
 
 from collections.abc import Iterator
+import dataclasses
 import re
 
 from magnum_cluster_api_fix.model import kinds
@@ -32,6 +33,10 @@ _REFUSED = re.compile(
 )
 _ANSWERED = re.compile(r"\[(GET|POST|PUT) ")
 _LOG_IN = re.compile(r"providerClient|Authentication", re.I)
+_NO_RETRY = (
+    "The provider does not try this machine again: auto-healing replaces it, "
+    "or the operator deletes its Machine."
+)
 
 
 def credential(change: Change) -> Iterator[Blocker]:
@@ -52,7 +57,21 @@ def refused(change: Change) -> Iterator[Blocker]:
         for obj in change.unprovided
         if obj.kind == kinds.OS_CLUSTER or provider.talks_to_nova(change, obj)
     )
-    return provider.blockers(change, found)
+    return provider.blockers(change, map(_with_way_out, filter(None, found)))
+
+
+def _with_way_out(finding: Finding) -> Finding:
+    """The provider gives up on a machine once it records the state ERROR."""
+    # The next steps of these two end that way already.
+    if finding.obj.server_status != "ERROR" or finding.cause in (
+        catalog.NO_CAPACITY,
+        catalog.SERVER_ERROR,
+    ):
+        return finding
+    cause = catalog.IN_A_CHANGE.get(finding.cause, finding.cause)
+    next_step = f"{cause.next_step} {_NO_RETRY}"
+    cause = dataclasses.replace(cause, next_step=next_step)
+    return dataclasses.replace(finding, cause=cause)
 
 
 def load_balancer(change: Change) -> Iterator[Blocker]:
