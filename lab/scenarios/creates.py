@@ -7,6 +7,7 @@ from lab.cloud import state
 from lab.controllers import meta
 from lab.kube.client import Object
 from lab.scenarios.stage import Collection
+from lab.scenarios.stage import Failed
 from lab.scenarios.stage import Stage
 
 SCENARIOS = Collection("provider")
@@ -15,12 +16,17 @@ scenario = SCENARIOS.add
 
 @scenario()
 def create_quota(stage: Stage) -> None:
-    """The project may have no more servers."""
+    """The quota is full. It is raised, and the Machine is replaced."""
     quotas, project = stage.lab.cloud.server_quotas, stage.cluster.project
     quotas[project] = len(stage.cluster.servers())
     stage.request_group()
-    stage.expect("quota-exceeded", "instances")
+    stage.expect("quota-exceeded", "instances", "does not try this machine")
     del quotas[project]
+    stage.settle()
+    if stage.cluster.servers(stage.group):
+        raise Failed("The provider has tried the machine again.")
+    stage.lab.kube.delete("Machine", stage.only("Machine"))
+    stage.wait_until_complete()
     stage.delete()
 
 

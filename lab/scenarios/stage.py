@@ -71,11 +71,8 @@ class Collection(list[Scenario]):
 
 
 def poll(lab: fixture.Lab) -> None:
-    """Poll as a conductor would long after the request.
-
-    Configuring also makes the plugin forget what it last saw in the cloud.
-    """
-    lab.magnum.configure(stall_after=0)
+    # Configuring makes the plugin forget what it last saw in the cloud.
+    lab.magnum.configure()
     # Upstream's part of a poll raises while objects are still being made.
     lab.magnum.poll(check=False)
 
@@ -120,12 +117,14 @@ class Stage(abc.ABC):
         """Run the operator's command."""
 
     def is_stuck(self, named: str, right: str) -> None:  # noqa: B027
-        """Called in the stuck state, with the cause in Magnum's reason."""
+        """Called in the stuck state, with the cause that explain names."""
 
     def play(self, scenario: Scenario) -> list[str]:
         """Return what went wrong."""
         number = next(_numbers)
         self.scenario, self.group, self._problems = scenario, None, []
+        # Polls then act as they would long after the request.
+        self.lab.magnum.configure(stall_after=0)
         reusable, self._has_cluster = self._has_cluster, False
         try:
             if scenario.from_nothing or not reusable:
@@ -148,17 +147,17 @@ class Stage(abc.ABC):
             raise Failed(f"Waited in vain for {what}. {self._describe()}")
 
     def wait_until_complete(self) -> None:
-        def is_complete() -> bool:
-            groups = self.cluster.groups().values()
-            found = (self.cluster.row(), *groups)
-            if not all(one.status.endswith("_COMPLETE") for one in found):
-                return False
-            # Upstream can say so before the machines are there.
-            machines = self.cluster.objects("Machine")
-            nodes = [m for m in machines if meta.dig(m, "status", "nodeRef")]
-            return len(nodes) == sum(group.node_count for group in groups)
+        self.wait(self.is_complete, "the cluster to be complete")
 
-        self.wait(is_complete, "the cluster to be complete")
+    def is_complete(self) -> bool:
+        groups = self.cluster.groups().values()
+        found = (self.cluster.row(), *groups)
+        if not all(one.status.endswith("_COMPLETE") for one in found):
+            return False
+        # Upstream can say so before the machines are there.
+        machines = self.cluster.objects("Machine")
+        nodes = [m for m in machines if meta.dig(m, "status", "nodeRef")]
+        return len(nodes) == sum(group.node_count for group in groups)
 
     def wait_until_gone(self) -> None:
         self.wait(lambda: self._record() is None, "the deletion to finish")
@@ -216,12 +215,12 @@ class Stage(abc.ABC):
         if not self.reaches(is_named, brief=True):
             wanted = " ".join([f"[{cause}]", *words])
             self._problems.append(f"Expected {wanted}. {self._describe()}")
-        self.is_stuck(self._cause(), cause)
         done = self._command("explain")
         found = json.loads(done.stdout or "{}").get("deletions", [])
         named = [c["cause"] for one in found for c in one["causes"][:1]]
         # The workers of a cluster also wait for its control plane.
         named = [c for c in named if c != "rollout-waiting"] or named
+        self.is_stuck(" ".join(named) or "none", cause)
         if (done.returncode, named) != (1, [cause]):
             self._problems.append(
                 f"Expected {cause} from explain, which named {named} and "
