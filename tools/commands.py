@@ -167,7 +167,7 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(run=run)
         return command
 
-    command = add(demo, "show a stuck deletion, without and with the package")
+    command = add(demo, "show stuck operations, without and with the package")
     command.add_argument("scenario", nargs="?", metavar="SCENARIO")
     command = add(test, "run the linters and the tests")
     command.usage = "%(prog)s [quick | all | ENV ...] [-- STESTR_FILTER ...]"
@@ -200,7 +200,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument(
         "scenario", nargs="*", metavar="SCENARIO", help="default: all"
     )
-    add(genconfig, "write etc/cluster_api_fix.conf.sample")
+    add(genconfig, "write the sample configuration and the table of causes")
     return parser
 
 

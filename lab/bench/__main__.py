@@ -8,7 +8,16 @@ import os
 import platform
 import sys
 
+from lab.bench import fleet
 from lab.bench import measures
+
+ALL = {
+    measure.__name__: measure
+    for measure in (
+        *(measures.polls, measures.size, measures.drain),
+        *(fleet.rounds, fleet.outages, measures.endurance),
+    )
+}
 
 
 def main() -> int:
@@ -18,16 +27,18 @@ def main() -> int:
     parser.add_argument(
         "tables",
         nargs="*",
-        help=f"Of {', '.join(measures.ALL)}. Default: all.",
+        help=f"Of {', '.join(ALL)}. Default: all.",
     )
-    names = parser.parse_args().tables or list(measures.ALL)
-    if unknown := set(names) - set(measures.ALL):
+    names = parser.parse_args().tables or list(ALL)
+    if unknown := set(names) - set(ALL):
         parser.error(f"no such table: {', '.join(sorted(unknown))}")
     # The same figures with or without the real schemas at hand.
     os.environ.setdefault("LAB_SCHEMAS", "own")
+    # As in production.
+    os.environ["LAB_WATCH_CACHE"] = "true"
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}")
     for name in names:
-        measure = measures.ALL[name]
+        measure = ALL[name]
         print(f"\n{measure.__doc__}\n", flush=True)
         for number, row in enumerate(measure()):
             print(f"| {' | '.join(map(str, row))} |", flush=True)

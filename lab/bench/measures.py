@@ -2,22 +2,30 @@
 
 from collections.abc import Callable
 from collections.abc import Iterator
-from concurrent import futures
 import dataclasses
+import datetime
 import gc
 import os
 import statistics
 import time
 import tracemalloc
+from typing import Any
+from unittest import mock
+
+import fixtures
+from oslo_utils import timeutils
 
 from lab import cluster as lab_cluster
 from lab import fixture
+from magnum_cluster_api_fix.clients.kube import Kube
 
 Table = Iterator[tuple[object, ...]]
 
 GROUP = "zz-draining"
 
 _REPEATS = 15
+_PERIOD = 10
+ROUNDS = 5 * 60 // _PERIOD
 _SIDES = (("upstream", False), ("package", True))
 
 
@@ -30,8 +38,15 @@ class Cost:
     db_writes: int
 
 
+class _Lab(fixture.Lab):
+    def _setUp(self) -> None:
+        super()._setUp()
+        # The watch cache has to catch up with the wipe, and fill.
+        time.sleep(2)
+
+
 def new_lab() -> fixture.Lab:
-    return fixture.Lab(proxied=False)
+    return _Lab(proxied=False)
 
 
 def draining(
@@ -61,7 +76,7 @@ def cost_of(
     """The median time of a task, and what its last run asked for."""
     times = []
     for _ in range(repeats + 1):
-        # For the audit log to catch up, or for shared lists to expire.
+        # For the audit log to catch up.
         time.sleep(pause)
         lab.kube.audit.clear()
         lab.cloud.faults.clear_log()
@@ -72,12 +87,41 @@ def cost_of(
     requests = lab.kube.audit.requests()
     return Cost(
         # The first run connects and discovers.
-        statistics.median(times[1:]),
+        statistics.median(times[1:] or times),
         len(requests),
         sum(resource == "leases" for _, resource in requests),
         len(lab.cloud.faults.requests),
         lab.magnum.db_writes - writes,
     )
+
+
+def pass_time(lab: fixture.Lab, seconds: float) -> None:
+    """Move the package's clock on, until the lab ends."""
+    later = timeutils.utcnow() + datetime.timedelta(seconds=seconds)
+    lab.useFixture(
+        fixtures.MockPatchObject(timeutils, "utcnow", lambda: later)
+    )
+
+
+def over_five_minutes(lab: fixture.Lab, task: Callable[[], object]) -> Cost:
+    """What a task asks for in all of Magnum's rounds, and its longest time."""
+    times = []
+
+    def every_round(check: bool) -> None:
+        for _ in range(ROUNDS):
+            pass_time(lab, _PERIOD)
+            began = time.perf_counter()
+            task()
+            times.append(time.perf_counter() - began)
+
+    cost = cost_of(lab, every_round, repeats=0)
+    return dataclasses.replace(cost, seconds=max(times))
+
+
+def resident_mib() -> float:
+    with open("/proc/self/statm") as statm:
+        pages = int(statm.read().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def _both_sides(
@@ -119,6 +163,11 @@ def polls() -> Table:
         yield from _both_sides(lab, "health, idle", lab.magnum.poll_health)
         cluster.create_group("booting")
         yield from _both_sides(lab, "a group being created", lab.magnum.poll)
+    with new_lab() as lab:
+        cluster = lab.create_cluster(wait=False)
+        cluster.hold("boot")
+        lab.controllers.settle()
+        yield from _both_sides(lab, "a cluster being created", lab.magnum.poll)
 
 
 def size() -> Table:
@@ -145,40 +194,31 @@ def size() -> Table:
                 )
 
 
-def fleet() -> Table:
-    """One round over 200 deleting clusters, a thread each as in Magnum"""
-    yield (
-        "Driver",
-        "Kubernetes requests",
-        "Seconds",
-        "Of them conductor CPU",
-        "Polls that raised",
-    )
-    with new_lab() as lab:
-        for _ in range(200):
-            lab.seed_cluster(workers=0).delete()
-            # Its first poll writes a reason, which is not what is measured.
-            lab.magnum.status_jobs()[-1]()
+def drain() -> Table:
+    """A drain in a cluster of 32 machines: a poll's mean over five minutes"""
+    yield "Drain", "Kubernetes requests", "Objects listed", "Cloud calls"
+    listed, list_all = [], Kube.list_all
 
-        def one_round(check: bool) -> None:
-            nonlocal cpu, raised
-            cpu = time.process_time()
-            jobs = lab.magnum.status_jobs()
-            with futures.ThreadPoolExecutor(len(jobs)) as pool:
-                polled = [pool.submit(job) for job in jobs]
-            cpu = time.process_time() - cpu
-            raised = sum(poll.exception() is not None for poll in polled)
+    def counting(*args: Any, **kwargs: Any) -> list[Any]:
+        found = list_all(*args, **kwargs)
+        listed.extend(found)
+        return found
 
-        cpu, raised = 0.0, 0
-        for side, plugin in reversed(_SIDES):
-            lab.magnum.restart(plugin)
-            cost = cost_of(lab, one_round, repeats=1, pause=5)
+    for label, minutes in (("young", 0), ("stalled", 60)):
+        with new_lab() as lab, mock.patch.object(Kube, "list_all", counting):
+            cluster = lab.seed_cluster(groups={GROUP: 1}, workers=30)
+            cluster.hold("drain", GROUP)
+            cluster.delete_group(GROUP)
+            lab.controllers.settle()
+            pass_time(lab, minutes * 60)
+            lab.magnum.poll()
+            listed.clear()
+            cost = over_five_minutes(lab, lab.magnum.poll)
             yield (
-                side,
-                cost.requests,
-                f"{cost.seconds:.1f}",
-                f"{cpu:.1f}",
-                raised,
+                label,
+                f"{cost.requests / ROUNDS:.1f}",
+                f"{len(listed) / ROUNDS:.1f}",
+                f"{cost.cloud_calls / ROUNDS:.2f}",
             )
 
 
@@ -192,17 +232,10 @@ def endurance() -> Table:
             if number in (100, 550, 1000):
                 lab.magnum.logs.clear()
                 gc.collect()
-                with open("/proc/self/statm") as statm:
-                    pages = int(statm.read().split()[1])
                 yield (
                     number,
-                    f"{pages * os.sysconf('SC_PAGE_SIZE') / 2**20:.1f}",
+                    f"{resident_mib():.1f}",
                     len(gc.get_objects()),
                     len(os.listdir("/proc/self/task")),
                     len(os.listdir("/proc/self/fd")),
                 )
-
-
-ALL: dict[str, Callable[[], Table]] = {
-    measure.__name__: measure for measure in (polls, size, fleet, endurance)
-}

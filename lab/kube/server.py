@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 
 import fixtures
 import urllib3
@@ -142,7 +143,7 @@ class ApiServer(fixtures.Fixture):
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=127.1.0.0/16",
             # A cache would lag behind wipe(), and answer 429 while it fills.
-            "--watch-cache=false",
+            f"--watch-cache={os.environ.get('LAB_WATCH_CACHE', 'false')}",
             # Kube.list_together() reads objects from etcd.
             "--storage-media-type=application/json",
         ]

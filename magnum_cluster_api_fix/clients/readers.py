@@ -95,7 +95,7 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         node=fields.text(raw, "status", "nodeRef", "name"),
         drain_timeout=_drain_timeout(raw),
         version=fields.text(raw, "spec", "version"),
-        server_status=fields.text(raw, "status", "instanceState"),
+        server_status=_server_status(raw),
         flavor=fields.text(raw, "spec", "flavor")
         or fields.text(raw, "spec", "flavorID"),
         lacks_flavor=bool(fields.text(raw, "status", "resolved", "imageID"))
@@ -192,6 +192,13 @@ def _server_id(raw: Any) -> str:
             else ""
         )
     )
+
+
+def _server_status(raw: Any) -> str:
+    conditions = fields.items(raw, "status", "conditions")
+    reasons = {fields.text(condition, "reason") for condition in conditions}
+    by_condition = "ERROR" if "InstanceStateError" in reasons else ""
+    return fields.text(raw, "status", "instanceState") or by_condition
 
 
 def _drain_timeout(raw: Any) -> float:

@@ -139,7 +139,8 @@ def _plan_credential(
     name = kinds.cloud_config_name(record.stack or "")
     slot = Slot(Stage.UNBLOCK, Task.SET_CREDENTIAL, f"Secret {name}")
     if not offers:
-        if _would_help(verdict, Flag.CREDENTIAL):
+        tears_down = draft.permissions.allows(Flag.TEARDOWN)
+        if _would_help(verdict, Flag.CREDENTIAL) and not tears_down:
             why = "To supply a credential, add --credential."
             draft.refuse(slot, why, Grant(Flag.CREDENTIAL, "clouds.yaml"))
         return True

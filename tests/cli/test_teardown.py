@@ -41,10 +41,12 @@ class TeardownTestCase(base.CommandTestCase):
 
 
 class TeardownTest(TeardownTestCase):
-    def test_one_run_does_what_its_plan_lists(self):
+    def test_one_run_does_what_its_plan_lists_when_the_project_has_gone(self):
         before = clouds.contents(self.lab.cloud)
         cluster = self.furnished()
-        self.without_provider(cluster)
+        self.lab.cloud.keystone.delete_project(cluster.project)
+        cluster.delete(self.lab.magnum.context("admins", admin=True))
+        self.lab.run()
         stuck = clouds.contents(self.lab.cloud)
         plan = self.repair(cluster, "--teardown", code=1).json["steps"]
         self.assertEqual(stuck, clouds.contents(self.lab.cloud))

@@ -111,6 +111,8 @@ class NewMachinesTest(ChangesTestCase):
         )
         self.assert_steady()
         self.lab.cloud.server_quotas.clear()
+        # The provider does not try a refused machine again.
+        self.lab.kube.delete("Machine", *cluster.names("Machine", GROUP))
         self.assert_ends(cluster)
 
     def test_stall_is_counted_from_the_last_change(self):

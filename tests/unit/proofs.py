@@ -199,7 +199,12 @@ class Proofs:
         )
         if found.api is Api.SERVERS:
             yield from self._server(found)
-        elif self.tears_down and not self.is_live and found.api in _TORN_DOWN:
+        elif (
+            self.tears_down
+            and found.api in _TORN_DOWN
+            and not self._may_sweep(found)
+        ):
+            yield "Cluster API was told", not self.is_live
             yield from self._nova_read()
             yield from self._all_read(Api.PORTS, Api.TRUNKS)
             yield from self._no_move()
@@ -226,6 +231,11 @@ class Proofs:
             yield "no server", all(s.name != b.NODE for s in self.servers)
         else:
             yield from self._nothing_left()
+
+    def _may_sweep(self, found):
+        """Whether a Service's would go without a teardown too."""
+        machines = [o for o in self.objects if o.kind in kinds.MACHINE_KINDS]
+        return found.api is not Api.NETWORKS and (self.is_live or not machines)
 
     def _own_servers(self):
         others = {

@@ -213,6 +213,7 @@ class ChangesTest(tables.TableTestCase):
     def test_recordings(self):
         def code(name, minutes, words, fault):
             world = replay.Replay(f"provider/create-{name}")
+            world.add(Api.FLAVORS, "1", "m1.small")
             if fault:
                 fault(world)
             group = b.group(

@@ -2,7 +2,6 @@
 
 import dataclasses
 
-from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.permissions import Flag
@@ -156,7 +155,8 @@ class UnblockTest(tables.TableTestCase):
         def decided(snapshot, flags):
             plan = b.plan(snapshot, b.repair(*flags))
             lacks = {g.flag.value for step in plan.steps for g in step.lacks}
-            writes = b.writes(plan.planned, actions.Annotate, actions.Unpause)
+            writes = b.writes(plan.planned)
+            writes = [w for w in writes if "status reason" not in w]
             return writes, sorted(lacks)
 
         self.check(decided, STEPS)
