@@ -2,10 +2,10 @@
 prelude: >
     The first release takes over the deletion of node groups and clusters from
     Magnum's Cluster API driver. Every deletion finishes or names its blocker,
-    and no row goes while one of its servers remains.
+    and no record goes while one of its servers remains.
 features:
   - |
-    A deleting row's ``status_reason`` gives the time of the request, the
+    A deleting record's ``status_reason`` gives the time of the request, the
     cause of the wait, what is left and the next step.
   - |
     The ``magnum-cluster-api-fix`` command checks an installation, and lists,
@@ -17,6 +17,6 @@ upgrade:
     never began becomes ``DELETE_FAILED``, since its nodes may be in use:
     delete it again.
   - |
-    A cluster's row now goes only after Nova has confirmed that its servers are
+    A cluster's record now goes only after Nova has confirmed that its servers are
     gone. Magnum's service user must be allowed to list the servers of all
     projects, or ``[cluster_api_fix] verify_servers`` must be false.

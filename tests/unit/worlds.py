@@ -32,7 +32,6 @@ _GRANTS = (
     *((Flag.DELETE_SERVER, each) for each in ("vm-blue", "vm-green", "pet")),
 )
 _ADDRESS = f"Floating IP for {b.FOR_SERVICE}"
-_NETWORK = b.resource(Api.NETWORKS, "net")
 # Those whose ID starts with "not-" are never the cluster's to delete.
 _RESOURCES = (
     b.server("vm-blue"),
@@ -76,7 +75,7 @@ _RESOURCES = (
     b.resource(Api.TRUNKS, "trunk-blue", port_id="port-blue"),
     b.resource(Api.TRUNKS, "not-trunk", port_id="not-port"),
     b.resource(Api.VOLUMES, "not-volume", f"{b.NODE}-root"),
-    _NETWORK,
+    b.resource(Api.NETWORKS, "net"),
     b.resource(Api.CREDENTIALS, "credential", b.UUID),
     b.resource(Api.CREDENTIALS, "not-credential", "own"),
 )
@@ -89,19 +88,21 @@ class World:
         self._random = random
         self.permissions = self._permissions()
         self.snapshot = self._snapshot()
-        if self._chance(5):
-            self.permissions = b.repair(Flag.TEARDOWN)
-            self.snapshot = self._late_in_a_teardown()
+        if self._chance(10):
+            self.permissions = self._one(
+                b.repair(Flag.TEARDOWN), Permissions()
+            )
+            self.snapshot = self._near_the_end()
 
-    def _late_in_a_teardown(self):
+    def _near_the_end(self):
         blue = b.group("blue", "CREATE_COMPLETE", None)
+        last = (r for r in _RESOURCES if r.id in ("net", "credential"))
+        found = dict.fromkeys([*self._some(_RESOURCES, 10), *last])
         return b.of_cluster(
             *(o for o in self._objects() if o.kind == kinds.OS_CLUSTER),
             of=b.deleting_record(blue, age=60),
-            policy=Policy(strict=True),
-            cloud=b.cloud(
-                *dict.fromkeys([*self._some(_RESOURCES, 10), _NETWORK])
-            ),
+            policy=Policy(strict=self.permissions.repair),
+            cloud=b.cloud(*found),
         )
 
     def _chance(self, percent):
