@@ -87,9 +87,13 @@ class Repair:
     def is_handed_back(self) -> bool:
         """Whether every step was done, and the controllers have the rest."""
         taken, left = self.outcome.taken, self.outcome.plan.steps
+        unblocking = {Stage.UNBLOCK}
+        if not self.permissions.allows(Flag.TEARDOWN):
+            # Then only dead machines' ports are deleted at this stage.
+            unblocking.add(Stage.RESOURCES)
         return (
             not self.error
-            and any(step.stage is Stage.UNBLOCK for step in taken)
+            and any(step.stage in unblocking for step in taken)
             and all(step.result is Result.DONE for step in taken)
             and all(step.result is Result.WAITING for step in left)
         )

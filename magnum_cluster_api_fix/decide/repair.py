@@ -65,6 +65,8 @@ def plan(draft: Draft, verdict: Verdict, deletion: Deletion) -> bool:
     # Once the objects have gone, nothing records what the user supplied.
     if not teardown.plan(draft, deletion, going):
         return False
+    if _is_network_freed(draft, deletion):
+        return False
     return (
         objects.plan_releases()
         and len(draft.planned()) > earlier
@@ -93,6 +95,27 @@ def _is_handed_back(draft: Draft, deletion: Deletion) -> bool:
         not deletion.snapshot.cluster_absent
         and not draft.permissions.allows(Flag.TEARDOWN)
         and any(s.task in unblock.TASKS for s in (*done, *draft.planned()))
+    )
+
+
+def _is_network_freed(draft: Draft, deletion: Deletion) -> bool:
+    """Whether only dead machines' ports held a provider that can work.
+
+    After its failures it may wait for minutes before it tries again.
+    """
+    snapshot = deletion.snapshot
+    done = [s for s in draft.history.taken if s.result is Result.DONE]
+    return (
+        any(s.stage is Stage.RESOURCES for s in (*done, *draft.planned()))
+        and not draft.permissions.allows(Flag.TEARDOWN)
+        and bool(deletion.terminating(kinds.OS_CLUSTER))
+        and not (
+            deletion.of_kind(*kinds.MACHINE_KINDS)
+            or deletion.foreign_ports
+            or snapshot.cluster_absent
+            or snapshot.has_secret is False
+            or snapshot.cloud.credential_refused
+        )
     )
 
 

@@ -52,6 +52,36 @@ class DefaultStepsTest(base.CommandTestCase):
         self.assertIn(volume.id, cloud.volumes)
         self.assertIn(volume.id, result.details("done"))
 
+    def network_held_by_a_dead_port(self):
+        """With a provider that does not try again while the command runs."""
+        cluster, cloud = self.seed(), self.lab.cloud
+        model = next(p for p in cloud.ports.values() if p.name.endswith("-0"))
+        port = cloud.add_port(
+            f"{cluster.stack_id}-default-worker-x-0",
+            description=model.description,
+            network_id=model.network_id,
+        )
+        cluster.delete()
+        self.lab.run()
+        self.lab.controllers.disabled.add("OpenStackCluster")
+        return cluster, port
+
+    def test_a_freed_network_is_left_to_the_provider(self):
+        cluster, port = self.network_held_by_a_dead_port()
+        result = self.repair(cluster, *NOW, code=0)
+        self.assertEqual([], result.steps("refused"))
+        self.assertNotIn(port.id, self.lab.cloud.ports)
+        self.lab.controllers.disabled.clear()
+        self.lab.run()
+        self.assertEqual((None, None), (cluster.row(), cluster.network()))
+
+    def test_a_freed_network_is_not_left_to_a_refused_credential(self):
+        cluster, port = self.network_held_by_a_dead_port()
+        self.lab.cloud.credentials.clear()
+        result = self.repair(cluster, *NOW, code=1)
+        self.assertIn("--teardown", result.details("refused"))
+        self.assertNotIn(port.id, self.lab.cloud.ports)
+
     def test_lost_request_is_redone_and_an_old_one_is_not(self):
         cluster = self.seed(groups={GROUP: 1, "old": 1})
         for group, reason in ((GROUP, stamp()), ("old", stamp(days=2))):
