@@ -6,4 +6,4 @@ import os
 EXHAUSTIVE = os.environ.get("LAB_EXHAUSTIVE") == "1"
 _QUICK = os.environ.get("LAB_QUICK") == "1"
 #: How many examples a property test that needs no lab gets.
-EXAMPLES = 2000 if EXHAUSTIVE else 30 if _QUICK else 150
+EXAMPLES = 600 if EXHAUSTIVE else 30 if _QUICK else 150

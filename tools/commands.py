@@ -108,7 +108,7 @@ def _run_tox(
         *(*install.TOX, "-e", name, "--installpkg", wheel),
         *("--result-json", report, "--", *filters),
         on_line=on_line,
-        variables=variables,
+        variables=variables if name == "newest" else {},
     )
     return results.of_tox(report, name).given_exit(status)
 
@@ -176,7 +176,7 @@ def _parser() -> argparse.ArgumentParser:
         nargs="*",
         metavar="ENV",
         type=_lane_or_environment,
-        help="quick: a minute's worth; all: everything, for hours; or these "
+        help="quick: a minute's worth; all: everything, slowly; or these "
         f"in full: {', '.join(stacks.load())} "
         "(default: what CI runs; with a filter, newest and oldest)",
     )

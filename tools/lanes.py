@@ -10,7 +10,7 @@ from tools import stacks
 class Lane:
     #: The arguments for stestr, by environment. They start in this order.
     tests: Mapping[str, list[str]]
-    #: What tests/lanes.py reads.
+    #: What tests/lanes.py reads, for the newest stack.
     variables: Mapping[str, str] = dataclasses.field(default_factory=dict)
     #: Whether the load scenarios and the acceptance run follow.
     real_services: bool = False

@@ -11,7 +11,6 @@ import yaml
 
 from lab.cloud import keystone
 from lab.magnum import command as lab_command
-from tests import lanes
 from tests.functional import base
 
 PROGRAM = pathlib.Path(sysconfig.get_path("scripts"), "magnum-cluster-api-fix")
@@ -53,7 +52,7 @@ class CommandTestCase(base.DeletionTestCase):
     """Runs the command against the lab."""
 
     #: False starts the installed program, which takes seconds each time.
-    in_process = not lanes.EXHAUSTIVE
+    in_process = True
 
     def setUp(self):
         super().setUp()

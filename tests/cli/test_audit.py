@@ -16,8 +16,6 @@ SKIP_DRAIN = ("--skip-drain", "--apply", "--reason", "ticket 7\n%s")
 
 
 class AuditTest(base.CommandTestCase):
-    in_process = True
-
     def setUp(self):
         super().setUp()
         self.syslog = self.useFixture(fixtures.MockPatch("syslog.syslog")).mock

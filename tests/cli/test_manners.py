@@ -74,13 +74,16 @@ class ConfigurationTest(base.CommandTestCase):
         self.assert_one_line(result, "not valid YAML")
         self.assertNotIn("hunter2", result.err)
 
-        broken.write_text("")
-        result = self.bare("--config-file", broken, "list", code=2)
-        self.assert_one_line(result, "[database] connection")
-
         missing = self.folder / "missing"
         result = self.bare("--config-file", missing, "list", code=2)
         self.assert_one_line(result, str(missing))
+
+    def test_empty_file(self):
+        # In this process, earlier tests have registered required options.
+        self.in_process = False
+        empty = self.saved_on_windows("empty", "")
+        result = self.bare("--config-file", empty, "list", code=2)
+        self.assert_one_line(result, "[database] connection")
 
     def test_bad_option(self):
         self.lab.magnum.configure(resume_window=-1)

@@ -186,8 +186,6 @@ class NamesTest(Assertions):
 
 
 class CommandTest(Assertions, base.CommandTestCase):
-    in_process = True
-
     def json(self, *arguments, code):
         return self.command(*arguments, "-f", "json", code=code).json
 

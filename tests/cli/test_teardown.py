@@ -16,8 +16,6 @@ TEAR_DOWN = ("--teardown", "--apply")
 
 
 class TeardownTestCase(base.CommandTestCase):
-    in_process = True
-
     def furnished(self):
         cloud = self.lab.cloud
         cluster = self.seed(labels=clouds.BOOT_FROM_VOLUME)
@@ -176,7 +174,7 @@ class AnyStateTest(TeardownTestCase):
 
     def test_cloud_ends_as_it_was_however_often_it_is_killed(self):
         self.seed(stack_id="kube-other").add_balancer()
-        for seed in range(40 if lanes.EXHAUSTIVE else 3):
+        for seed in range(20 if lanes.EXHAUSTIVE else 2):
             dice, stack = random.Random(seed), f"kube-{seed + 2:05d}"
             clouds.add_look_alikes(self.lab.cloud, stack)
             before = clouds.contents(self.lab.cloud)

@@ -58,7 +58,7 @@ class WatchTest(base.CommandTestCase):
 
         daemon = self.start("--older-than", "0")
         processes.wait_until(lambda: "cause=" in self.metrics(), "a round")
-        for cause in ("drain-blocked", "never-provisioned"):
+        for cause in (self.budget, "never-provisioned"):
             labels = f'{{cause="{cause}",kind="nodegroup"}}'
             self.assertIn(f"_deletions{labels} 1.0", self.metrics())
             self.assertIn(f"_age_seconds{labels} ", self.metrics())

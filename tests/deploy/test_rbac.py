@@ -16,6 +16,7 @@ from tests.functional import base
 
 BASELINE = ("upstream", "upstream-autoscaler")
 ADDED = ("driver", "command", "repair")
+BACKUP = "example.org/backup"
 AUTOSCALED = {"auto_scaling_enabled": "true"}
 
 
@@ -40,6 +41,17 @@ class RolesTestCase(cli.CommandTestCase):
     def assert_all_used(self, name):
         asked = set(self.lab.kube.audit.requests())
         self.assertEqual(set(), rights(name) - asked)
+
+    def hold_bootstrap_config(self, cluster):
+        """Returns what takes the finalizer off again."""
+        (name,) = cluster.names("KubeadmConfig", base.GROUP)
+
+        def set_finalizers(*names):
+            patch = {"metadata": {"finalizers": list(names)}}
+            self.lab.kube.patch("KubeadmConfig", name, patch)
+
+        set_finalizers(BACKUP)
+        return set_finalizers
 
     def live_a_whole_life(self, labels=None):
         cluster = self.lab.create_cluster(
@@ -78,10 +90,16 @@ class TestDriver(RolesTestCase):
     def test_group_and_cluster_go_with_nothing_left(self):
         self.grant(*BASELINE, "driver")
         cluster = self.live_a_whole_life(AUTOSCALED)
+        free = self.hold_bootstrap_config(cluster)
         cluster.delete_group(base.GROUP)
         self.lab.run()
+        self.assertEqual("unknown-finalizer", self.cause(cluster))
+        free()
+        self.lab.run()
         self.assert_group_deleted(cluster)
-        cluster.delete()
+        # From four, their polls share one list of Clusters.
+        for each in (cluster, *(self.seed(groups={}) for _ in range(3))):
+            each.delete()
         self.lab.run()
         self.assert_cluster_deleted(cluster)
         self.assertEqual([], self.lab.kube.names("Deployment"))
@@ -123,6 +141,8 @@ class TestCommand(RolesTestCase):
         self.assertEqual([cluster.uuid], [r["cluster"] for r in listed.json])
         left = self.command("leftovers", "-f", "json", code=0)
         self.assertEqual(([], "", ""), (left.json, left.err, listed.err))
+        cluster.pause()
+        self.repair(cluster, "--unpause", "--apply", code=0)
         self.assert_all_used("command")
 
     def test_watch_counts_a_blocked_drain(self):
@@ -142,7 +162,7 @@ class TestCommand(RolesTestCase):
             return [line for line in lines if "_deletions{" in line]
 
         (count,) = watch.wait_until(counts, "a round")
-        self.assertIn('cause="drain-blocked"', count)
+        self.assertIn(f'cause="{self.budget}"', count)
         self.assertNotIn("WARNING", watch.tail())
 
     def test_repair_of_orphaned_machines(self):
@@ -155,12 +175,17 @@ class TestCommand(RolesTestCase):
 
     def test_repair_without_any_controller_uses_every_right(self):
         self.grant("upstream", "driver", "repair")
+        held = self.seed()
+        self.hold_bootstrap_config(held)
+        held.delete_group(base.GROUP)
+        self.lab.controllers.settle()
         cluster = self.seed(groups={})
         for server in cluster.servers():
             self.lab.cloud.delete_server(server)
         cluster.delete()
         self.lab.kube.force_remove("Cluster", cluster.stack_id)
         self.lab.kube.audit.clear()
+        self.repair(held, "--remove-finalizer", BACKUP, "--apply", code=(0, 1))
         self.repair(cluster, "--teardown", "--apply", code=0)
         self.assert_cluster_deleted(cluster)
         self.assert_all_used("repair")

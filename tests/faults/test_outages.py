@@ -192,6 +192,8 @@ class OneOffFaultTest(OutageTestCase):
             for call in [c for c in pending if stages[c] == stage]:
                 if call not in due:
                     del pending[call]
+        # A service that has timed out is left alone for a while.
+        self.clock.advance_time_seconds(10 * 60)
         self.assert_finishes(deletion, story)
         outcomes = [note.outcome for note in deletion.completions()]
         self.assertEqual(["success"], outcomes, story)

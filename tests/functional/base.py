@@ -24,6 +24,12 @@ def stamp(**ago):
 
 
 class DeletionTestCase(base.LabTestCase):
+    @property
+    def budget(self):
+        """The cause of a young drain that a budget blocks."""
+        # Up to 1.8, Cluster API does not say that an eviction was refused.
+        return "draining" if self.lab.generation == "old" else "drain-blocked"
+
     def seed(self, **arguments):
         arguments.setdefault("groups", {GROUP: 1})
         return self.lab.seed_cluster(**arguments)

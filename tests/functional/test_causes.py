@@ -72,8 +72,9 @@ PAUSED = (
     f"pause with {REPAIR} --unpause`. {CONTACT} paused."
 )
 NEVER = (
-    '[never-provisioned] %s {o[0]} never had a server: "no flavors were found '
-    'with the name m1.retired". Left: %s. Next step (operator): Release it '
+    '[never-provisioned] %s {o[0]} never had a server: "Quota exceeded for '
+    'instances: Requested 1, but already used 2 of 2 instances". Left: %s. '
+    "Next step (operator): Release it "
     f"with {REPAIR}`, which first asks Nova for the server. {CONTACT} "
     "never-provisioned."
 )
@@ -133,11 +134,10 @@ class V1beta2IncidentsTest(NewIncidentsTest):
 class OldIncidentsTest(IncidentsMixin, CauseTestCase):
     generation = "old"
     reasons = {  # noqa: RUF012
-        "missing-deployment": DRAIN
-        % (
-            'error when evicting pods/"web-0" -n "shop"',
-            "",
-        ),
+        "missing-deployment": "[draining] Pods are being evicted from node "
+        "{o[0]}, {o[1]}, {o[2]} and 2 more. Left: 5 Machines ({m[0]}, {m[1]}, "
+        "{m[2]} and 2 more), 5 OpenStackMachines. Next step (tenant): Wait "
+        "for the pods to stop, or delete those that do not.",
         "parent-gone": PARENT
         % (WORKERS, f"1 Cluster, 1 KubeadmControlPlane, {ALL_MACHINES}"),
         "paused-bastion": PAUSED % f"{PARENTS}{MACHINE}",

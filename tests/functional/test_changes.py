@@ -49,7 +49,7 @@ class ChangesTest(ChangesTestCase):
         cluster.resize(GROUP, 1)
         self.lab.run()
         self.assertEqual(
-            ("UPDATE_IN_PROGRESS", "drain-blocked"), self.said(cluster, GROUP)
+            ("UPDATE_IN_PROGRESS", self.budget), self.said(cluster, GROUP)
         )
         relax()
         self.assert_ends(cluster)

@@ -76,7 +76,7 @@ class FinishingTest(base.DeletionTestCase):
         cluster, lift = self.draining()
         cluster.delete_group(GROUP)
         self.lab.run()
-        self.assertEqual("drain-blocked", self.cause(cluster))
+        self.assertEqual(self.budget, self.cause(cluster))
         lift()
         self.lab.run()
         self.assert_group_deleted(cluster)

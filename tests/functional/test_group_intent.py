@@ -35,7 +35,7 @@ class StampTest(base.DeletionTestCase):
         )
         cluster.set_row(status="UPDATE_IN_PROGRESS")
         self.lab.run()
-        self.assertEqual("drain-blocked", self.cause(cluster))
+        self.assertEqual(self.budget, self.cause(cluster))
 
     def test_is_the_only_clock(self):
         cluster, _ = self.draining()
@@ -120,7 +120,7 @@ class OldRequestTest(base.DeletionTestCase):
         cluster, lift = self.draining()
         self.age(cluster, days=30)
         self.lab.run()
-        self.assertEqual("drain-blocked", self.cause(cluster))
+        self.assertEqual(self.budget, self.cause(cluster))
         lift()
         self.lab.run()
         self.assert_group_deleted(cluster)
@@ -142,14 +142,14 @@ class OldRequestTest(base.DeletionTestCase):
         cluster, _ = self.draining()
         cluster.set_group(GROUP, status="DELETE_COMPLETE", status_reason=None)
         self.lab.run()
-        self.assertEqual("drain-blocked", self.cause(cluster))
+        self.assertEqual(self.budget, self.cause(cluster))
 
 
 class OtherOperationsTest(base.DeletionTestCase):
     def stays_deleted(self, cluster, lift):
         self.assertNotIn(GROUP, cluster.entries())
         self.lab.run()
-        self.assertEqual("drain-blocked", self.cause(cluster))
+        self.assertEqual(self.budget, self.cause(cluster))
         lift()
         self.lab.run()
         self.assert_group_deleted(cluster)
@@ -213,7 +213,7 @@ class OtherOperationsTest(base.DeletionTestCase):
         cluster.set_row(status="UPDATE_COMPLETE")
         self.lab.kube.faults.inject(400, method="PUT|PATCH", path="/clusters/")
         self.assertRaises(exception.NotSupported, cluster.upgrade, GROUP)
-        self.assertIn("drain-blocked", self.reason(cluster))
+        self.assertIn(self.budget, self.reason(cluster))
 
     def test_upgrade_keeps_a_group_whose_delete_had_failed(self):
         cluster = self.seed()

@@ -139,7 +139,7 @@ class SiteRulesTest(base.DeletionTestCase):
         )
         cluster, lift = self.draining()
         self.assertIn(
-            "[site-backup] blue is being backed up. Also: [drain-blocked]",
+            f"[site-backup] blue is being backed up. Also: [{self.budget}]",
             self.reason(cluster),
         )
         self.assertEqual(

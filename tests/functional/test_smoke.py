@@ -14,7 +14,7 @@ class SmokeTest(base.DeletionTestCase):
         lift = cluster.hold("drain", base.GROUP)
         cluster.delete_group(base.GROUP)
         self.lab.run()
-        self.assertEqual("drain-blocked", self.cause(cluster))
+        self.assertEqual(self.budget, self.cause(cluster))
         lift()
         self.lab.run()
         self.assert_group_deleted(cluster)

@@ -21,8 +21,12 @@ class ReleaseTestCase(base.HarmTestCase):
         (held,) = state.where(
             self.lab.cloud.balancers, vip_network_id=cluster.network().id
         )
-        held.provisioning_status = "PENDING_UPDATE"
         cluster.delete()
+        # A busy one would hold the control plane's machine as well.
+        self.lab.controllers.disabled.add(OS_CLUSTER)
+        self.lab.run()
+        self.lab.controllers.disabled.clear()
+        held.provisioning_status = "PENDING_UPDATE"
         self.lab.run()
         self.assertEqual([], cluster.servers())
         return cluster, held

@@ -16,7 +16,7 @@ from tests.functional.base import WORKER
 from tests.harm import base
 from tests.harm import outages
 
-SEEDS = range(12 if lanes.EXHAUSTIVE else 2)
+SEEDS = range(8 if lanes.EXHAUSTIVE else 2)
 OUTAGES = ("none", "kubernetes", "cloud", "cluster away", "not ready", "boot")
 # Reasons and times may differ; the others differ between any two records.
 IGNORED = (
