@@ -4,7 +4,6 @@ from collections.abc import Callable
 import contextlib
 from http import HTTPStatus
 import re
-import subprocess
 import sys
 from typing import Any
 from typing import TypeVar
@@ -98,10 +97,9 @@ def unreachable(call: Call, error: Exception) -> ServiceError:
     kind = type(error).__name__
     if "Timeout" in kind:
         return TimedOut(call)
-    if isinstance(error, subprocess.CalledProcessError):
-        summary = (
-            f"the kubeconfig's exec plugin exited with {error.returncode}"
-        )
+    # Under eventlet there are two copies of subprocess's error class.
+    if status := getattr(error, "returncode", None):
+        summary = f"the kubeconfig's exec plugin exited with {status}"
         return ServiceError(call, Problem.DOWN, summary)
     summary = "TLS failed" if "SSL" in kind else "the connection failed"
     return ServiceError(call, Problem.DOWN, summary, retry_after=0)

@@ -90,6 +90,11 @@ class CommandTestCase(base.DeletionTestCase):
         conf = ("--config-file", self.lab.magnum.conf_path)
         return self.bare(*conf, *arguments, code=code, **environment)
 
+    def make_budgets_block(self):
+        """Up to Cluster API 1.8, only a stalled drain counts as blocked."""
+        if self.budget != "drain-blocked":
+            self.lab.magnum.configure(stall_after=0)
+
     def repair(self, cluster, *arguments, code):
         return self.command(
             "repair", cluster.uuid, *arguments, "-f", "json", code=code

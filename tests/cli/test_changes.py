@@ -67,6 +67,7 @@ class ChangesTest(base.CommandTestCase):
         self.assertEqual([], self.listed("--all", code=0))
 
     def test_repair_touches_only_terminating_machines(self):
+        self.make_budgets_block()
         cluster = self.seed(groups={GROUP: 2})
         cluster.hold("drain", GROUP)
         cluster.resize(GROUP, 1)

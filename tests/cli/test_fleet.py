@@ -15,6 +15,7 @@ class FleetTest(base.CommandTestCase):
         return cluster
 
     def test_list_filters(self):
+        self.make_budgets_block()
         budget, _ = self.draining(name="shop")
         paused = self.paused(project="another")
         self.age(paused, minutes=100)
@@ -66,6 +67,7 @@ class FleetTest(base.CommandTestCase):
         )
 
     def test_explain_folds_and_finds_by_server(self):
+        self.make_budgets_block()
         cluster, _ = self.draining(groups={GROUP: 25})
         server = cluster.servers(GROUP)[-1]
         for name in (server.id, server.name):

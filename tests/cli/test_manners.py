@@ -47,6 +47,7 @@ class UsageTest(base.CommandTestCase):
 
 class ConfigurationTest(base.CommandTestCase):
     def test_files_saved_on_windows(self):
+        self.make_budgets_block()
         cluster, _ = self.draining()
         self.saved_on_windows("a.conf", self.lab.magnum.conf_path.read_text())
         kubeconfig = self.saved_on_windows(

@@ -85,6 +85,7 @@ class ExplainTest(base.CommandTestCase):
         return report["causes"][0]["cause"], marked, words
 
     def test_every_incident_has_a_marked_cause_and_a_next_command(self):
+        self.make_budgets_block()
         leaf = (
             "OpenStackMachine"
             if self.lab.generation == "old"
@@ -122,6 +123,7 @@ class ExplainTest(base.CommandTestCase):
         )
 
     def test_tree_fits_80_columns_and_changes_nothing(self):
+        self.make_budgets_block()
         cluster, _ = self.draining()
         before = self.state(cluster)
         shown = self.command("explain", cluster.stack_id, code=1).out

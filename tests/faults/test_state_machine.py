@@ -276,7 +276,14 @@ class Deletions(stateful.RuleBasedStateMachine):
         self.recover()
         if waiting := list(self.unfinished()):
             for row in waiting:
-                self.case.assertIn("[drain-blocked]", row.status_reason or "")
+                reason = row.status_reason or ""
+                # Up to 1.8, Cluster API does not report a refused eviction.
+                is_silent = self.lab.generation == "old" and (
+                    "[draining]" in reason
+                )
+                self.case.assertTrue(
+                    is_silent or "[drain-blocked]" in reason, reason
+                )
             self.lab.controllers.holds.clear()
             self.recover()
         self.case.assertEqual([], [row.name for row in self.unfinished()])

@@ -33,6 +33,8 @@ class ChangesTestCase(base.DeletionTestCase):
 class ChangesTest(ChangesTestCase):
     def test_workers_of_a_new_cluster_wait_for_its_control_plane(self):
         self.lab.cloud.without_hosts.add(self.lab.cloud.project)
+        # Real workers get no server until the control plane is up.
+        self.lab.controllers.disabled.add("MachineSet")
         cluster = self.lab.create_cluster(wait=False)
         self.lab.run()
         busy = "CREATE_IN_PROGRESS"

@@ -120,7 +120,7 @@ class OldRequestTest(base.DeletionTestCase):
         cluster, lift = self.draining()
         self.age(cluster, days=30)
         self.lab.run()
-        self.assertEqual(self.budget, self.cause(cluster))
+        self.assertEqual("drain-blocked", self.cause(cluster))
         lift()
         self.lab.run()
         self.assert_group_deleted(cluster)

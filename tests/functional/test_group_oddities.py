@@ -136,9 +136,10 @@ class OddGroupsTest(base.DeletionTestCase):
         status = {"conditions": [condition], "v1beta2": None}
         self.lab.kube.patch_status("Machine", name, status)
         self.lab.magnum.poll()
+        (node,) = cluster.names("OpenStackMachine", GROUP)
         for row in (cluster.group(GROUP), cluster.row()):
             self.assertIn(
-                f'{name}: "Pod shop/web-0: failed to evict Pod". ',
+                f'{node}: "Pod shop/web-0: failed to evict Pod". ',
                 row.status_reason,
             )
             self.assertNotIn("password", row.status_reason)
