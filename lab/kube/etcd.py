@@ -17,6 +17,8 @@ from lab.kube import client
 _ROOT = "/registry/"
 # etcd's limit for one transaction.
 _MOST_OPERATIONS = 128
+# Its HTTP gateway passes no answer of over 4 MiB.
+_PAGE = "100"
 
 
 class Entry(NamedTuple):
@@ -61,16 +63,28 @@ class Etcd(fixtures.Fixture):
 
     def read(self, prefixes: list[str]) -> list[list[Entry]]:
         """Return what is under each prefix, all as of one moment."""
-        answer = self._transact(
-            [{"requestRange": _range(p)} for p in prefixes]
-        )
-        return [
-            [
-                Entry(pair["mod_revision"], base64.b64decode(pair["value"]))
-                for pair in one["response_range"].get("kvs", [])
-            ]
-            for one in answer["responses"]
-        ]
+        found: dict[str, list[Entry]] = {prefix: [] for prefix in prefixes}
+        due = {p: _range(p) | {"limit": _PAGE} for p in prefixes}
+        while due:
+            answer = self._transact(
+                [{"requestRange": r} for r in due.values()]
+            )
+            pages = (one["response_range"] for one in answer["responses"])
+            for prefix, page in zip(list(due), pages, strict=True):
+                pairs = page.get("kvs", [])
+                found[prefix] += (
+                    Entry(p["mod_revision"], base64.b64decode(p["value"]))
+                    for p in pairs
+                )
+                if not page.get("more"):
+                    del due[prefix]
+                    continue
+                after = base64.b64decode(pairs[-1]["key"]) + b"\0"
+                due[prefix]["key"] = base64.b64encode(after).decode()
+                due[prefix].setdefault(
+                    "revision", answer["header"]["revision"]
+                )
+        return [found[prefix] for prefix in prefixes]
 
     def write(self, values: dict[str, bytes]) -> None:
         puts = [
