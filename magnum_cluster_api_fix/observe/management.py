@@ -11,6 +11,7 @@ from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.decide import changes
 from magnum_cluster_api_fix.decide import members
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
@@ -107,7 +108,7 @@ def read_changes(
     if changes.control_plane_is_down(top) or not all(
         map(kinds.is_label_value, names)
     ):
-        snapshot = read(source, top, (kinds.CONTROL_PLANE, kinds.OS_CLUSTER))
+        snapshot = read(source, top, _above_machines(top, record))
         names = []
     else:
         snapshot = top
@@ -120,6 +121,16 @@ def read_changes(
     ):
         return read(source, snapshot, [kinds.OS_SERVER])
     return snapshot
+
+
+def _above_machines(top: Snapshot, record: ClusterRecord) -> list[kinds.Kind]:
+    """A new cluster gets its infrastructure first, then its control plane."""
+    if top.cluster and record.status == records.CREATE_IN_PROGRESS:
+        if top.cluster.condition("InfrastructureReady", "False"):
+            return [kinds.OS_CLUSTER]
+        if top.cluster.condition("InfrastructureReady", "True"):
+            return [kinds.CONTROL_PLANE]
+    return [kinds.CONTROL_PLANE, kinds.OS_CLUSTER]
 
 
 def with_the_rest(source: Source, snapshot: Snapshot) -> Snapshot:

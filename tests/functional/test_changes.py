@@ -45,6 +45,18 @@ class ChangesTest(ChangesTestCase):
         self.assertIn("[no-capacity]", cluster.group(WORKER).status_reason)
         self.assert_steady()
 
+    def test_healthy_new_cluster_costs_no_more_than_upstream(self):
+        cluster = self.lab.create_cluster(wait=False)
+        cluster.hold("boot")
+        self.lab.controllers.settle()
+        self.lab.magnum.poll()
+        self.lab.kube.faults.clear_log()
+        self.lab.cloud.faults.clear_log()
+        self.assert_steady()
+        self.assertEqual("in-progress", self.said(cluster)[1])
+        self.assertLess(len(self.lab.kube.faults.requests), 15)
+        self.assertEqual([], self.lab.cloud.faults.requests)
+
     def test_scale_down_that_a_budget_blocks(self):
         cluster = self.seed(groups={GROUP: 2})
         relax = cluster.hold("drain", GROUP)
