@@ -78,12 +78,17 @@ def _serve(
 
     @route("GET", f"/v2.0/{path}", f"{table}:list")
     def list_all(call: Call) -> Json:
-        visible = [
-            _show(call, record)
+        visible = {
+            record.id: record
             for record in state.where(getattr(call.cloud, table))
             if call.sees(record) or getattr(record, "external", False)
-        ]
-        return call.page(key, call.filtered(visible))
+        }
+        if call.params.keys() - {"limit", "marker"}:
+            shown = [_show(call, record) for record in visible.values()]
+            return call.page(key, call.filtered(shown))
+        # Of a whole cloud, only this page is worked out.
+        body = call.page(key, [{"id": each} for each in visible])
+        return body | {key: [_show(call, visible[i["id"]]) for i in body[key]]}
 
     @route("GET", f"/v2.0/{path}/{{}}", f"{table}:show")
     def show(call: Call, record_id: str) -> Json:

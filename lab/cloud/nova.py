@@ -10,6 +10,8 @@ from lab.cloud import state
 from lab.cloud.routing import Call
 from lab.cloud.routing import Json
 
+_Ports = dict[str, list[records.Port]]
+
 _NEWEST = 96
 # From this microversion Nova shows what it knows of a cell that is down.
 _DOWN_CELLS = 69
@@ -63,8 +65,23 @@ def list_servers(call: Call) -> Json:
 
 @route("GET", "/v2.1/servers/detail", "servers:list")
 def list_servers_in_detail(call: Call) -> Json:
-    found = [_show(call, server) for server in _servers(call)]
-    return call.page("servers", [*map(_minimal, _unknown(call)), *found])
+    found = {server.id: server for server in _servers(call)}
+    ids = [{"id": each} for each in found]
+    body = call.page("servers", [*map(_minimal, _unknown(call)), *ids])
+    # Only this page is worked out, and with one pass over the ports.
+    ports = _ports_by_device(call)
+    body["servers"] = [
+        _show(call, found[each["id"]], ports) if each["id"] in found else each
+        for each in body["servers"]
+    ]
+    return body
+
+
+def _ports_by_device(call: Call) -> _Ports:
+    found: _Ports = {}
+    for port in state.where(call.cloud.ports):
+        found.setdefault(port.device_id, []).append(port)
+    return found
 
 
 def _unknown(call: Call) -> list[records.Server]:
@@ -133,7 +150,7 @@ def show_server(call: Call, server: str) -> Json:
                 "OS-EXT-STS:power_state": 0,
             }
         }
-    return {"server": _show(call, _reach(call, found))}
+    return {"server": _show(call, _reach(call, found), _ports_by_device(call))}
 
 
 def _reach(call: Call, server: records.Server) -> records.Server:
@@ -173,7 +190,7 @@ def delete_server(call: Call, server: str) -> None:
     call.cloud.delete_server(found, admin=call.token.is_admin)
 
 
-def _show(call: Call, server: records.Server) -> Json:
+def _show(call: Call, server: records.Server, ports: _Ports) -> Json:
     minor = _microversion(call)
     volumes = [
         {"id": v.id, "delete_on_termination": v.delete_on_termination}
@@ -189,7 +206,7 @@ def _show(call: Call, server: records.Server) -> Json:
         "user_id": server.user_id,
         "created": server.created_at.strftime(_TIME),
         "metadata": {},
-        "addresses": _addresses(call, server),
+        "addresses": _addresses(call, ports.get(server.id, [])),
         "flavor": {"original_name" if minor >= 47 else "id": server.flavor},
         "OS-EXT-STS:task_state": server.task_state,
         "OS-EXT-STS:vm_state": server.status.lower(),
@@ -202,9 +219,9 @@ def _show(call: Call, server: records.Server) -> Json:
     return body
 
 
-def _addresses(call: Call, server: records.Server) -> Json:
+def _addresses(call: Call, ports: list[records.Port]) -> Json:
     found: Json = {}
-    for port in state.where(call.cloud.ports, device_id=server.id):
+    for port in ports:
         if network := call.cloud.networks.get(port.network_id):
             found.setdefault(network.name, []).extend(
                 {

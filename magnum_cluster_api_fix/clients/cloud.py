@@ -47,6 +47,7 @@ _LISTED_IN_DETAIL = (Api.SERVERS, Api.VOLUMES, Api.SNAPSHOTS)
 _OPTIONAL = (Service.OCTAVIA, Service.CINDER)
 _GONE = ("DELETED", "SOFT_DELETED")
 _SERVER_GROUP_PAGE = 1000
+_PAGE = 500
 
 
 class Cloud:
@@ -109,6 +110,9 @@ class Cloud:
         if api in _LISTED_IN_DETAIL:
             path, query = f"{path}/detail", {"all_tenants": 1} | query
         query = {name: v for name, v in query.items() if v is not None}
+        # The whole cloud in one answer could outlast the timeout.
+        if "project_id" not in query and api.service is not Service.KEYSTONE:
+            query["limit"] = _PAGE
         try:
             items = client.list_all(Call(Verb.LIST, api), key, path, query)
         except errors.ServiceError as error:

@@ -71,6 +71,20 @@ class RoundsTest(base.DeletionTestCase):
         self.lab.magnum.poll()
         self.assert_group_deleted(cluster)
 
+    def test_servers_of_the_whole_cloud_are_read_in_small_pages(self):
+        for number in range(600):
+            self.lab.cloud.add_server(f"kube-other-{number}")
+        clusters = self.many_draining()
+        for cluster in clusters:
+            self.strip(cluster, GROUP)
+        faults = self.lab.cloud.faults
+        faults.clear_log()
+        self.lab.magnum.poll()
+        pages = [r for r in faults.requests if "name=%5Ekube-&" in r.query]
+        self.assertEqual([True] * 2, ["limit=500" in r.query for r in pages])
+        for cluster in clusters:
+            self.assertIn("1 server", self.reason(cluster))
+
     def test_server_groups_are_listed_once_for_many(self):
         clusters = self.many_draining()
         self.lab.controllers.holds.clear()
