@@ -108,8 +108,12 @@ def rounds() -> Table:
             )
             cost = _once(lab, functools.partial(_list, lab))
             yield _row(count, "`list`", cost)
+    # A lab of its own, because upstream's polls change the records.
+    with measures.new_lab() as lab:
+        _add_stalled(lab)
         lab.magnum.restart(plugin=False)
-        yield _row(_HEALTHY, "upstream's round", _once(lab, one_round))
+        cost = _once(lab, functools.partial(_round, lab))
+        yield _row(1, "upstream's round", cost)
 
 
 def _row(count: int, task: str, cost: measures.Cost) -> tuple[object, ...]:
