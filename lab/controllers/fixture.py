@@ -4,6 +4,7 @@ import collections
 from collections.abc import Callable
 import re
 import threading
+import traceback
 
 import fixtures
 
@@ -197,6 +198,8 @@ class Controllers(fixtures.Fixture):
             while not self._stopping.wait(interval):
                 self.step()
         except Exception as error:
+            # stop() raises it only once whatever waits for them has given up.
+            traceback.print_exc()
             self._crash = error
 
     def _reconcile(self, objects: store.Store) -> None:

@@ -17,8 +17,9 @@ from lab.kube import client
 _ROOT = "/registry/"
 # etcd's limit for one transaction.
 _MOST_OPERATIONS = 128
-# Its HTTP gateway passes no answer of over 4 MiB.
-_PAGE = "100"
+_PAGE = 100
+# Its HTTP gateway's status for an answer of over 4 MiB.
+_TOO_LARGE = 429
 
 
 class Entry(NamedTuple):
@@ -64,11 +65,17 @@ class Etcd(fixtures.Fixture):
     def read(self, prefixes: list[str]) -> list[list[Entry]]:
         """Return what is under each prefix, all as of one moment."""
         found: dict[str, list[Entry]] = {prefix: [] for prefix in prefixes}
-        due = {p: _range(p) | {"limit": _PAGE} for p in prefixes}
+        due = {p: _range(p) for p in prefixes}
+        limit = _PAGE
         while due:
-            answer = self._transact(
-                [{"requestRange": r} for r in due.values()]
-            )
+            ranges = [one | {"limit": str(limit)} for one in due.values()]
+            try:
+                answer = self._transact([{"requestRange": r} for r in ranges])
+            except client.ApiError as error:
+                if error.status != _TOO_LARGE or limit == 1:
+                    raise
+                limit //= 2
+                continue
             pages = (one["response_range"] for one in answer["responses"])
             for prefix, page in zip(list(due), pages, strict=True):
                 pairs = page.get("kvs", [])
