@@ -12,11 +12,11 @@ class ReadTest(base.LabTestCase):
         names = [f"large-{number:02}" for number in range(12)]
         for name in names:
             self.lab.kube.create(
-                "Machine",
+                "Secret",
                 {
                     "metadata": {"name": name},
-                    "spec": {"padding": "x" * (_MIB // 2)},
+                    "stringData": {"padding": "x" * (_MIB // 2)},
                 },
             )
-        found = self.lab.kube.list_together(["Cluster", "Machine"])
+        found = self.lab.kube.list_together(["Cluster", "Secret"])
         self.assertEqual(names, [obj["metadata"]["name"] for obj in found])
