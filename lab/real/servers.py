@@ -47,9 +47,8 @@ class Management(fixture.Kube):
         self.kinds |= {kind.name: kind for kind in _STANDARD.kinds}
 
     def list_together(self, names: Iterable[str]) -> list[Object]:
-        """Read each kind by itself, and no Secret: etcd sends 4 MB at most."""
-        read = super().list_together
-        return [o for name in names if name != "Secret" for o in read([name])]
+        """Leave out Secrets: they are large, and no step here reads them."""
+        return super().list_together(n for n in names if n != "Secret")
 
     def collect_garbage(self) -> None:
         """Call it once every kind is there: it finds new ones only slowly."""
