@@ -33,6 +33,8 @@ class Etcd(fixtures.Fixture):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self._folder = folder
+        # Kept between reads: a refused answer costs as much as a sent one.
+        self._page = _PAGE
 
     def _setUp(self) -> None:
         port = processes.free_port()
@@ -61,20 +63,21 @@ class Etcd(fixtures.Fixture):
     def erase(self, prefixes: Iterable[str]) -> None:
         """Delete in one request, to which no finalizer can object."""
         self._transact([{"requestDeleteRange": _range(p)} for p in prefixes])
+        self._page = _PAGE
 
     def read(self, prefixes: list[str]) -> list[list[Entry]]:
         """Return what is under each prefix, all as of one moment."""
         found: dict[str, list[Entry]] = {prefix: [] for prefix in prefixes}
         due = {p: _range(p) for p in prefixes}
-        limit = _PAGE
         while due:
+            limit = self._page
             ranges = [one | {"limit": str(limit)} for one in due.values()]
             try:
                 answer = self._transact([{"requestRange": r} for r in ranges])
             except client.ApiError as error:
                 if error.status != _TOO_LARGE or limit == 1:
                     raise
-                limit //= 2
+                self._page = limit // 2
                 continue
             pages = (one["response_range"] for one in answer["responses"])
             for prefix, page in zip(list(due), pages, strict=True):
