@@ -202,7 +202,7 @@ class Client:
         if call == _SLOW_CALL:
             timeout *= _SLOW_CALL_TIMEOUTS
         breaker = self._breakers.get(call, self._breakers[None])
-        with breaker.guard(call, timeout):
+        with breaker.guard(call, self._timeout()):
             return self._send_within(timeout, call, path, query, body)
 
     def _send_within(

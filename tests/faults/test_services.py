@@ -71,6 +71,22 @@ class ServiceTest(deletions.FaultTestCase):
             self.lab.magnum.configure(**{option: 60})
         self.assert_finishes(deletion, "after the hangs")
 
+    def test_slow_list_is_left_alone_no_longer_than_any_other(self):
+        deletion = deletions.ClusterDeletion(self.lab)
+        self.reach(deletion, deletions.BALANCERS_GONE)
+        self.lab.magnum.restart()
+        self.lab.cloud.faults.inject(lab_faults.HANG, path="server-groups$")
+        self.tap.hanging = lambda call: call.target.endswith("server-groups")
+        with self.tap.listening():
+            self.lab.magnum.poll()
+        self.lab.cloud.faults.clear()
+
+        self.clock.advance_time_seconds(3 * 60 - 1)
+        self.lab.magnum.poll()
+        self.assertIn("Nova is unavailable", deletion.reason())
+        self.clock.advance_time_seconds(2)
+        self.assert_finishes(deletion, "after three timeouts")
+
     def test_expired_tokens_are_replaced_within_the_poll(self):
         deletion = self.reach(self.group_deletion(), deletions.SERVER_LEFT)
         self.lab.magnum.poll()
