@@ -1,9 +1,11 @@
 """``watch``: a daemon for the operations that Magnum does not poll."""
 
 import argparse
+import atexit
 from collections.abc import Iterator
 import contextlib
 import dataclasses
+from logging import config as logging_config
 import socket
 from typing import Any
 
@@ -120,6 +122,9 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
 
 
 def run(app: Any, arguments: argparse.Namespace) -> int:
+    # Drops logging's list of handlers. Under eventlet on Python 3.13, one
+    # that is still listed when it is freed ends the log with a traceback.
+    atexit.register(logging_config.dictConfig, {"version": 1})
     runtime = environment.magnum_runtime(app)
     # The conductor's log file is the conductor's.
     for option in ("log_file", "log_dir"):
