@@ -157,7 +157,7 @@ class LastingOutageTest(OutageTestCase):
     def test_cluster(self):
         self.fail_every_call(
             deletions.ClusterDeletion.supply(self.lab),
-            {wiretap.KUBERNETES, "Keystone", "Neutron", "Nova", "Octavia"},
+            {wiretap.KUBERNETES, *wiretap.SERVICES.values()},
         )
 
 

@@ -19,11 +19,12 @@ import sqlalchemy
 BEFORE, AFTER = "before", "after"
 KUBERNETES, HELM, DATABASE, QUEUE = "Kubernetes", "Helm", "database", "queue"
 
-_SERVICES = {
+SERVICES = {
     "identity": "Keystone",
     "compute": "Nova",
     "network": "Neutron",
     "load-balancer": "Octavia",
+    "volume": "Cinder",
 }
 _VARYING = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|kube-\d{5}")
 
@@ -144,7 +145,7 @@ class Wiretap(fixtures.Fixture):
 
     def _send(self, original, session, request, **kwargs):
         path = parse.urlsplit(request.url).path
-        service = _SERVICES.get(path.split("/")[1], KUBERNETES)
+        service = SERVICES.get(path.split("/")[1], KUBERNETES)
         call = Call(service, request.method, _VARYING.sub("*", path))
         if not kwargs.get("timeout"):
             if _within_the_plugin():
