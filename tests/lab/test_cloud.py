@@ -217,7 +217,9 @@ class CloudTest(base.LabTestCase):
         busy = self.cloud.add_volume("a", status="creating")
         held = self.cloud.add_volume("b", metadata={"k": "v"})
         self.cloud.add_snapshot("s", volume_id=held.id)
-        self.assertEqual(["b"], names(cinder.volumes(properties="{'k': 'v'}")))
+        # The oldest SDK's volumes() drops this filter.
+        page = cinder.get("/volumes/detail", params={"metadata": "{'k': 'v'}"})
+        self.assertEqual(["b"], [v["name"] for v in page.json()["volumes"]])
         for volume in (busy, held):
             self.assertRaises(
                 exceptions.BadRequestException, cinder.delete_volume, volume.id
