@@ -58,14 +58,14 @@ class ListTest(base.CommandTestCase):
 
     def test_names_stay_text(self):
         cluster = self.seed(name="=cmd|' /C calc'!A0")
-        name = "@[red]x\x1b[2J $(reboot)"
+        name = "@[red]x\x1b[2J $(id)"
         cluster.add_group_row(name, status="DELETE_FAILED")
         table = self.command("list", "-f", "csv", code=1).out
         (row,) = csv.DictReader(io.StringIO(table))
         self.assertEqual(f"'{cluster.name}", row["cluster_name"])
-        self.assertEqual("'@[red]x $(reboot)", row["group"])
+        self.assertEqual("'@[red]x $(id)", row["group"])
         shown = self.command("explain", cluster.name, name, code=1).out
-        self.assertIn("Magnum node group @[red]x $(reboot)\n", shown)
+        self.assertIn("Magnum node group @[red]x $(id)\n", shown)
         self.assertNotIn("\x1b", shown)
         self.assertEqual(
             ["repair", cluster.uuid, cluster.group(name).uuid],
