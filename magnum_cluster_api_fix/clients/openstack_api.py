@@ -8,7 +8,9 @@ cannot page server groups.
 from collections.abc import Callable
 import contextlib
 import dataclasses
+import functools
 from http import HTTPStatus
+import re
 from typing import Any
 from urllib import parse
 
@@ -48,6 +50,9 @@ _MICROVERSIONS: dict[object, str] = {
 _SLOW_CALL = Call(Verb.LIST, Api.SERVER_GROUPS)
 _SLOW_CALL_TIMEOUTS = 5
 _LOG_IN = Call(Verb.CREATE, Api.TOKENS)
+_NO_FILTER = {"all_tenants", "limit", "marker"}
+_ID = re.compile(r"(?<=/)[0-9a-f-]{32,}")
+_NO_ID = "00000000-0000-0000-0000-000000000000"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -202,8 +207,25 @@ class Client:
         if call == _SLOW_CALL:
             timeout *= _SLOW_CALL_TIMEOUTS
         breaker = self._breakers.get(call, self._breakers[None])
-        with breaker.guard(call, self._timeout()):
+        # The list of all projects holds the one that has just timed out.
+        is_whole_list = "limit" in query and query.keys() <= _NO_FILTER
+        if is_whole_list and breaker.just_timed_out(call):
+            raise errors.TimedOut(call)
+        # One project's or resource's timeout says nothing of the others.
+        scope = str(query.get("project_id") or (path, query))
+        answers = functools.partial(self._answers, call, path)
+        with breaker.guard(call, self._timeout(), scope, answers):
             return self._send_within(timeout, call, path, query, body)
+
+    def _answers(self, call: Call, path: str) -> bool:
+        """Whether the collection answers a read that can match nothing."""
+        read = Call(Verb.GET, call.target)
+        path, query = _ID.sub(_NO_ID, path), {"name": _NO_ID, "limit": 1}
+        try:
+            self._send_within(self._timeout(), read, path, query, None)
+        except errors.ServiceError:
+            return False
+        return True
 
     def _send_within(
         self,
