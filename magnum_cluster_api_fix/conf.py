@@ -85,6 +85,13 @@ _OPTIONS = [
         "for the cluster's lock. The lock of a dead conductor expires after "
         "60.",
     ),
+    cfg.StrOpt(
+        "audit_file",
+        default="",
+        help="The file in which the command records each step, before and "
+        "after it is taken. It must be on lasting storage. By default it is "
+        "in [DEFAULT] log_dir, or else below the user's ~/.local/state.",
+    ),
 ]
 
 
@@ -99,6 +106,7 @@ class Settings:
     openstack_timeout: int
     helm_timeout: int
     lock_timeout: int
+    audit_file: str
     # One sentence for each option that had to fall back on its default.
     errors: tuple[str, ...] = ()
 

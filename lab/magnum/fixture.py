@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import contextlib
 import dataclasses
 import os
+import pathlib
 import sys
 import threading
 import types
@@ -233,7 +234,12 @@ class Magnum(fixtures.Fixture):
         kubeconfig = str(self._kube.kubeconfig)
         helm = str(programs.find("helm").parent)
         path = os.environ.get("PATH", "").split(os.pathsep)
+        state = self.useFixture(fixtures.TempDir()).path
+        self.audit_file = pathlib.Path(
+            state, "magnum-cluster-api-fix", "audit.jsonl"
+        )
         variables = {
+            "XDG_STATE_HOME": state,
             "KUBECONFIG": kubeconfig,
             "KUBERNETES_SERVICE_HOST": None,
             "KUBERNETES_SERVICE_PORT": None,

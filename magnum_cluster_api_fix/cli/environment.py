@@ -2,6 +2,8 @@
 
 import argparse
 import contextlib
+import os
+import pathlib
 from typing import Any
 
 from oslo_config import cfg
@@ -12,6 +14,7 @@ import sqlalchemy
 
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix.cli import outcome
+from magnum_cluster_api_fix.clients import audit_file
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import files
 from magnum_cluster_api_fix.clients import kubeconfig
@@ -77,10 +80,56 @@ def magnum_runtime(app: Any) -> runtimes.Runtime:
     return runtimes.build(kubeconfig.load)
 
 
+def audit_path(app: Any, *, has_magnum: bool = True) -> pathlib.Path:
+    """Choose the audit file without creating it, or raise ``Unwritable``."""
+    chosen = app.options.audit_file
+    if has_magnum and not chosen:
+        chosen = conf.load(cfg.CONF).audit_file
+    paths = [chosen] if chosen else _default_audit_files(has_magnum)
+    for path in paths:
+        if audit_file.looks_writable(pathlib.Path(os.path.expanduser(path))):
+            return pathlib.Path(os.path.expanduser(path))
+    raise audit_file.Unwritable(
+        f"{' or '.join(paths)} is not a regular file that can be written"
+        if paths
+        else "no default folder is known to last here"
+    )
+
+
+def _default_audit_files(has_magnum: bool) -> list[str]:
+    # A pod's own files, its home folder too, are deleted with the pod.
+    in_pod = "KUBERNETES_SERVICE_HOST" in os.environ
+    found = []
+    if has_magnum and cfg.CONF.log_dir and not in_pod:
+        found.append(f"{cfg.CONF.log_dir}/cluster-api-fix-audit.jsonl")
+    state = os.environ.get("XDG_STATE_HOME", "")
+    if not (os.path.isabs(state) or in_pod):
+        state = os.path.expanduser("~/.local/state")
+    if os.path.isabs(state):
+        found.append(f"{state}/magnum-cluster-api-fix/audit.jsonl")
+    return found
+
+
+def open_audit_file(app: Any, *, has_magnum: bool = True) -> pathlib.Path:
+    """Create it now, so that a command without one does not even start."""
+    path = audit_path(app, has_magnum=has_magnum)
+    try:
+        audit_file.create(path)
+    except OSError as error:
+        raise audit_file.Unwritable(
+            f"{path} cannot be written: {error.strerror}"
+        ) from error
+    return path
+
+
 def auditor(app: Any, kube: Kube, arguments: argparse.Namespace) -> Auditor:
     has_magnum = not getattr(arguments, "object", None)
+    path = None
+    if arguments.apply:
+        path = open_audit_file(app, has_magnum=has_magnum)
     return Auditor(
-        kube, app.words, arguments.reason, app.complain, with_magnum=has_magnum
+        *(kube, path, app.words, arguments.reason, app.complain),
+        with_magnum=has_magnum,
     )
 
 
@@ -92,7 +141,9 @@ def report_failures(app: Any, failures: list[Failure]) -> None:
 
 def diagnose(error: Exception) -> tuple[str, int]:
     """One line that names the cause, and the exit code."""
-    if isinstance(error, outcome.UsageError | files.BadFile):
+    if isinstance(
+        error, outcome.UsageError | files.BadFile | audit_file.Unwritable
+    ):
         return str(error), outcome.BAD_USAGE
     if isinstance(error, cfg.Error):
         return text.redact(str(error)), outcome.BAD_USAGE

@@ -1,8 +1,12 @@
 """The entry point. It imports little, so that ``--help`` is quick."""
 
+from collections.abc import Iterator
 from collections.abc import Sequence
+import contextlib
 import logging
+import signal
 import sys
+import threading
 from typing import Any
 import warnings
 
@@ -11,11 +15,26 @@ from cliff import commandmanager
 
 import magnum_cluster_api_fix
 from magnum_cluster_api_fix.cli import commands
+from magnum_cluster_api_fix.cli import options
 from magnum_cluster_api_fix.cli import outcome
 from magnum_cluster_api_fix.rules import text
 
 _INTERRUPTED = 130
 _PACKAGE = magnum_cluster_api_fix.__name__
+
+
+@contextlib.contextmanager
+def _signals_as_ctrl_c() -> Iterator[None]:
+    """Let SIGTERM and SIGHUP record the step and release the lock too."""
+    with contextlib.ExitStack() as stack:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if (
+                threading.current_thread() is threading.main_thread()
+                and signal.getsignal(number) is signal.SIG_DFL
+            ):
+                signal.signal(number, signal.default_int_handler)
+                stack.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 class Application(app.App):
@@ -46,6 +65,14 @@ class Application(app.App):
                 help=f"{what} of Magnum's configuration; may be repeated. "
                 "Default: where magnum-conductor looks.",
             )
+        parser.add_argument(
+            "--audit-file",
+            type=options.name,
+            metavar="FILE",
+            help="Where each applied step is recorded. Default: "
+            "[cluster_api_fix] audit_file, or else in Magnum's log_dir, or "
+            "else below ~/.local/state.",
+        )
         return parser
 
     def run(self, argv: list[str]) -> int:
@@ -85,8 +112,13 @@ class Application(app.App):
             )
         command = factory(self, self.options, cmd_name=name)
         arguments = command.get_parser(f"{self.NAME} {name}").parse_args(rest)
+        # The daemon has its own handlers, which let a step finish.
+        signals = (
+            contextlib.nullcontext if name == "watch" else _signals_as_ctrl_c
+        )
         try:
-            return command.run(arguments) or outcome.OK
+            with signals():
+                return command.run(arguments) or outcome.OK
         except KeyboardInterrupt:
             self.complain("Interrupted. It is safe to run this again.")
             return _INTERRUPTED

@@ -169,6 +169,8 @@ def program(app: Any) -> list[str]:
     for name in ("config_file", "config_dir"):
         for path in getattr(app.options, name):
             words += [flag(name), path]
+    if app.options.audit_file:
+        words += ["--audit-file", app.options.audit_file]
     return words
 
 

@@ -126,6 +126,7 @@ def run(app: Any, arguments: argparse.Namespace) -> int:
     # that is still listed when it is freed ends the log with a traceback.
     atexit.register(logging_config.dictConfig, {"version": 1})
     runtime = environment.magnum_runtime(app)
+    path = None if arguments.read_only else environment.open_audit_file(app)
     # The conductor's log file is the conductor's.
     for option in ("log_file", "log_dir"):
         cfg.CONF.set_override(option, None)
@@ -134,6 +135,7 @@ def run(app: Any, arguments: argparse.Namespace) -> int:
         _check_address(arguments.metrics_host, arguments.metrics_port)
     auditor = Auditor(
         runtime.kube,
+        path,
         app.words,
         arguments.reason,
         lambda line: LOG.error("%s", line),

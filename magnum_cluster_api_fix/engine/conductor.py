@@ -168,10 +168,18 @@ class Conductor:
         hooks = hooks or Hooks()
         before = self.clusters.load(uuid)
         step = status.pick_up(before) if before else None
-        record = self.clusters.refresh(uuid) if step else before
-        if step and record:
-            seen = Snapshot(observer.now(), record=record, stack=record.stack)
-            hooks.audit(dataclasses.replace(step, result=Result.DONE), seen)
+        record = before
+        if step and before:
+            seen = Snapshot(
+                observer.now(),
+                record=before,
+                stack=before.stack,
+                project_id=before.project_id,
+            )
+            with hooks.audit.around(step, seen):
+                record = self.clusters.refresh(uuid)
+            done = dataclasses.replace(step, result=Result.DONE)
+            hooks.audit.finished(done, seen)
         if record is None or record.in_progress:
             return
         if not (

@@ -2,6 +2,7 @@
 
 import collections
 from collections.abc import Callable
+from collections.abc import Iterator
 import contextlib
 import dataclasses
 from typing import Protocol
@@ -44,6 +45,37 @@ class Subject(Protocol):
     def hold(self) -> contextlib.AbstractContextManager[lock.Lease | None]: ...
 
 
+class Audit:
+    """Is told of each step. This one, the conductor's, records nothing."""
+
+    def started(self, step: Step, snapshot: Snapshot) -> None:
+        """Called before a step. If it raises, the step is not taken."""
+
+    def finished(self, step: Step, snapshot: Snapshot) -> None:
+        """Called with the step's result."""
+
+    def stopped(self, step: Step, snapshot: Snapshot, state: str) -> None:
+        """Called in place of ``finished`` if the step has no result."""
+
+    @contextlib.contextmanager
+    def around(self, step: Step, snapshot: Snapshot) -> Iterator[None]:
+        """Record the start of a step, and any exception that ends it."""
+        self.started(step, snapshot)
+        try:
+            yield
+        except apply.Outdated:
+            if len(step.actions) > 1:
+                # Its earlier actions have been carried out.
+                cut_short = dataclasses.replace(step, result=Result.FAILED)
+                self.finished(cut_short, snapshot)
+            else:
+                self.stopped(step, snapshot, "outdated")
+            raise
+        except BaseException:
+            self.stopped(step, snapshot, "interrupted")
+            raise
+
+
 @dataclasses.dataclass(frozen=True)
 class Hooks:
     """What a caller adds to a run."""
@@ -52,7 +84,7 @@ class Hooks:
         UpstreamPoll()
     )
     report: Callable[[Step], None] = lambda step: None
-    audit: Callable[[Step, Snapshot], None] = lambda step, seen: None
+    audit: Audit = dataclasses.field(default_factory=Audit)
     # Called after each level of a repair, to let others catch up with it.
     catch_up: Callable[[Snapshot, list[Step]], None] = lambda seen, steps: None
     should_stop: Callable[[], bool] = lambda: False
@@ -160,12 +192,9 @@ class _Run:
             self._note(dataclasses.replace(step, result=Result.DONE))
             return
         try:
-            taken = self._applier.apply(step)
+            with self.hooks.audit.around(step, snapshot):
+                taken = self._applier.apply(step)
         except apply.Outdated as outdated:
-            # Its earlier actions have been carried out.
-            if len(step.actions) > 1:
-                cut_short = dataclasses.replace(step, result=Result.FAILED)
-                self.hooks.audit(cut_short, snapshot)
             self._tries[step.key] += 1
             if self._tries[step.key] >= _TRIES_WHILE_IT_CHANGES:
                 why = "It keeps changing: a controller is at work on it."
@@ -179,7 +208,7 @@ class _Run:
         else:
             # A failure's text has replaced the proof.
             proof = " ".join(dict.fromkeys((step.detail, taken.detail)))
-            self.hooks.audit(
+            self.hooks.audit.finished(
                 dataclasses.replace(taken, detail=proof), snapshot
             )
             self._note(taken)

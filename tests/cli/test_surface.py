@@ -39,6 +39,7 @@ OPTIONS = {
     "openstack_timeout": 30,
     "helm_timeout": 60,
     "lock_timeout": 75,
+    "audit_file": "",
 }
 
 # The flags of each subcommand, with their defaults.
@@ -59,6 +60,7 @@ FLAGS = {
         "--config-file": [],
         "--config-dir": [],
         "--log-file": None,
+        "--audit-file": None,
         "--debug": False,
     },
     "check": _TABLE,
