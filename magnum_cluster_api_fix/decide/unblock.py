@@ -1,10 +1,13 @@
 """Steps that let the controllers go on. Each needs its own permission."""
 
+import re
+
 from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.decide.draft import Slot
 from magnum_cluster_api_fix.decide.draft import same_time_as
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Offer
@@ -34,7 +37,9 @@ def plan(draft: Draft, verdict: Verdict) -> bool:
     if record and not _plan_credential(draft, verdict, record):
         return False
     is_free = _plan_unpause(draft, verdict.work)
-    _plan_machine_steps(draft, verdict)
+    for machine in verdict.work.terminating(kinds.MACHINE):
+        _plan_hooks(draft, verdict.work.snapshot, machine)
+        _plan_drain(draft, verdict, machine)
     _tell_the_tenant(draft, verdict.work)
     return is_free
 
@@ -89,6 +94,22 @@ def _plan_unpause(draft: Draft, work: Work) -> bool:
     return is_free
 
 
+def holding_hooks(
+    draft: Draft, snapshot: Snapshot, machine: KubeObject
+) -> list[str]:
+    """Return the hooks that hold a Machine, after the operator's grants."""
+    return [
+        hook
+        for hook in machine.hooks
+        if (
+            # With the whole control plane going, etcd needs no tidying.
+            not snapshot.cluster_is_going
+            if hook == kinds.CONTROL_PLANE_HOOK
+            else not hook_grants(draft, hook)
+        )
+    ]
+
+
 def hook_grants(draft: Draft, hook: str) -> tuple[Grant, ...]:
     """A hook can be named whole, or by its part after the slash."""
     names = (hook, hook.partition("/")[2])
@@ -96,39 +117,70 @@ def hook_grants(draft: Draft, hook: str) -> tuple[Grant, ...]:
     return tuple(each for each in grants if each in draft.permissions.grants)
 
 
-def _plan_machine_steps(draft: Draft, verdict: Verdict) -> None:
-    skipped, effect = (
-        [kinds.EXCLUDE_DRAIN],
-        "Its pods stop without an eviction.",
+def _plan_hooks(draft: Draft, snapshot: Snapshot, machine: KubeObject) -> None:
+    holding = holding_hooks(draft, snapshot, machine)
+    for hook in machine.hooks:
+        uses = hook_grants(draft, hook)
+        slot = Slot(
+            Stage.UNBLOCK, Task.LIFT_HOOK, f"{hook} on {machine}", 2, uses
+        )
+        if uses and hook in holding:
+            draft.refuse(
+                slot,
+                "The control plane removes this hook once the node has left "
+                "etcd. Without it, etcd can lose its quorum, so it is lifted "
+                "only when the whole Cluster is shown to be going.",
+            )
+        elif uses:
+            removal = actions.Annotate(machine, {hook: None})
+            draft.take(slot, "The Machine is terminating.", [removal])
+        elif hook != kinds.CONTROL_PLANE_HOOK:
+            why = "To override its owner, add --lift-hook."
+            draft.refuse(slot, why, Grant(Flag.LIFT_HOOK, hook))
+
+
+def _api_is_unreachable(snapshot: Snapshot, machine: KubeObject) -> bool:
+    """Whether Cluster API cannot connect to the API of this Machine's node."""
+    cluster = snapshot.cluster
+    if not (cluster and snapshot.cluster_is_live and machine.node):
+        return False
+    if cluster.condition("RemoteConnectionProbe", "False"):
+        return True
+    # The probe is new in 1.9, and lags. A failed connection's error is all
+    # the controller's own; a tenant's words come only with an answer.
+    drain = machine.condition("DrainingSucceeded", "False")
+    node = re.escape(machine.node)
+    no_connection = (
+        rf"(unable to get node {node}: Get"
+        rf"|failed to cordon Node {node}: failed to cordon Node: Patch)"
+        r' "[^"\s]+": dial tcp '
     )
+    return bool(
+        drain
+        and drain.reason == "DrainingFailed"
+        and re.match(no_connection, drain.message)
+    )
+
+
+def _plan_drain(draft: Draft, verdict: Verdict, machine: KubeObject) -> None:
+    skipped = [kinds.EXCLUDE_DRAIN]
+    effect = "Its pods stop without an eviction."
     # That wait needs the same API as the drain.
-    if _would_help(verdict, Flag.SKIP_DRAIN):
+    if _api_is_unreachable(verdict.work.snapshot, machine):
         skipped.append(kinds.EXCLUDE_VOLUME_WAIT)
         effect += (
             " The wait for its volumes to detach is skipped too, so data "
             "that is not yet written to them can be lost."
         )
-    for machine in verdict.work.terminating(kinds.MACHINE):
-        for hook in machine.hooks:
-            uses = hook_grants(draft, hook)
-            slot = Slot(
-                Stage.UNBLOCK, Task.LIFT_HOOK, f"{hook} on {machine}", 2, uses
-            )
-            if uses:
-                removal = actions.Annotate(machine, {hook: None})
-                draft.take(slot, "The Machine is terminating.", [removal])
-            elif hook != kinds.CONTROL_PLANE_HOOK:
-                why = "To override its owner, add --lift-hook."
-                draft.refuse(slot, why, Grant(Flag.LIFT_HOOK, hook))
-        if set(skipped) <= set(machine.annotations):
-            continue
-        slot = Slot(Stage.UNBLOCK, Task.SKIP_DRAIN, machine, level=2)
-        if draft.permissions.allows(Flag.SKIP_DRAIN):
-            skip = actions.Annotate(machine, dict.fromkeys(skipped, ""))
-            draft.take(slot, f"It is terminating. {effect}", [skip])
-        elif _would_help(verdict, Flag.SKIP_DRAIN):
-            why = f"{effect} To accept that, add --skip-drain."
-            draft.refuse(slot, why, Grant(Flag.SKIP_DRAIN))
+    if set(skipped) <= set(machine.annotations):
+        return
+    slot = Slot(Stage.UNBLOCK, Task.SKIP_DRAIN, machine, level=2)
+    if draft.permissions.allows(Flag.SKIP_DRAIN):
+        skip = actions.Annotate(machine, dict.fromkeys(skipped, ""))
+        draft.take(slot, f"It is terminating. {effect}", [skip])
+    elif _would_help(verdict, Flag.SKIP_DRAIN):
+        why = f"{effect} To accept that, add --skip-drain."
+        draft.refuse(slot, why, Grant(Flag.SKIP_DRAIN))
 
 
 def _plan_credential(

@@ -16,7 +16,10 @@ BOOT_TIME = datetime.timedelta(minutes=10)
 
 def is_ready(machine: KubeObject) -> bool:
     return bool(machine.node) and not (
-        machine.terminating or machine.condition("NodeHealthy", "False")
+        machine.terminating
+        or machine.condition("NodeHealthy", "False")
+        # The node's kubelet is silent, or its API cannot be asked.
+        or machine.condition("NodeHealthy", "Unknown")
     )
 
 

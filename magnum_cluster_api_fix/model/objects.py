@@ -135,15 +135,15 @@ class KubeObject:
 
     @property
     def third_party_finalizers(self) -> list[str]:
-        """Those that are not of the controller of its kind."""
-        others = [
-            f for f in self.finalizers if f not in kinds.KNOWN_FINALIZERS
-        ]
-        if self.kind in (kinds.CLUSTER, kinds.BOOTSTRAP, *kinds.TREE):
-            return others
-        # Controllers name their finalizer after their API group.
-        group = self.kind.group
-        return [name for name in others if not (group and group in name)]
+        """The finalizers that are not shown to be its own controller's."""
+        own = set(kinds.KNOWN_FINALIZERS)
+        group, kind = self.kind.group, self.kind.name.lower()
+        is_ours = self.kind in (kinds.CLUSTER, kinds.BOOTSTRAP, *kinds.TREE)
+        # A controller names its finalizer after its kind and its domain.
+        if "." in group and not is_ours:
+            own |= {group, self.kind.resource}
+            own |= {f"{kind}.{group}", f"{group}/{kind}"}
+        return [name for name in self.finalizers if name not in own]
 
 
 @dataclasses.dataclass(frozen=True)

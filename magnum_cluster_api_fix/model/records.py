@@ -168,6 +168,18 @@ class ClusterRecord(Record):
         return tuple(group for group in self.groups if group.failed)
 
     @property
+    def upgrade_is_open(self) -> bool:
+        """Whether the masters' record shows an update that did not complete.
+
+        Upstream marks every node group before it asks Cluster API.
+        """
+        return any(
+            group.is_master
+            and group.status in (UPDATE_IN_PROGRESS, UPDATE_FAILED)
+            for group in self.groups
+        )
+
+    @property
     def deletions(self) -> list[GroupRecord | None]:
         """Those that are under way or have failed; None is the cluster."""
         if self.deleting:

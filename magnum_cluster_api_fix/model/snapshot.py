@@ -80,6 +80,12 @@ class Snapshot:
         return self.cluster is not None and not self.cluster.terminating
 
     @property
+    def cluster_is_going(self) -> bool:
+        """Whether the Cluster is shown to be absent or terminating."""
+        is_known = self.cluster_read and not self.name_taken
+        return is_known and not self.cluster_is_live
+
+    @property
     def supplied(self) -> frozenset[str]:
         """The IDs and addresses of what has to outlast the cluster."""
         owners = self.of_kind(kinds.OS_CLUSTER)

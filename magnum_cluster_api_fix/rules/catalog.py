@@ -320,10 +320,10 @@ CONTROL_PLANE_NOT_READY = Cause(
     "control-plane-not-ready",
     880,
     _OPERATOR,
-    "Fix what the KubeadmControlPlane's conditions name, or delete an "
-    "unhealthy member's Machine if etcd can spare it.",
+    "Fix what the KubeadmControlPlane's conditions name. Keep every master "
+    "and its hook until then: etcd may need them for its quorum.",
     "The control plane is not up, or a check of etcd or of a member holds its "
-    "rollout.",
+    "rollout or a master that is leaving.",
 )
 UNKNOWN_FINALIZER = Cause(
     "unknown-finalizer",
@@ -404,6 +404,11 @@ PROJECT_GONE = dataclasses.replace(
     next_step="No credential can be made without the project. Delete the "
     f"cluster, then use {_REPAIR} --teardown`.",
     remedy=_TAKE_OVER,
+)
+
+UPDATE_REFUSED = dataclasses.replace(
+    REQUEST_REFUSED,
+    next_step=f"Put the records right with {_REPAIR} --reset-status`.",
 )
 
 _ONE_MACHINE = f"{_REPAIR} --object machine/NAME`"

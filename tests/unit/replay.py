@@ -156,11 +156,34 @@ class Replay:
         uuid = labels.get(kinds.UUID_LABEL, builders.UUID)
         return builders.record(*groups, uuid=uuid, stack_id=self.stack, **more)
 
+    def observe_as_recorded(self, minutes=0, **more):
+        """The snapshot with the recorded statuses, so many minutes later."""
+        magnum = self._data["magnum"]
+        groups = [
+            builders.group(
+                each["name"],
+                each["status"],
+                age=None,
+                node_count=each["node_count"],
+                changed_at=fields.moment(each, "changed_at"),
+            )
+            for each in magnum["groups"]
+        ]
+        record = self.record(
+            *groups, status=magnum["status"], coe_version=magnum["coe_version"]
+        )
+        age = fields.moment(self._data, "recorded_at") - self.changed_at
+        minutes += age.total_seconds() / 60
+        return self.observe(minutes, record, record.changes, **more)
+
     def observe(self, minutes, record=None, targets=None, **more):
         """The snapshot, so many minutes after the objects' last change."""
         record = record or self.deleting_record()
+        # The package does not read KubeadmConfigs for a change.
+        error = self._data.get("v1beta1_error", "Kind=KubeadmConfig")
+        fallback = "Kind=KubeadmConfig" not in str(error)
         return fakes.observe(
-            fakes.Source(self.objects, fallback="v1beta1_error" in self._data),
+            fakes.Source(self.objects, fallback=fallback),
             fakes.Cloud(self.cloud, **self.cloud_faults),
             record,
             record.deletions if targets is None else targets,

@@ -415,7 +415,11 @@ class RecordingsTest(tables.TableTestCase):
         )
 
     def test_every_deletion_has_a_case(self):
-        deletions = [name for name in replay.NAMES if "/create-" not in name]
+        deletions = [
+            name
+            for name in replay.NAMES
+            if "/create-" not in name and not name.startswith("kubeadm/")
+        ]
         self.assertEqual(deletions, sorted(RECORDED))
 
     def test_once_nothing_moves(self):

@@ -15,14 +15,19 @@ from tests.unit import tables
 M = kinds.MACHINE
 HOOK = f"{kinds.PRE_DRAIN_HOOK}/backup"
 ON = f"on Machine {b.NODE}"
-CUT_OFF = ("DrainingSucceeded", "False", "DrainingFailed", "no route to host")
+FAILED = ("DrainingSucceeded", "False", "DrainingFailed")
+DIAL = '"https://192.0.2.1:6443/api": dial tcp 192.0.2.1:6443: i/o timeout'
+CUT_OFF = (*FAILED, f"unable to get node n: Get {DIAL}")
+CORDON = "failed to cordon Node n: failed to cordon Node:"
 THIRD_PARTY = (Flag.REMOVE_FINALIZER, "a.io/b")
 UNREAD = (b.failure(kinds.OS_MACHINE),)
 
 
 def machine(*annotations, conditions=(), also=(), **fields):
     marked = dict.fromkeys(annotations, "")
-    held = b.held(M, b.NODE, *conditions, annotations=marked, also=also)
+    held = b.held(
+        M, b.NODE, *conditions, annotations=marked, also=also, node="n"
+    )
     return b.of_group(held, **fields)
 
 
@@ -160,6 +165,82 @@ class UnblockTest(tables.TableTestCase):
             return writes, sorted(lacks)
 
         self.check(decided, STEPS)
+
+    def test_only_a_failed_connection_skips_the_wait_for_volumes(self):
+        def skips(snapshot):
+            plan = b.plan(snapshot, b.repair(Flag.SKIP_DRAIN))
+            (write,) = (w for w in b.writes(plan.planned) if ON in w)
+            return kinds.EXCLUDE_VOLUME_WAIT in write
+
+        def saying(*condition):
+            return machine(conditions=[condition])
+
+        pod = "Pod default/client.timeout-0: cannot evict pod"
+        webhook = 'admission webhook "a.io" denied the request:'
+        probe = b.cluster(("RemoteConnectionProbe", "False"))
+        cases = {
+            "probe": (machine(cluster=probe), True),
+            "cordon": (saying(*FAILED, f"{CORDON} Patch {DIAL}"), True),
+            "pod": (saying("Deleting", "True", "DrainingNode", pod), False),
+            "webhook's words": (
+                saying(*FAILED, f"{CORDON} {webhook} {CUT_OFF[-1]}"),
+                False,
+            ),
+            "another Machine": (
+                b.of_group(
+                    b.held(M, node="m"), b.held(M, "other", CUT_OFF, node="n")
+                ),
+                False,
+            ),
+        }
+        self.check(skips, cases)
+
+    def test_control_planes_hook_is_lifted_only_with_its_cluster(self):
+        hook = kinds.CONTROL_PLANE_HOOK
+
+        def is_lifted(snapshot):
+            return {
+                any(hook in write for write in b.writes(plan.planned))
+                for name in (hook, "kcp-cleanup")
+                for plan in [
+                    b.plan(snapshot, b.repair((Flag.LIFT_HOOK, name)))
+                ]
+            }
+
+        held = b.held(M, annotations={hook: ""})
+        live, going = b.cluster(), b.cluster(deleted_at=b.NOW)
+        cases = {
+            "live": (machine(hook), {False}),
+            "deletion not begun": (b.of_cluster(held, cluster=live), {False}),
+            "object, live": (b.of_object(held, cluster=live), {False}),
+            "object, unread": (b.of_object(held, cluster_read=False), {False}),
+            "object, absent": (b.of_object(held), {True}),
+            "terminating": (b.of_cluster(held, cluster=going), {True}),
+        }
+        self.check(is_lifted, cases)
+
+    def test_rule_and_repair_agree_on_third_parties_finalizers(self):
+        def is_third_partys(kind, name):
+            seen = b.of_object(b.obj(kind, finalizers=(name,), owners=()))
+            plan = b.plan(seen, b.repair(Flag.INFRASTRUCTURE_GONE))
+            codes = [each.cause.code for each in plan.verdicts[0].blockers]
+            lacks = [g.value for step in plan.steps for g in step.lacks]
+            return {"unknown-finalizer" in codes, name in lacks}
+
+        stateful = kinds.Kind("apps", "StatefulSet", "statefulsets")
+        aws = kinds.Kind(kinds.INFRASTRUCTURE, "AWSMachine", "awsmachines")
+        cases = {
+            name: (kind, name, {expected})
+            for kind, name, expected in (
+                (stateful, "apps.example.org/backup", True),
+                (stateful, "example.org/apps", True),
+                (aws, f"backup.{aws.group}", True),
+                (aws, f"{aws.group}.example.org/backup", True),
+                (aws, f"awsmachine.{aws.group}", False),
+                (aws, aws.resource, False),
+            )
+        }
+        self.check(is_third_partys, cases)
 
     def test_tenant_is_told_of_an_override(self):
         plan = b.plan(machine(), b.repair(Flag.SKIP_DRAIN))

@@ -59,4 +59,6 @@ OF_CHANGES: tuple[Callable[[Change], Iterable[Blocker]], ...] = (
     rollout.cluster_missing,
     rollout.node_not_joined,
     rollout.control_plane,
+    rollout.manager_down,
+    rollout.upgrade_refused,
 )

@@ -11,6 +11,7 @@ from magnum_cluster_api_fix.model.verdict import Cause
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules.causes import rollout
 
 # The reasons of the Deleting condition.
 _PRE_DRAIN = "WaitingForPreDrainHook"
@@ -26,10 +27,11 @@ _OLD_CONDITIONS = (
     ("DrainingSucceeded", _DRAIN),
     ("PreDrainDeleteHookSucceeded", _PRE_DRAIN),
 )
+# Each has a space, so that no name of a pod or a volume can match.
 _UNREACHABLE = re.compile(
     r"connection refused|no route to host|i/o timeout|dial tcp|not reachable"
     r"|is unreachable|connection to the workload cluster is down"
-    r"|TLS handshake timeout|Client\.Timeout",
+    r"|TLS handshake timeout|Client\.Timeout exceeded",
     re.I,
 )
 _BUDGET = re.compile(r"disruption ?budget", re.I)
@@ -187,9 +189,35 @@ def node_deletion(deletion: Deletion) -> Iterator[Blocker]:
     )
 
 
+def _etcd_member(deletion: Deletion) -> Iterator[Blocker]:
+    """Name the masters that the control plane cannot take out of etcd."""
+    snapshot = deletion.snapshot
+    if snapshot.cluster_is_going or snapshot.webhook_down:
+        return
+    held = [
+        wait.machine
+        for wait in _waits(deletion, _PRE_TERMINATE, "")
+        # The control plane lets all other hooks go first.
+        if wait.machine.hooks == [kinds.CONTROL_PLANE_HOOK]
+    ]
+    said = rollout.etcd_errors(snapshot)
+    if held and (deletion.stalled or said):
+        lead = "etcd is not healthy, so the" if said else "The"
+        yield Blocker(
+            catalog.CONTROL_PLANE_NOT_READY,
+            f"{lead} control plane has not taken {text.names(held)} out of "
+            "etcd. Its server must stay until then.",
+            (*snapshot.of_kind(kinds.CONTROL_PLANE), *held),
+            detail=" ".join(said),
+        )
+
+
 def hooks(deletion: Deletion) -> Iterator[Blocker]:
     # A cluster's deletion skips the drain, and its hooks with it.
     early = (_PRE_DRAIN, "") if deletion.group else (_PRE_DRAIN,)
+    yield from _etcd_member(deletion)
+    # On a live Cluster, the control plane's hook is not to be lifted.
+    is_own_hook_stuck = deletion.stalled and deletion.snapshot.cluster_is_going
     for cause, prefix, steps in (
         (catalog.PRE_DRAIN_HOOK, kinds.PRE_DRAIN_HOOK, early),
         (
@@ -203,8 +231,7 @@ def hooks(deletion: Deletion) -> Iterator[Blocker]:
             for wait in _waits(deletion, *steps)
             for hook in wait.machine.hooks
             if hook.startswith(prefix)
-            # The control plane removes its own as a matter of course.
-            and (hook != kinds.CONTROL_PLANE_HOOK or deletion.stalled)
+            and (hook != kinds.CONTROL_PLANE_HOOK or is_own_hook_stuck)
         ]
         if held:
             yield Blocker(

@@ -99,8 +99,7 @@ def unknown_finalizer(deletion: Deletion) -> Iterator[Blocker]:
         (obj, finalizer)
         for obj in deletion.objects
         if obj.terminating
-        for finalizer in obj.finalizers
-        if finalizer not in kinds.KNOWN_FINALIZERS
+        for finalizer in obj.third_party_finalizers
     ]
     if held:
         yield Blocker(

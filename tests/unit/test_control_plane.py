@@ -1,0 +1,67 @@
+"""What is advised for upgrades that the real kubeadm managers ran."""
+
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.observe.observer import Depth
+from magnum_cluster_api_fix.rules import wording
+from tests.unit import builders
+from tests.unit import replay
+from tests.unit import tables
+
+NOT_READY = "control-plane-not-ready"
+# The masters' only cause, and words that the operator must read.
+UPGRADES = {
+    "cabpk-down": ("controller-down", "kubeadmconfig.bootstrap"),
+    "etcd-unreachable": (NOT_READY, "Failed to connect to etcd"),
+    "healthy-upgrade-etcd-join": ("in-progress", ""),
+    "kcp-down-upgrade": ("controller-down", ""),
+    "kcp-hook-stalled": (NOT_READY, "Failed to connect to etcd"),
+    "preflight-scheduler": (NOT_READY, "CrashLoopBackOff"),
+    "skip-minor": ("request-refused", "--reset-status"),
+}
+
+
+def plan_for(name, *grants, minutes=0):
+    world = replay.Replay(f"kubeadm/{name}")
+    snapshot = world.observe_as_recorded(minutes, depth=Depth.FULL)
+    return builders.plan(snapshot, builders.repair(*grants))
+
+
+def advice(verdict):
+    return " ".join(
+        f"{wording.for_operator(each)} {each.cause.next_step}"
+        for each in verdict.blockers
+    )
+
+
+class UpgradesTest(tables.TableTestCase):
+    def test_every_recording_has_a_case(self):
+        self.assertEqual(
+            [name for name in replay.NAMES if name.startswith("kubeadm/")],
+            [f"kubeadm/{name}" for name in UPGRADES],
+        )
+
+    def test_causes(self):
+        def said(name, words):
+            verdict = plan_for(name).verdicts[0]
+            codes = [each.cause.code for each in verdict.blockers]
+            return codes if words in advice(verdict) else advice(verdict)
+
+        self.check(
+            said, {n: (n, words, [c]) for n, (c, words) in UPGRADES.items()}
+        )
+
+    def test_no_master_is_ever_to_be_deleted_or_released(self):
+        for name in UPGRADES:
+            for minutes in (0, 5, 60):
+                for verdict in plan_for(name, minutes=minutes).verdicts:
+                    self.assertNotRegex(advice(verdict), "[Dd]elete |--lift")
+
+    def test_a_member_that_does_not_join_in_time_is_named(self):
+        plan = plan_for("healthy-upgrade-etcd-join", minutes=2)
+        self.assertIn("doesn't have an etcd member", advice(plan.verdicts[0]))
+
+    def test_the_control_planes_hook_stays(self):
+        plan = plan_for("kcp-hook-stalled", (Flag.LIFT_HOOK, "kcp-cleanup"))
+        self.assertEqual([], builders.writes(plan.steps))
+        (step,) = plan.steps
+        self.assertIn("quorum", step.detail)
