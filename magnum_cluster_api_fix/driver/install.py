@@ -1,6 +1,7 @@
 """Putting the overrides on upstream's ``BaseDriver``. It does no I/O."""
 
 import functools
+import inspect
 import threading
 from typing import Any
 
@@ -10,6 +11,7 @@ from oslo_log import log as logging
 import magnum_cluster_api_fix
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
+from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import overrides
 from magnum_cluster_api_fix.driver import runtime
 from magnum_cluster_api_fix.upstream import Method
@@ -17,6 +19,12 @@ from magnum_cluster_api_fix.upstream import Method
 LOG = logging.getLogger(__name__)
 
 _MARK = "magnum_cluster_api_fix"
+# Magnum only logs the errors of these. The others' errors reach a tenant.
+_PERIODIC = (
+    "update_cluster_status",
+    "update_nodegroups_status",
+    "get_monitor",
+)
 _INSTALLING = threading.Lock()
 
 
@@ -56,10 +64,19 @@ def _as_method(override: Method, original: Method, inner: Method) -> Method:
         *args: Any,
         **kwargs: Any,
     ) -> Any:
-        clusters = runtime.current().conductor.clusters
-        is_others = clusters.is_another_drivers(cluster.uuid)
-        chosen = original if is_others else override
-        return chosen(self, context, cluster, *args, **kwargs)
+        given = (self, context, cluster, *args)
+        try:
+            clusters = runtime.current().conductor.clusters
+            if not clusters.is_another_drivers(cluster.uuid):
+                return override(*given, **kwargs)
+        except Exception as error:
+            if override.__name__ in _PERIODIC:
+                raise
+            bound = inspect.signature(override).bind(*given, **kwargs)
+            group = bound.arguments.get("nodegroup")
+            failures.handle(error, override.__name__, cluster, group)
+            return None
+        return original(*given, **kwargs)
 
     setattr(method, _MARK, True)
     return method

@@ -14,6 +14,7 @@ import tenacity
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.decide import overtaken
+from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import views
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
@@ -89,11 +90,8 @@ class Operation:
         except Exception as error:
             if self._untouched() is not None:
                 raise
-            # The one error that Magnum does not write on the group.
             LOG.exception("Cannot upgrade cluster %s.", self.cluster.uuid)
-            raise exception.NotSupported(
-                operation="Retrying this failed upgrade on a deleting group"
-            ) from error
+            raise failures.upgrade_failed() from error
 
     def create_cluster(self, call: Callable[[], None]) -> None:
         """The whole create. Upstream does its early work without the lock."""
@@ -106,10 +104,12 @@ class Operation:
             if self._untouched() is not None:
                 raise
             LOG.info("A deletion overtook the creation of %s.", record)
-        if self._untouched() is None:
-            # The deletion's own clean-up may have run before these were made.
-            made = dataclasses.replace(record, stack_id=self.cluster.stack_id)
-            self.conductor.undo(made, overtaken.add_ons)
+        with failures.only_logged(record.uuid):
+            if self._untouched() is None:
+                # The deletion's clean-up may have run before these were made.
+                stack_id = self.cluster.stack_id
+                made = dataclasses.replace(record, stack_id=stack_id)
+                self.conductor.undo(made, overtaken.add_ons)
 
     def guarded(self, operation: Callable[[ClusterRecord], None]) -> None:
         """Run it under the lock, unless a deletion has overtaken it."""
@@ -130,7 +130,8 @@ class Operation:
             if stamp.parse(str(error)):
                 raise exception.Invalid(f"Failed: {error}") from error
             raise
-        self._untouched()
+        with failures.only_logged(uuid):
+            self._untouched()
 
     def _under_the_lock(
         self, operation: Callable[[ClusterRecord], None]
@@ -157,7 +158,11 @@ class Operation:
         try:
             with self.conductor.locks.hold(record.uuid, self.lock_timeout):
                 self.conductor.undo(record, overtaken.objects)
-        except (lock.Busy, errors.ServiceError) as error:
+        except (
+            lock.Busy,
+            errors.ServiceError,
+            *failures.DATABASE_ERRORS,
+        ) as error:
             LOG.error("Run `leftovers`: cannot check %s: %s", record, error)
 
     def _clear_posted_stamps(self) -> None:
@@ -211,7 +216,8 @@ class Operation:
 
         def save_and_requeue(*args: Any, **kwargs: Any) -> None:
             save(*args, **kwargs)
-            self.conductor.clusters.refresh(self.cluster.uuid)
+            with failures.only_logged(self.cluster.uuid):
+                self.conductor.clusters.refresh(self.cluster.uuid)
 
         self.cluster.save = save_and_requeue
 

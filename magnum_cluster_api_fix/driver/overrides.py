@@ -9,7 +9,9 @@ from typing import Any
 
 from magnum.common import exception
 from oslo_log import log as logging
+import tenacity
 
+from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import operations
 from magnum_cluster_api_fix.driver import runtime
 from magnum_cluster_api_fix.driver import upstream_poll
@@ -21,6 +23,13 @@ from magnum_cluster_api_fix.upstream import MagnumGroup
 from magnum_cluster_api_fix.upstream import Method
 
 LOG = logging.getLogger(__name__)
+
+# A stamp may have been saved although the database's answer was lost.
+_twice = tenacity.retry(
+    retry=tenacity.retry_if_exception_type(failures.DATABASE_ERRORS),
+    stop=tenacity.stop_after_attempt(2),
+    reraise=True,
+)
 
 
 def _operation(
@@ -91,6 +100,7 @@ class Overrides:
             return None
         return self._upstream("get_monitor", driver, context, cluster)()
 
+    @_twice
     def delete_nodegroup(
         self,
         driver: object,
@@ -108,10 +118,12 @@ class Overrides:
         elif not record.deleting:
             # A stamp on it would delete the whole cluster.
             raise exception.DeletingDefaultNGNotSupported()
-        record = conductor.clusters.load(cluster.uuid)
-        if record and (group := record.group(uuid)):
-            operations.mirror(nodegroup, group)
+        with failures.only_logged(cluster.uuid):
+            record = conductor.clusters.load(cluster.uuid)
+            if record and (group := record.group(uuid)):
+                operations.mirror(nodegroup, group)
 
+    @_twice
     def delete_cluster(
         self, driver: object, context: object, cluster: MagnumCluster
     ) -> None:
