@@ -14,9 +14,11 @@ from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.cli import environment
 from magnum_cluster_api_fix.cli import log_settings
+from magnum_cluster_api_fix.clients import audit_file
 from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.clients import files
 from magnum_cluster_api_fix.clients import kubeconfig
 from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.driver import runtime as runtimes
@@ -24,7 +26,6 @@ from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.records import ClusterRecord
@@ -36,6 +37,8 @@ FIELDS = ("check", "result", "detail", "fix")
 _OK, _WARNING, _FAILED = "ok", "warning", "failed"
 _CLUSTERS_TRIED = 20
 _NO_PROJECT = "0" * 32
+# Nova refuses these to a caller who may not see them all.
+_WHOLE_OR_REFUSED = ("servers", "cells")
 
 Rights = dict[kinds.Kind, tuple[str, ...]]
 Finding = tuple[str, str, str]
@@ -74,9 +77,15 @@ def run(
     app: Any, arguments: argparse.Namespace
 ) -> tuple[list[dict[str, Any]], bool]:
     environment.read_configuration(app)
+    try:
+        kubeconfig.load()
+    except files.TooLarge:
+        raise
+    except files.BadFile:
+        pass  # The check "kubernetes" reports it.
     runtime = runtimes.build(kubeconfig.load)
     table = []
-    for name, check, fix in _checks(runtime):
+    for name, check, fix in _checks(app, runtime):
         try:
             result, detail, fix = check()
         except Exception as error:
@@ -89,7 +98,7 @@ def run(
 
 
 def _checks(
-    runtime: Runtime,
+    app: Any, runtime: Runtime
 ) -> Iterator[tuple[str, Callable[[], Finding], str]]:
     """Each with what to do if it cannot even be made."""
     yield "plugin", _plugin, "Reinstall the package into Magnum's environment."
@@ -97,6 +106,7 @@ def _checks(
     yield "drivers", functools.partial(_drivers, runtime), "Reinstall them."
     yield "options", _options, "Fix Magnum's configuration."
     yield "logging", _logging, "Fix Magnum's logging options."
+    yield "audit file", functools.partial(_audit_file, app), ""
     yield (
         "database",
         functools.partial(_database, runtime),
@@ -122,19 +132,18 @@ def _checks(
     reads: dict[str, Callable[[], object]] = {
         "servers": lambda: cloud.servers(project_id=_NO_PROJECT),
         "cells": cloud.check_cells,
-        "server groups": functools.partial(_server_groups, runtime),
+        "server groups": cloud.server_groups,
         "load balancers": lambda: cloud.find(
             Api.BALANCERS, project_id=_NO_PROJECT
         ),
         "floating IPs": lambda: cloud.find(
             Api.FLOATING_IPS, project_id=_NO_PROJECT
         ),
-        **{
-            f"{api.noun}s": functools.partial(
-                cloud.find, api, project_id=_NO_PROJECT
-            )
-            for api in (Api.SECURITY_GROUPS, Api.PORTS)
-        },
+        # With a project filter, Neutron creates that project's default group.
+        "security groups": lambda: cloud.find(
+            Api.SECURITY_GROUPS, name=_NO_PROJECT
+        ),
+        "ports": lambda: cloud.find(Api.PORTS, project_id=_NO_PROJECT),
         "credentials": lambda: [
             cloud.credentials(each.user_id) for each in _ours(runtime)[:1]
         ],
@@ -143,7 +152,7 @@ def _checks(
         fatal = name == "servers" and runtimes.settings().verify_servers
         yield (
             name,
-            functools.partial(_cloud_read, read, fatal=fatal),
+            functools.partial(_cloud_read, runtime, name, read, fatal=fatal),
             "Fix [keystone_auth] and the client sections, or the service.",
         )
     yield "helm", _helm, ""
@@ -262,15 +271,11 @@ def _webhooks(runtime: Runtime) -> Finding:
     return _OK, "They admit a dry run on a Cluster.", ""
 
 
-def _server_groups(runtime: Runtime) -> None:
-    runtime.cloud.server_groups()
-    if not runtime.cloud.sees(None):
-        raise errors.ServiceError(
-            Call(Verb.LIST, Api.SERVER_GROUPS),
-            Problem.FORBIDDEN,
-            "no admin role",
-            "Without the admin role, Nova ignores all_projects.",
-        )
+def _audit_file(app: Any) -> Finding:
+    try:
+        return _OK, f"Steps are recorded in {environment.audit_path(app)}.", ""
+    except audit_file.Unwritable as error:
+        return _WARNING, error.problem, audit_file.HOW_TO_CHOOSE
 
 
 def _kinds(runtime: Runtime) -> Finding:
@@ -306,7 +311,9 @@ def _rights(runtime: Runtime, wanted: Rights, lacking: str) -> Finding:
     return _OK, "All are granted.", ""
 
 
-def _cloud_read(read: Callable[[], object], *, fatal: bool) -> Finding:
+def _cloud_read(
+    runtime: Runtime, name: str, read: Callable[[], object], *, fatal: bool
+) -> Finding:
     try:
         read()
     except errors.ServiceError as error:
@@ -317,6 +324,13 @@ def _cloud_read(read: Callable[[], object], *, fatal: bool) -> Finding:
             _FAILED if fatal else _WARNING,
             environment.diagnose(error)[0],
             f"{fix}, or set verify_servers = false." if fatal else f"{fix}.",
+        )
+    if name not in _WHOLE_OR_REFUSED and not runtime.cloud.sees(None):
+        return (
+            _WARNING,
+            "Without the admin role, the list may leave out other projects' "
+            f"{name} and give no error.",
+            "Give Magnum's service user the admin role.",
         )
     return _OK, "They can be read.", ""
 

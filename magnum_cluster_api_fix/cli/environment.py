@@ -13,6 +13,7 @@ from oslo_log import log as logging
 import sqlalchemy
 
 from magnum_cluster_api_fix import conf
+from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.cli import outcome
 from magnum_cluster_api_fix.clients import audit_file
 from magnum_cluster_api_fix.clients import errors
@@ -26,22 +27,26 @@ from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
 
+_CLIENTS = ("nova", "neutron", "octavia", "cinder", "capi")
+_oslo_parse: Any = cfg.ConfigParser.parse
 
-def _parse_as_saved(parser: Any) -> None:
-    """oslo.config's own reading stumbles over a byte-order mark."""
+
+def _parse_or_explain(parser: Any) -> None:
+    """Let oslo.config parse a file that is within the size limit.
+
+    Its own errors quote the line, which may hold a password.
+    """
+    path = parser.filename
+    files.check_size(path)
     try:
-        with open(parser.filename, encoding="utf-8-sig") as file:
-            iniparser.BaseParser.parse(parser, file)
-    except UnicodeDecodeError:
-        raise outcome.UsageError(
-            f"{parser.filename} is not UTF-8 text, so no conductor can read "
-            "it. Save it as UTF-8."
-        ) from None
-    except iniparser.ParseError as error:
-        # Its message quotes the line, which may hold a password.
-        raise outcome.UsageError(
-            f"Line {parser.lineno} of {parser.filename} is not valid: "
-            f"{error.msg}."
+        _oslo_parse(parser)
+    except IsADirectoryError:
+        raise files.BadFile(f"{path} is a folder, not a file.") from None
+    except (UnicodeDecodeError, iniparser.ParseError) as error:
+        raise files.BadFile(
+            files.encoding_problem(path, error)
+            or f"Line {parser.lineno} of {path} is not valid: "
+            f"{getattr(error, 'msg', '')}."
         ) from None
 
 
@@ -55,7 +60,7 @@ def read_configuration(app: Any) -> None:
     with contextlib.ExitStack() as stack:
         parser: Any = cfg.ConfigParser
         stack.callback(setattr, parser, "parse", parser.parse)
-        parser.parse = _parse_as_saved
+        parser.parse = _parse_or_explain
         cfg.CONF(arguments, project="magnum", prog="magnum-conductor")
     if not (cfg.CONF.config_file or cfg.CONF.config_dirs):
         raise outcome.UsageError(
@@ -67,6 +72,18 @@ def read_configuration(app: Any) -> None:
         raise outcome.UsageError(
             "Magnum's configuration does not set [database] connection."
         )
+    files.check_size(
+        cfg.CONF.log_config_append,
+        *(
+            upstream.client_option(client, f"{name}_file")
+            for client in _CLIENTS
+            for name in ("ca", "cert", "key")
+        ),
+        *(
+            getattr(cfg.CONF.keystone_auth, f"{name}file", None)
+            for name in ("ca", "cert", "key")
+        ),
+    )
     # A service would wait minutes for its database.
     cfg.CONF.set_override("max_retries", 0, group="database")
 

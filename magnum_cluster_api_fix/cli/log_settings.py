@@ -7,6 +7,7 @@ import os
 from oslo_config import cfg
 
 import magnum_cluster_api_fix
+from magnum_cluster_api_fix.clients import files
 
 LOGGER = magnum_cluster_api_fix.__name__
 
@@ -32,15 +33,17 @@ def _hides_warnings(level: str) -> bool:
 
 
 def _in_file(path: str) -> tuple[str, str] | None:
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser = configparser.ConfigParser(interpolation=None)
+    fix = "Fix that file, or [DEFAULT] log_config_append."
     try:
-        with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
+        # In the locale's encoding, as Python's logging reads it.
+        with open(os.path.expanduser(path)) as file:
             parser.read_file(file)
-    except (OSError, UnicodeError, configparser.Error) as error:
-        return (
-            f"{path} cannot be read ({type(error).__name__}).",
-            "Fix that file, or [DEFAULT] log_config_append.",
-        )
+    except OSError as error:
+        return f"{path} cannot be read: {error.strerror}.", fix
+    except (UnicodeError, configparser.Error) as error:
+        invalid = f"{path} is not valid ({type(error).__name__})."
+        return files.encoding_problem(path, error) or invalid, fix
 
     def listed(section: str, key: str) -> list[str]:
         words = parser.get(section, key, fallback="").split(",")

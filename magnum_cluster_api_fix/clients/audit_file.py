@@ -20,10 +20,8 @@ _FLAGS = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
 
 class Unwritable(Exception):
     def __init__(self, why: str) -> None:
-        super().__init__(
-            f"No change is made without an audit record, and {why}. "
-            f"{HOW_TO_CHOOSE}"
-        )
+        self.problem = f"No change is made without an audit record, and {why}."
+        super().__init__(f"{self.problem} {HOW_TO_CHOOSE}")
 
 
 def looks_writable(path: pathlib.Path) -> bool:

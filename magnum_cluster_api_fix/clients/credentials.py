@@ -26,6 +26,7 @@ _APPLICATION_CREDENTIAL = {
 }
 # With one of these an entry holds more than an application credential.
 _OTHER_SECRETS = ("password", "token", "passcode", "client_secret", "key")
+_FILE_KEYS = ("cacert", "cert", "key")
 
 
 def offers_in(
@@ -48,6 +49,7 @@ def offers_in(
 def _offer(
     name: str, entry: dict[str, Any], timeout: Callable[[], float]
 ) -> Offer:
+    files.check_size(*map(entry.get, _FILE_KEYS))
     is_application = set(entry["auth"]) >= _APPLICATION_CREDENTIAL
 
     def open_session() -> ks_session.Session:
@@ -103,6 +105,11 @@ def named_cloud(name: str, timeout: Callable[[], float]) -> Cloud:
     """An entry of the ``clouds.yaml`` that the openstack command finds."""
     # Horizon's clouds.yaml leaves the password to the environment.
     password = os.environ.get("OS_PASSWORD")
+    files.check_size(
+        os.environ.get("OS_CLIENT_CONFIG_FILE"),
+        os.environ.get("OS_CLIENT_SECURE_FILE"),
+        *(*loader.CONFIG_FILES, *loader.SECURE_FILES, *loader.VENDOR_FILES),
+    )
     try:
         config = loader.OpenStackConfig(load_envvars=True)
         known = set(config.get_cloud_names()) - {"defaults"}
@@ -122,6 +129,7 @@ def named_cloud(name: str, timeout: Callable[[], float]) -> Cloud:
             f"clouds.yaml has no cloud {name}; it has: "
             f"{', '.join(sorted(known)) or 'none'}."
         )
+    files.check_size(*map(region.config.get, _FILE_KEYS))
     interface = region.get_interface() or "public"
     endpoint = Endpoint(
         region.get_region_name() or None,

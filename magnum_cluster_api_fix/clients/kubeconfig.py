@@ -39,7 +39,9 @@ def load(
     paths = [
         pathlib.Path(p).expanduser() for p in ([path] if path else listed)
     ]
-    paths = [p for p in paths if p.is_file()] or paths[:1]
+    paths = [
+        p for p in paths if os.path.exists(p) and not p.is_dir()
+    ] or paths[:1]
     documents = [(p, files.read_yaml(p)) for p in paths]
     name = _context_name(documents, context)
     chosen = _entry(documents, "context", name)
@@ -101,6 +103,7 @@ def _with_absolute_paths(entry: Any, folder: pathlib.Path) -> dict[str, Any]:
     for key in _PATHS:
         if key in found and f"{key}-data" not in found:
             found[key] = str((folder / str(found[key])).absolute())
+            files.check_size(found[key])
             files.read(pathlib.Path(found[key]))
     command = fields.text(found, "exec", "command")
     if os.sep in command:

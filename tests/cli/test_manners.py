@@ -1,7 +1,11 @@
 """Exit codes, one-line errors, and files as people save them."""
 
+import os
+import socket
 import subprocess
 import sys
+
+import yaml
 
 from tests.cli import base
 
@@ -49,7 +53,8 @@ class ConfigurationTest(base.CommandTestCase):
     def test_files_saved_on_windows(self):
         self.make_budgets_block()
         cluster, _ = self.draining()
-        self.saved_on_windows("a.conf", self.lab.magnum.conf_path.read_text())
+        text = self.lab.magnum.conf_path.read_text()
+        (self.folder / "a.conf").write_text(text, newline="\r\n")
         kubeconfig = self.saved_on_windows(
             "kubeconfig", self.lab.kube.kubeconfig.read_text()
         )
@@ -79,10 +84,65 @@ class ConfigurationTest(base.CommandTestCase):
         result = self.bare("--config-file", missing, "list", code=2)
         self.assert_one_line(result, str(missing))
 
+    def test_encoding_with_which_no_conductor_starts(self):
+        text = f"{self.lab.magnum.conf_path.read_text()}# caf\xe9 hunter2\n"
+        path = self.folder / "magnum.conf"
+        for encoding, cause in (
+            ("utf-8-sig", "byte-order mark"),
+            ("utf-16", "UTF-16"),
+            ("utf-16-le", "UTF-16"),
+            ("latin-1", "not UTF-8"),
+        ):
+            path.write_text(text, encoding)
+            result = self.bare("--config-file", path, "check", code=2)
+            self.assert_one_line(result, str(path), cause)
+            self.assertNotIn("hunter2", result.err)
+
+    def test_logging_file_with_a_byte_order_mark(self):
+        path = self.saved_on_windows("logging.conf", "[loggers]\nkeys=root\n")
+        self.lab.magnum.configure("DEFAULT", log_config_append=path)
+        rows = self.command("check", "-f", "json", code=1).json
+        (row,) = (row for row in rows if row["check"] == "logging")
+        self.assertIn("byte-order mark", row["detail"])
+
+    def test_file_above_the_limit_is_refused_by_name(self):
+        cluster = self.seed()
+        big = self.folder / "big.conf"
+        big.write_text("#" * (4 * 2**20 + 1))
+        kubeconfig = yaml.safe_load(self.lab.kube.kubeconfig.read_text())
+        kubeconfig["users"][0]["user"] = {"tokenFile": str(big)}
+        names_it = self.saved_on_windows("kubeconfig", kubeconfig)
+        entry = self.cloud_entry() | {"cacert": str(big)}
+        clouds = self.saved_on_windows("clouds", {"clouds": {"a": entry}})
+        explain = ("explain", "--object", "cluster/x", "--os-cloud", "a")
+        for arguments, variables in (
+            (("--config-file", big, "list"), {}),
+            (("--config-dir", self.folder, "list"), {}),
+            (("check",), {"KUBECONFIG": big}),
+            (("list",), {"KUBECONFIG": names_it}),
+            (("repair", cluster.uuid, "--credential", big), {}),
+            (("repair", cluster.uuid, "--credential", clouds), {}),
+            (explain, {"OS_CLIENT_CONFIG_FILE": big}),
+            (explain, {"OS_CLIENT_SECURE_FILE": big}),
+            (explain, {"OS_CLIENT_CONFIG_FILE": clouds}),
+        ):
+            variables = {name: str(path) for name, path in variables.items()}
+            result = self.command(*arguments, code=2, **variables)
+            self.assert_one_line(result, str(big), "4 MiB")
+
+    def test_device_and_pipe_are_not_read_without_end(self):
+        pipe = self.folder / "pipe"
+        os.mkfifo(pipe)
+        result = self.command("--config-file", pipe, "list", code=2)
+        self.assert_one_line(result, str(pipe), "4 MiB")
+        result = self.command("list", code=2, KUBECONFIG="/dev/zero")
+        self.assert_one_line(result, "/dev/zero", "4 MiB")
+
     def test_empty_file(self):
         # In this process, earlier tests have registered required options.
         self.in_process = False
-        empty = self.saved_on_windows("empty", "")
+        empty = self.folder / "empty"
+        empty.touch()
         result = self.bare("--config-file", empty, "list", code=2)
         self.assert_one_line(result, "[database] connection")
 
@@ -98,8 +158,12 @@ class ConfigurationTest(base.CommandTestCase):
         self.assertTrue(result.json["deletions"][0]["blocked"])
 
         extra = self.folder / "extra.conf"
-        # Port 1 of loopback: nothing listens there.
-        url = "mysql+pymysql://magnum:hunter2@127.0.0.1:1/magnum"
+        # It is bound and does not listen, so connections are refused.
+        closed = socket.socket()
+        self.addCleanup(closed.close)
+        closed.bind(("127.0.0.1", 0))
+        port = closed.getsockname()[1]
+        url = f"mysql+pymysql://magnum:hunter2@127.0.0.1:{port}/magnum"
         extra.write_text(f"[database]\nconnection = {url}\n")
         result = self.command("--config-file", extra, "list", code=1)
         self.assert_one_line(result, "Magnum's database")

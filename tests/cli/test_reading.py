@@ -202,6 +202,21 @@ class CheckTest(base.CommandTestCase):
             ],
         )
 
+    def test_lists_are_not_called_whole_without_the_admin_role(self):
+        self.lab.cloud.keystone.service_roles = ["service"]
+        rows = self.command("check", "-f", "json", code=(0, 1)).json
+        self.assertEqual(
+            set(),
+            {"floating IPs", "security groups", "ports", "server groups"}
+            & {row["check"] for row in rows if row["result"] == "ok"},
+        )
+
+    def test_it_makes_neutron_create_no_default_security_group(self):
+        self.command("check", code=0)
+        requests = self.lab.cloud.faults.requests
+        (listed,) = (r for r in requests if "security-groups" in r.path)
+        self.assertNotIn("project_id", listed.query)
+
     def test_each_failure_says_how_to_mend_it(self):
         silent = self.folder / "logging.conf"
         silent.write_text(
