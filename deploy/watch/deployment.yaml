@@ -8,6 +8,9 @@ metadata:
   namespace: openstack
 spec:
   replicas: 1
+  # The volume can be attached to one node only.
+  strategy:
+    type: Recreate
   selector:
     matchLabels:
       app.kubernetes.io/name: magnum-cluster-api-fix-watch
@@ -24,6 +27,8 @@ spec:
       securityContext:
         runAsNonRoot: true
         runAsUser: 42424
+        fsGroup: 42424
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile:
           type: RuntimeDefault
       containers:
@@ -41,6 +46,9 @@ spec:
                   fieldPath: status.podIP
             - name: HOME
               value: /tmp
+            # The audit file goes below it, also for `kubectl exec`.
+            - name: XDG_STATE_HOME
+              value: /var/lib/audit
           ports:
             - name: metrics
               containerPort: 9811
@@ -59,9 +67,25 @@ spec:
               readOnly: true
             - name: tmp
               mountPath: /tmp
+            - name: audit
+              mountPath: /var/lib/audit
       volumes:
         - name: magnum-etc
           secret:
             secretName: magnum-etc
         - name: tmp
           emptyDir: {}
+        - name: audit
+          persistentVolumeClaim:
+            claimName: magnum-cluster-api-fix-audit
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: magnum-cluster-api-fix-audit
+  namespace: openstack
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests:
+      storage: 1Gi

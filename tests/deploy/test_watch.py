@@ -42,7 +42,7 @@ class TestUnit(testtools.TestCase):
 
 class TestDeployment(base.LabTestCase):
     def test_the_api_server_accepts_it_and_its_port_is_the_metrics(self):
-        (deployment,) = overlays.documents("watch/deployment.yaml")
+        deployment, _ = overlays.documents("watch/deployment.yaml")
         namespace = deployment["metadata"]["namespace"]
         self.lab.kube.ensure_namespace(namespace)
         stored = self.lab.kube.request(
@@ -58,6 +58,20 @@ class TestDeployment(base.LabTestCase):
         self.assertEqual(
             [arguments.metrics_port],
             [port["containerPort"] for port in container["ports"]],
+        )
+
+    def test_its_audit_file_outlasts_the_pod(self):
+        deployment, claim = overlays.documents("watch/deployment.yaml")
+        pod = deployment["spec"]["template"]["spec"]
+        (container,) = pod["containers"]
+        variables = {v["name"]: v.get("value") for v in container["env"]}
+        mounts = {m["mountPath"]: m["name"] for m in container["volumeMounts"]}
+        volumes = {volume["name"]: volume for volume in pod["volumes"]}
+        self.assertEqual(
+            {"claimName": claim["metadata"]["name"]},
+            volumes[mounts[variables["XDG_STATE_HOME"]]][
+                "persistentVolumeClaim"
+            ],
         )
 
 
