@@ -1,4 +1,8 @@
 ---
+prelude: >
+    Later builds of version 0.1.0 also judge creates, resizes and upgrades, and
+    have four security fixes. Only from version 0.2.0 does the number show that
+    a build has them.
 features:
   - |
     Creates, resizes and upgrades say in ``status_reason`` how far they are or

@@ -1,6 +1,6 @@
 ---
 prelude: >
-    The first release takes over the deletion of node groups and clusters from
+    Version 0.1.0 takes over the deletion of node groups and clusters from
     Magnum's Cluster API driver. Every deletion finishes or names its blocker,
     and no record goes while one of its servers remains.
 features:

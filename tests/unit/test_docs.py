@@ -7,13 +7,17 @@ import subprocess
 import sys
 
 import testtools
+import yaml
 
+import magnum_cluster_api_fix
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.rules import catalog
 from tools import causes_page
 
 ROOT = pathlib.Path(__file__).parents[2]
+# It was published without a new version, before the rule was made.
+UNVERSIONED_NOTE = "every-operation-7c2e91b04f6a3d15.yaml"
 
 
 def without_layout(sample):
@@ -38,6 +42,21 @@ class DocsTest(testtools.TestCase):
         sample = (ROOT / "etc/cluster_api_fix.conf.sample").read_text()
         self.assertIn(f"[{conf.GROUP}]", sample)
         self.assertEqual(without_layout(generated), without_layout(sample))
+
+    def test_each_note_with_upgrade_steps_has_a_version_of_its_own(self):
+        versions = []
+        for path in (ROOT / "releasenotes/notes").glob("*.yaml"):
+            note = yaml.safe_load(path.read_text())
+            if "upgrade" in note and path.name != UNVERSIONED_NOTE:
+                named = re.match(
+                    r"Version (\d+)\.(\d+)\.(\d+)\b", note.get("prelude", "")
+                )
+                self.assertTrue(named, f"{path.name} names no version")
+                versions.append(tuple(map(int, named.groups())))
+        self.assertEqual(sorted(set(versions)), sorted(versions))
+        current = magnum_cluster_api_fix.__version__.split(".")
+        self.assertLessEqual(max(versions), tuple(map(int, current)))
+        self.assertGreater(max(versions), (0, 1, 0))
 
     def test_releases_called_tested_are_those_of_tox(self):
         tox = configparser.ConfigParser(interpolation=None)
