@@ -216,6 +216,32 @@ def magnum_cluster(context: object, uuid: str) -> MagnumCluster:
     return cluster
 
 
+def ca_certificate(uuid: str) -> bytes:
+    """Return the CA with which Magnum signs a cluster's kubeconfigs."""
+    from magnum.conductor.handlers.common import cert_manager
+
+    context = admin_context()
+    cluster = magnum_cluster(context, uuid)
+    found = cert_manager.get_cluster_ca_certificate(cluster, context)
+    pem = found.get_certificate()
+    return pem.encode() if isinstance(pem, str) else bytes(pem)
+
+
+def image_name(uuid: str) -> str:
+    """Return an image's name in Glance; empty if the image is deleted."""
+    from magnum.common import clients
+
+    glance = clients.OpenStackClients(admin_context()).glance()
+    # Newer releases return openstacksdk's proxy, not glanceclient.
+    get = getattr(glance, "get_image", None) or glance.images.get
+    try:
+        return str(get(uuid)["name"] or uuid)
+    except Exception as error:
+        if 404 in (getattr(error, a, None) for a in ("status_code", "code")):
+            return ""
+        raise
+
+
 def delete_trust(context: object, cluster: MagnumCluster) -> None:
     """Only the releases that make a trust for each cluster have this."""
     module = "magnum.conductor.handlers.common.trust_manager"

@@ -70,6 +70,56 @@ def load_unfinished() -> list[ClusterRecord]:
     return _load(is_unfinished(_CLUSTERS) | _CLUSTERS.uuid.in_(with_groups))
 
 
+def load_configuration(record: ClusterRecord) -> records.Configuration | None:
+    """Return a cluster's template, images and labels; None if it has gone."""
+    with upstream.transaction(write=False) as session:
+        cluster = (
+            session.query(_CLUSTERS.cluster_template_id, _CLUSTERS.labels)
+            .filter(_CLUSTERS.uuid == record.uuid)
+            .first()
+        )
+        if cluster is None:
+            return None
+        groups = (
+            session.query(_GROUPS.uuid, _GROUPS.image_id, _GROUPS.labels)
+            .filter(_GROUPS.cluster_id == record.uuid)
+            .all()
+        )
+        usable = (
+            session.query(models.ClusterTemplate.__table__)
+            .filter(
+                (_TEMPLATES.project_id == record.project_id)
+                | _TEMPLATES.public.is_(True)
+                | (_TEMPLATES.uuid == cluster.cluster_template_id)
+            )
+            .all()
+        )
+    templates = {
+        each.uuid: records.TemplateRecord(
+            each.uuid,
+            each.image_id or "",
+            (each.labels or {}).get("kube_tag", ""),
+            bool(each.hidden),
+            _template(each),
+        )
+        for each in usable
+    }
+    if cluster.cluster_template_id not in templates:
+        return None
+    return records.Configuration(
+        templates[cluster.cluster_template_id],
+        tuple(templates.values()),
+        {group.uuid: group.image_id or "" for group in groups},
+        {group.uuid: group.labels or {} for group in groups}
+        | {record.uuid: cluster.labels or {}},
+    )
+
+
+def _template(found: Any) -> records.Template:
+    cluster_type = (found.server_type, found.cluster_distro, found.coe)
+    return records.Template(cluster_type, found.driver or "")
+
+
 def _load(condition: Any) -> list[ClusterRecord]:
     with upstream.transaction(write=False) as session:
         clusters = (
@@ -106,10 +156,7 @@ def _load(condition: Any) -> list[ClusterRecord]:
             stack_id=each.stack_id,
             coe_version=each.coe_version or "",
             has_address=bool(each.api_address),
-            template=records.Template(
-                (each.server_type, each.cluster_distro, each.coe),
-                each.driver or "",
-            ),
+            template=_template(each),
             groups=tuple(by_cluster.get(each.uuid, ())),
         )
         for each in clusters

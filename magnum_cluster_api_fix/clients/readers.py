@@ -122,6 +122,11 @@ def read_topology(raw: Any) -> Topology:
     parts = dict(zip(entries, value or (), strict=True))
     parts[kinds.CONTROL_PLANE_ENTRY] = fields.at(topology, "controlPlane")
     counts = {name: fields.at(e, "replicas") for name, e in parts.items()}
+    variables = _variables(topology, "variables")
+    overrides = {
+        name: _variables(entry, "variables", "overrides")
+        for name, entry in parts.items()
+    }
     return Topology(
         entries,
         fields.text(topology, "class")
@@ -132,12 +137,24 @@ def read_topology(raw: Any) -> Topology:
         fields.text(topology, "version"),
         {name: n for name, n in counts.items() if isinstance(n, int)},
         {
-            entry["name"]: fields.text(variable, "value")
-            for entry in value or ()
-            for variable in fields.items(entry, "variables", "overrides")
-            if fields.text(variable, "name") == "serverGroupId"
+            name: overrides[name].get("imageUUID")
+            or variables.get("imageUUID", "")
+            for name in parts
+        },
+        kinds.CLOUD_CONF_VARIABLE in variables,
+        {
+            name: overrides[name]["serverGroupId"]
+            for name in entries
+            if "serverGroupId" in overrides[name]
         },
     )
+
+
+def _variables(raw: Any, *path: str) -> dict[str, str]:
+    return {
+        fields.text(each, "name"): fields.text(each, "value")
+        for each in fields.items(raw, *path)
+    }
 
 
 def lacks_ready_replicas(raw: Any) -> bool:
@@ -158,15 +175,30 @@ def read_event(raw: Any) -> Event:
     )
 
 
+def read_data(secret: Any, key: str) -> bytes:
+    """Return a Secret's value; empty if it is missing or malformed."""
+    try:
+        return base64.b64decode(fields.text(secret, "data", key))
+    except ValueError:
+        return b""
+
+
 def read_clouds(secret: Any) -> list[Any]:
     """The ``auth`` of each entry in a Secret's ``clouds.yaml``."""
+    return [fields.at(entry, "auth") for entry in _clouds(secret).values()]
+
+
+def read_region(secret: Any) -> str:
+    return fields.text(_clouds(secret), "default", "region_name")
+
+
+def _clouds(secret: Any) -> dict[str, Any]:
     try:
-        encoded = fields.text(secret, "data", "clouds.yaml")
-        clouds = fields.at(yaml.safe_load(base64.b64decode(encoded)), "clouds")
+        document = yaml.safe_load(read_data(secret, "clouds.yaml"))
     except (ValueError, yaml.YAMLError):
-        return []
-    entries = clouds.values() if isinstance(clouds, dict) else ()
-    return [fields.at(entry, "auth") for entry in entries]
+        return {}
+    clouds = fields.at(document, "clouds")
+    return clouds if isinstance(clouds, dict) else {}
 
 
 def _reference(raw: Any) -> Reference | None:

@@ -1,12 +1,18 @@
 """Steps that let the controllers go on. Each needs its own permission."""
 
+import base64
+from collections.abc import Mapping
 import re
+from typing import Any
+
+import yaml
 
 from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.decide.draft import Slot
 from magnum_cluster_api_fix.decide.draft import same_time_as
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
@@ -29,12 +35,29 @@ _NOTES = {
     Task.LIFT_HOOK: wording.HOOK_REMOVED,
 }
 _POWERFUL_ROLES = {"admin", "service"}
+_LIVES_ON = (
+    " The cluster lives on: its users can read this credential, and it must "
+    "stay valid for as long as the cluster exists."
+)
+_RESTART = (
+    " Afterwards its user must restart the pods of the cloud controller "
+    "manager and of Cinder's CSI plugins in kube-system, which read it only "
+    "when they start."
+)
+_NEW_NODES = (
+    " Its nodes hold a copy in /etc/kubernetes/cloud.conf, so Cluster API "
+    "will replace every node, as in an upgrade. That restarts the cloud "
+    "controller manager and the CSI plugins. A node keeps the old credential "
+    "until it is replaced."
+)
 
 
 def plan(draft: Draft, verdict: Verdict) -> bool:
     """Say whether the controllers are, or will be, free to work."""
     record = verdict.work.snapshot.record
-    if record and not _plan_credential(draft, verdict, record):
+    if record and not draft.permissions.offers:
+        _ask_for_credential(draft, verdict, record)
+    elif record and not plan_credential(draft, verdict.work.snapshot, record):
         return False
     is_free = _plan_unpause(draft, verdict.work)
     for machine in verdict.work.terminating(kinds.MACHINE):
@@ -183,25 +206,36 @@ def _plan_drain(draft: Draft, verdict: Verdict, machine: KubeObject) -> None:
         draft.refuse(slot, why, Grant(Flag.SKIP_DRAIN))
 
 
-def _plan_credential(
-    draft: Draft, verdict: Verdict, record: ClusterRecord
-) -> bool:
-    """Say whether the credential that was offered, if any, is fit."""
-    snapshot, offers = verdict.work.snapshot, draft.permissions.offers
+def _credential_slot(record: ClusterRecord) -> Slot:
     name = kinds.cloud_config_name(record.stack or "")
-    slot = Slot(Stage.UNBLOCK, Task.SET_CREDENTIAL, f"Secret {name}")
-    if not offers:
-        tears_down = draft.permissions.allows(Flag.TEARDOWN)
-        if _would_help(verdict, Flag.CREDENTIAL) and not tears_down:
-            why = "To supply a credential, add --credential."
-            draft.refuse(slot, why, Grant(Flag.CREDENTIAL, "clouds.yaml"))
-        return True
+    return Slot(Stage.UNBLOCK, Task.SET_CREDENTIAL, f"Secret {name}")
+
+
+def _ask_for_credential(
+    draft: Draft, verdict: Verdict, record: ClusterRecord
+) -> None:
+    tears_down = draft.permissions.allows(Flag.TEARDOWN)
+    if _would_help(verdict, Flag.CREDENTIAL) and not tears_down:
+        draft.refuse(
+            _credential_slot(record),
+            "To supply a credential, add --credential.",
+            Grant(Flag.CREDENTIAL, "clouds.yaml"),
+        )
+
+
+def plan_credential(
+    draft: Draft, snapshot: Snapshot, record: ClusterRecord
+) -> bool:
+    """Plan to write the offered credential, and say whether it is fit."""
+    slot, offers = _credential_slot(record), draft.permissions.offers
     # Upstream copies the Secret into a cluster that lives on.
     lives_on = snapshot.cluster_is_live or not (
         record.deleting or record.delete_failed
     )
     objections = [
-        _objection(offer, record, lives_on=lives_on) for offer in offers
+        _objection(offer, record, lives_on=lives_on)
+        or _wrong_region(offer, snapshot, lives_on=lives_on)
+        for offer in offers
     ]
     fit = [o for o, why in zip(offers, objections, strict=True) if not why]
     refusal = _why_not_its_secret(snapshot, record)
@@ -211,18 +245,73 @@ def _plan_credential(
     if refusal or not fit:
         draft.refuse(slot, refusal or " ".join(objections))
         return False
-    proof = f"Entry {fit[0].name} logs in to project {record.project_id}."
-    if lives_on:
+    offer = fit[0]
+    # Upstream reads both keys, and fails without them.
+    entry: dict[str, Any] = {"verify": True} | _entry(offer)
+    entry["region_name"] = snapshot.secret_region or entry.get("region_name")
+    clouds = yaml.safe_dump({"clouds": {"default": entry}}).encode()
+    data = {**offer.data, "clouds.yaml": base64.b64encode(clouds).decode()}
+    name = kinds.cloud_config_name(record.stack or "")
+    todo: list[Action] = [actions.WriteSecret(name, record.uuid, data)]
+    proof = f"Entry {offer.name} logs in to project {record.project_id}."
+    if entry["region_name"] and not snapshot.secret_region:
         proof += (
-            " The cluster lives on: its users can read this credential, and "
-            "it must stay valid for as long as the cluster exists."
+            " No Secret shows the cluster's region, so you vouch that it is "
+            f"{entry['region_name']}."
         )
+    if lives_on:
+        todo += _copies(snapshot, record, entry["auth"])
+        proof += _LIVES_ON
+        proof += _NEW_NODES if snapshot.topology.has_credential else _RESTART
     else:
         proof += " You can delete it once the cluster has gone."
-    draft.take(
-        slot, proof, [actions.WriteSecret(name, record.uuid, fit[0].data)]
-    )
+    draft.take(slot, proof, todo)
     return True
+
+
+def _entry(offer: Offer) -> dict[str, Any]:
+    document = yaml.safe_load(base64.b64decode(offer.data["clouds.yaml"]))
+    return dict(document["clouds"]["default"])
+
+
+def _copies(
+    snapshot: Snapshot, record: ClusterRecord, auth: Mapping[str, Any]
+) -> list[Action]:
+    """Return a write for each place where any release keeps a copy."""
+    new = actions.Credential(
+        str(auth["application_credential_id"]),
+        str(auth["application_credential_secret"]),
+    )
+    stack = record.stack or ""
+    # What the ClusterResourceSets apply goes first, or it would be reapplied.
+    todo: list[Action] = [
+        actions.ReplaceCopy(kinds.SECRET, record.uuid, new),
+        actions.ReplaceCopy(kinds.SECRET, f"{stack}-cloud-provider", new),
+        actions.ReplaceCopy(kinds.CONFIG_MAP, record.uuid, new),
+    ]
+    if snapshot.topology.has_credential:
+        todo.append(actions.ReplaceCopy(kinds.CLUSTER, stack, new))
+    # A set with the strategy ApplyOnce never delivers a change. Before the
+    # control plane is up, it has delivered nothing.
+    cluster = snapshot.cluster
+    if not (cluster and cluster.condition("ControlPlaneInitialized", "False")):
+        todo += (
+            actions.ReplaceCopy(kinds.SECRET, name, new, inside=stack)
+            for name in kinds.WORKLOAD_SECRETS
+        )
+    return todo
+
+
+def _wrong_region(offer: Offer, snapshot: Snapshot, *, lives_on: bool) -> str:
+    region, own = _entry(offer).get("region_name"), snapshot.secret_region
+    if region and own and region != own:
+        return f"Entry {offer.name} is for region {region}, not {own}."
+    if lives_on and not (region or snapshot.has_secret):
+        return (
+            f"Entry {offer.name} needs the cluster's region_name, as the "
+            "Secret that held it has gone."
+        )
+    return ""
 
 
 def _why_not_its_secret(snapshot: Snapshot, record: ClusterRecord) -> str:

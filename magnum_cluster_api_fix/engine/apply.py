@@ -8,13 +8,16 @@ from oslo_log import log as logging
 import tenacity
 
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.clients.writes import copies
 from magnum_cluster_api_fix.clients.writes import helm
 from magnum_cluster_api_fix.clients.writes import kubernetes
 from magnum_cluster_api_fix.clients.writes import magnum
 from magnum_cluster_api_fix.clients.writes import openstack
 from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
@@ -24,6 +27,7 @@ from magnum_cluster_api_fix.model.plan import OnFailure
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
 from magnum_cluster_api_fix.rules.causes import access
@@ -155,6 +159,10 @@ class Applier:
                 kubernetes.set_drain_timeout(kube, obj, seconds)
             case actions.WriteSecret(name, uuid, data):
                 kubernetes.write_secret(kube, name, uuid, data)
+            case actions.ReplaceCopy():
+                self._replace_copy(action)
+            case actions.RestoreCertificates(cluster):
+                self._restore_certificates(cluster)
             case actions.DeleteAddOn(kind, name):
                 kubernetes.delete(kube, kind, name)
             case actions.UninstallAutoscaler(release):
@@ -176,6 +184,37 @@ class Applier:
                 magnum.delete_certificates(cluster.uuid)
             case _:
                 raise TypeError(f"This applier cannot {action}.")
+
+    def _replace_copy(self, copy: actions.ReplaceCopy) -> None:
+        try:
+            copies.replace(self._kube, copy)
+        except errors.ServiceError as error:
+            way_out = "Repeat this command once that is fixed."
+            if copy.inside:
+                way_out = (
+                    "The management cluster has the new credential. Repeat "
+                    "this command from a host that reaches the cluster's own "
+                    "API, or have its user edit the Secrets "
+                    f"{' and '.join(kinds.WORKLOAD_SECRETS)} there."
+                )
+            raise _Refused(
+                f"Did not {copy}, nor in any later copy "
+                f"({error.failure.summary}). {way_out}"
+            ) from error
+
+    def _restore_certificates(self, cluster: ClusterRecord) -> None:
+        pairs = {}
+        for suffix, column in kinds.CERTIFICATES.items():
+            name = f"{cluster.stack}-{suffix}"
+            secret = self._kube.get(kinds.SECRET, name)
+            pairs[column] = (
+                readers.read_data(secret, "tls.crt"),
+                readers.read_data(secret, "tls.key"),
+            )
+            if not all(pairs[column]):
+                raise _Refused(f"Secret {name} is missing or incomplete.")
+        if not magnum.store_certificates(cluster, pairs):
+            raise RecordChanged(str(cluster))
 
     def _delete_server(self, cloud: Cloud, server: Server) -> None:
         """Nova refuses for as long as a server is busy."""

@@ -5,6 +5,7 @@ import dataclasses
 from typing import Any
 
 from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.kinds import WORKLOAD_NAMESPACE
 from magnum_cluster_api_fix.model.kinds import Kind
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
@@ -79,6 +80,43 @@ class WriteSecret:
 
 
 @dataclasses.dataclass(frozen=True)
+class Credential:
+    id: str
+    secret: str = dataclasses.field(repr=False)
+
+
+@dataclasses.dataclass(frozen=True)
+class ReplaceCopy:
+    """Put a new credential where an object has upstream's copy of the old."""
+
+    kind: Kind
+    name: str
+    credential: Credential
+    # The stack_id, if the object is in that workload cluster.
+    inside: str = ""
+
+    def __str__(self) -> str:
+        where = (
+            f" of {WORKLOAD_NAMESPACE} in the cluster" if self.inside else ""
+        )
+        return (
+            f"replace the credential, if there is one, in {self.kind.name} "
+            f"{self.name}{where}"
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class RestoreCertificates:
+    cluster: ClusterRecord
+
+    def __str__(self) -> str:
+        return (
+            f"give Magnum's record of {self.cluster} the certificates in "
+            "that cluster's Secrets"
+        )
+
+
+@dataclasses.dataclass(frozen=True)
 class DeleteAddOn:
     """An object that upstream names after the cluster, if it is there."""
 
@@ -126,9 +164,17 @@ class SetStatus:
     columns: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
-        if self.status == self.record.status:
-            return f"write the status reason of {self.record}"
-        return f"set {self.record} to {self.status}"
+        values = ", ".join(
+            f"label kube_tag {v['kube_tag']}" if k == "labels" else f"{k} {v}"
+            for k, v in self.columns.items()
+            if k in ("cluster_template_id", "image_id", "labels", "node_count")
+        )
+        if self.status != self.record.status:
+            also = f", with {values}" if values else ""
+            return f"set {self.record} to {self.status}{also}"
+        if values:
+            return f"give {self.record} {values}"
+        return f"write the status reason of {self.record}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -185,6 +231,8 @@ Action = (
     | Unpause
     | SetDrainTimeout
     | WriteSecret
+    | ReplaceCopy
+    | RestoreCertificates
     | DeleteAddOn
     | UninstallAutoscaler
     | DeleteResource

@@ -21,6 +21,19 @@ EXCLUDE_VOLUME_WAIT = (
     "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach"
 )
 
+# In the topology of older releases: a cloud.conf, for a file on each node.
+CLOUD_CONF_VARIABLE = "cloudControllerManagerConfig"
+# In the workload cluster: the Secrets that hold a copy of its credential.
+WORKLOAD_NAMESPACE = "kube-system"
+WORKLOAD_SECRETS = ("cloud-config", "csi-manila-secrets")
+# Magnum's column for each certificate, by the suffix of its Secret's name.
+CERTIFICATES = {
+    "ca": "ca_cert_ref",
+    "etcd": "etcd_ca_cert_ref",
+    "proxy": "front_proxy_ca_cert_ref",
+    "sa": "magnum_cert_ref",
+}
+
 # Stands for the control plane among a topology's entries.
 CONTROL_PLANE_ENTRY = ""
 

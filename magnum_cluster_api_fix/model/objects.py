@@ -156,6 +156,10 @@ class Topology:
     version: str = ""
     # By entry. An autoscaled one has none.
     replicas: Mapping[str, int] = dataclasses.field(default_factory=dict)
+    # The image's UUID, by entry.
+    images: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # Whether a variable holds a copy of the cluster's credential.
+    has_credential: bool = False
     # The server group that each entry names.
     server_group_ids: Mapping[str, str] = dataclasses.field(
         default_factory=dict

@@ -1,5 +1,6 @@
 """Magnum's records of a cluster and its groups, and what they ask for."""
 
+from collections.abc import Mapping
 import dataclasses
 import datetime
 import functools
@@ -102,6 +103,34 @@ class Template:
     # Server type, operating system and orchestration engine.
     cluster_type: tuple[str, str, str] = ("", "", "")
     driver: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
+class TemplateRecord:
+    uuid: str
+    image: str
+    kube_tag: str
+    hidden: bool = False
+    selects: Template = dataclasses.field(default_factory=Template)
+
+
+@dataclasses.dataclass(frozen=True)
+class Configuration:
+    """What a failed upgrade or CA rotation may have changed in Magnum."""
+
+    template: TemplateRecord
+    # All that the cluster's project can use with this driver.
+    templates: tuple[TemplateRecord, ...] = ()
+    # Each of these two by the UUID of the record.
+    images: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    labels: Mapping[str, Mapping[str, str]] = dataclasses.field(
+        default_factory=dict
+    )
+    # By the UUID of each image that the Cluster runs; empty if it is deleted.
+    # None where Glance was not asked, or did not answer.
+    image_names: Mapping[str, str] | None = None
+    # Whether Magnum's CA is the cluster's. None where either is unread.
+    ca_matches: bool | None = None
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,6 +13,7 @@ from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Reference
 from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import Configuration
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,6 +57,9 @@ class Snapshot:
     has_secret: bool | None = None
     # The cluster's UUID in that Secret's label.
     secret_owner: str = ""
+    secret_region: str = ""
+    # Read only for the repair of a failed status.
+    configuration: Configuration | None = None
     class_missing: bool = False
     # A kind that could be read only in the version that it is stored in.
     webhook_down: kinds.Kind | None = None

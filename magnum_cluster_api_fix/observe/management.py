@@ -197,7 +197,10 @@ def with_secret(source: Source, snapshot: Snapshot) -> Snapshot:
         return snapshot
     owner = fields.text(raw, "metadata", "labels", kinds.UUID_LABEL)
     return dataclasses.replace(
-        snapshot, has_secret=raw is not None, secret_owner=owner
+        snapshot,
+        has_secret=raw is not None,
+        secret_owner=owner,
+        secret_region=readers.read_region(raw),
     )
 
 

@@ -147,6 +147,19 @@ class ObjectTest(base.CommandTestCase):
         self.on(stuck, "repair", *flags, code=0)
         self.assertEqual((None, {}), (self.get(stuck), self.lab.cloud.servers))
 
+    def test_control_planes_hook_stays_on_a_live_cluster(self):
+        hook = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup"
+        cluster, kube = self.seed(), self.lab.kube
+        name = cluster.names("Machine", "default-master")[0]
+        kube.patch("Machine", name, {"metadata": {"annotations": {hook: ""}}})
+        kube.delete("Machine", name)
+        stuck = foreign_incidents.Stuck(
+            f"machine/{name}", "magnum-system", None
+        )
+        flags = ("--lift-hook", "kcp-cleanup", "--infrastructure-gone")
+        self.on(stuck, "repair", *flags, *base.NOW, code=1)
+        self.assertIn(hook, meta.annotations(kube.get("Machine", name)))
+
     def test_unknown_names(self):
         stuck = foreign_incidents.cloud_refuses(self.lab)
         for target, extra, word in (

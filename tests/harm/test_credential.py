@@ -1,7 +1,13 @@
 """Upstream copies a cluster's Secret to where the cluster's users read it."""
 
+import base64
+import json
+
+import yaml
+
 from lab.cloud import keystone
 from tests.functional.base import GROUP
+from tests.functional.base import WORKER
 from tests.harm import base
 
 
@@ -60,6 +66,85 @@ class CredentialTest(base.HarmTestCase):
             self.assertIn(word, plan.details("planned"))
         self.offer(cluster, entry, "--apply", code=0)
         self.assertNotEqual(before, self.secret(cluster))
+
+    def places(self, cluster):
+        """Return as text all that could hold a credential, by object."""
+        kube, found = self.lab.kube, {}
+        for namespace in ("magnum-system", "kube-system"):
+            for secret in kube.list("Secret", namespace=namespace):
+                values = secret.get("data", {}).values()
+                found[secret["metadata"]["name"]] = str(
+                    [base64.b64decode(value) for value in values]
+                )
+        found["ConfigMap"] = json.dumps(kube.list("ConfigMap"))
+        for variable in cluster.object()["spec"]["topology"]["variables"]:
+            if variable["name"] == "cloudControllerManagerConfig":
+                found["Cluster"] = str(base64.b64decode(variable["value"]))
+        return found
+
+    def deliver(self, auth):
+        """Make the Secrets that upstream's ClusterResourceSets apply."""
+        id_ = auth["application_credential_id"]
+        secret = auth["application_credential_secret"]
+        self.lab.kube.ensure_namespace("kube-system")
+        for name, data in {
+            "cloud-config": {
+                "cloud.conf": f"[Global]\napplication-credential-id={id_}\n"
+                f"application-credential-secret={secret}\n"
+            },
+            "csi-manila-secrets": {
+                "os-applicationCredentialID": id_,
+                "os-applicationCredentialSecret": secret,
+            },
+        }.items():
+            metadata = {"name": name, "namespace": "kube-system"}
+            self.lab.kube.create(
+                "Secret", {"metadata": metadata, "stringData": data}
+            )
+
+    def entry_of(self, cluster):
+        clouds = base64.b64decode(self.secret(cluster)["clouds.yaml"])
+        return yaml.safe_load(clouds)["clouds"]["default"]
+
+    def assert_replaces_every_copy(self, cluster):
+        old, entry = self.entry_of(cluster), self.cloud_entry()
+        del entry["region_name"]
+        self.deliver(old["auth"])
+        before = self.places(cluster)
+        plan = self.offer(cluster, entry)
+        self.assertEqual(before, self.places(cluster))
+        done = self.offer(cluster, entry, "--apply", code=0)
+        self.assertEqual(
+            *(result.json["steps"][0]["changes"] for result in (plan, done))
+        )
+        after = self.places(cluster)
+        for key in (
+            "application_credential_id",
+            "application_credential_secret",
+        ):
+            was, now = old["auth"][key], entry["auth"][key]
+            copies = [name for name in before if was in before[name]]
+            self.assertGreater(len(copies), 3)
+            self.assertEqual(copies, [n for n in after if now in after[n]])
+            self.assertNotIn(was, str(after))
+        self.assertNotIn(now, plan.out + plan.err + done.out + done.err)
+        kept = self.entry_of(cluster)
+        for key in ("region_name", "verify"):
+            self.assertEqual(old[key], kept[key])
+
+    def test_every_copy_is_replaced(self):
+        cluster = self.lab.create_cluster()
+        cluster.hold("boot", WORKER)
+        cluster.resize(WORKER, 2)
+        self.assert_replaces_every_copy(cluster)
+
+    def test_copy_that_cannot_be_reached_is_not_called_replaced(self):
+        cluster, _ = self.draining()
+        name = f"{cluster.stack_id}-kubeconfig"
+        self.lab.kube.delete("Secret", name)
+        result = self.offer(cluster, self.cloud_entry(), "--apply")
+        self.assertIn(name, result.details("refused"))
+        self.assertEqual([], result.steps("done"))
 
     def test_secret_of_another_cluster_with_that_stack_id_is_not_written(self):
         owner = self.seed(project="another")

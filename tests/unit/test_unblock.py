@@ -1,9 +1,12 @@
 """Pauses, hooks, drains and credentials in a repair."""
 
+import base64
 import dataclasses
+import json
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Offer
 from magnum_cluster_api_fix.model.plan import Result
@@ -89,8 +92,18 @@ STEPS = {
     ),
 }
 
-FIT = Offer("a", {}, is_application_credential=True, project_id=b.PROJECT)
-PASSWORD = Offer("a", {}, project_id=b.PROJECT, roles=frozenset(["admin"]))
+
+def data(**entry):
+    auth = {
+        "application_credential_id": "i",
+        "application_credential_secret": "s",
+    }
+    clouds = json.dumps({"clouds": {"default": {"auth": auth, **entry}}})
+    return {"clouds.yaml": base64.b64encode(clouds.encode()).decode()}
+
+
+FIT = Offer("a", data(), is_application_credential=True, project_id=b.PROJECT)
+PASSWORD = Offer("a", data(), project_id=b.PROJECT, roles=frozenset(["admin"]))
 LIVING = machine(has_secret=True)
 GOING = b.of_cluster(cluster=b.cluster(deleted_at=b.NOW), has_secret=False)
 
@@ -102,6 +115,25 @@ def offer(**fields):
 # A snapshot, the offers, whether the Secret is written, and words of the step.
 CREDENTIALS = {
     "fit": (LIVING, [FIT], "its users can read this credential", True),
+    "what restarts": (LIVING, [FIT], "must restart the pods", True),
+    "a copy on the nodes": (
+        machine(has_secret=True, topology=Topology(has_credential=True)),
+        [FIT],
+        "will replace every node",
+        True,
+    ),
+    "another region": (
+        machine(has_secret=True, secret_region="one"),
+        offer(data=data(region_name="two")),
+        "region two, not one",
+        False,
+    ),
+    "no region anywhere": (
+        machine(has_secret=False),
+        [FIT],
+        "needs the cluster's region_name",
+        False,
+    ),
     "one of two": (LIVING, [PASSWORD, FIT], "it must stay valid", True),
     "two fit": (LIVING, [FIT, *offer(name="b")], "choose one", False),
     "password": (LIVING, [PASSWORD], "not just an application", False),

@@ -1,0 +1,136 @@
+"""Replacing the copies that upstream makes of a cluster's credential."""
+
+import base64
+from collections.abc import Iterator
+import contextlib
+import json
+import pathlib
+import re
+import tempfile
+from typing import Any
+
+import pykube
+import yaml
+
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.clients import readers
+from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.actions import Credential
+from magnum_cluster_api_fix.model.actions import ReplaceCopy
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Verb
+
+_WORKLOAD_TIMEOUT = 10
+_SETTING = re.compile(
+    r"^([ \t]*application-credential-(id|secret)[ \t]*=)[^\r\n]*", re.M
+)
+_HAS_COPY = re.compile("application-credential-id|os-applicationCredentialID")
+
+
+def replace(kube: Kube, copy: ReplaceCopy) -> None:
+    if copy.kind == kinds.CLUSTER:
+        _in_topology(kube, copy)
+    elif copy.inside:
+        with _workload(kube, copy.inside) as workload:
+            _in_data(workload, copy, kinds.WORKLOAD_NAMESPACE)
+    else:
+        _in_data(kube, copy, kinds.NAMESPACE)
+
+
+def _in_data(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
+    raw = kube.get(copy.kind, copy.name, namespace)
+    convert = _in_base64 if copy.kind == kinds.SECRET else _in_text
+    old = fields.text_map(raw, "data")
+    new = {key: convert(key, old[key], copy.credential) for key in old}
+    if new != old:
+        version = fields.text(raw, "metadata", "resourceVersion")
+        patch = {"metadata": {"resourceVersion": version}, "data": new}
+        kube.on_object(Verb.PATCH, copy.kind, copy.name, namespace, patch)
+
+
+def _in_topology(kube: Kube, copy: ReplaceCopy) -> None:
+    raw = kube.get(copy.kind, copy.name)
+    variables = fields.items(raw, "spec", "topology", "variables")
+    for index, variable in enumerate(variables):
+        if fields.text(variable, "name") != kinds.CLOUD_CONF_VARIABLE:
+            continue
+        old = fields.text(variable, "value")
+        new = _in_base64("cloud.conf", old, copy.credential)
+        path = f"/spec/topology/variables/{index}/value"
+        patch = [
+            {"op": "test", "path": path, "value": old},
+            {"op": "replace", "path": path, "value": new},
+        ]
+        kube.on_object(Verb.PATCH, copy.kind, copy.name, body=patch)
+
+
+def _in_base64(key: str, value: str, credential: Credential) -> str:
+    text = base64.b64decode(value).decode(errors="surrogateescape")
+    new = _in_text(key, text, credential).encode(errors="surrogateescape")
+    return base64.b64encode(new).decode()
+
+
+def _in_text(key: str, text: str, credential: Credential) -> str:
+    """Return one value of a Secret or ConfigMap, with the new credential."""
+    if key == "os-applicationCredentialID":
+        return credential.id
+    if key == "os-applicationCredentialSecret":
+        return credential.secret
+    if key.endswith(".conf"):
+        return _SETTING.sub(
+            lambda found: found[1] + _quoted(getattr(credential, found[2])),
+            text,
+        )
+    if not (key.endswith((".yaml", ".yml")) and _HAS_COPY.search(text)):
+        return text
+    try:
+        manifests = list(yaml.safe_load_all(text))
+    except yaml.YAMLError:
+        # The parser's message would quote the credential.
+        raise errors.malformed(Call(Verb.GET, kinds.SECRET)) from None
+    for manifest in manifests:
+        for name, value in fields.text_map(manifest, "stringData").items():
+            manifest["stringData"][name] = _in_text(name, value, credential)
+    return yaml.safe_dump_all(manifests)
+
+
+def _quoted(value: str) -> str:
+    """Quote a secret that a user chose: ; and # would start a comment."""
+    is_plain = re.fullmatch(r"[\w-]+", value)
+    return value if is_plain else json.dumps(value, ensure_ascii=False)
+
+
+@contextlib.contextmanager
+def _workload(kube: Kube, stack: str) -> Iterator[Kube]:
+    """Connect to a workload cluster with Cluster API's own kubeconfig."""
+    secret = kube.get(kinds.SECRET, f"{stack}-kubeconfig")
+    # pykube would leave the administrator's key in a file of its own.
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            document = yaml.safe_load(readers.read_data(secret, "value"))
+            cluster = document["clusters"][0]["cluster"]
+            user = document["users"][0]["user"]
+            for entry in (cluster, user):
+                _move_to_files(entry, pathlib.Path(folder))
+            # It would run a program in the control plane.
+            for plugin in ("exec", "auth-provider"):
+                user.pop(plugin, None)
+            config = pykube.KubeConfig(document)
+        except (yaml.YAMLError, ValueError, LookupError, TypeError):
+            raise errors.ServiceError(
+                Call(Verb.GET, kinds.SECRET),
+                Problem.DOWN,
+                f"Secret {stack}-kubeconfig is missing or malformed",
+            ) from None
+        yield Kube(lambda: config, lambda: _WORKLOAD_TIMEOUT)
+
+
+def _move_to_files(entry: dict[str, Any], folder: pathlib.Path) -> None:
+    for key in ("certificate-authority", "client-certificate", "client-key"):
+        if f"{key}-data" in entry:
+            data = base64.b64decode(entry.pop(f"{key}-data"))
+            (folder / key).write_bytes(data)
+            entry[key] = str(folder / key)
