@@ -141,8 +141,9 @@ class KubeObject:
         is_ours = self.kind in (kinds.CLUSTER, kinds.BOOTSTRAP, *kinds.TREE)
         # A controller names its finalizer after its kind and its domain.
         if "." in group and not is_ours:
-            own |= {group, self.kind.resource}
-            own |= {f"{kind}.{group}", f"{group}/{kind}"}
+            own |= {group, self.kind.resource, f"{kind}.{group}"}
+            endings = ("", "-controller", "-controller-manager")
+            own |= {f"{group}/{kind}{ending}" for ending in endings}
         return [name for name in self.finalizers if name not in own]
 
 
