@@ -113,6 +113,16 @@ class Process(fixtures.Fixture):
     def running(self) -> bool:
         return self._child.poll() is None
 
+    def check_running(self) -> None:
+        if not self.running:
+            raise self._error(f"Exit status {self._child.returncode}")
+
+    def has_succeeded(self) -> bool:
+        """Return False while the program runs, and raise if it failed."""
+        if status := self._child.poll():
+            raise self._error(f"Exit status {status}")
+        return status == 0
+
     def tail(self, lines: int = 30) -> str:
         text = self.log.read_text(errors="replace")
         return "\n".join(text.splitlines()[-lines:])
@@ -123,8 +133,7 @@ class Process(fixtures.Fixture):
         """Like :func:`wait_until`, but give up if the program ends."""
 
         def check_while_running() -> _T:
-            if not self.running:
-                raise self._error(f"Exit status {self._child.returncode}")
+            self.check_running()
             return check()
 
         try:

@@ -4,8 +4,10 @@
 """
 
 import argparse
+from collections.abc import Callable
 import dataclasses
 import fcntl
+import functools
 import os
 from pathlib import Path
 import shutil
@@ -57,23 +59,26 @@ def find(name: str) -> Path:
             found = shutil.which(name, path=os.environ.get(variable, ""))
             if found:
                 return Path(found).absolute()
-    return _ensure(bundle) / "bin" / name
+    install = functools.partial(_install, bundle)
+    return cached(bundle.name, install) / "bin" / name
 
 
-def _ensure(bundle: _Bundle) -> Path:
-    prefix = cache_folder() / bundle.name
+def cached(name: str, fill: Callable[[Path], None]) -> Path:
+    """Return a folder of the cache, which one process fills, once."""
+    prefix = cache_folder() / name
     complete = prefix / ".complete"
     if complete.exists():
         return prefix
     prefix.parent.mkdir(parents=True, exist_ok=True)
-    with open(prefix.parent / f"{bundle.name}.lock", "w") as lock:
+    with open(prefix.parent / f"{name}.lock", "w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            _say(f"Waiting for another process to install {bundle.name}")
+            _say(f"Waiting for another process to install {name}")
             fcntl.flock(lock, fcntl.LOCK_EX)
         if not complete.exists():
-            _install(bundle, prefix)
+            shutil.rmtree(prefix, ignore_errors=True)
+            fill(prefix)
             complete.touch()
     return prefix
 
@@ -81,7 +86,6 @@ def _ensure(bundle: _Bundle) -> Path:
 def _install(bundle: _Bundle, prefix: Path) -> None:
     wanted = ", ".join(bundle.specs)
     _say(f"Installing {wanted} from conda-forge into {prefix}")
-    shutil.rmtree(prefix, ignore_errors=True)
     # rattler needs asyncio and real threads, which eventlet takes away.
     script = Path(__file__).with_name("conda_install.py")
     result = subprocess.run(

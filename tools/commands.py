@@ -38,6 +38,13 @@ def real(args: argparse.Namespace) -> int:
     return _run_module("newest", "lab.real", *args.scenario, *args.arguments)
 
 
+def cloud(args: argparse.Namespace) -> int:
+    arguments = [*args.scenario, *args.arguments]
+    if args.list:
+        arguments.append("--list")
+    return _run_module("newest", "lab.openstack", *arguments)
+
+
 def genconfig(args: argparse.Namespace) -> int:
     install.prerequisites("genconfig")
     return children.run(*install.TOX, "-q", "-e", "genconfig")
@@ -61,7 +68,10 @@ def test(args: argparse.Namespace) -> int:
         alone: list[steps.Step] = []
         if lane.real_services:
             alone += _load_steps(LOAD_STACKS, [])
-            alone.append(("acceptance", _run_acceptance))
+            alone += [
+                ("acceptance", functools.partial(_run_once, "lab.acceptance")),
+                ("cloud", functools.partial(_run_once, "lab.openstack")),
+            ]
         return steps.run(together, alone)
 
 
@@ -113,8 +123,8 @@ def _run_tox(
     return results.of_tox(report, name).given_exit(status)
 
 
-def _run_acceptance() -> results.Tally:
-    status = _run_module("newest", "lab.acceptance")
+def _run_once(module: str) -> results.Tally:
+    status = _run_module("newest", module)
     return results.Tally(failed=1) if status else results.Tally(passed=1)
 
 
@@ -199,6 +209,14 @@ def _parser() -> argparse.ArgumentParser:
     command.usage = "%(prog)s [SCENARIO ...] [-- --help | OPTION ...]"
     command.add_argument(
         "scenario", nargs="*", metavar="SCENARIO", help="default: all"
+    )
+    command = add(cloud, "run scenarios on real OpenStack services")
+    command.usage = "%(prog)s [--list] [SCENARIO ...] [-- --help | OPTION]"
+    command.add_argument(
+        "scenario", nargs="*", metavar="SCENARIO", help="default: all"
+    )
+    command.add_argument(
+        "--list", action="store_true", help="name the scenarios and stop"
     )
     add(genconfig, "write the sample configuration and the table of causes")
     return parser

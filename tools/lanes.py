@@ -12,7 +12,7 @@ class Lane:
     tests: Mapping[str, list[str]]
     #: What tests/lanes.py reads, for the newest stack.
     variables: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    #: Whether the load scenarios and the acceptance run follow.
+    #: Whether the load, acceptance and cloud runs follow.
     real_services: bool = False
 
 

@@ -12,9 +12,11 @@ from pathlib import Path
 import sys
 
 from lab import programs
+from lab.openstack import install
+from lab.real import catalog
 from lab.real import namespace
 from lab.real import releases
-from lab.scenarios import catalog
+from lab.scenarios import playing
 
 _PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "helm")
 
@@ -28,6 +30,13 @@ def _parse() -> argparse.Namespace:
     )
     parser.add_argument(
         "--list", action="store_true", help="name the scenarios and stop"
+    )
+    parser.add_argument(
+        "--cloud",
+        choices=("stand-in", "real"),
+        default="stand-in",
+        help="real starts OpenStack's services, and has scenarios of its own "
+        "(default: %(default)s)",
     )
     parser.add_argument(
         "--jobs",
@@ -44,16 +53,26 @@ def _parse() -> argparse.Namespace:
         help="write each stuck state there as JSON",
     )
     arguments = parser.parse_args()
-    if unknown := set(arguments.scenarios) - set(catalog.SCENARIOS):
-        parser.error(f"no such scenario: {', '.join(sorted(unknown))}")
+    arguments.real_cloud = arguments.cloud == "real"
+    known = usual = catalog.SCENARIOS
+    if arguments.real_cloud:
+        known, usual = catalog.ALL_ON_REAL_CLOUD, catalog.ON_REAL_CLOUD
+        if arguments.record:
+            parser.error("--record reads the stand-in cloud")
+    if unknown := set(arguments.scenarios) - set(known):
+        parser.error(
+            f"no such scenario on the {arguments.cloud} cloud: "
+            f"{', '.join(sorted(unknown))}"
+        )
+    names = dict.fromkeys(arguments.scenarios or usual)
+    arguments.scenarios = [known[name] for name in names]
     return arguments
 
 
 def main() -> int:
     arguments = _parse()
     if arguments.list:
-        for name, scenario in catalog.SCENARIOS.items():
-            print(f"{name:25}{scenario.summary}")
+        playing.list_all(arguments.scenarios)
         return 0
     try:
         core, provider = releases.find()
@@ -61,6 +80,8 @@ def main() -> int:
             # Inside, nothing can be downloaded.
             for name in _PROGRAMS:
                 programs.find(name)
+            if arguments.real_cloud:
+                install.everything()
             namespace.enter(["-m", "lab.real", *sys.argv[1:]])
         namespace.start_loopback()
     except (
@@ -70,11 +91,14 @@ def main() -> int:
     ) as error:
         print(error, file=sys.stderr)
         return 2
-    names = dict.fromkeys(arguments.scenarios or catalog.SCENARIOS)
-    chosen = [catalog.SCENARIOS[name] for name in names]
     try:
         passed = run.run(
-            core, provider, chosen, arguments.jobs, arguments.record
+            core,
+            provider,
+            arguments.scenarios,
+            arguments.jobs,
+            arguments.record,
+            arguments.real_cloud,
         )
     except KeyboardInterrupt:
         return 130

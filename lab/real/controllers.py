@@ -19,12 +19,15 @@ from lab.real import workload
 
 
 class Controllers(fixtures.Fixture):
-    """The managers run by themselves; :meth:`step` runs what is simulated."""
+    """The managers run by themselves; :meth:`step` runs what is simulated.
+
+    :param cloud: the stand-in, or None if the cloud is real.
+    """
 
     def __init__(
         self,
         kube: servers.Management,
-        cloud: cloud_fixture.Cloud,
+        cloud: cloud_fixture.Cloud | None,
         core: releases.Release,
         provider: releases.Release,
     ) -> None:
@@ -63,7 +66,8 @@ class Controllers(fixtures.Fixture):
         for machine in objects.all("Machine"):
             self._run_kubelet(machine)
         self._workload.stop_evicted_pods()
-        self._cloud.advance()
+        if self._cloud:
+            self._cloud.advance()
 
     def take_down(self, name: str) -> Callable[[], None]:
         """Kill ``core`` or ``provider``. Restart it in the main thread."""
@@ -108,16 +112,20 @@ class Controllers(fixtures.Fixture):
         stack, spec = meta.stack(machine), machine["spec"]
         group = meta.labels(machine).get(meta.GROUP, "default-master")
         name = spec["infrastructureRef"]["name"]
-        for server in state.where(self._cloud.servers, name=name):
-            server.stack_id, server.group = stack, group
-            if (
-                server.status == "ACTIVE"
-                and server.id not in self._joined
-                and (stack, group) not in self._not_joining
-            ):
-                self._joined.add(server.id)
-                provider_id = f"openstack:///{server.id}"
-                self._workload.join(name, provider_id, spec["version"])
+        # The provider sets this only once the server is ACTIVE.
+        provider_id = spec.get("providerID")
+        if self._cloud:
+            for server in state.where(self._cloud.servers, name=name):
+                server.stack_id, server.group = stack, group
+                if server.status == "ACTIVE":
+                    provider_id = f"openstack:///{server.id}"
+        if (
+            provider_id
+            and provider_id not in self._joined
+            and (stack, group) not in self._not_joining
+        ):
+            self._joined.add(provider_id)
+            self._workload.join(name, provider_id, spec["version"])
 
     def _remove_template(self, stack_id: str) -> workload.Undo:
         kind = "OpenStackMachineTemplate"

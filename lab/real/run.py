@@ -5,15 +5,16 @@ from lab.real import fixture
 # isort: split
 import collections
 from collections.abc import Sequence
+import contextlib
 from pathlib import Path
 import threading
-import time
-import traceback
 
 from lab import shared
+from lab.openstack import services
 from lab.real import recording
 from lab.real import releases
 from lab.real import stage
+from lab.scenarios import playing
 from lab.scenarios.stage import Scenario
 from lab.services import report
 
@@ -24,24 +25,33 @@ def run(
     chosen: Sequence[Scenario],
     jobs: int,
     recordings: Path | None,
+    real_cloud: bool,
 ) -> bool:
     """Return whether all passed."""
-    report.say(
-        f"Starting Cluster API {core.series}, the OpenStack provider "
-        f"{provider.series}, two API servers and Magnum."
-    )
     passed: list[Scenario] = []
     try:
-        with fixture.RealLab(core, provider) as lab:
+        with contextlib.ExitStack() as stack:
+            cloud, new_stage = None, stage.RealStage
+            if real_cloud:
+                started = services.Services(shared.folder())
+                cloud = stack.enter_context(started).cloud
+                new_stage = stage.RealCloudStage
+                # Each compares the whole cloud, so they take turns.
+                jobs = 1
+            report.say(
+                f"Starting Cluster API {core.series}, the OpenStack provider "
+                f"{provider.series}, two API servers and Magnum."
+            )
+            lab = stack.enter_context(fixture.RealLab(core, provider, cloud))
             turns = stage.Turns(lab)
             recorder = recordings and recording.Recorder(lab, recordings)
 
             def work(queue: collections.deque[Scenario]) -> None:
-                own = stage.RealStage(lab, turns, recorder)
+                own = new_stage(lab, turns, recorder)
                 with turns.lock:
                     while queue:
                         scenario = queue.popleft()
-                        if _play(own, scenario):
+                        if playing.play(own, scenario):
                             passed.append(scenario)
 
             # A group's scenario leaves its cluster to the next scenario.
@@ -63,17 +73,3 @@ def run(
             report.keep_logs()
     report.say(f"{len(passed)} passed, {failed} failed")
     return not failed
-
-
-def _play(own: stage.RealStage, scenario: Scenario) -> bool:
-    started = time.monotonic()
-    try:
-        problems = own.play(scenario)
-    except Exception:
-        problems = [traceback.format_exc()]
-    seconds = time.monotonic() - started
-    verdict = "FAILED" if problems else "ok"
-    report.say(f"{verdict:6} {scenario.name} ({seconds:.0f} s)")
-    for problem in problems:
-        report.say(f"       {problem}")
-    return not problems

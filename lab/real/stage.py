@@ -4,25 +4,25 @@ from collections.abc import Callable
 from collections.abc import Iterator
 from collections.abc import Sequence
 import contextlib
-from pathlib import Path
 import subprocess
-import sysconfig
 import threading
 import time
 
 from lab import cluster as lab_cluster
 from lab.controllers import store
+from lab.openstack import stage as cloud_stage
 from lab.real import fixture
 from lab.real import recording
 from lab.scenarios import stage
 
-_PROGRAM = Path(sysconfig.get_path("scripts"), "magnum-cluster-api-fix")
 _STEP_EVERY = 1
 _POLL_EVERY = 5
 # The provider looks at a load balancer that is going every 15 s.
 _QUIET = 17
 _BRIEF_TIMEOUT = 60
 _TIMEOUT = 300
+# Longer than the ten minutes that health checks give a new machine.
+_REAL_TIME_TIMEOUT = 900
 
 
 class Turns:
@@ -44,14 +44,17 @@ class Turns:
         finally:
             self.lock.acquire()
 
-    def pause(self) -> None:
+    def pause(self, real_time: bool) -> None:
         with self.given_up():
             time.sleep(_STEP_EVERY)
         if time.monotonic() > self._next_step:
             self._lab.controllers.step()
             self._next_step = time.monotonic() + _STEP_EVERY / 2
         if time.monotonic() > self._next_poll:
-            stage.poll(self._lab)
+            if real_time:
+                self._lab.magnum.poll(check=False)
+            else:
+                stage.poll(self._lab)
             self._next_poll = time.monotonic() + _POLL_EVERY
 
 
@@ -74,11 +77,13 @@ class RealStage(stage.Stage):
     def reaches(
         self, check: Callable[[], object], brief: bool = False
     ) -> bool:
-        deadline = time.monotonic() + (_BRIEF_TIMEOUT if brief else _TIMEOUT)
+        real_time = self.scenario.real_time
+        timeout = _REAL_TIME_TIMEOUT if real_time else _TIMEOUT
+        deadline = time.monotonic() + (_BRIEF_TIMEOUT if brief else timeout)
         while not check():
             if time.monotonic() > deadline:
                 return False
-            self._turns.pause()
+            self._turns.pause(real_time)
         return True
 
     def settle(self) -> None:
@@ -94,15 +99,10 @@ class RealStage(stage.Stage):
 
     def run(self, argv: Sequence[str]) -> subprocess.CompletedProcess[str]:
         # The poll rewrites the lab's own file while the command starts.
-        conf = self.lab.magnum.conf_path.with_name(f"{self.cluster.name}.conf")
+        conf = self.lab.magnum.conf_path.with_name(f"{self.project}.conf")
         conf.write_text(self.lab.magnum.conf_text())
         with self._turns.given_up():
-            return subprocess.run(
-                [_PROGRAM, "--config-file", conf, *argv],
-                capture_output=True,
-                text=True,
-                timeout=_TIMEOUT,
-            )
+            return stage.run_command(conf, argv)
 
     def is_stuck(self, named: str, right: str) -> None:
         if self._recorder:
@@ -128,3 +128,7 @@ class RealStage(stage.Stage):
             for obj in objects.of_cluster(self.cluster.stack_id, kind)
             if kind != "Cluster"
         ]
+
+
+class RealCloudStage(cloud_stage.CloudStage, RealStage):
+    """The managers and the cloud are both real."""

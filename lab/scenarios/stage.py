@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import dataclasses
 import itertools
 import json
+from pathlib import Path
 import re
 import subprocess
+import sysconfig
 import time
 from typing import Any
 
@@ -25,6 +27,8 @@ _KINDS = (
     "OpenStackMachine",
     "OpenStackServer",
 )
+_PROGRAM = Path(sysconfig.get_path("scripts"), "magnum-cluster-api-fix")
+_COMMAND_TIMEOUT = 600
 _numbers = itertools.count(1)
 
 
@@ -48,6 +52,8 @@ class Scenario:
     alone: bool = False
     #: It asks for its cluster itself, and needs ``whole_cluster``.
     from_nothing: bool = False
+    #: The package keeps its default options and its memory. Needs ``alone``.
+    real_time: bool = False
 
     @property
     def name(self) -> str:
@@ -75,6 +81,18 @@ def poll(lab: fixture.Lab) -> None:
     lab.magnum.configure()
     # Upstream's part of a poll raises while objects are still being made.
     lab.magnum.poll(check=False)
+
+
+def run_command(
+    conf: Path, argv: Sequence[str]
+) -> subprocess.CompletedProcess[str]:
+    """Run the operator's command as it is installed."""
+    return subprocess.run(
+        [_PROGRAM, "--config-file", conf, *argv],
+        capture_output=True,
+        text=True,
+        timeout=_COMMAND_TIMEOUT,
+    )
 
 
 class Stage(abc.ABC):
@@ -123,8 +141,10 @@ class Stage(abc.ABC):
         """Return what went wrong."""
         number = next(_numbers)
         self.scenario, self.group, self._problems = scenario, None, []
-        # Polls then act as they would long after the request.
-        self.lab.magnum.configure(stall_after=0)
+        # With 0, polls act as they would long after the request.
+        self.lab.magnum.configure(
+            stall_after=None if scenario.real_time else 0
+        )
         reusable, self._has_cluster = self._has_cluster, False
         try:
             if scenario.from_nothing or not reusable:
@@ -215,7 +235,7 @@ class Stage(abc.ABC):
         if not self.reaches(is_named, brief=True):
             wanted = " ".join([f"[{cause}]", *words])
             self._problems.append(f"Expected {wanted}. {self._describe()}")
-        done = self._command("explain")
+        done = self.command("explain")
         found = json.loads(done.stdout or "{}").get("deletions", [])
         named = [c["cause"] for one in found for c in one["causes"][:1]]
         # The workers of a cluster also wait for its control plane.
@@ -230,7 +250,7 @@ class Stage(abc.ABC):
             self._problems.append(f"explain does not mention {lacking}.")
 
     def repair(self, *flags: str) -> None:
-        done = self._command("repair", *flags, "--older-than", "0", "--apply")
+        done = self.command("repair", *flags, "--older-than", "0", "--apply")
         steps = json.loads(done.stdout or "{}").get("steps", [])
         states = {step["state"] for step in steps}
         if done.returncode or "done" not in states or "failed" in states:
@@ -268,7 +288,7 @@ class Stage(abc.ABC):
         if self.group:
             self.wait_until_complete()
 
-    def _command(
+    def command(
         self, subcommand: str, *flags: str
     ) -> subprocess.CompletedProcess[str]:
         target = filter(None, (self.cluster.uuid, self.group))

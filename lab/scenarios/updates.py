@@ -14,31 +14,34 @@ scenario = SCENARIOS.add
 _NO_ALARM = {"in-progress", "draining", "rollout-waiting"}
 
 
+def watch(stage: Stage, is_over: Callable[[], object]) -> None:
+    """Wait for a healthy operation, in which no reason may raise an alarm."""
+    cluster = stage.cluster
+
+    def look() -> object:
+        for record in (cluster.row(), *cluster.groups().values()):
+            reason = getattr(record, "status_reason", None) or ""
+            if set(re.findall(r"\[([a-z-]+)\]", reason)) - _NO_ALARM:
+                raise Failed(f"A false alarm: {reason}")
+        return is_over()
+
+    stage.wait(look, "a healthy operation to end")
+
+
 @scenario(whole_cluster=True, from_nothing=True, alone=True)
 def healthy_life(stage: Stage) -> None:
     """No reason raises an alarm in a create, resize, upgrade or deletion."""
     stage.lab.magnum.configure(stall_after=1800)
     stage.request_cluster()
     cluster = stage.cluster
-
-    def watch(is_over: Callable[[], object]) -> None:
-        def look() -> object:
-            for record in (cluster.row(), *cluster.groups().values()):
-                reason = getattr(record, "status_reason", None) or ""
-                if set(re.findall(r"\[([a-z-]+)\]", reason)) - _NO_ALARM:
-                    raise Failed(f"A false alarm: {reason}")
-            return is_over()
-
-        stage.wait(look, "a healthy operation to end")
-
-    watch(stage.is_complete)
+    watch(stage, stage.is_complete)
     for count in (2, 1):
         cluster.resize(lab_cluster.WORKER, count)
-        watch(stage.is_complete)
+        watch(stage, stage.is_complete)
     cluster.upgrade()
-    watch(stage.is_complete)
+    watch(stage, stage.is_complete)
     stage.delete()
-    watch(lambda: cluster.row() is None)
+    watch(stage, lambda: cluster.row() is None)
 
 
 @scenario()

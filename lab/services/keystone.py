@@ -28,6 +28,9 @@ MEMBER = "alice"
 _CONFIG = """\
 [DEFAULT]
 use_stderr = true
+[cache]
+enabled = true
+backend = dogpile.cache.memory
 [database]
 connection = {database_url}
 [fernet_receipts]
@@ -54,16 +57,23 @@ class Keystone(fixtures.Fixture):
 
     It is as much of a :class:`identity.Identity` as the cloud and the
     controllers need, so clusters must come through magnum-api.
+
+    :param migrated: the database has Keystone's tables already.
     """
 
     def __init__(
-        self, folder: Path, venv: venvs.Venv, database_url: str
+        self,
+        folder: Path,
+        venv: venvs.Venv,
+        database_url: str,
+        migrated: bool = False,
     ) -> None:
         super().__init__()
         self._folder = folder / "keystone"
         self._log = folder / "keystone.log"
         self._venv = venv
         self._database_url = database_url
+        self._migrated = migrated
 
     def _setUp(self) -> None:
         port = processes.free_port()
@@ -158,7 +168,8 @@ class Keystone(fixtures.Fixture):
             f"--keystone-user={pwd.getpwuid(os.geteuid()).pw_name}",
             f"--keystone-group={grp.getgrgid(os.getegid()).gr_name}",
         )
-        self._manage("db_sync")
+        if not self._migrated:
+            self._manage("db_sync")
         self._manage("fernet_setup", *owner)
         self._manage(
             "bootstrap",

@@ -2,6 +2,9 @@
 
 import os
 from pathlib import Path
+import shutil
+import subprocess
+from typing import Any
 
 import fixtures
 import pymysql
@@ -24,24 +27,30 @@ _OPTIONS = (
 
 
 class MySQL(fixtures.Fixture):
-    def __init__(self, folder: Path) -> None:
+    """:param dump: what :meth:`dump_and_stop` wrote, to start from."""
+
+    def __init__(self, folder: Path, dump: Path | None = None) -> None:
         super().__init__()
         self._folder = folder
+        self._data = folder / "mysql"
+        self._dump = dump
 
     def _setUp(self) -> None:
-        self._port = processes.free_port()
-        data = self._folder / "mysql"
+        self.port = processes.free_port()
         log = self._folder / "mysqld.log"
         mysqld = [programs.find("mysqld"), "--no-defaults", *_OPTIONS]
-        mysqld.append(f"--datadir={data}")
+        mysqld.append(f"--datadir={self._data}")
         if os.geteuid() == 0:
             mysqld.append("--user=root")
-        commands.run([*mysqld, "--initialize-insecure"], log)
-        server = processes.Process(
+        if self._dump:
+            shutil.copytree(self._dump, self._data)
+        else:
+            commands.run([*mysqld, "--initialize-insecure"], log)
+        self._server = processes.Process(
             [
                 *mysqld,
                 f"--bind-address={processes.LOOPBACK}",
-                f"--port={self._port}",
+                f"--port={self.port}",
                 # Relative to the data, as a socket's path must be short.
                 "--socket=mysql.sock",
                 "--mysqlx=OFF",
@@ -49,15 +58,41 @@ class MySQL(fixtures.Fixture):
             ],
             log,
         )
-        self.useFixture(server).wait_for_port(self._port)
+        self.useFixture(self._server).wait_for_port(self.port)
 
     def create_database(self, name: str) -> str:
         """Create a database as deployment tools do, and return its URL."""
         if not name.isidentifier():
             raise ValueError(f"{name!r} is no plain database name")
-        with pymysql.connect(
-            host=processes.LOOPBACK, port=self._port, user="root"
-        ) as connection:
-            connection.query(f"CREATE DATABASE {name} CHARACTER SET utf8mb3")
-        address = f"{processes.LOOPBACK}:{self._port}"
-        return f"mysql+pymysql://root@{address}/{name}?charset=utf8mb3"
+        execute(self.port, f"CREATE DATABASE {name} CHARACTER SET utf8mb3")
+        return url(self.port, name)
+
+    def dump_and_stop(self, target: Path) -> None:
+        """Keep the data files, which load far sooner than SQL would."""
+        execute(self.port, "SHUTDOWN")
+        processes.wait_until(
+            lambda: not self._server.running, "MySQL to stop", 300
+        )
+        shutil.move(self._data, target)
+
+
+def version() -> str:
+    """Return the server's version, on which its data files depend."""
+    argv = [programs.find("mysqld"), "--no-defaults", "--version"]
+    words = subprocess.check_output(argv, text=True).split()
+    return words[words.index("Ver") + 1]
+
+
+def url(port: int, database: str) -> str:
+    address = f"{processes.LOOPBACK}:{port}"
+    return f"mysql+pymysql://root@{address}/{database}?charset=utf8mb3"
+
+
+def execute(port: int, sql: str, *values: object) -> list[tuple[Any, ...]]:
+    """Run and commit one statement, and return its rows."""
+    connection = pymysql.connect(
+        host=processes.LOOPBACK, port=port, user="root", autocommit=True
+    )
+    with connection, connection.cursor() as cursor:
+        cursor.execute(sql, values or None)
+        return list(cursor.fetchall())

@@ -16,6 +16,7 @@ _CONFIG = """\
 listeners.tcp.default = {host}:{port}
 distribution.listener.interface = {host}
 cluster_name = lab
+deprecated_features.permit.transient_nonexcl_queues = true
 disk_free_limit.absolute = 10MB
 log.console = true
 log.file = false

@@ -1,0 +1,22 @@
+"""Running services, as a scenario uses them."""
+
+from lab.openstack import accounts
+from lab.openstack import inventory
+from lab.openstack import site as sites
+from lab.openstack import troubles
+
+
+class Cloud:
+    """It holds no process, so it also suits services that others started."""
+
+    def __init__(self, site: sites.Site) -> None:
+        self.site = site
+        self.identity = accounts.Accounts(site.keystone_url)
+        self.troubles = troubles.Troubles(site)
+        self.admin = self.identity.admin
+        self.service_user = self.identity.service_user
+        self.new_member = self.identity.new_member
+
+    def inventory(self) -> inventory.Inventory:
+        """Read every project's resources, and change nothing."""
+        return inventory.take(self.identity)

@@ -1,0 +1,1 @@
+"""The scenarios of ``tools/run cloud``. Add each module to the catalog."""

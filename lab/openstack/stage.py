@@ -1,0 +1,110 @@
+"""What a scenario on the real services acts on, and the checks it gets."""
+
+from collections.abc import Iterator
+import contextlib
+import subprocess
+import time
+import traceback
+from typing import Any
+
+from lab import cluster as lab_cluster
+from lab.openstack import addons
+from lab.openstack import cloud as clouds
+from lab.openstack import infrastructure
+from lab.openstack import purge
+from lab.openstack.account import Account
+from lab.openstack.inventory import Inventory
+from lab.scenarios import stage
+
+# Seconds for a deletion that a service has accepted.
+_CATCHING_UP = 20
+
+
+class CloudStage(stage.Stage):
+    """A scenario starts with a fresh project and no cluster.
+
+    At its end the whole cloud must be as at its start, but for what it made
+    in :meth:`keeping`. A subclass says how the controllers run.
+    """
+
+    #: A member of the scenario's project, whose ID is ``project``.
+    member: Account
+
+    @property
+    def cloud(self) -> clouds.Cloud:
+        return self.lab.cloud
+
+    @property
+    def infrastructure(self) -> infrastructure.Infrastructure:
+        """Finds the network, router and so on of ``cluster``."""
+        owner = self.cloud.identity.user(self.cluster.project, "member")
+        return infrastructure.Infrastructure(owner, self.cluster.stack_id)
+
+    @property
+    def addons(self) -> addons.Addons:
+        """Makes load balancers and volumes, as from inside ``cluster``."""
+        return addons.Addons(self.infrastructure, self.cluster.uuid)
+
+    def play(self, scenario: stage.Scenario) -> list[str]:
+        self.scenario, self.group, self._problems = scenario, None, []
+        self.lab.magnum.configure(
+            stall_after=None if scenario.real_time else 0
+        )
+        start = self.cloud.inventory()
+        try:
+            self.member = self.cloud.new_member()
+            self.project = self.member.project_id
+            self._expected = self.cloud.inventory()
+            scenario.act(self)
+            self.expect_cloud(self._expected, "at the end")
+        except stage.Failed as failure:
+            self._problems.append(str(failure))
+        except Exception:
+            self._problems.append(traceback.format_exc())
+        purge.back_to(self.cloud, start)
+        return self._problems
+
+    def new_cluster(
+        self, name: str = "prod", project: str = "", **options: Any
+    ) -> lab_cluster.Cluster:
+        """Create ``cluster`` through Magnum, and wait until it is complete.
+
+        :param options: such as ``labels``, as for ``Lab.create_cluster``.
+        """
+        self.cluster = self.lab.create_cluster(
+            name, project=project or self.project, wait=False, **options
+        )
+        self.wait_until_complete()
+        return self.cluster
+
+    @contextlib.contextmanager
+    def keeping(self) -> Iterator[None]:
+        """What the block makes must be there at the end, unchanged."""
+        before = self.cloud.inventory()
+        yield
+        new = self.cloud.inventory() - before
+        self._expected = Inventory(self._expected | new)
+
+    def read(self, *argv: str) -> subprocess.CompletedProcess[str]:
+        """Run the operator's command, which must change nothing."""
+        before = self.cloud.inventory()
+        done = self.run(argv)
+        if changes := before.differences(self.cloud.inventory()):
+            raise stage.Failed(_listed(f"after `{' '.join(argv)}`", changes))
+        return done
+
+    def expect_cloud(self, expected: Inventory, when: str) -> None:
+        """Check the whole cloud, once the services have caught up."""
+        deadline = time.monotonic() + _CATCHING_UP
+        while changes := expected.differences(self.cloud.inventory()):
+            if time.monotonic() > deadline:
+                raise stage.Failed(_listed(when, changes))
+            time.sleep(1)
+
+    def inventory(self) -> set[str]:
+        found = self.cloud.inventory().of(project_id=self.project)
+        return set(map(str, found))
+
+
+def _listed(when: str, changes: list[str]) -> str:
+    return "\n         ".join([f"The cloud differs {when}:", *changes])
