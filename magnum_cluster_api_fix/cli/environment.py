@@ -68,7 +68,8 @@ def read_configuration(app: Any) -> None:
         )
     where = cfg.CONF.get_location("connection", "database")
     # Magnum's default is an SQLite file, which connecting would create.
-    if where is None or not where.location.is_user_controlled:
+    is_set = where is not None and where.location.is_user_controlled
+    if not (is_set and cfg.CONF.database.connection):
         raise outcome.UsageError(
             "Magnum's configuration does not set [database] connection."
         )

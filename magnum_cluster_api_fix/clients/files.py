@@ -71,7 +71,12 @@ def encoding_problem(path: str, error: Exception) -> str | None:
     elif codecs.BOM_UTF8 in content:
         problem = "has a byte-order mark"
     elif isinstance(error, UnicodeDecodeError):
-        problem = f"is not {error.encoding.upper()} text"
+        if error.encoding != "utf-8":
+            return (
+                f"{path} is not {error.encoding} text, as this locale "
+                "requires. Use a UTF-8 locale, such as LC_ALL=C.UTF-8."
+            )
+        problem = "is not UTF-8 text"
     else:
         return None
     return (
