@@ -114,6 +114,9 @@ class _Server(httpd.Server):
             if _SERVICES[prefix].catalog_type in cloud.down:
                 return httpd.Response.text("Service Unavailable", 503)
             call = routing.Call(cloud, request, cloud.url + root, None)
+            region = root[1:].partition("~")[0]
+            if region in cloud.empty_regions and prefix != "identity":
+                call.cloud = site.Site(cloud.url, {}, cloud.identity)
             if route.rule:
                 token_id = request.headers.get("X-Auth-Token", "")
                 call.token = cloud.identity.validate(token_id)

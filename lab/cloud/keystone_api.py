@@ -160,6 +160,7 @@ def create_credential(call: Call, user: str) -> httpd.Response:
     if state.where(_credentials(call, user), name=name):
         raise state.Refusal(409, f"Duplicate entry found with name {name}.")
     made = call.cloud.keystone.create_credential(call.token, name, roles)
+    made.description = wanted.get("description") or ""
     body = {**_show(made), "secret": made.secret}
     return httpd.Response.json({"application_credential": body}, 201)
 

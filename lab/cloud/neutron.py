@@ -39,6 +39,7 @@ def _show(call: Call, record: records.Record) -> Json:
         }
     if isinstance(record, records.FloatingIP):
         body["status"] = "ACTIVE" if record.port_id else "DOWN"
+        body["router_id"] = call.cloud.router_of(record)
     return body
 
 
@@ -78,12 +79,19 @@ def _serve(
 
     @route("GET", f"/v2.0/{path}", f"{table}:list")
     def list_all(call: Call) -> Json:
+        if kind is records.Trunk and not call.cloud.has_trunks:
+            raise state.Refusal(404, "The resource could not be found.")
+        # Even for a project that does not exist.
+        if kind is records.SecurityGroup and (
+            project := call.params.get("project_id")
+        ):
+            call.cloud.ensure_default_group(project)
         visible = {
             record.id: record
             for record in state.where(getattr(call.cloud, table))
             if call.sees(record) or getattr(record, "external", False)
         }
-        if call.params.keys() - {"limit", "marker"}:
+        if call.params.keys() - {"limit", "marker", "fields"}:
             shown = [_show(call, record) for record in visible.values()]
             return call.page(key, call.filtered(shown))
         # Of a whole cloud, only this page is worked out.
@@ -147,7 +155,8 @@ _serve("floatingips", "floating_ips", records.FloatingIP)
 
 @route("GET", "/v2.0/extensions", "extensions:list")
 def list_extensions(call: Call) -> Json:
-    aliases = ("router", "security-group", "standard-attr-tag", "trunk")
+    aliases = ["router", "security-group", "standard-attr-tag"]
+    aliases += ["trunk"] * call.cloud.has_trunks
     return {"extensions": [{"alias": name, "name": name} for name in aliases]}
 
 
@@ -162,6 +171,22 @@ def show_quotas(call: Call, project: str) -> Json:
         used, limit = call.cloud.network_usage(project, resource)
         details[resource] = {"used": used, "limit": limit, "reserved": 0}
     return {"quota": details}
+
+
+@route("GET", "/v2.0/security-group-rules", "security_group_rules:list")
+def list_rules(call: Call) -> Json:
+    rules = [
+        {
+            "id": f"{group.id}-{number}",
+            "project_id": group.project_id,
+            "security_group_id": group.id,
+            "remote_group_id": None,
+            **rule,
+        }
+        for group in filter(call.sees, state.where(call.cloud.security_groups))
+        for number, rule in enumerate(group.security_group_rules)
+    ]
+    return call.page("security_group_rules", call.filtered(rules))
 
 
 @route("POST", "/v2.0/security-group-rules", "security_groups:update")

@@ -305,6 +305,7 @@ def _show_group(call: Call, group: records.ServerGroup) -> Json:
         _reach(call, server).id
         for server in list(call.cloud.servers.values())
         if server.server_group_id == group.id
+        and server.status != "SOFT_DELETED"
     ]
     body: Json = {"id": group.id, "name": group.name, "members": members}
     if minor >= 13:

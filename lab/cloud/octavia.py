@@ -56,8 +56,10 @@ def create_balancer(call: Call) -> httpd.Response:
         call.token.project_id,
         description=wanted.get("description", ""),
         tags=wanted.get("tags", []),
-        vip_network_id=wanted.get("vip_network_id")
-        or call.find(call.cloud.subnets, wanted["vip_subnet_id"]).network_id,
+        vip_port_id=wanted.get("vip_port_id", ""),
+        vip_network_id=call.find(call.cloud.subnets, subnet).network_id
+        if (subnet := wanted.get("vip_subnet_id"))
+        else wanted.get("vip_network_id", ""),
     )
     return httpd.Response.json({"loadbalancer": _show(call, balancer)}, 201)
 
@@ -75,7 +77,7 @@ def delete_balancer(call: Call, balancer: str) -> None:
 
 def _show(call: Call, balancer: records.Balancer) -> Json:
     body = balancer.fields("%Y-%m-%dT%H:%M:%S")
-    del body["stuck"]
+    del body["stuck"], body["helper_port_ids"]
     port = call.cloud.ports.get(balancer.vip_port_id)
     for ip in port.fixed_ips if port else []:
         body.update(
@@ -90,7 +92,11 @@ def list_providers(call: Call) -> Json:
 
 
 def _show_part(part: records.BalancerPart) -> Json:
-    return {**part.settings, "id": part.id, "provisioning_status": "ACTIVE"}
+    body = {"name": part.name, "project_id": part.project_id, **part.settings}
+    body.pop("loadbalancer_id", None)
+    if part.kind in ("listener", "pool"):
+        body["loadbalancers"] = [{"id": part.balancer_id}]
+    return {**body, "id": part.id, "provisioning_status": "ACTIVE"}
 
 
 def _changeable(call: Call, balancer_id: str) -> records.Balancer:
@@ -117,6 +123,7 @@ def _serve_parts(kind: str, parent: str, prefix: str = "") -> None:
             _show_part(part)
             for part in state.where(call.cloud.balancer_parts, kind=kind)
             if call.sees(part)
+            and call.params.get("loadbalancer_id") in (None, part.balancer_id)
             and all(part.settings[parent] == one for one in parents)
         ]
         return call.page(f"{kind}s", call.filtered(found))
@@ -125,6 +132,8 @@ def _serve_parts(kind: str, parent: str, prefix: str = "") -> None:
     def create(call: Call, *parents: str) -> httpd.Response:
         parts, settings = call.cloud.balancer_parts, call.request.json()[kind]
         above = settings.setdefault(parent, next(iter(parents), None))
+        # A pool need not have a listener.
+        above = above or settings["loadbalancer_id"]
         if above in parts:
             above = parts[above].balancer_id
         balancer = _changeable(call, above)

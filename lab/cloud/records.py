@@ -89,6 +89,9 @@ class Volume(Record):
     server_id: str | None = None
     delete_on_termination: bool = True
     size: int = 20
+    source_volid: str | None = None
+    snapshot_id: str | None = None
+    group_id: str | None = None
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -102,6 +105,7 @@ class Snapshot(Record):
 @dataclasses.dataclass(kw_only=True)
 class Network(Tagged):
     external: bool = False
+    shared: bool = False
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -109,10 +113,12 @@ class Subnet(Tagged):
     network_id: str = ""
     cidr: str = "10.0.0.0/24"
     dns_nameservers: list[str] = dataclasses.field(default_factory=list)
+    host_routes: list[dict[str, str]] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(kw_only=True)
 class SecurityGroup(Tagged):
+    shared: bool = False
     security_group_rules: list[dict[str, Any]] = dataclasses.field(
         default_factory=list
     )
@@ -127,6 +133,11 @@ class Port(Tagged):
     #: Each has a ``subnet_id`` and an ``ip_address``.
     fixed_ips: list[dict[str, str]] = dataclasses.field(default_factory=list)
 
+    #: Each has an ``ip_address``.
+    allowed_address_pairs: list[dict[str, str]] = dataclasses.field(
+        default_factory=list
+    )
+
     def is_on(self, subnet_id: str) -> bool:
         return any(ip["subnet_id"] == subnet_id for ip in self.fixed_ips)
 
@@ -136,6 +147,8 @@ class Router(Tagged):
     """Its interfaces are the ports that have it as their device."""
 
     external_gateway_info: dict[str, Any] | None = None
+    #: Each has a ``destination`` and a ``nexthop``.
+    routes: list[dict[str, str]] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -150,6 +163,11 @@ class FloatingIP(Tagged):
     port_id: str | None = None
     floating_ip_address: str = "203.0.113.10"
     floating_network_id: str = ""
+    #: Each has an ``internal_port_id`` and an ``internal_ip_address``. An
+    #: address that has any has no ``port_id``.
+    port_forwardings: list[dict[str, Any]] = dataclasses.field(
+        default_factory=list
+    )
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -160,6 +178,8 @@ class Balancer(Tagged):
     vip_port_id: str = ""
     vip_network_id: str = ""
     stuck: bool = False
+    #: The ports that Octavia deletes with it, beside that of its address.
+    helper_port_ids: list[str] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(kw_only=True)

@@ -26,6 +26,8 @@ class Site(state.State):
     ) -> None:
         self.url = url
         self.regions = [REGION]
+        #: Those whose services hold nothing. The others all show the same.
+        self.empty_regions: set[str] = set()
         self.forbidden: set[str] = set()
         #: Catalog types of the services that are down.
         self.down: set[str] = set()

@@ -113,6 +113,8 @@ class State:
         self.down_cells: list[frozenset[str]] = []
         #: Nova's reclaim_instance_interval: deleted servers linger, hidden.
         self.soft_delete = False
+        #: Whether Neutron has the trunk extension.
+        self.has_trunks = True
         #: The most items in one page of any list.
         self.page_size = 1000
 
@@ -233,10 +235,16 @@ class State:
     def add_balancer(
         self, name: str, project: str | None = None, **fields: Any
     ) -> records.Balancer:
-        """Add a load balancer, with the port of its virtual address."""
+        """Add a load balancer, with the port of its virtual address.
+
+        Octavia leaves a ``vip_port_id`` that it is given as it is.
+        """
         balancer = self._add(
             self.balancers, records.Balancer, name, project, fields
         )
+        if given := self.ports.get(balancer.vip_port_id):
+            balancer.vip_network_id = given.network_id
+            return balancer
         balancer.vip_port_id = self.add_port(
             f"octavia-lb-{balancer.id}",
             project,
@@ -245,6 +253,62 @@ class State:
             device_owner="Octavia",
         ).id
         return balancer
+
+    def add_balancer_part(
+        self, balancer: records.Balancer, kind: str, name: str, **settings: Any
+    ) -> records.BalancerPart:
+        """Add a listener, a pool, or a member with its ``pool_id``."""
+        part = records.BalancerPart(
+            name=name,
+            project_id=balancer.project_id,
+            kind=kind,
+            balancer_id=balancer.id,
+            settings=settings,
+        )
+        return add(self.balancer_parts, part)
+
+    def add_helper_port(
+        self, balancer: records.Balancer, network: records.Network, ovn: bool
+    ) -> records.Port:
+        """Plug an amphora, or OVN's health checks, into a members' network."""
+        (subnet,) = where(self.subnets, network_id=network.id)
+        name, amphora = f"ovn-lb-hm-{subnet.id}", records.new_id()
+        port = self.add_port(
+            name if ovn else f"octavia-lb-member-{amphora}",
+            balancer.project_id if ovn else "service",
+            network_id=network.id,
+            device_id=name if ovn else records.new_id(),
+            device_owner="ovn-lb-hm:distributed" if ovn else "compute:nova",
+        )
+        balancer.helper_port_ids.append(port.id)
+        return port
+
+    def restore_backup(self, volume: records.Volume) -> records.Volume:
+        """Add the volume that a restore of this one's backup makes."""
+        return self.add_volume(
+            volume.name,
+            volume.project_id,
+            description=volume.description,
+            metadata=volume.metadata | {"src_backup_id": records.new_id()},
+        )
+
+    def ensure_default_group(self, project: str) -> None:
+        if not where(self.security_groups, project_id=project, name="default"):
+            text = "Default security group"
+            self.add_security_group("default", project, description=text)
+
+    def router_of(self, address: records.FloatingIP) -> str | None:
+        """Return the ID of the router that carries a floating IP."""
+        forwarded = (f["internal_port_id"] for f in address.port_forwardings)
+        for port_id in (address.port_id, *forwarded):
+            if port := self.ports.get(port_id or ""):
+                for interface in where(
+                    self.ports,
+                    network_id=port.network_id,
+                    device_owner=ROUTER_INTERFACE,
+                ):
+                    return interface.device_id
+        return None
 
     def network_usage(self, project: str, resource: str) -> tuple[int, int]:
         """Return how many a project has, and its limit; -1 means none."""
@@ -357,6 +421,16 @@ class State:
                 404,
                 f"Router {router.id} has no interface on subnet {subnet_id}",
             )
+        cidr = ipaddress.ip_network(self.subnets[subnet_id].cidr)
+        if any(
+            ipaddress.ip_address(r["nexthop"]) in cidr for r in router.routes
+        ):
+            raise Refusal(
+                409,
+                f"Router interface for subnet {subnet_id} on router "
+                f"{router.id} cannot be deleted, as it is required by one or "
+                "more routes.",
+            )
         for address in where(self.floating_ips):
             target = self.ports.get(address.port_id or "")
             if target and target.is_on(subnet_id):
@@ -424,6 +498,12 @@ class State:
         if any(group.id in port.security_groups for port in where(self.ports)):
             raise Refusal(409, f"Security Group {group.id} in use.")
         self.security_groups.pop(group.id, None)
+        for other in where(self.security_groups):
+            other.security_group_rules = [
+                rule
+                for rule in other.security_group_rules
+                if rule.get("remote_group_id") != group.id
+            ]
 
     def delete_balancer(self, balancer: records.Balancer) -> None:
         """Begin to delete it; :meth:`finish_deleting` does the rest."""
@@ -443,7 +523,10 @@ class State:
         self.balancers.pop(balancer.id, None)
         for part in where(self.balancer_parts, balancer_id=balancer.id):
             self.balancer_parts.pop(part.id, None)
-        if port := self.ports.get(balancer.vip_port_id):
+        for port_id in balancer.helper_port_ids:
+            self.ports.pop(port_id, None)
+        port = self.ports.get(balancer.vip_port_id)
+        if port and port.device_owner == "Octavia":
             self.delete_port(port)
         return True
 

@@ -25,6 +25,12 @@ _LEAVE_THE_YOUNG = (
 )
 
 
+_DELETE_ADDRESSES = (
+    "--delete-addresses",
+    "Also release its floating IPs that are attached to nothing.",
+)
+
+
 def _work(name: str) -> Any:
     return importlib.import_module(f"{__package__}.{name}")
 
@@ -136,6 +142,11 @@ class Leftovers(_Table):
                 "--delete-volumes",
                 "Also delete the volumes and snapshots of persistent claims.",
             ),
+            _DELETE_ADDRESSES,
+            (
+                "--delete-credentials",
+                "Also delete the application credential of CLUSTER.",
+            ),
         ):
             parser.add_argument(flag, action="store_true", help=meaning)
         options.add_older_than(
@@ -147,10 +158,10 @@ class Leftovers(_Table):
     def run(self, parsed_args: argparse.Namespace) -> int:
         if parsed_args.delete:
             return int(_work("leftovers").delete(self.app, parsed_args))
-        if parsed_args.apply or parsed_args.delete_volumes:
-            raise outcome.UsageError(
-                "--apply and --delete-volumes need --delete."
-            )
+        for name, value in vars(parsed_args).items():
+            if value and name.startswith(("apply", "plan", "delete_")):
+                flag = name.replace("_", "-")
+                raise outcome.UsageError(f"--{flag} needs --delete.")
         return super().run(parsed_args)
 
 
@@ -257,6 +268,7 @@ class Repair(_OneSubject):
                 "Do the OpenStack provider's work: delete the servers and "
                 "all else that it made for this deletion.",
             ),
+            _DELETE_ADDRESSES,
             (
                 "--reset-status",
                 "Set a failed cluster and its groups to UPDATE_COMPLETE, if "

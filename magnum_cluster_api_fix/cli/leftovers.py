@@ -1,6 +1,7 @@
 """``leftovers``: list them, or plan and apply their deletion."""
 
 import argparse
+import dataclasses
 from typing import Any
 
 from magnum_cluster_api_fix.cli import console
@@ -22,8 +23,6 @@ from magnum_cluster_api_fix.model.cloud import Volume
 from magnum_cluster_api_fix.model.leftovers import Entry
 from magnum_cluster_api_fix.model.leftovers import Leftover
 from magnum_cluster_api_fix.model.leftovers import Scope
-from magnum_cluster_api_fix.model.permissions import Flag
-from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Task
@@ -68,6 +67,13 @@ def run(
 def delete(app: Any, arguments: argparse.Namespace) -> int:
     if not (arguments.cluster or arguments.all):
         raise outcome.UsageError("--delete needs a CLUSTER, or --all.")
+    if arguments.delete_credentials and not arguments.cluster:
+        raise outcome.UsageError(
+            "--delete-credentials needs a CLUSTER: nothing here shows that a "
+            "credential's cluster does not live elsewhere."
+        )
+    if arguments.plan and not arguments.apply:
+        raise outcome.UsageError("--plan needs --apply.")
     if arguments.formatter not in ("table", "json"):
         raise outcome.UsageError("--delete prints text, or with -f json JSON.")
     runtime, is_json = (
@@ -81,9 +87,7 @@ def delete(app: Any, arguments: argparse.Namespace) -> int:
         repair=True,
         attended=True,
         older_than=options.least_age(arguments),
-        grants=frozenset(
-            [Grant(Flag.DELETE_VOLUMES)] * arguments.delete_volumes
-        ),
+        grants=options.grants(arguments),
     )
     seen: list[Snapshot] = []
 
@@ -91,12 +95,17 @@ def delete(app: Any, arguments: argparse.Namespace) -> int:
         seen[:] = [search.observe()]
         return seen[0]
 
+    result = Outcome()
+    if arguments.plan or not arguments.apply:
+        result = Outcome(plan=engine.plan(Unrecorded(look), permissions))
+    found = plan_view.fingerprint({"": result.plan})
+    if arguments.plan and plan_view.is_as_shown(app, arguments, found):
+        shown = result.plan.action_keys
+        permissions = dataclasses.replace(permissions, shown=shown)
     if arguments.apply:
         catch_up = CatchUp(runtime.kube, runtime.cloud, display.say)
         hooks = Hooks(report=display.step, audit=auditor, catch_up=catch_up)
         result = engine.run(Unrecorded(look), permissions, hooks)
-    else:
-        result = Outcome(plan=engine.plan(Unrecorded(look), permissions))
     failures = _failures(seen[0])
     steps = [*result.taken, *result.plan.steps]
     is_finished = not failures and all(
@@ -108,14 +117,16 @@ def delete(app: Any, arguments: argparse.Namespace) -> int:
         )
     environment.report_failures(app, failures)
     if is_json:
-        document = plan_view.document(steps, auditor, applied=arguments.apply)
+        document = plan_view.document(
+            steps, auditor, found, applied=arguments.apply
+        )
         console.print_json(app.stdout, document | {"finished": is_finished})
     elif is_finished:
         display.say(
             "Finished." if result.taken else "There is nothing to delete."
         )
     elif result.plan.planned and not arguments.apply:
-        display.how_to_apply()
+        display.how_to_apply(found)
     return outcome.exit_code(well=is_finished)
 
 

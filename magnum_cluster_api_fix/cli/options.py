@@ -4,6 +4,8 @@ import argparse
 import datetime
 import re
 
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.verdict import Actor
 
 DEFAULT_AGE = datetime.timedelta(minutes=30)
@@ -37,6 +39,14 @@ def name(given: str) -> str:
     return given.strip()
 
 
+def fingerprint(given: str) -> str:
+    if not re.fullmatch("[0-9a-f]{16}", cleaned := given.strip().lower()):
+        raise argparse.ArgumentTypeError(
+            f"{given!r} is not the 16 characters that a plan prints"
+        )
+    return cleaned
+
+
 def add_older_than(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument(
         "--older-than", type=duration, metavar="AGE", help=meaning
@@ -46,6 +56,19 @@ def add_older_than(parser: argparse.ArgumentParser, meaning: str) -> None:
 def least_age(arguments: argparse.Namespace) -> datetime.timedelta:
     given: datetime.timedelta | None = arguments.older_than
     return DEFAULT_AGE if given is None else given
+
+
+def grants(arguments: argparse.Namespace) -> frozenset[Grant]:
+    found = set()
+    for flag in set(Flag) - {Flag.OLDER_THAN}:
+        given = getattr(arguments, flag.value[2:].replace("-", "_"), None)
+        if flag is Flag.DELETE_SERVER:
+            given = [each.strip().lower() for each in given or ()]
+        if isinstance(given, list):
+            found |= {Grant(flag, value) for value in given}
+        elif given:
+            found.add(Grant(flag))
+    return frozenset(found)
 
 
 def add_project(parser: argparse.ArgumentParser) -> None:
@@ -83,5 +106,11 @@ def add_reason(parser: argparse.ArgumentParser) -> None:
 def add_apply(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--apply", action="store_true", help="Carry out the plan, unprompted."
+    )
+    parser.add_argument(
+        "--plan",
+        type=fingerprint,
+        metavar="FINGERPRINT",
+        help="With --apply: do nothing outside the plan that printed this.",
     )
     add_reason(parser)

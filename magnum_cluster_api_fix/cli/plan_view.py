@@ -1,13 +1,18 @@
 """A plan and its steps, as text and as JSON."""
 
+import argparse
 from collections.abc import Iterable
+from collections.abc import Mapping
 from collections.abc import Sequence
+import hashlib
+import json
 from typing import Any
 
 from magnum_cluster_api_fix.cli import commands
 from magnum_cluster_api_fix.cli import console
 from magnum_cluster_api_fix.cli import selection
 from magnum_cluster_api_fix.engine.audit import Auditor
+from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.rules import text
@@ -33,13 +38,33 @@ def stays(steps: Iterable[Step]) -> list[str]:
 
 
 def detail(step: Step) -> str:
+    return " ".join(_lines(step))
+
+
+def _lines(step: Step) -> list[str]:
+    """Apart, because each is cut to a length that a terminal can bear."""
     others = (each for each in step.stays if each != step.subject)
-    parts = [step.detail, *(f"This stays: {each}." for each in others)]
+    parts = [step.detail]
+    parts += (f"This stays: {each.removesuffix('.')}." for each in others)
     parts += (
         f"Did not {action}. {access.in_words(failure)}"
         for action, failure in step.skipped
     )
-    return " ".join(map(text.redact, parts))
+    return list(map(text.redact, parts))
+
+
+def fingerprint(plans: Mapping[str, Plan]) -> str:
+    """Digest the writes that these plans list, each by its cluster."""
+    keys = sorted((of, k) for of, p in plans.items() for k in p.action_keys)
+    return hashlib.sha256(json.dumps(keys).encode()).hexdigest()[:16]
+
+
+def is_as_shown(app: Any, arguments: argparse.Namespace, found: str) -> bool:
+    """Say whether ``--plan`` names the plan. If not, this is a dry run."""
+    if arguments.plan != found:
+        app.complain("The plan has changed since it was shown. Read it again.")
+        arguments.apply, arguments.wait = False, None
+    return bool(arguments.apply)
 
 
 def fields(step: Step) -> dict[str, Any]:
@@ -53,10 +78,11 @@ def fields(step: Step) -> dict[str, Any]:
 
 
 def document(
-    steps: Sequence[Step], auditor: Auditor, *, applied: bool
+    steps: Sequence[Step], auditor: Auditor, found: str, *, applied: bool
 ) -> dict[str, Any]:
     return {
         "applied": applied,
+        "fingerprint": None if applied else found,
         "steps": list(map(fields, steps)),
         "stays": stays(steps),
         "unrecorded": list(auditor.failures.values()),
@@ -75,7 +101,7 @@ class Display:
     def step(self, step: Step) -> None:
         state = (f"{step.result.value}:", _COLOURS[step.result])
         self.say(state, (step.task.value, "bold"), step.subject)
-        lines = [detail(step)]
+        lines = _lines(step)
         if step.result in (Result.PLANNED, Result.DONE):
             lines += (f"- {change}" for change in changes(step))
         elif step.result is Result.WAITING:
@@ -91,8 +117,12 @@ class Display:
         for step in steps:
             self.step(step)
 
-    def how_to_apply(self) -> None:
+    def how_to_apply(self, found: str) -> None:
         self.say("Nothing was changed. To carry this out:")
-        words = [commands.PROGRAM, *self._app.words, "--apply"]
+        earlier = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+        earlier.add_argument("--plan")
+        earlier.add_argument("--apply", action="store_true")
+        _, rest = earlier.parse_known_args(self._app.words)
+        words = [commands.PROGRAM, *rest, "--plan", found, "--apply"]
         # Unbroken, so that it can be copied.
         self._out.print(f"  {selection.shell(words)}", soft_wrap=True)

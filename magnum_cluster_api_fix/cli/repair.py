@@ -24,12 +24,12 @@ from magnum_cluster_api_fix.engine.catch_up import CatchUp
 from magnum_cluster_api_fix.engine.conductor import Conductor
 from magnum_cluster_api_fix.engine.loop import Hooks
 from magnum_cluster_api_fix.model.permissions import Flag
-from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.observe.observer import Depth
 from magnum_cluster_api_fix.observe.observer import Targets
+from magnum_cluster_api_fix.rules.causes import access
 
 # Each is about one cluster's records, and takes no other flag.
 _ALONE = (Flag.ABANDON, Flag.RESET_STATUS)
@@ -46,10 +46,20 @@ def run(app: Any, arguments: argparse.Namespace) -> int:
     auditor = environment.auditor(app, kube, arguments)
     catch_up = CatchUp(kube, cloud, display.say)
     hooks = Hooks(report=display.step, audit=auditor, catch_up=catch_up)
-    do = (lambda each: each.apply(hooks)) if arguments.apply else Repair.plan
-    repair_run.for_each(app, chosen, do, go_on=arguments.all)
+    if arguments.plan or not arguments.apply:
+        repair_run.for_each(chosen, Repair.plan, go_on=arguments.all)
+    found = plan_view.fingerprint({r.name: r.outcome.plan for r in chosen})
+    if arguments.plan and plan_view.is_as_shown(app, arguments, found):
+        for each in chosen:
+            each.bind_to_its_plan()
+    if arguments.apply:
+        repair_run.for_each(
+            chosen, lambda each: each.apply(hooks), go_on=arguments.all
+        )
     if arguments.wait is not None:
-        repair_run.follow(app, chosen, hooks, arguments.wait, display.say)
+        repair_run.follow(chosen, hooks, arguments.wait, display.say)
+    for each in filter(lambda repair: repair.error, chosen):
+        app.complain(f"Cluster {each.name} failed: {each.error}")
     left = [step for each in chosen for step in each.outcome.plan.steps]
     if arguments.apply or not is_json:
         is_taken = any(each.outcome.taken for each in chosen)
@@ -59,9 +69,13 @@ def run(app: Any, arguments: argparse.Namespace) -> int:
         app, [failure for v in verdicts for failure in summary.failures(v)]
     )
     if is_json:
-        console.print_json(app.stdout, _document(chosen, auditor, arguments))
+        console.print_json(
+            app.stdout, _document(chosen, auditor, found, arguments)
+        )
     else:
         _conclude(display, chosen, arguments)
+        if not arguments.apply and any(r.outcome.plan.planned for r in chosen):
+            display.how_to_apply(found)
     return outcome.exit_code(well=all(_is_well(r, arguments) for r in chosen))
 
 
@@ -75,10 +89,15 @@ def _causes(repair: Repair) -> list[dict[str, str]]:
 
 
 def _document(
-    chosen: list[Repair], auditor: Auditor, arguments: argparse.Namespace
+    chosen: list[Repair],
+    auditor: Auditor,
+    found: str,
+    arguments: argparse.Namespace,
 ) -> dict[str, Any]:
     steps = [step for each in chosen for step in each.steps]
-    document = plan_view.document(steps, auditor, applied=arguments.apply) | {
+    document = plan_view.document(
+        steps, auditor, found, applied=arguments.apply
+    ) | {
         "finished": all(each.is_finished for each in chosen),
         "causes": [cause for each in chosen for cause in _causes(each)],
     }
@@ -119,8 +138,6 @@ def _conclude(
             for cause in _causes(repair):
                 code = f"[{cause['cause']}]"
                 display.say(name, ("Remains:", "bold"), code, cause["summary"])
-    if not arguments.apply and any(r.outcome.plan.planned for r in chosen):
-        display.how_to_apply()
 
 
 def _validate(arguments: argparse.Namespace, permissions: Permissions) -> None:
@@ -139,23 +156,18 @@ def _validate(arguments: argparse.Namespace, permissions: Permissions) -> None:
         raise outcome.UsageError("--project, --cause and --actor need --all.")
     if arguments.wait is not None and not arguments.apply:
         raise outcome.UsageError("--wait needs --apply.")
+    if arguments.plan and not arguments.apply:
+        raise outcome.UsageError("--plan needs --apply.")
+    if arguments.delete_addresses and not arguments.teardown:
+        raise outcome.UsageError("--delete-addresses needs --teardown.")
 
 
 def _permissions(arguments: argparse.Namespace) -> Permissions:
-    grants = set()
-    for flag in set(Flag) - {Flag.OLDER_THAN}:
-        given = getattr(arguments, flag.value[2:].replace("-", "_"), None)
-        if flag is Flag.DELETE_SERVER:
-            given = [each.strip().lower() for each in given or ()]
-        if isinstance(given, list):
-            grants |= {Grant(flag, value) for value in given}
-        elif given:
-            grants.add(Grant(flag))
     return Permissions(
         repair=True,
         attended=True,
         older_than=options.least_age(arguments),
-        grants=frozenset(grants),
+        grants=options.grants(arguments),
     )
 
 
@@ -206,16 +218,22 @@ def _fleet(
     for failure in found.failures:
         raise errors.ServiceError.of(failure)
     targets: dict[ClusterRecord, list[GroupRecord | None]] = {}
+    unknown: dict[ClusterRecord, str] = {}
     for verdict in found.verdicts:
         record = verdict.work.snapshot.record
-        needs_help = summary.is_deletion(verdict) or not summary.is_well(
-            verdict
-        )
-        if record and needs_help and survey.matches(verdict, arguments):
+        if not (record and survey.matches(verdict, arguments)):
+            continue
+        if summary.is_shown_stuck(verdict):
             targets.setdefault(record, []).append(verdict.work.group)
+        elif failures := summary.failures(verdict):
+            unknown[record] = access.in_words(failures[0])
     # A name that one cluster lacks may be another's.
     permissions = dataclasses.replace(permissions, may_lack_names=True)
-    return [_of(conductor, r, of, permissions) for r, of in targets.items()]
+    chosen = [_of(conductor, r, of, permissions) for r, of in targets.items()]
+    for record in unknown.keys() - targets.keys():
+        chosen.append(_of(conductor, record, [], permissions))
+        chosen[-1].error = unknown[record]
+    return chosen
 
 
 def _of(

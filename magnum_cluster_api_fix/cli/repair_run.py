@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import contextlib
 import dataclasses
 import datetime
-from typing import Any
 
 import tenacity
 
@@ -53,6 +52,10 @@ class Repair:
                 (*self.outcome.taken, *more.taken), more.plan
             )
 
+    def bind_to_its_plan(self) -> None:
+        shown = self.outcome.plan.action_keys
+        self.permissions = dataclasses.replace(self.permissions, shown=shown)
+
     def leave_to_the_controllers(self) -> None:
         """From now on, only finish what they have emptied."""
         kept = {g for g in self.permissions.grants if g.flag is Flag.TEARDOWN}
@@ -61,6 +64,7 @@ class Repair:
             attended=True,
             older_than=_NEVER,
             grants=frozenset(kept),
+            shown=self.permissions.shown,
         )
 
     @property
@@ -108,7 +112,6 @@ class Repair:
 
 
 def for_each(
-    app: Any,
     repairs: Sequence[Repair],
     do: Callable[[Repair], None],
     *,
@@ -116,17 +119,16 @@ def for_each(
 ) -> None:
     for repair in repairs:
         try:
-            do(repair)
+            if not repair.error:
+                do(repair)
         except Exception as error:
             # One cluster's trouble must not keep the others from theirs.
             if not go_on:
                 raise
             repair.error = environment.diagnose(error)[0]
-            app.complain(f"Cluster {repair.name} failed: {repair.error}")
 
 
 def follow(
-    app: Any,
     repairs: Sequence[Repair],
     hooks: Hooks,
     limit: datetime.timedelta,
@@ -150,7 +152,7 @@ def follow(
         return [each for each in repairs if each.verdicts and not each.error]
 
     def look() -> list[Repair]:
-        for_each(app, unfinished(), advance, go_on=len(repairs) > 1)
+        for_each(unfinished(), advance, go_on=len(repairs) > 1)
         return unfinished()
 
     for each in unfinished():

@@ -49,16 +49,25 @@ def failures(verdict: Verdict) -> list[Failure]:
 
 def is_well(verdict: Verdict) -> bool:
     """Whether it can be expected to end by itself."""
+    return not (failures(verdict) or _is_stalled(verdict)) and all(
+        b.cause in catalog.PASSING for b in verdict.blockers
+    )
+
+
+def is_shown_stuck(verdict: Verdict) -> bool:
+    """Say whether it is blocked or stalled. A failed read shows neither."""
+    unproven = (*catalog.PASSING, catalog.SERVICE_DOWN, catalog.FORBIDDEN)
+    return _is_stalled(verdict) or any(
+        b.cause not in unproven for b in verdict.blockers
+    )
+
+
+def _is_stalled(verdict: Verdict) -> bool:
     work = verdict.work
-    if failures(verdict):
-        return False
     if isinstance(work, Deletion) and is_requested(verdict):
         is_old = age(verdict) > work.snapshot.policy.stall_after
-        if is_old or work.state not in IN_PROGRESS:
-            return False
-    elif isinstance(work, Change) and work.stalled:
-        return False
-    return all(b.cause in catalog.PASSING for b in verdict.blockers)
+        return is_old or work.state not in IN_PROGRESS
+    return isinstance(work, Change) and work.stalled
 
 
 def since(verdict: Verdict) -> datetime.datetime:

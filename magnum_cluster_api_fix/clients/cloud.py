@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from collections.abc import Mapping
 import contextlib
+import dataclasses
 import functools
 from http import HTTPStatus
 from typing import Any
@@ -39,6 +40,10 @@ COLLECTIONS = {
     Api.SUBNETS: ("/subnets", "subnets"),
     Api.NETWORKS: ("/networks", "networks"),
     Api.SECURITY_GROUPS: ("/security-groups", "security_groups"),
+    Api.SECURITY_GROUP_RULES: (
+        "/security-group-rules",
+        "security_group_rules",
+    ),
     Api.VOLUMES: ("/volumes", "volumes"),
     Api.SNAPSHOTS: ("/snapshots", "snapshots"),
     Api.USERS: ("/users", "users"),
@@ -46,6 +51,8 @@ COLLECTIONS = {
 _LISTED_IN_DETAIL = (Api.SERVERS, Api.VOLUMES, Api.SNAPSHOTS)
 _OPTIONAL = (Service.OCTAVIA, Service.CINDER)
 _GONE = ("DELETED", "SOFT_DELETED")
+# Their rules would make the list of all projects' groups slow.
+_GROUP_FIELDS = "id name description project_id created_at shared"
 _SERVER_GROUP_PAGE = 1000
 _PAGE = 500
 
@@ -57,21 +64,23 @@ class Cloud:
         endpoints: Mapping[Service, Endpoint],
         timeout: Callable[[], float],
         waiting: Waiting = contextlib.nullcontext,
+        region: str = "",
     ) -> None:
         """``waiting`` surrounds each wait for the cloud."""
-        self.waiting = waiting
+        self.waiting, self.region = waiting, region
+        self._regional: dict[str, Cloud] = {}
+        self._endpoints = {
+            api.service: endpoints.get(api.service, Endpoint())
+            for api in COLLECTIONS
+        }
         self._open_session = functools.cache(open_session)
         self._timeout = timeout
         self._trying_credentials = Breaker()
         self.clients = {
             service: openstack_api.Client(
-                service,
-                self._session,
-                endpoints.get(service, Endpoint()),
-                timeout,
-                waiting,
+                service, self._session, endpoint, timeout, waiting
             )
-            for service in {api.service for api in COLLECTIONS}
+            for service, endpoint in self._endpoints.items()
         }
 
     def _session(self) -> ks_session.Session:
@@ -94,12 +103,53 @@ class Cloud:
             project_id is not None and access.project_id == project_id
         )
 
-    def has_other_regions(self) -> bool:
+    def of_cluster(self, built_in: Callable[[], str] = str) -> "Cloud":
+        """Return the region in which a cluster was built, or raise.
+
+        ``built_in`` is asked only among several regions. Where it does not
+        know, the configuration has to name exactly one.
+        """
         catalog = self.log_in().service_catalog
-        found = catalog.get_endpoints_data(service_type="compute")
-        return (
-            len({e.region_name for each in found.values() for e in each}) > 1
-        )
+        regions = {
+            endpoint.region_name
+            for kind in openstack_api.SERVICE_TYPES.values()
+            for found in catalog.get_endpoints_data(service_type=kind).values()
+            for endpoint in found
+        }
+        if len(regions) <= 1:
+            return self
+        named = {built_in()} - {""} or {
+            each.region for each in self._endpoints.values() if each.region
+        }
+        if len(named) != 1:
+            raise errors.ServiceError(
+                Call(Verb.LIST, Api.SERVERS),
+                Problem.DOWN,
+                "the cloud has several regions, and the cluster's is unknown",
+                "Set the same region_name in [nova_client], [neutron_client], "
+                "[octavia_client] and [cinder_client], or in clouds.yaml.",
+            )
+        return self.in_region(*named)
+
+    def in_region(self, region: str) -> "Cloud":
+        """Return the same cloud, with every service read in that region."""
+        if not region or all(
+            each.region == region for each in self._endpoints.values()
+        ):
+            return self
+        if region not in self._regional:
+            endpoints = {
+                service: dataclasses.replace(endpoint, region=region)
+                for service, endpoint in self._endpoints.items()
+            }
+            self._regional[region] = Cloud(
+                self._open_session,
+                endpoints,
+                self._timeout,
+                self.waiting,
+                region,
+            )
+        return self._regional[region]
 
     def find(self, api: Api, **query: Any) -> list[Resource]:
         """List a collection. A query's value may be a list of choices."""
@@ -110,18 +160,56 @@ class Cloud:
         if api in _LISTED_IN_DETAIL:
             path, query = f"{path}/detail", {"all_tenants": 1} | query
         query = {name: v for name, v in query.items() if v is not None}
+        project_id = None
+        if api is Api.SECURITY_GROUPS:
+            # Neutron would create a default group in the filter's project.
+            project_id = query.pop("project_id", None)
+            query["fields"] = _GROUP_FIELDS.split()
         # The whole cloud in one answer could outlast the timeout.
         if "project_id" not in query and api.service is not Service.KEYSTONE:
             query["limit"] = _PAGE
         try:
             items = client.list_all(Call(Verb.LIST, api), key, path, query)
         except errors.ServiceError as error:
-            # Trunks are an extension of Neutron.
-            if api is Api.TRUNKS and error.status == HTTPStatus.NOT_FOUND:
+            if api is Api.TRUNKS and self._lacks_trunks(error):
                 return []
             raise
-        found = (resources.read(api, item) for item in items)
-        return [each for each in found if each.status not in _GONE]
+        found = (resources.read(api, item, self.region) for item in items)
+        return [
+            each
+            for each in found
+            if each.status not in _GONE
+            and project_id in (None, each.project_id)
+        ]
+
+    def _lacks_trunks(self, error: errors.ServiceError) -> bool:
+        """Ask Neutron for its extensions: a proxy can answer 404 too."""
+        if error.status != HTTPStatus.NOT_FOUND:
+            return False
+        call = Call(Verb.LIST, Api.TRUNKS)
+        body = self.clients[Service.NEUTRON].request(call, "/extensions")
+        found = fields.items(body, "extensions")
+        aliases = {fields.text(each, "alias") for each in found}
+        return bool(aliases) and "trunk" not in aliases
+
+    def balancer_parts(self, balancer_id: str) -> list[Resource]:
+        """List a load balancer's listeners, pools and members."""
+        api, client = Api.BALANCER_PARTS, self.clients[Service.OCTAVIA]
+
+        def listed(role: str, *above: str, **query: str) -> list[Resource]:
+            path = path_of("lbaas", *above, f"{role}s")
+            items = client.list_all(
+                Call(Verb.LIST, api), f"{role}s", path, query
+            )
+            found = (resources.read(api, i | {"role": role}) for i in items)
+            return [each for each in found if each.status not in _GONE]
+
+        pools = listed("pool", loadbalancer_id=balancer_id)
+        return [
+            *listed("listener", loadbalancer_id=balancer_id),
+            *pools,
+            *(m for pool in pools for m in listed("member", "pools", pool.id)),
+        ]
 
     def get(
         self, api: Api, resource_id: str, *, or_deleted: bool = False
@@ -132,7 +220,9 @@ class Cloud:
         body = client.request(call, path + path_of(resource_id))
         if body is None:
             return None
-        found = resources.read(api, body.get(key.removesuffix("s")))
+        found = resources.read(
+            api, body.get(key.removesuffix("s")), self.region
+        )
         if not found.id:
             raise errors.malformed(call)
         return found if or_deleted or found.status not in _GONE else None
@@ -204,7 +294,9 @@ class Cloud:
             # A short page may be Nova's own limit, and not the end.
             if all(item["id"] in found for item in items):
                 return list(found.values())
-            found.update((i["id"], resources.read(api, i)) for i in items)
+            found.update(
+                (i["id"], resources.read(api, i, self.region)) for i in items
+            )
             offset += len(items)
 
     def credentials(self, user_id: str, **query: str) -> list[Resource]:

@@ -32,7 +32,7 @@ from magnum_cluster_api_fix.model.calls import Verb
 Json = dict[str, Any]
 Waiting = Callable[[], contextlib.AbstractContextManager[object]]
 
-_SERVICE_TYPES = {
+SERVICE_TYPES = {
     Service.NOVA: "compute",
     Service.NEUTRON: "network",
     Service.OCTAVIA: "load-balancer",
@@ -89,7 +89,7 @@ class Client:
         waiting: Waiting,
     ) -> None:
         self._timeout, self._waiting = timeout, waiting
-        self._type = _SERVICE_TYPES.get(service)
+        self._type = SERVICE_TYPES.get(service)
         self._keystone = keystone
         self._endpoint = endpoint
         self._proxy: Any = None

@@ -12,21 +12,26 @@ _PROJECT_KEYS = (
     "os-vol-tenant-attr:tenant_id",
     "os-extended-snapshot-attributes:project_id",
 )
+_MIGRATION_IS_OVER = ("", "success", "error")
 
 
-def read(api: Api, item: Any) -> cloud.Resource:
+def read(api: Api, item: Any, region: str = "") -> cloud.Resource:
     def text(*keys: str) -> str:
         return next(filter(None, (fields.text(item, k) for k in keys)), "")
+
+    def each(key: str, field: str) -> tuple[str, ...]:
+        return tuple(fields.text(x, field) for x in fields.items(item, key))
 
     shared = (
         api,
         text("id"),
-        text("name"),
+        text("floating_ip_address", "name"),
         text(*_PROJECT_KEYS),
         text("description"),
         text("provisioning_status", "status"),
         fields.moment(item, "created_at") or fields.moment(item, "created"),
         fields.texts(item, "tags"),
+        region,
     )
     match api:
         case Api.SERVERS:
@@ -39,10 +44,26 @@ def read(api: Api, item: Any) -> cloud.Resource:
         case Api.SERVER_GROUPS:
             return cloud.ServerGroup(*shared, fields.texts(item, "members"))
         case Api.BALANCERS:
-            return cloud.Balancer(*shared, text("vip_port_id"))
+            return cloud.Balancer(
+                *shared,
+                text("vip_port_id"),
+                text("vip_network_id"),
+                text("vip_subnet_id"),
+            )
+        case Api.BALANCER_PARTS:
+            return cloud.BalancerPart(
+                *shared,
+                text("role"),
+                bool(fields.items(item, "l7policies")),
+                text("address"),
+                text("subnet_id"),
+            )
         case Api.FLOATING_IPS:
             return cloud.FloatingIP(
-                *shared, text("port_id"), text("floating_ip_address")
+                *shared,
+                text("port_id"),
+                text("router_id"),
+                each("port_forwardings", "internal_ip_address"),
             )
         case Api.PORTS:
             return cloud.Port(
@@ -51,26 +72,52 @@ def read(api: Api, item: Any) -> cloud.Resource:
                 text("device_owner"),
                 text("network_id"),
                 fields.texts(item, "security_groups"),
+                each("fixed_ips", "ip_address"),
+                tuple(
+                    address.removesuffix("/32")
+                    for address in each("allowed_address_pairs", "ip_address")
+                ),
             )
         case Api.TRUNKS:
-            subports = fields.items(item, "sub_ports")
-            return cloud.Trunk(
-                *shared,
-                text("port_id"),
-                tuple(fields.text(each, "port_id") for each in subports),
+            subports = each("sub_ports", "port_id")
+            return cloud.Trunk(*shared, text("port_id"), subports)
+        case Api.ROUTERS:
+            return cloud.Router(*shared, each("routes", "nexthop"))
+        case Api.NETWORKS | Api.SECURITY_GROUPS:
+            keys = ("shared", "router:external")
+            return cloud.Network(
+                *shared, any(fields.at(item, k) for k in keys)
             )
         case Api.SUBNETS:
-            return cloud.Subnet(*shared, text("network_id"))
+            return cloud.Subnet(
+                *shared,
+                text("network_id"),
+                text("cidr"),
+                bool(fields.items(item, "host_routes")),
+            )
+        case Api.SECURITY_GROUP_RULES:
+            return cloud.SecurityGroupRule(
+                *shared, text("security_group_id"), text("remote_group_id")
+            )
         case Api.VOLUMES | Api.SNAPSHOTS:
-            size = fields.at(item, "size")
+            size, metadata = (
+                fields.at(item, "size"),
+                fields.text_map(item, "metadata"),
+            )
             return cloud.Volume(
                 *shared,
                 size if isinstance(size, int) else 0,
-                bool(fields.items(item, "attachments")),
-                fields.text(
-                    item, "metadata", "cinder.csi.openstack.org/cluster"
-                ),
-                text("volume_id"),
+                each("attachments", "server_id"),
+                metadata.get("cinder.csi.openstack.org/cluster", ""),
+                text("volume_id", "source_volid"),
+                text("snapshot_id"),
+                tuple(sorted(metadata)),
+                bool(
+                    text(
+                        "group_id", "consistencygroup_id", "group_snapshot_id"
+                    )
+                )
+                or text("migration_status") not in _MIGRATION_IS_OVER,
             )
         case Api.CREDENTIALS:
             return cloud.Credential(*shared, text("user_id"))

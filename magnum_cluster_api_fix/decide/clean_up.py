@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.decide import members
+from magnum_cluster_api_fix.decide import removal
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.records import ClusterRecord
-from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.work import Deletion
 
 _SECRETS = ("ca", "etcd", "proxy", "sa", "kubeconfig", "cloud-config")
@@ -27,40 +27,61 @@ def add_ons(uuid: str, stack: str | None) -> Iterator[Action]:
 
 
 def balancer(
-    snapshot: Snapshot, uuid: str, found: cloud.Balancer
+    deletion: Deletion, found: cloud.Balancer
 ) -> tuple[list[Action], tuple[str, ...]]:
-    """The actions that delete a workload's, and the addresses that stay."""
-    addresses = inventory.addresses_on(snapshot, found)
-    own = [a for a in addresses if inventory.is_services_address(a, uuid)]
-    stays = [a.title for a in addresses if a not in own and a.workload_cluster]
-    if Api.FLOATING_IPS in snapshot.cloud.failures:
-        stays.append(f"the floating IP, if any, of {found.title}")
-    # The address first: with its load balancer gone, nothing leads to it.
-    return [*map(actions.DeleteResource, (*own, found))], tuple(stays)
+    """Return the actions that delete a workload's, and what stays.
 
-
-def at_the_end(deletion: Deletion, record: ClusterRecord) -> Iterator[Action]:
-    """All that must outlast the machines and servers."""
+    There are no actions unless the load balancer itself can go.
+    """
     snapshot = deletion.snapshot
-    stack = None if snapshot.name_taken else record.stack
-    if deletion.group is None:
-        yield from add_ons(record.uuid, stack)
+    addresses = inventory.services_addresses(snapshot, found)
+    result = removal.sort_out(
+        snapshot, inventory.owner_of(deletion), [found, *addresses]
+    )
+    if found not in result.cleared:
+        return [], ()
+    stays = result.stays
+    if Api.FLOATING_IPS in snapshot.cloud.failures:
+        stays += (f"the floating IP, if any, of {found.title}",)
+    return list(result.cleared.values()), stays
+
+
+def at_the_end(
+    deletion: Deletion, record: ClusterRecord, going: set[str]
+) -> tuple[list[Action], tuple[str, ...]]:
+    """Return the deletions of all that outlasts the servers, and what stays.
+
+    ``going``: the IDs of what earlier steps of the plan delete.
+    """
+    snapshot, is_cluster = deletion.snapshot, deletion.group is None
+    is_taken = snapshot.name_taken or (
+        is_cluster and snapshot.secret_owner not in ("", record.uuid)
+    )
+    stack = None if is_taken else record.stack
+    found: list[cloud.Resource] = []
     if stack:
-        groups = members.server_groups(snapshot, record, deletion.group)
-        yield from map(actions.DeleteResource, groups)
-    if deletion.group is None:
-        services = inventory.services_groups(snapshot, record.uuid)
-        yield from map(actions.DeleteResource, services)
-        for credential in snapshot.cloud.of(Api.CREDENTIALS):
-            if credential.name == record.uuid:
-                yield actions.DeleteResource(credential)
+        found += members.server_groups(snapshot, record, deletion.group)
+    if is_cluster:
+        found += inventory.services_groups(snapshot, record.uuid)
+        credentials = snapshot.cloud.of(Api.CREDENTIALS)
+        found += (each for each in credentials if each.name == record.uuid)
+    result = removal.sort_out(
+        snapshot, inventory.owner_of(deletion), found, going
+    )
+    todo: list[Action] = list(result.cleared.values())
+    stays = [*result.stays, *_left(deletion, record)]
+    if is_cluster:
+        # Only that Secret's label shows whose the stack_id is.
+        if stack and snapshot.cluster is None and snapshot.has_secret is None:
+            stays.append(f"the Secrets and add-ons, if any, of {stack}")
+            stack = None
+        todo[:0] = add_ons(record.uuid, stack)
         for suffix in _SECRETS if stack else ():
-            yield actions.DeleteAddOn(kinds.SECRET, f"{stack}-{suffix}")
+            todo.append(actions.DeleteAddOn(kinds.SECRET, f"{stack}-{suffix}"))
+    return todo, tuple(stays)
 
 
-def left_at_the_end(
-    deletion: Deletion, record: ClusterRecord
-) -> Iterator[str]:
+def _left(deletion: Deletion, record: ClusterRecord) -> Iterator[str]:
     snapshot = deletion.snapshot
     unread = snapshot.cloud.failures
     if Api.SERVER_GROUPS in unread:
@@ -80,5 +101,5 @@ def left_at_the_end(
     for found in deletion.balancers:
         if deletion.stalled and found.busy:
             yield f"{found.title}, which Octavia keeps in {found.status}"
-    for found in inventory.workload_balancers(snapshot, record.uuid)[1]:
-        yield f"{found.title}, which another cluster shares"
+    for found, why in deletion.kept_balancers:
+        yield f"{found.title}: {why}"

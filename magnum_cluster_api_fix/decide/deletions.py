@@ -1,8 +1,10 @@
 """Starting or expiring a deletion, and saying why it waits."""
 
 from magnum_cluster_api_fix.decide import clean_up
+from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.decide import members
 from magnum_cluster_api_fix.decide import remains
+from magnum_cluster_api_fix.decide import removal
 from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.decide.draft import Slot
 from magnum_cluster_api_fix.model import actions
@@ -10,7 +12,6 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import OnFailure
 from magnum_cluster_api_fix.model.plan import Task
@@ -67,19 +68,23 @@ def _start(
     if group or is_surely_not_moving(deletion):
         # Only the topology shows whose these are, and it is about to go.
         projects = members.server_group_names(record, group)
-        todo += (
-            actions.DeleteResource(found)
+        elsewhere = (
+            found
             for found in members.server_groups(snapshot, record, group)
             if found.project_id not in projects[found.name]
         )
+        running = [s for s in snapshot.cloud.of(Api.SERVERS) if s.name]
+        owner = inventory.owner(snapshot, (server.id for server in running))
+        result = removal.sort_out(snapshot, owner, elsewhere)
+        todo += result.cleared.values()
+        stays += result.stays
     # Both come again at the end. An unpatched conductor, which may be the
     # one to finish the deletion, takes them for done by now.
     if group is None and is_surely_not_moving(deletion):
         for balancer in deletion.balancers:
-            if not balancer.busy and addresses_are_known(deletion):
-                more, left = clean_up.balancer(snapshot, record.uuid, balancer)
-                todo += more
-                stays += left
+            more, left = clean_up.balancer(deletion, balancer)
+            todo += more
+            stays += left
         todo += clean_up.add_ons(record.uuid, record.stack)
     live = "topology entry" if group else "Cluster"
     proof = f"Its request is recent, and its {live} is still live."
@@ -97,14 +102,6 @@ def is_surely_not_moving(deletion: Deletion) -> bool:
         and not (snapshot.cluster and snapshot.cluster.spec_paused)
         and not pause.moving_objects(deletion)
     )
-
-
-def addresses_are_known(deletion: Deletion) -> bool:
-    view = deletion.snapshot.cloud
-    failure = view.failures.get(Api.FLOATING_IPS)
-    if failure is not None:
-        return failure.problem is Problem.FORBIDDEN
-    return view.knows(Api.FLOATING_IPS)
 
 
 def _expire(draft: Draft, deletion: Deletion, cluster: ClusterRecord) -> None:

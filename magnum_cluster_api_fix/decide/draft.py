@@ -13,6 +13,7 @@ from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.plan import key_of
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Record
 
@@ -41,6 +42,8 @@ class Draft:
         self.owner = ""
         self._tried = {step.key for step in history.taken}
         self._steps: dict[tuple[Task, str], Step] = {}
+        # By ID, the titles of the cloud resources that stay for good.
+        self.kept: dict[str, str] = {}
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -59,10 +62,31 @@ class Draft:
         is_allowed = slot.stage <= self.permissions.last_stage and (
             self.history.lock_failure is None or slot.stage is Stage.REASONS
         )
-        if not is_allowed or (slot.task, str(slot.subject)) in self._tried:
+        if not is_allowed or self.was_tried(slot):
             return False
-        self._add(slot, Result.PLANNED, proof, actions=tuple(todo), **more)
+        todo = tuple(todo)
+        if new := self._not_shown(todo):
+            why = f"The plan that was shown does not {new}. Plan again."
+            self.refuse(slot, why)
+            return False
+        self._add(slot, Result.PLANNED, proof, actions=todo, **more)
         return True
+
+    def _not_shown(self, todo: Iterable[Action]) -> Action | None:
+        shown = self.permissions.shown
+        if shown is None:
+            return None
+        return next((a for a in todo if key_of(a) not in shown), None)
+
+    def was_tried(self, slot: Slot) -> bool:
+        return (slot.task, str(slot.subject)) in self._tried
+
+    def keep(
+        self, id_: str, title: str, why: str, lacks: tuple[Grant, ...] = ()
+    ) -> None:
+        self.kept[id_] = title
+        slot = Slot(Stage.FINISH, Task.KEEP, title)
+        self.wait(slot, why, *lacks, stays=(title,))
 
     def refuse(self, slot: Slot, why: str, *lacks: Grant) -> None:
         self._add(slot, Result.REFUSED, why, lacks=lacks)
@@ -124,8 +148,9 @@ class Draft:
         )
 
     def extend(self, step: Step, *more: Action) -> None:
-        longer = dataclasses.replace(step, actions=(*step.actions, *more))
-        self._steps[step.key] = longer
+        if not self._not_shown(more):
+            longer = dataclasses.replace(step, actions=(*step.actions, *more))
+            self._steps[step.key] = longer
 
     def groups_after(self, record: ClusterRecord) -> ClusterRecord:
         """The cluster with its groups as the planned steps leave them."""

@@ -4,7 +4,6 @@ import datetime
 
 from magnum_cluster_api_fix.decide import clean_up
 from magnum_cluster_api_fix.decide import deletions
-from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.decide.draft import Slot
@@ -45,20 +44,18 @@ def plan(
     is_active = deletion.state in STARTED and bool(
         deletion.group or is_resumed
     )
-    swept = is_active and _sweep(draft, deletion, record, clearing=clearing)
+    swept = is_active and _sweep(draft, deletion, clearing=clearing)
     is_empty = clearing or remains.only_balancers_are_left(deletion)
     slot = Slot(Stage.FINISH, Task.FINISH, deletion)
-    todo = list(clean_up.at_the_end(deletion, record))
-    stays = tuple(clean_up.left_at_the_end(deletion, record))
+    going = draft.deleted_ids()
+    todo, stays = clean_up.at_the_end(deletion, record, going)
     if deletion.group is None and is_handed_over(deletion, record):
         draft.wait(slot, "Magnum is destroying its records.")
         return True
     is_over = remains.nothing_is_left(deletion) or (is_empty and swept)
     if is_active and is_over and not _teardown_is_unfinished(draft, deletion):
-        going = draft.deleted_ids()
-        stays += tuple(
-            r.title for r in deletion.infrastructure if r.id not in going
-        )
+        left = {r.id: r.title for r in deletion.infrastructure} | draft.kept
+        stays += tuple(title for i, title in left.items() if i not in going)
         proof = "No object is left"
         if snapshot.cloud.knows(Api.SERVERS):
             proof += ", and Nova has none of its servers"
@@ -73,59 +70,49 @@ def plan(
             return True
     if deletion.state in (*STARTED, State.REQUESTED):
         why = wording.left(deletion) or "Not everything could be read."
-        later = _load_balancers_later(draft, deletion, record)
+        later = _load_balancers_later(deletion, going)
         last = destruction(record, deletion.group)
+        if repair:
+            last = _last_writes(deletion, record, repair=True)
         draft.wait(slot, why, actions=(*later, *todo, *last))
     return False
 
 
-def _load_balancers_later(
-    draft: Draft, deletion: Deletion, record: ClusterRecord
-) -> list[Action]:
-    going = draft.deleted_ids()
+def _load_balancers_later(deletion: Deletion, going: set[str]) -> list[Action]:
     return [
         action
         for found in deletion.balancers
         if not (found.id in going or found.is_going)
-        for action in clean_up.balancer(deletion.snapshot, record.uuid, found)[
-            0
-        ]
+        for action in clean_up.balancer(deletion, found)[0]
     ]
 
 
 def _teardown_is_unfinished(draft: Draft, deletion: Deletion) -> bool:
     if not draft.permissions.allows(Flag.TEARDOWN):
         return False
-    going = draft.deleted_ids()
+    settled = draft.deleted_ids() | draft.kept.keys()
     return draft.is_held_up(Stage.RESOURCES) or any(
-        each.id not in going
-        and not inventory.is_spared(deletion.snapshot, each)
-        for each in deletion.infrastructure
+        each.id not in settled for each in deletion.infrastructure
     )
 
 
-def _sweep(
-    draft: Draft, deletion: Deletion, record: ClusterRecord, *, clearing: bool
-) -> bool:
+def _sweep(draft: Draft, deletion: Deletion, *, clearing: bool) -> bool:
     """Say whether the plan deletes all of the workload's load balancers."""
     if deletion.snapshot.cluster is None:
         is_time = remains.servers_are_gone(deletion)
     else:
         is_time = not deletion.of_kind(*kinds.MACHINE_KINDS)
-    may_sweep = (
-        (clearing or is_time)
-        and deletions.is_surely_not_moving(deletion)
-        and deletions.addresses_are_known(deletion)
+    may_sweep = (clearing or is_time) and deletions.is_surely_not_moving(
+        deletion
     )
     going = draft.deleted_ids()
     for balancer in deletion.balancers:
         if may_sweep and not balancer.busy and balancer.id not in going:
-            todo, stays = clean_up.balancer(
-                deletion.snapshot, record.uuid, balancer
-            )
-            if draft.take(
+            todo, stays = clean_up.balancer(deletion, balancer)
+            if todo and draft.take(
                 Slot(Stage.CLEAN_UP, Task.DELETE_RESOURCE, balancer.title),
-                "Its description names this cluster, whose machines are gone.",
+                "Its description names this cluster, whose machines are gone. "
+                "It is unchanged, and nothing else uses it.",
                 todo,
                 stays=stays,
                 on_failure=OnFailure.SKIP_IF_FORBIDDEN,

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from collections.abc import Iterable
 import re
 
+from magnum_cluster_api_fix.decide import shapes
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
@@ -11,6 +12,7 @@ from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.leftovers import Evidence
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.work import Deletion
 
 # What the provider makes for a cluster as a whole.
 INFRASTRUCTURE = (
@@ -21,11 +23,8 @@ INFRASTRUCTURE = (
     Api.NETWORKS,
     Api.SECURITY_GROUPS,
 )
-MANAGED_GROUP = "Cluster API managed group"
 
 _ROLES = ("controlplane", "worker", "bastion")
-_SERVICE_TAG = "kube_service_"
-_SERVICE_ADDRESS = "Floating IP for Kubernetes external service "
 
 
 def provider_names(snapshot: Snapshot) -> tuple[str, ...]:
@@ -58,9 +57,7 @@ def _recorded(snapshot: Snapshot) -> set[str]:
 def evidence(snapshot: Snapshot, resource: cloud.Resource) -> Evidence | None:
     """Why it is the provider's."""
     names = provider_names(snapshot)
-    address = (
-        resource.address if isinstance(resource, cloud.FloatingIP) else ""
-    )
+    address = resource.name if resource.api is Api.FLOATING_IPS else ""
     if snapshot.supplied & {resource.id, address}:
         return None
     if resource.id in _recorded(snapshot):
@@ -72,7 +69,7 @@ def evidence(snapshot: Snapshot, resource: cloud.Resource) -> Evidence | None:
     ):
         return (
             Evidence.DESCRIPTION
-            if resource.description == MANAGED_GROUP
+            if resource.description == shapes.MANAGED_GROUP
             else Evidence.NAME
         )
     if resource.api is Api.NETWORKS and resource.name in (
@@ -88,17 +85,34 @@ def evidence(snapshot: Snapshot, resource: cloud.Resource) -> Evidence | None:
     return None
 
 
-def is_spared(snapshot: Snapshot, resource: cloud.Resource) -> bool:
-    """Whether it only has the name, or has been put to another use."""
-    if isinstance(resource, cloud.FloatingIP) and resource.port_id:
-        own = {port.id for port in provider_ports(snapshot)} | {
-            balancer.vip_port_id
-            for balancer in _own(snapshot, Api.BALANCERS, cloud.Balancer)
-            if evidence(snapshot, balancer)
-        }
-        if resource.port_id not in own:
-            return True
-    return evidence(snapshot, resource) is Evidence.NAME
+def owner(
+    snapshot: Snapshot,
+    server_ids: Iterable[str],
+    balancers: Iterable[cloud.Resource] = (),
+) -> cloud.Owner:
+    """Describe the cluster for the checks in ``shapes``."""
+    view = snapshot.cloud
+    is_magnums = snapshot.record or snapshot.scope
+    names = provider_names(snapshot)
+    return cloud.Owner(
+        names,
+        f"{snapshot.stack}-" if is_magnums and names else "",
+        snapshot.scope is None,
+        frozenset(server_ids) - {""},
+        frozenset(b.id for b in balancers if b.api is Api.BALANCERS),
+        view.gone_server_ids,
+        view.soft_deleted_ids,
+        snapshot.supplied,
+    )
+
+
+def owner_of(deletion: Deletion) -> cloud.Owner:
+    recorded = (obj.server_id for obj in deletion.objects)
+    return owner(
+        deletion.snapshot,
+        (*recorded, *(server.id for server in deletion.servers)),
+        (*deletion.infrastructure, *deletion.balancers),
+    )
 
 
 def infrastructure(snapshot: Snapshot) -> tuple[cloud.Resource, ...]:
@@ -106,38 +120,23 @@ def infrastructure(snapshot: Snapshot) -> tuple[cloud.Resource, ...]:
     return tuple(each for each in found if evidence(snapshot, each))
 
 
-def workload_balancers(
-    snapshot: Snapshot, uuid: str
-) -> tuple[list[cloud.Balancer], list[cloud.Balancer]]:
-    """Those of its Services and Ingresses: its own, and the shared ones."""
-    own: list[cloud.Balancer] = []
-    shared: list[cloud.Balancer] = []
-    for balancer in _own(snapshot, Api.BALANCERS, cloud.Balancer):
-        if balancer.workload_cluster == uuid:
-            is_shared = any(
-                tag.startswith(_SERVICE_TAG)
-                and not tag.startswith(f"{_SERVICE_TAG}{uuid}_")
-                for tag in balancer.tags
-            )
-            (shared if is_shared else own).append(balancer)
-    return own, shared
+def workload_balancers(snapshot: Snapshot, uuid: str) -> list[cloud.Balancer]:
+    """Those that were made for its Services and Ingresses."""
+    found = _own(snapshot, Api.BALANCERS, cloud.Balancer)
+    return [each for each in found if each.workload_cluster == uuid]
 
 
-def addresses_on(
+def services_addresses(
     snapshot: Snapshot, balancer: cloud.Balancer
 ) -> list[cloud.FloatingIP]:
+    """Those on a load balancer that name the same cluster as it does."""
     return [
         address
         for address in _own(snapshot, Api.FLOATING_IPS, cloud.FloatingIP)
-        if address.port_id and address.port_id == balancer.vip_port_id
+        if address.port_id
+        and address.port_id == balancer.vip_port_id
+        and address.workload_cluster == balancer.workload_cluster
     ]
-
-
-def is_services_address(address: cloud.Resource, uuid: str) -> bool:
-    """The ingress controller describes a user's address like its own."""
-    return address.workload_cluster == uuid and (
-        address.description.startswith(_SERVICE_ADDRESS)
-    )
 
 
 def services_groups(snapshot: Snapshot, uuid: str) -> list[cloud.Resource]:
@@ -168,20 +167,16 @@ def provider_ports(snapshot: Snapshot) -> list[cloud.Port]:
 
 
 def machine_ports(snapshot: Snapshot, obj: KubeObject) -> list[cloud.Port]:
-    """Those that it made, unless another's server has taken one."""
-    described = provider_ports(snapshot)
-    devices = {"", obj.server_id} | {
-        server.id
-        for server in snapshot.cloud.all(cloud.Server)
-        if server.name == obj.name
-    }
+    """Those that the provider made for it, whatever has become of them."""
+    names = provider_names(snapshot)
     return [
         port
         for port in _own(snapshot, Api.PORTS, cloud.Port)
-        if port.device_id in devices
-        and (
-            port.id in obj.infrastructure.made_ids
-            or (port in described and is_port_of(port, obj.name))
+        if port.id in obj.infrastructure.made_ids
+        or (
+            port.name.startswith(obj.name)
+            and is_port_of(port, obj.name)
+            and port.provider_cluster in names
         )
     ]
 
@@ -223,7 +218,7 @@ def dead_ports(snapshot: Snapshot) -> tuple[cloud.Port, ...]:
 
 
 def dead_volumes(snapshot: Snapshot) -> list[cloud.Volume]:
-    """The provider's volumes with no attachment, object or server."""
+    """The provider's volumes whose machine has no object or server."""
     living = _living_machines(snapshot)
     if living is None or not provider_names(snapshot):
         return []
@@ -232,7 +227,6 @@ def dead_volumes(snapshot: Snapshot) -> list[cloud.Volume]:
         for volume in _own(snapshot, Api.VOLUMES, cloud.Volume)
         if (volume.machine or "").startswith(f"{snapshot.stack}-")
         and volume.machine not in living
-        and not volume.attached
     ]
 
 
@@ -249,7 +243,8 @@ def subports(
     snapshot: Snapshot, trunks: Iterable[cloud.Trunk]
 ) -> list[cloud.Port]:
     ids = {each for trunk in trunks for each in trunk.subport_ids}
-    return [p for p in _own(snapshot, Api.PORTS, cloud.Port) if p.id in ids]
+    ports = _own(snapshot, Api.PORTS, cloud.Port) if ids else []
+    return [port for port in ports if port.id in ids]
 
 
 def interfaces(
@@ -267,12 +262,10 @@ def interfaces(
     ]
 
 
-def holds(port: cloud.Port, resource: cloud.Resource) -> bool:
+def _holds(port: cloud.Port, resource: cloud.Resource) -> bool:
     if resource.api is Api.NETWORKS:
-        # Neutron removes its own DHCP and metadata ports.
-        return port.network_id == resource.id and (
-            port.is_router_interface
-            or not port.device_owner.startswith("network:")
+        return port.network_id == resource.id and shapes.holds_its_network(
+            port
         )
     return resource.id in port.security_group_ids or (
         port.is_router_interface and port.device_id == resource.id
@@ -300,7 +293,6 @@ def foreign_ports(
         port
         for port in snapshot.cloud.all(cloud.Port)
         if port.id not in going
-        # An amphora's port does not say whose it is.
-        and not (has_balancer and port.name.startswith("octavia-lb-vrrp-"))
-        and any(holds(port, each) for each in own)
+        and not (has_balancer and shapes.is_octavias(port))
+        and any(_holds(port, each) for each in own)
     )

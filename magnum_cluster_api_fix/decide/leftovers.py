@@ -67,7 +67,9 @@ def everything(snapshot: Snapshot, scope: Scope) -> list[Leftover]:
             found += filter(None, (_judged(part, name, each) for each in own))
         elif record.uuid in scope.ours and name == record.stack:
             part = dataclasses.replace(part, project_id=record.project_id)
-            dead = (*inventory.dead_ports(part), *inventory.dead_volumes(part))
+            volumes = inventory.dead_volumes(part)
+            unattached = (each for each in volumes if not each.server_ids)
+            dead = (*inventory.dead_ports(part), *unattached)
             found += (
                 Leftover(name, each, Evidence.DESCRIPTION) for each in dead
             )
@@ -213,16 +215,15 @@ def links(snapshot: Snapshot, scope: Scope) -> frozenset[tuple[str, str]]:
         if obj.kind == kinds.CLUSTER:
             stack = obj.name
         pairs.add((obj.labels.get(kinds.UUID_LABEL, ""), stack))
-    # A Service's load balancer stands on its cluster's network.
+    # Another cluster can run on the same network, but not on the same nodes.
     networks = {
         (subnet.network_id, subnet.project_id): cluster_of(subnet)
         for subnet in snapshot.cloud.all(cloud.Subnet)
     }
-    ports = {port.id: port for port in snapshot.cloud.all(cloud.Port)}
     for each in snapshot.cloud.all(cloud.Balancer):
-        if (port := ports.get(each.vip_port_id)) and each.workload_cluster:
-            stack = networks.get((port.network_id, each.project_id))
-            pairs.add((each.workload_cluster, stack))
+        stack = networks.get((each.vip_network_id, each.project_id))
+        if {_stack(member.name) for member in each.members} == {stack}:
+            pairs.add((each.workload_cluster or "", stack))
     return scope.links | {(a, b) for a, b in pairs if a and b and _uuid(a)}
 
 

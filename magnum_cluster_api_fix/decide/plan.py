@@ -12,12 +12,14 @@ from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.decide import sweep
 from magnum_cluster_api_fix.decide import unblock
 from magnum_cluster_api_fix.decide.draft import Draft
+from magnum_cluster_api_fix.decide.draft import Slot
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Plan
+from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
@@ -52,10 +54,24 @@ def decide(
     elif permissions.allows(Flag.RESET_STATUS):
         reset.plan(draft, snapshot, record)
     else:
+        if permissions.repair and (step := status.pick_up(record)):
+            record = _picked_up(draft, step, record)
+            snapshot = dataclasses.replace(snapshot, record=record)
         verdicts = _decide_cluster(draft, snapshot, record, judge)
     draft.owner = ""
     repair.refuse_unknown_names(draft)
     return Plan(draft.steps, tuple(verdicts))
+
+
+def _picked_up(
+    draft: Draft, step: Step, record: ClusterRecord
+) -> ClusterRecord:
+    """Plan to put a cluster back in progress, and return it as it then is."""
+    draft.owner = record.uuid
+    slot = Slot(step.stage, step.task, step.subject, level=-1)
+    if not draft.take(slot, step.detail, step.actions):
+        return record
+    return dataclasses.replace(record, status=status.to_be_polled(record))
 
 
 def _decide_cluster(

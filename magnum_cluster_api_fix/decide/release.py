@@ -5,15 +5,18 @@ import dataclasses
 import datetime
 
 from magnum_cluster_api_fix.decide import inventory
+from magnum_cluster_api_fix.decide import removal
 from magnum_cluster_api_fix.decide import unblock
 from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.decide.draft import Slot
+from magnum_cluster_api_fix.decide.shapes import Hold
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.cloud import Trunk
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
@@ -82,6 +85,7 @@ class Planner:
         self._tears_down = draft.permissions.allows(Flag.TEARDOWN)
         self._tree = tree.Tree(deletion.objects)
         self._going = going
+        self._owner = inventory.owner_of(deletion)
         self._marked: set[tree.Key] = set()
         self._released: set[tree.Key] = set()
 
@@ -196,19 +200,27 @@ class Planner:
             return [], tuple(r.title for r in left if r.id not in self._going)
         if obj.kind not in _OWNS_PORTS:
             return [], ()
-        ports = inventory.machine_ports(snapshot, obj)
-        trunks = inventory.trunks_on(snapshot, ports)
-        doomed = [r for r in (*trunks, *ports) if r.id not in self._going]
+        result = self._ports_of(obj)
+        trunks = [r for r in result.cleared if isinstance(r, Trunk)]
         kept = [
             *inventory.subports(snapshot, trunks),
             *inventory.machine_volumes(snapshot, obj.name),
         ]
-        stays = [r.title for r in kept if r.id not in self._going]
+        stays = [*result.stays]
+        stays += (r.title for r in kept if r.id not in self._going)
         for api in (Api.PORTS, Api.VOLUMES):
             if not snapshot.cloud.knows(api):
                 stays.append(f"the {api.noun}s, if any, of {obj.name}")
-        self._going.update(each.id for each in (*doomed, *kept))
-        return [*map(actions.DeleteResource, doomed)], tuple(stays)
+        self._going.update(each.id for each in result.cleared)
+        return list(result.cleared.values()), tuple(stays)
+
+    def _ports_of(self, obj: KubeObject) -> removal.Sorted:
+        """Sort out the ports and trunks that no earlier step deletes."""
+        snapshot = self._snapshot
+        ports = inventory.machine_ports(snapshot, obj)
+        found = (*inventory.trunks_on(snapshot, ports), *ports)
+        left = [each for each in found if each.id not in self._going]
+        return removal.sort_out(snapshot, self._owner, left, self._going)
 
     def _nova_knows(self, obj: KubeObject) -> bool:
         """Whether no server in Nova means no infrastructure behind it."""
@@ -285,13 +297,10 @@ class Planner:
         return None
 
     def _holds(self, obj: KubeObject) -> _Objection | None:
-        for hook in obj.hooks:
-            # With the whole control plane going, etcd needs no tidying.
-            is_moot = hook == kinds.CONTROL_PLANE_HOOK and (
-                not self._snapshot.cluster_is_live
-            )
-            if not (is_moot or unblock.hook_grants(self._draft, hook)):
-                return _Objection(f"Hook {hook} holds it. Add --lift-hook.")
+        for hook in unblock.holding_hooks(self._draft, self._snapshot, obj):
+            if hook == kinds.CONTROL_PLANE_HOOK:
+                return _Objection("Its control plane has yet to tidy etcd.")
+            return _Objection(f"Hook {hook} holds it. Add --lift-hook.")
         for name in obj.third_party_finalizers:
             lacks = Grant(Flag.REMOVE_FINALIZER, name)
             if lacks not in self._permissions.grants:
@@ -310,15 +319,15 @@ class Planner:
         left: list[Resource] = []
         if obj.kind == kinds.OS_CLUSTER:
             needed = inventory.INFRASTRUCTURE
-            left = [
-                each
-                for each in self._deletion.infrastructure
-                if not (
-                    self._tears_down and inventory.is_spared(snapshot, each)
-                )
-            ]
+            left += self._deletion.infrastructure
         elif obj.kind in _OWNS_PORTS:
             needed = (Api.PORTS, Api.TRUNKS)
+            for port, objection in self._ports_of(obj).held.items():
+                # Nobody would read that it stays.
+                if objection.hold is not Hold.KEEP or (
+                    not self._permissions.attended
+                ):
+                    return _Objection(f"Its {port.title}: {objection.why}")
             if self._tears_down:
                 left += inventory.machine_ports(snapshot, obj)
                 volumes = inventory.machine_volumes(snapshot, obj.name)
@@ -327,7 +336,8 @@ class Planner:
             elif not self._permissions.attended:
                 needed += (Api.VOLUMES,)
                 left += inventory.machine_volumes(snapshot, obj.name)
-        if left := [each for each in left if each.id not in self._going]:
+        settled = self._going, self._draft.kept
+        if left := [r for r in left if not any(r.id in s for s in settled)]:
             why = f"It would leave behind {', '.join(r.title for r in left)}."
             if self._tears_down or snapshot.record is None:
                 return _Objection(why)

@@ -6,6 +6,8 @@ import datetime
 
 from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.decide import members
+from magnum_cluster_api_fix.decide import shapes
+from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
@@ -37,10 +39,7 @@ def of(
         elsewhere = _runs_elsewhere(deletion, record)
         deletion = dataclasses.replace(deletion, runs_elsewhere=elsewhere)
     if group is None:
-        own, _ = inventory.workload_balancers(snapshot, record.uuid)
-        deletion = _with_infrastructure(
-            dataclasses.replace(deletion, balancers=tuple(own))
-        )
+        deletion = _with_infrastructure(_with_balancers(deletion, record))
     failures = list(snapshot.failures)
     if state in STARTED:
         failed = snapshot.cloud.failures
@@ -77,6 +76,30 @@ def of_object(snapshot: Snapshot) -> Deletion | None:
         state=State.UNDER_WAY if since else State.NOT_REQUESTED,
     )
     return _with_infrastructure(deletion)
+
+
+def _with_balancers(deletion: Deletion, record: ClusterRecord) -> Deletion:
+    """Tell the load balancers that have to go from those that have to stay."""
+    snapshot = deletion.snapshot
+    found = inventory.workload_balancers(snapshot, record.uuid)
+    if not found:
+        return deletion
+    owner = inventory.owner_of(deletion)
+    kept: dict[cloud.Balancer, str] = {}
+    failure = snapshot.cloud.failures.get(Api.BALANCER_PARTS)
+    is_forbidden = failure and is_excused(snapshot, failure)
+    for balancer in found:
+        for each in shapes.objections(balancer, snapshot.cloud, owner):
+            if not each.unless_gone and (
+                each.hold is shapes.Hold.KEEP
+                or (is_forbidden and not balancer.busy)
+            ):
+                kept.setdefault(balancer, each.why)
+    return dataclasses.replace(
+        deletion,
+        balancers=tuple(each for each in found if each not in kept),
+        kept_balancers=tuple(kept.items()),
+    )
 
 
 def _with_infrastructure(deletion: Deletion) -> Deletion:
@@ -163,8 +186,9 @@ def reads(deletion: Deletion) -> Iterator[Api]:
         deletion.state is State.REQUESTED or _machines_are_gone(deletion)
     ):
         yield Api.BALANCERS
-        if not all(balancer.busy for balancer in deletion.balancers):
-            yield Api.FLOATING_IPS
+        found = inventory.workload_balancers(snapshot, record.uuid)
+        if not all(balancer.busy for balancer in found):
+            yield from (Api.FLOATING_IPS, Api.BALANCER_PARTS)
     if _objects_and_servers_are_gone(deletion):
         if record.stack and not snapshot.name_taken:
             yield Api.SERVER_GROUPS
@@ -172,6 +196,8 @@ def reads(deletion: Deletion) -> Iterator[Api]:
             yield Api.CREDENTIALS
         if deletion.group is None:
             yield Api.SECURITY_GROUPS
+            if inventory.services_groups(snapshot, record.uuid):
+                yield from (Api.PORTS, Api.SECURITY_GROUP_RULES)
 
 
 def _machines_are_gone(deletion: Deletion) -> bool:

@@ -1,11 +1,15 @@
-"""Deleting a cluster's cloud resources, each after all that use it."""
+"""Which of a cluster's cloud resources may be deleted, and in which order."""
 
 from collections.abc import Iterable
 from collections.abc import Mapping
+import dataclasses
 
 from magnum_cluster_api_fix.decide import inventory
+from magnum_cluster_api_fix.decide import shapes
 from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.decide.draft import Slot
+from magnum_cluster_api_fix.decide.shapes import Hold
+from magnum_cluster_api_fix.decide.shapes import Objection
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model.actions import Action
@@ -23,37 +27,122 @@ PROOFS = {
     Evidence.DESCRIPTION: "Its maker's description names this cluster.",
     Evidence.LABEL: "Its label names this cluster.",
 }
-
-_LEVELS = {
-    **dict.fromkeys((Api.TRUNKS, Api.FLOATING_IPS, Api.SNAPSHOTS), 0),
-    **dict.fromkeys((Api.BALANCERS, Api.VOLUMES), 1),
-    Api.PORTS: 2,
-    # Level 3 is a router's interfaces.
-    Api.ROUTERS: 4,
-    Api.SUBNETS: 5,
-    **dict.fromkeys((Api.NETWORKS, Api.SECURITY_GROUPS, Api.CREDENTIALS), 6),
-}
+ONLY_A_NAME = "Only its name ties it to this cluster."
 _NETWORKING = (Api.ROUTERS, Api.SUBNETS, Api.NETWORKS)
+_REASONS_SHOWN = 5
 
 
-def _is_interface(resource: Resource) -> bool:
-    return isinstance(resource, cloud.Port) and resource.is_router_interface
+@dataclasses.dataclass(frozen=True)
+class Sorted:
+    """Some of a cluster's resources, sorted into what goes and what stays."""
+
+    # In the order of deleting.
+    cleared: Mapping[Resource, actions.DeleteResource]
+    held: Mapping[Resource, Objection]
+
+    @property
+    def stays(self) -> tuple[str, ...]:
+        return tuple(f"{r.title}: {o.why}" for r, o in self.held.items())
 
 
-def _level(resource: Resource) -> int:
-    return 3 if _is_interface(resource) else _LEVELS[resource.api]
+def sort_out(
+    snapshot: Snapshot,
+    owner: cloud.Owner,
+    candidates: Iterable[Resource],
+    going: Iterable[str] = (),
+    more: Mapping[Resource, Objection] | None = None,
+) -> Sorted:
+    """Clear those against which nothing speaks once the others have gone.
+
+    ``going``: the IDs of what is deleted anyway. ``more``: the caller's own
+    objections.
+    """
+    own = {r.id: r for r in sorted(candidates, key=_order)}
+    going = going if isinstance(going, set) else set(going)
+    found = {
+        r: shapes.objections(r, snapshot.cloud, owner) for r in own.values()
+    }
+    standing: dict[Resource, list[Objection]] = {r: [] for r in found}
+    dependents: dict[str, list[tuple[Resource, Objection]]] = {}
+    for resource, objections in found.items():
+        for each in (*objections, *filter(None, [(more or {}).get(resource)])):
+            if each.unless_gone in own:
+                pair = resource, each
+                dependents.setdefault(each.unless_gone, []).append(pair)
+            elif each.unless_gone not in going:
+                standing[resource].append(each)
+    held = {r: _combined(of) for r, of in standing.items() if of}
+    due = list(held)
+    while due:
+        cause = due.pop()
+        for resource, objection in dependents.get(cause.id, ()):
+            passed_on = _passed_on(cause, held[cause], resource, objection)
+            if resource not in held or held[resource].hold < passed_on.hold:
+                held[resource] = passed_on
+                due.append(resource)
+
+    def users(resource: Resource) -> frozenset[str]:
+        return frozenset(each.unless_gone for each in found[resource])
+
+    def clearance(resource: Resource) -> cloud.Clearance:
+        later = (
+            (other, users(other))
+            for other in filter(None, map(own.get, sorted(users(resource))))
+            if other.api is not resource.api
+            and shapes.level(other) >= shapes.level(resource)
+        )
+        return cloud.Clearance(owner, users(resource), tuple(later))
+
+    return Sorted(
+        {
+            r: actions.DeleteResource(r, clearance(r))
+            for r in found
+            if r not in held
+        },
+        {r: held[r] for r in found if r in held},
+    )
+
+
+def _order(resource: Resource) -> tuple[int, str]:
+    return shapes.level(resource), resource.id
+
+
+def _combined(objections: list[Objection]) -> Objection:
+    hold = max(each.hold for each in objections)
+    worst = [each for each in objections if each.hold is hold]
+    reasons = list(dict.fromkeys(each.why for each in worst))
+    why = " ".join(reasons[:_REASONS_SHOWN])
+    if rest := len(reasons[_REASONS_SHOWN:]):
+        why += f" There are {rest} more reasons."
+    # A flag is offered only if it would be enough.
+    return Objection(hold, why, lacks=worst[0].lacks * (len(objections) == 1))
+
+
+def _passed_on(
+    cause: Resource, why: Objection, resource: Resource, objection: Objection
+) -> Objection:
+    """Return the objection to a resource whose user, ``cause``, stays."""
+    if why.hold is not Hold.KEEP:
+        return Objection(Hold.WAIT, f"It cannot go without {cause.title}.")
+    if _is_networking(cause) and _is_networking(resource):
+        return Objection(Hold.KEEP, f"It belongs with {cause.title}.")
+    return objection
+
+
+def _is_networking(resource: Resource) -> bool:
+    return resource.api in _NETWORKING or shapes.is_interface(resource)
 
 
 def with_attachments(
-    snapshot: Snapshot, proofs: Mapping[Resource, str]
+    snapshot: Snapshot, proofs: Mapping[Resource, str], *, subports: bool
 ) -> dict[Resource, str]:
-    """Add the trunks, subports and router interfaces that go with these."""
+    """Add the trunks and router interfaces of these, and maybe subports."""
     ports = [each for each in proofs if isinstance(each, cloud.Port)]
     trunks = inventory.trunks_on(snapshot, ports)
     attached: dict[Resource, str] = {
         **dict.fromkeys(trunks, "Its parent is the provider's port."),
         **dict.fromkeys(
-            inventory.subports(snapshot, trunks),
+            inventory.subports(snapshot, trunks) if subports else (),
             "It is a subport on the provider's port.",
         ),
         **dict.fromkeys(
@@ -67,119 +156,103 @@ def with_attachments(
 def plan(
     draft: Draft,
     snapshot: Snapshot,
+    owner: cloud.Owner,
     proofs: Mapping[Resource, str],
     going: set[str],
-    too_young: Mapping[Resource, str] | None = None,
+    more: Mapping[Resource, Objection] | None = None,
 ) -> bool:
-    """Say whether all of them go. Their IDs are added to ``going``."""
-    parts = {each: _parts(each, proofs) for each in proofs}
+    """Plan their deletion, and add the IDs of those that go to ``going``.
+
+    Says whether each of them either goes, or stays for good.
+    """
+    own = {r: _objection_of_the_plan(draft, r) for r in proofs}
+    more = dict(more or {}) | {r: why for r, why in own.items() if why}
+    result = sort_out(snapshot, owner, proofs, going, more)
+    for resource, objection in result.held.items():
+        leave(draft, resource, objection)
+    by_id = {each.id: each for each in result.cleared}
+    parts = {each: _parts(snapshot, each, by_id) for each in result.cleared}
     with_another = {part for found in parts.values() for part in found}
-    holders = inventory.foreign_ports(snapshot, proofs)
-    others = [
-        *(p for p in holders if any(_holds_networking(p, r) for r in proofs)),
-        *(
-            subnet
-            for subnet in snapshot.cloud.all(cloud.Subnet)
-            if subnet not in proofs
-            and any(subnet.network_id == each.id for each in proofs)
-        ),
-    ]
-    left: list[Resource] = []
-    for resource in sorted(
-        proofs.keys() - with_another, key=lambda r: (_level(r), r.id)
-    ):
-        together = (resource, *parts[resource])
-        slot = Slot(
-            Stage.RESOURCES,
-            Task.DELETE_RESOURCE,
-            resource.title,
-            _level(resource),
-        )
-        users = others if _is_networking(resource) else []
-        if resource.api is Api.SECURITY_GROUPS:
-            users = [p for p in holders if inventory.holds(p, resource)]
-        if why := _objection(snapshot, resource, users, proofs):
-            draft.refuse(slot, why)
-        elif why := next(
-            filter(None, map((too_young or {}).get, together)), ""
-        ):
-            draft.wait(slot, why, Grant(Flag.OLDER_THAN, "0"))
-        elif first := next(
-            (r for r in left if _must_precede(r, resource)), None
-        ):
-            draft.wait(slot, f"Its {first.title} must go first.")
-        elif draft.take(slot, proofs[resource], _actions(together, proofs)):
-            going.update(each.id for each in together)
+    is_clear = all(o.hold is Hold.KEEP for o in result.held.values())
+    for whole in result.cleared:
+        if whole in with_another:
             continue
-        left += together
-    return not left
+        todo = _actions(result, whole, parts[whole], by_id)
+        proof = f"{proofs[whole]} It is unchanged, and nothing else uses it."
+        left = inventory.subports(
+            snapshot, [whole] if isinstance(whole, cloud.Trunk) else []
+        )
+        stays = tuple(port.title for port in left if port.id not in by_id)
+        if draft.take(_slot(whole), proof, todo, stays=stays):
+            going.update(each.id for each in (whole, *parts[whole]))
+        else:
+            is_clear = False
+    return is_clear
 
 
-def _parts(whole: Resource, own: Iterable[Resource]) -> list[Resource]:
-    """What shares its proof, and so must go in the same step."""
+def _slot(resource: Resource) -> Slot:
+    level = shapes.level(resource)
+    return Slot(Stage.RESOURCES, Task.DELETE_RESOURCE, resource.title, level)
+
+
+def _objection_of_the_plan(
+    draft: Draft, resource: Resource
+) -> Objection | None:
+    if isinstance(resource, cloud.FloatingIP) and not (
+        resource.port_id or draft.permissions.allows(Flag.DELETE_ADDRESSES)
+    ):
+        return lacking(
+            Flag.DELETE_ADDRESSES,
+            "It is detached, so its owner may have kept it on purpose.",
+        )
+    if draft.was_tried(_slot(resource)):
+        return Objection(Hold.WAIT, "It is still there after its step.")
+    return None
+
+
+def lacking(flag: Flag, why: str) -> Objection:
+    why += f" To delete it, add {flag.value}."
+    return Objection(Hold.KEEP, why, lacks=(Grant(flag),))
+
+
+def leave(draft: Draft, resource: Resource, objection: Objection) -> None:
+    """Say in the plan why a resource is not deleted."""
+    if objection.hold is Hold.KEEP:
+        draft.keep(resource.id, resource.title, objection.why, objection.lacks)
+    elif objection.hold is Hold.REFUSE:
+        draft.refuse(_slot(resource), objection.why)
+    elif not draft.was_tried(_slot(resource)):
+        draft.wait(_slot(resource), objection.why, *objection.lacks)
+
+
+def _parts(
+    snapshot: Snapshot, whole: Resource, cleared: Mapping[str, Resource]
+) -> list[Resource]:
+    """Return what shares its proof, and so must go in the same step."""
+    ids: Iterable[str] = ()
     if isinstance(whole, cloud.Trunk):
-        return [each for each in own if each.id in whole.subport_ids]
-    if whole.api is Api.NETWORKS:
-        subnets = (each for each in own if isinstance(each, cloud.Subnet))
-        return [each for each in subnets if each.network_id == whole.id]
-    return []
+        ids = whole.subport_ids
+    elif whole.api is Api.NETWORKS:
+        subnets = snapshot.cloud.where(Api.SUBNETS, "network_id", whole.id)
+        ids = (subnet.id for subnet in subnets)
+    return list(filter(None, map(cleared.get, ids)))
 
 
 def _actions(
-    together: tuple[Resource, ...], own: Iterable[Resource]
+    result: Sorted,
+    whole: Resource,
+    parts: list[Resource],
+    cleared: Mapping[str, Resource],
 ) -> list[Action]:
-    whole, *parts = together
-    marks: list[Action] = [
-        actions.MarkSubport(port, parent)
-        for parent in (own if parts else ())
-        if isinstance(whole, cloud.Trunk) and parent.id == whole.port_id
-        for port in parts
-        if port.description != parent.description
-    ]
-    return [*marks, *map(actions.DeleteResource, together)]
-
-
-def _is_networking(resource: Resource) -> bool:
-    return resource.api in _NETWORKING or _is_interface(resource)
-
-
-def _holds_networking(port: cloud.Port, resource: Resource) -> bool:
-    return resource.api in _NETWORKING and inventory.holds(port, resource)
-
-
-def _objection(
-    snapshot: Snapshot,
-    resource: Resource,
-    users: Iterable[Resource],
-    own: Mapping[Resource, str],
-) -> str:
-    if titles := [each.title for each in users]:
-        return (
-            f"It is in use by {', '.join(titles)}, which is not the cluster's."
-        )
-    if isinstance(resource, cloud.Balancer) and (
-        resource.busy and not resource.is_going
-    ):
-        return f"Octavia does not delete one that is in {resource.status}."
-    if isinstance(resource, cloud.Volume):
-        # Cinder would refuse; a snapshot is the user's data.
-        for snap in snapshot.cloud.all(cloud.Volume):
-            if snap.source_id == resource.id and snap not in own:
-                return f"It has {snap.title}, which is not being deleted."
-    return ""
-
-
-def _must_precede(first: Resource, then: Resource) -> bool:
-    if isinstance(first, cloud.Volume):
-        return first.source_id == then.id
-    if isinstance(first, cloud.FloatingIP) and isinstance(
-        then, cloud.Balancer
-    ):
-        return first.port_id == then.vip_port_id
-    if isinstance(first, cloud.Trunk) and then.api is Api.PORTS:
-        return then.id in (first.port_id, *first.subport_ids)
-    if then.api is Api.SECURITY_GROUPS:
-        return first.api is Api.BALANCERS or (
-            isinstance(first, cloud.Port) and inventory.holds(first, then)
-        )
-    return _is_networking(then) and _level(first) < _level(then)
+    marks: list[Action] = []
+    deletions = [result.cleared[whole]]
+    for part in parts:
+        deletion = result.cleared[part]
+        if isinstance(whole, cloud.Trunk):
+            parent = cleared[whole.port_id]
+            if part.description != parent.description:
+                marks.append(actions.MarkSubport(part, parent))
+            marked = dataclasses.replace(part, description=parent.description)
+            deletion = dataclasses.replace(deletion, resource=marked)
+        deletions.append(deletion)
+    return [*marks, *deletions]

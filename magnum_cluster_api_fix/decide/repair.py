@@ -3,6 +3,7 @@
 from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.decide import release
 from magnum_cluster_api_fix.decide import remains
+from magnum_cluster_api_fix.decide import removal
 from magnum_cluster_api_fix.decide import servers
 from magnum_cluster_api_fix.decide import teardown
 from magnum_cluster_api_fix.decide import unblock
@@ -12,6 +13,7 @@ from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import Result
@@ -128,16 +130,14 @@ def _plan_dead_ports(
         return
     if snapshot.record is None and not deletion.terminating(kinds.OS_CLUSTER):
         return
-    for port in deletion.dead_ports:
-        trunks = inventory.trunks_on(snapshot, [port])
-        if port.id not in going and draft.take(
-            Slot(Stage.RESOURCES, Task.DELETE_RESOURCE, port.title),
-            "The provider made it for this cluster, and it has no device, "
-            "object or server.",
-            map(actions.DeleteResource, (*trunks, port)),
-            stays=tuple(p.title for p in inventory.subports(snapshot, trunks)),
-        ):
-            going.add(port.id)
+    proofs: dict[Resource, str] = dict.fromkeys(
+        (port for port in deletion.dead_ports if port.id not in going),
+        "The provider made it for this cluster, and it has no device, object "
+        "or server.",
+    )
+    proofs = removal.with_attachments(snapshot, proofs, subports=False)
+    owner = inventory.owner_of(deletion)
+    removal.plan(draft, snapshot, owner, proofs, going)
 
 
 def refuse_unknown_names(draft: Draft) -> None:
@@ -168,7 +168,8 @@ def plan_abandon(
     view = snapshot.cloud
     apis = (Api.SERVERS, Api.SERVER_GROUPS, Api.CREDENTIALS)
     found = [each for api in apis for each in view.of(api)]
-    found += [*deletion.balancers, *deletion.infrastructure]
+    found += inventory.workload_balancers(snapshot, record.uuid)
+    found += deletion.infrastructure
     unread = (*snapshot.failures, *view.failures.values())
     stays = (
         *map(str, deletion.objects),

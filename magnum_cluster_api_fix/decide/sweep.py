@@ -10,6 +10,8 @@ from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.decide import removal
 from magnum_cluster_api_fix.decide.draft import Draft
 from magnum_cluster_api_fix.decide.draft import Slot
+from magnum_cluster_api_fix.decide.shapes import Hold
+from magnum_cluster_api_fix.decide.shapes import Objection
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
@@ -60,23 +62,28 @@ def plan(draft: Draft, snapshot: Snapshot, scope: Scope) -> None:
     pairs = leftovers.links(snapshot, scope)
     everything = leftovers.everything(snapshot, scope)
     found = leftovers.find(snapshot, scope)
+    clusters: list[_Cluster] = []
     done: set[str] = set()
     for name in sorted({each.cluster for each in found}):
-        if name in done:
-            continue
-        names = leftovers.names_of(name, pairs)
-        done |= names
-        cluster = _Cluster(
-            names,
-            [each for each in found if each.cluster in names],
-            [each for each in everything if each.cluster in names],
-        )
-        draft.owner = name
+        if name not in done:
+            names = leftovers.names_of(name, pairs)
+            done |= names
+            clusters.append(
+                _Cluster(
+                    names,
+                    [each for each in found if each.cluster in names],
+                    [each for each in everything if each.cluster in names],
+                )
+            )
+    going: set[str] = set()
+    # One that is known only by its UUID may hold another's network.
+    for cluster in sorted(clusters, key=lambda each: bool(each.stack)):
+        draft.owner = min(each.cluster for each in cluster.found)
         objections = _objections(snapshot, scope, cluster, everything)
         if why := next(objections, ""):
             draft.refuse(Slot(Stage.RESOURCES, Task.VERIFY, cluster), why)
         else:
-            _plan_cluster(draft, snapshot, scope, cluster)
+            _plan_cluster(draft, snapshot, cluster, going)
 
 
 def _objections(
@@ -97,20 +104,63 @@ def _objections(
     for server in _servers(snapshot, cluster):
         yield f"Its {server.title} exists, so it may run elsewhere."
     for each in cluster.everything:
-        if isinstance(each.thing, cloud.Volume) and each.thing.attached:
+        if isinstance(each.thing, cloud.Volume) and (
+            set(each.thing.server_ids) - view.soft_deleted_ids
+        ):
             yield f"Its {each.thing.title} is attached to a server."
     if len(cluster.projects) > 1:
         yield (
             f"Projects {text.names(cluster.projects)} all have things that "
             "name it, and it was in only one. Choose that with --project."
         )
-    # Servers show only a stack_id, and nothing says which is this one's.
-    for each in () if cluster.stack else others:
+    if cluster.stack is None:
+        yield from _may_run_under_another_name(
+            snapshot, scope, cluster, others
+        )
+
+
+def _may_run_under_another_name(
+    snapshot: Snapshot, scope: Scope, cluster: _Cluster, others: list[Leftover]
+) -> Iterator[str]:
+    """Servers do not show a UUID, so any in its project may be its own."""
+    balancers = [
+        each.thing
+        for each in cluster.everything
+        if isinstance(each.thing, cloud.Balancer) and not each.thing.is_going
+    ]
+    for balancer in balancers:
+        if balancer.parts is None:
+            yield f"The members of its {balancer.title} cannot be read."
+        for member in balancer.members:
+            for port in member.ports:
+                if port.device_id:
+                    yield (
+                        f"Its {balancer.title} has a member for which "
+                        f"{port.title} answers, so it may run elsewhere."
+                    )
+    projects = cluster.projects
+    for each in others:
         if (
             isinstance(each.thing, cloud.Server)
-            and each.project_id in cluster.projects
+            and each.project_id in projects
         ):
             yield f"Its project's {each.thing.title} may be one of its own."
+    # Members that nothing answers for show that its nodes have gone.
+    if any(balancer.members for balancer in balancers):
+        return
+    known = {each.stack_id for each in scope.records}
+    networks = {balancer.vip_network_id for balancer in balancers}
+    for project in sorted(projects):
+        for port in snapshot.cloud.where(Api.PORTS, "project_id", project):
+            if (
+                port.device_owner.startswith("compute:")
+                and leftovers.cluster_of(port) not in known - {None}
+                and (not scope.cluster or port.network_id in networks)
+            ):
+                yield (
+                    f"Server {port.device_id} of its project may be one of "
+                    "its own, so it may run elsewhere."
+                )
 
 
 def _servers(snapshot: Snapshot, cluster: _Cluster) -> list[Resource]:
@@ -134,7 +184,7 @@ def _servers(snapshot: Snapshot, cluster: _Cluster) -> list[Resource]:
 
 
 def _plan_cluster(
-    draft: Draft, whole: Snapshot, scope: Scope, cluster: _Cluster
+    draft: Draft, whole: Snapshot, cluster: _Cluster, going: set[str]
 ) -> None:
     things = [each.thing for each in cluster.found]
     objects = tuple(each for each in things if isinstance(each, KubeObject))
@@ -147,67 +197,52 @@ def _plan_cluster(
     proofs: dict[Resource, str] = {}
     for each in cluster.found:
         thing = each.thing
-        if why := _why_it_stays(draft, snapshot, scope, cluster, each):
+        if each.evidence is Evidence.NAME:
             title = thing.title if isinstance(thing, Resource) else str(thing)
-            draft.wait(
-                Slot(Stage.FINISH, Task.KEEP, title), why, stays=(title,)
-            )
+            draft.keep(title, title, removal.ONLY_A_NAME)
         elif isinstance(thing, Resource):
             proofs[thing] = removal.PROOFS[each.evidence]
-    proofs = removal.with_attachments(snapshot, proofs)
+    proofs = removal.with_attachments(snapshot, proofs, subports=False)
     young = {each: _too_young(draft, snapshot, each) for each in proofs}
     # Keystone gives a credential no time, so it follows the others.
     first = next(filter(None, young.values()), "")
     young |= {each: first for each in proofs if each.api is Api.CREDENTIALS}
-    is_clear = removal.plan(draft, snapshot, proofs, set(), young)
+    more = {
+        each: Objection(Hold.WAIT, why, lacks=(Grant(Flag.OLDER_THAN, "0"),))
+        for each, why in young.items()
+        if why
+    } | {each: why for each in proofs if (why := _lacks_flag(draft, each))}
+    owner = inventory.owner(snapshot, (), proofs)
+    is_clear = removal.plan(draft, snapshot, owner, proofs, going, more)
+    needed = {
+        o.credential_secret: o for o in whole.objects if o not in objects
+    }
     for each in cluster.found:
-        if (
-            isinstance(each.thing, KubeObject)
-            and each.evidence is Evidence.LABEL
+        obj = each.thing
+        if not (
+            isinstance(obj, KubeObject) and each.evidence is Evidence.LABEL
         ):
-            _plan_object(draft, snapshot, each.thing, is_clear=is_clear)
+            continue
+        if obj.kind == kinds.SECRET and (user := needed.get(obj.name)):
+            draft.keep(obj.uid, str(obj), f"It is in use: {user} names it.")
+        else:
+            _plan_object(draft, snapshot, obj, is_clear=is_clear)
 
 
-def _why_it_stays(
-    draft: Draft,
-    snapshot: Snapshot,
-    scope: Scope,
-    cluster: _Cluster,
-    leftover: Leftover,
-) -> str:
-    thing, uuid = leftover.thing, leftover.cluster
-    if leftover.evidence is Evidence.NAME:
-        return "Only its name ties it to this cluster."
-    if isinstance(thing, cloud.Volume) and thing.claim_cluster:
-        if not draft.permissions.allows(Flag.DELETE_VOLUMES):
-            return "It holds users' data. To delete it, add --delete-volumes."
-    elif isinstance(thing, cloud.Credential):
-        # With its own cluster named, the operator knows where that was.
-        is_alone = len(cluster.everything) == 1 and not (
-            scope.cluster
-            or any(s.owner in cluster.names for s in draft.history.taken)
+def _lacks_flag(draft: Draft, resource: Resource) -> Objection | None:
+    if isinstance(resource, cloud.Volume) and resource.claim_cluster:
+        flag, why = Flag.DELETE_VOLUMES, "It holds users' data."
+    elif resource.api is Api.CREDENTIALS:
+        flag = Flag.DELETE_CREDENTIALS
+        why = (
+            "Its cluster may live in another region or another Magnum. If it "
+            "does not, name that cluster."
         )
-        if is_alone and scope.has_other_regions:
-            return "Its cluster may be in another region. Name that cluster."
-    elif isinstance(thing, cloud.Balancer):
-        if thing in inventory.workload_balancers(snapshot, uuid)[1]:
-            return "Another cluster shares it."
-    elif isinstance(thing, cloud.FloatingIP):
-        return _why_address_stays(snapshot, thing, uuid)
-    return ""
-
-
-def _why_address_stays(
-    snapshot: Snapshot, address: cloud.FloatingIP, uuid: str
-) -> str:
-    in_use = "It has been put to another use."
-    if not address.workload_cluster:
-        return in_use if inventory.is_spared(snapshot, address) else ""
-    if not inventory.is_services_address(address, uuid):
-        return "An Ingress's address cannot be told from the user's own."
-    own = inventory.workload_balancers(snapshot, uuid)[0]
-    ports = {"", *(balancer.vip_port_id for balancer in own)}
-    return "" if address.port_id in ports else in_use
+    else:
+        return None
+    return (
+        None if draft.permissions.allows(flag) else removal.lacking(flag, why)
+    )
 
 
 def _too_young(

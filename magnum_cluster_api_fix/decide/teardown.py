@@ -13,11 +13,8 @@ from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import Task
-from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.rules.causes import access
-
-_OF_MACHINES = (Api.PORTS, Api.TRUNKS, Api.VOLUMES)
 
 
 def plan(draft: Draft, deletion: Deletion, going: set[str]) -> bool:
@@ -34,7 +31,7 @@ def plan(draft: Draft, deletion: Deletion, going: set[str]) -> bool:
             draft.refuse(slot, why, Grant(Flag.TEARDOWN))
         return True
     apis = (
-        *_OF_MACHINES,
+        *(Api.PORTS, Api.TRUNKS, Api.VOLUMES),
         *(() if deletion.group else inventory.INFRASTRUCTURE),
     )
     for api in apis:
@@ -46,11 +43,12 @@ def plan(draft: Draft, deletion: Deletion, going: set[str]) -> bool:
     if left := [s.title for s in deletion.servers if s.id not in going]:
         draft.wait(slot, f"Its {', '.join(left)} must go first.")
         return False
-    proofs = _of_machines(deletion, going)
+    proofs = _of_machines(deletion)
     if deletion.group is None:
-        proofs |= _of_cluster(deletion, record)
-    proofs = removal.with_attachments(snapshot, proofs)
-    return removal.plan(draft, snapshot, proofs, going)
+        proofs |= _of_cluster(draft, deletion)
+    proofs = removal.with_attachments(snapshot, proofs, subports=True)
+    owner = inventory.owner_of(deletion)
+    return removal.plan(draft, snapshot, owner, proofs, going)
 
 
 def _has_no_provider(deletion: Deletion) -> bool:
@@ -62,7 +60,7 @@ def _has_no_provider(deletion: Deletion) -> bool:
     )
 
 
-def _of_machines(deletion: Deletion, going: set[str]) -> dict[Resource, str]:
+def _of_machines(deletion: Deletion) -> dict[Resource, str]:
     snapshot = deletion.snapshot
     ports: list[cloud.Port] = []
     volumes: list[cloud.Volume] = []
@@ -70,38 +68,29 @@ def _of_machines(deletion: Deletion, going: set[str]) -> dict[Resource, str]:
         ports += inventory.machine_ports(snapshot, obj)
         volumes += inventory.machine_volumes(snapshot, obj.name)
     if deletion.group is None:
-        described = inventory.provider_ports(snapshot)
-        ports += (p for p in described if p.device_id in ("", *going))
+        ports += inventory.provider_ports(snapshot)
         volumes += inventory.dead_volumes(snapshot)
-    # One that is attached now goes with its server, or is detached by then.
-    servers = {server.name for server in deletion.servers}
     return {
         **dict.fromkeys(
             ports, "The provider made it for a machine that goes."
         ),
-        **{
-            volume: "The provider's description names a machine that goes."
-            for volume in volumes
-            if volume.machine
-            and (not volume.attached or volume.machine in servers)
-        },
+        **dict.fromkeys(
+            (volume for volume in volumes if volume.machine),
+            "The provider's description names a machine that goes.",
+        ),
     }
 
 
-def _of_cluster(
-    deletion: Deletion, record: ClusterRecord
-) -> dict[Resource, str]:
-    snapshot = deletion.snapshot
-    proofs = {
-        resource: removal.PROOFS[evidence]
-        for resource in deletion.infrastructure
-        if (evidence := inventory.evidence(snapshot, resource))
-        and not inventory.is_spared(snapshot, resource)
-    }
+def _of_cluster(draft: Draft, deletion: Deletion) -> dict[Resource, str]:
+    snapshot, proofs = deletion.snapshot, {}
+    for resource in deletion.infrastructure:
+        evidence = inventory.evidence(snapshot, resource)
+        if evidence in removal.PROOFS:
+            proofs[resource] = removal.PROOFS[evidence]
+        else:
+            draft.keep(resource.id, resource.title, removal.ONLY_A_NAME)
     described = "Its description names this cluster's Service or Ingress."
-    for balancer in deletion.balancers:
-        proofs[balancer] = described
-        for address in inventory.addresses_on(snapshot, balancer):
-            if inventory.is_services_address(address, record.uuid):
-                proofs[address] = described
+    for balancer in (*deletion.balancers, *dict(deletion.kept_balancers)):
+        addresses = inventory.services_addresses(snapshot, balancer)
+        proofs |= dict.fromkeys((balancer, *addresses), described)
     return proofs

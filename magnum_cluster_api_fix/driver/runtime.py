@@ -59,7 +59,9 @@ def build(
     applier = functools.partial(
         apply.Applier, kube, cloud, lambda: settings().helm_timeout
     )
-    reader = openstack.Reader(cloud, openstack.ServerGroups())
+    reader = openstack.Reader(
+        cloud, functools.partial(openstack.region_in_secret, kube)
+    )
     conductor = Conductor(
         Engine(judge.Judge(judge.site_rules()), applier),
         Clusters(upstream.installed_drivers),

@@ -20,14 +20,17 @@ from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.cloud import Server
 from magnum_cluster_api_fix.model.plan import OnFailure
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.observe import uses
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
 from magnum_cluster_api_fix.rules.causes import access
@@ -57,6 +60,10 @@ class RecordChanged(Outdated):
 
 class _Refused(Exception):
     pass
+
+
+class _NoLongerUnused(Exception):
+    """The last check of a cloud resource speaks against its deletion."""
 
 
 def log_once(level: int, message: str) -> None:
@@ -92,6 +99,7 @@ class Applier:
         helm_timeout: Callable[[], float],
     ) -> None:
         self._kube, self._cloud = kube, cloud
+        self._last_check = uses.LastCheck(cloud) if cloud else None
         self._helm_timeout = helm_timeout
         self._retry_until: float | None = None
 
@@ -108,7 +116,7 @@ class Applier:
                 detail=access.in_words(error.failure),
                 failure=error.failure,
             )
-        except _Refused as refusal:
+        except (_Refused, _NoLongerUnused) as refusal:
             step = dataclasses.replace(
                 step, result=Result.REFUSED, detail=str(refusal)
             )
@@ -131,6 +139,14 @@ class Applier:
                 return
         try:
             self._do(action)
+        except _NoLongerUnused as changed:
+            if step.on_failure is OnFailure.STOP:
+                raise
+            assert isinstance(action, actions.DeleteResource)
+            call = Call(Verb.DELETE, action.resource.api)
+            skipped.append(
+                (action, Failure(call, Problem.IN_USE, message=str(changed)))
+            )
         except errors.ServiceError as error:
             if isinstance(action, _BY_VERSION) and error.patch_was_stale:
                 raise Outdated(str(action)) from error
@@ -167,12 +183,13 @@ class Applier:
                 kubernetes.delete(kube, kind, name)
             case actions.UninstallAutoscaler(release):
                 helm.uninstall(release, self._helm_timeout())
-            case actions.DeleteResource(Server() as server) if self._cloud:
-                self._delete_server(self._cloud, server)
-            case actions.DeleteResource(resource) if self._cloud:
-                openstack.delete(self._cloud, resource)
+            case actions.DeleteResource(Server()):
+                self._delete_server(action)
+            case actions.DeleteResource():
+                self._delete_resource(action)
             case actions.MarkSubport(port, parent) if self._cloud:
-                openstack.describe_like(self._cloud, port, parent)
+                cloud = self._cloud.in_region(port.region)
+                openstack.describe_like(cloud, port, parent)
             case actions.SetStatus() | actions.StampRequest():
                 if not write_record(action):
                     raise RecordChanged(str(action))
@@ -216,16 +233,24 @@ class Applier:
         if not magnum.store_certificates(cluster, pairs):
             raise RecordChanged(str(cluster))
 
-    def _delete_server(self, cloud: Cloud, server: Server) -> None:
+    def _delete_resource(self, action: actions.DeleteResource) -> None:
+        if self._cloud is None or self._last_check is None:
+            raise TypeError(f"This applier cannot {action}.")
+        fresh, reasons = self._last_check(action.resource, action.clearance)
+        if reasons:
+            raise _NoLongerUnused(" ".join(dict.fromkeys(reasons)))
+        if fresh is not None:
+            openstack.delete(self._cloud.in_region(fresh.region), fresh)
+
+    def _delete_server(self, action: actions.DeleteResource) -> None:
         """Nova refuses for as long as a server is busy."""
 
         def attempt() -> None:
-            fresh = cloud.get(server.api, server.id)
-            if isinstance(fresh, Server) and fresh.locked:
-                raise _Refused("It is locked, and a repair never unlocks one.")
             try:
-                openstack.delete(cloud, server)
+                self._delete_resource(action)
             except errors.ServiceError as error:
+                if error.failure.call.verb is not Verb.DELETE:
+                    raise
                 said = error.failure.message or error.failure.summary
                 raise _Refused(
                     f"Nova refuses to delete it: {text.quote(said)}."
@@ -246,7 +271,7 @@ class Applier:
 
 def _may_skip(step: Step, action: Action, failure: Failure) -> bool:
     # Magnum, too, goes on when its notification is lost.
-    if isinstance(action, actions.Notify | actions.MarkSubport):
+    if isinstance(action, actions.Notify):
         return True
     if step.on_failure is OnFailure.STOP or not isinstance(action, _CLEAN_UPS):
         return False

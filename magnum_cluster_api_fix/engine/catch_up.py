@@ -70,7 +70,10 @@ class CatchUp:
         told: set[str] = set()
 
         def remain() -> bool:
-            going[:] = filter(None, (cloud.get(r.api, r.id) for r in going))
+            going[:] = filter(
+                None,
+                (cloud.in_region(r.region).get(r.api, r.id) for r in going),
+            )
             for resource in going:
                 if resource.id not in told:
                     told.add(resource.id)

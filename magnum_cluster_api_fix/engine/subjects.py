@@ -33,7 +33,9 @@ class ClusterSubject:
     unlocked_observer: Observer | None = None
 
     def observe(self, *, locked: bool) -> Snapshot:
-        load = self.clusters.refresh if locked else self.clusters.load
+        # A repair has that write in its plan.
+        picks_up = locked and not self.policy.strict
+        load = self.clusters.refresh if picks_up else self.clusters.load
         return self.observe_record(load(self.uuid), locked=locked)
 
     def observe_record(

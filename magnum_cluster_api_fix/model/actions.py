@@ -4,6 +4,7 @@ from collections.abc import Mapping
 import dataclasses
 from typing import Any
 
+from magnum_cluster_api_fix.model.cloud import Clearance
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.kinds import WORKLOAD_NAMESPACE
 from magnum_cluster_api_fix.model.kinds import Kind
@@ -138,6 +139,7 @@ class UninstallAutoscaler:
 @dataclasses.dataclass(frozen=True)
 class DeleteResource:
     resource: Resource
+    clearance: Clearance
 
     def __str__(self) -> str:
         return f"delete {self.resource.title}"

@@ -34,6 +34,7 @@ class Api(enum.Enum):
     COMPUTE_SERVICES = Service.NOVA, "compute service"
     FLAVORS = Service.NOVA, "flavor"
     BALANCERS = Service.OCTAVIA, "load balancer"
+    BALANCER_PARTS = Service.OCTAVIA, "load balancer part"
     FLOATING_IPS = Service.NEUTRON, "floating IP"
     TRUNKS = Service.NEUTRON, "trunk"
     PORTS = Service.NEUTRON, "port"
@@ -41,6 +42,7 @@ class Api(enum.Enum):
     SUBNETS = Service.NEUTRON, "subnet"
     NETWORKS = Service.NEUTRON, "network"
     SECURITY_GROUPS = Service.NEUTRON, "security group"
+    SECURITY_GROUP_RULES = Service.NEUTRON, "security group rule"
     QUOTAS = Service.NEUTRON, "quota"
     VOLUMES = Service.CINDER, "volume"
     SNAPSHOTS = Service.CINDER, "snapshot"
@@ -81,6 +83,8 @@ class Problem(enum.Enum):
     FORBIDDEN = enum.auto()
     REFUSED = enum.auto()
     BUSY = enum.auto()
+    # We ourselves found, just before a deletion, that it must not be made.
+    IN_USE = enum.auto()
     NOT_INSTALLED = enum.auto()
 
 

@@ -1,9 +1,15 @@
 """OpenStack resources, and what their makers write on them."""
 
+from collections.abc import Iterable
 from collections.abc import Mapping
+from collections.abc import Sequence
 import dataclasses
 import datetime
+import functools
+import ipaddress
 import re
+from typing import Any
+from typing import Protocol
 from typing import TypeVar
 
 from magnum_cluster_api_fix.model.calls import Api
@@ -37,6 +43,8 @@ class Resource:
     status: str = ""
     created_at: datetime.datetime | None = None
     tags: tuple[str, ...] = ()
+    # Where it was read. Empty for the region that is configured.
+    region: str = ""
 
     def __str__(self) -> str:
         return f"{self.name} ({self.id})" if self.name else self.id
@@ -78,18 +86,13 @@ class ServerGroup(Resource):
 
 
 @dataclasses.dataclass(frozen=True)
-class Balancer(Resource):
-    vip_port_id: str = ""
-
-    @property
-    def busy(self) -> bool:
-        return self.status.startswith("PENDING_")
-
-
-@dataclasses.dataclass(frozen=True)
 class FloatingIP(Resource):
+    """Its name is its address."""
+
     port_id: str = ""
-    address: str = ""
+    router_id: str = ""
+    # The internal addresses of its port forwardings.
+    forwards_to: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -98,6 +101,9 @@ class Port(Resource):
     device_owner: str = ""
     network_id: str = ""
     security_group_ids: tuple[str, ...] = ()
+    addresses: tuple[str, ...] = ()
+    # Its allowed address pairs: other ports' addresses that it may answer for.
+    paired_addresses: tuple[str, ...] = ()
 
     @property
     def is_router_interface(self) -> bool:
@@ -109,14 +115,80 @@ class Port(Resource):
 
 
 @dataclasses.dataclass(frozen=True)
+class BalancerPart(Resource):
+    """A listener, pool or member of a load balancer."""
+
+    role: str = ""
+    # Whether a listener has L7 policies.
+    has_policies: bool = False
+    address: str = ""
+    subnet_id: str = ""
+    # Whether a member's address lies outside its subnet.
+    is_routed: bool = False
+    # The ports that have, or may answer for, a member's address.
+    ports: tuple[Port, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return f"{self.role} {self.id} ({self.name or self.address or '-'})"
+
+
+@dataclasses.dataclass(frozen=True)
+class Balancer(Resource):
+    vip_port_id: str = ""
+    vip_network_id: str = ""
+    vip_subnet_id: str = ""
+    # None until they have been read.
+    parts: tuple[BalancerPart, ...] | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self.status.startswith("PENDING_")
+
+    @property
+    def members(self) -> list[BalancerPart]:
+        return [part for part in self.parts or () if part.role == "member"]
+
+
+@dataclasses.dataclass(frozen=True)
 class Trunk(Resource):
     port_id: str = ""
     subport_ids: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
+class Router(Resource):
+    # Of its static routes.
+    next_hops: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Network(Resource):
+    """Also a security group, which can be shared in the same way."""
+
+    # Whether other projects can use it.
+    shared: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
 class Subnet(Resource):
     network_id: str = ""
+    cidr: str = ""
+    has_host_routes: bool = False
+
+    def contains(self, address: str) -> bool:
+        try:
+            return ipaddress.ip_address(address) in ipaddress.ip_network(
+                self.cidr, strict=False
+            )
+        except ValueError:
+            return False
+
+
+@dataclasses.dataclass(frozen=True)
+class SecurityGroupRule(Resource):
+    group_id: str = ""
+    remote_group_id: str = ""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -124,10 +196,16 @@ class Volume(Resource):
     """A volume or a snapshot."""
 
     size: int = 0
-    attached: bool = False
+    # One for each attachment. It is empty for a host that is no server.
+    server_ids: tuple[str, ...] = ()
     # What Cinder's CSI driver writes on those of a persistent claim.
     claim_cluster: str = ""
-    source_id: str = ""
+    # The volume of a snapshot or clone; the snapshot that a volume came from.
+    source_volume_id: str = ""
+    source_snapshot_id: str = ""
+    metadata_keys: tuple[str, ...] = ()
+    # Whether it is in a volume group, or is being migrated.
+    is_tied: bool = False
 
     @property
     def machine(self) -> str | None:
@@ -160,8 +238,12 @@ class CloudView:
         default_factory=dict
     )
     failures: Mapping[Api, Failure] = dataclasses.field(default_factory=dict)
+    # The region that the cluster's Secret names, once that was needed.
+    region: str = ""
     # Nova hides these, but an older provider still waits for them.
     soft_deleted_ids: frozenset[str] = frozenset()
+    # Servers that Nova was asked for by ID, and does not have.
+    gone_server_ids: frozenset[str] = frozenset()
     # Whether Keystone refuses the cluster's own credential. None: not tried.
     credential_refused: bool | None = None
     project_gone: bool = False
@@ -175,3 +257,81 @@ class CloudView:
 
     def knows(self, *apis: Api) -> bool:
         return all(a in self.found and a not in self.failures for a in apis)
+
+    def having(self, api: Api, found: Iterable[Resource]) -> "CloudView":
+        failures = {k: v for k, v in self.failures.items() if k is not api}
+        return dataclasses.replace(
+            self, found={**self.found, api: tuple(found)}, failures=failures
+        )
+
+    def failing(self, api: Api, failure: Failure) -> "CloudView":
+        found = {k: v for k, v in self.found.items() if k is not api}
+        return dataclasses.replace(
+            self, found=found, failures={**self.failures, api: failure}
+        )
+
+    def where(self, api: Api, field: str, value: str) -> Sequence[Any]:
+        """Answer a ``Lookup`` from what was read."""
+        if not self.knows(api):
+            raise Unread(api, self.failures.get(api))
+        if (api, field) not in self._indexes:
+            self._indexes[api, field] = index(self.found[api], field)
+        return self._indexes[api, field].get(value, ())
+
+    @functools.cached_property
+    def _indexes(self) -> dict[tuple[Api, str], dict[str, list[Resource]]]:
+        return {}
+
+
+class Lookup(Protocol):
+    def where(self, api: Api, field: str, value: str) -> Sequence[Any]:
+        """Find the resources whose field is, or holds, this value.
+
+        Raises ``Unread`` if that is not known.
+        """
+
+
+class Unread(Exception):
+    def __init__(self, api: Api, failure: Failure | None = None) -> None:
+        self.api, self.failure = api, failure
+
+
+def index(found: Iterable[Resource], field: str) -> dict[str, list[Resource]]:
+    """Group resources by a field. One that holds several counts for each."""
+    by_value: dict[str, list[Resource]] = {}
+    for resource in found:
+        held = getattr(resource, field)
+        for value in {held} if isinstance(held, str) else set(held):
+            if value:
+                by_value.setdefault(value, []).append(resource)
+    return by_value
+
+
+@dataclasses.dataclass(frozen=True)
+class Owner:
+    """The cluster against which a resource is checked before it is deleted."""
+
+    # What the OpenStack provider's releases call it.
+    provider_names: tuple[str, ...] = ()
+    # How its machines' names start. Empty where Magnum did not make it.
+    prefix: str = ""
+    # Whether somebody asked for its deletion. Nobody did for a leftover.
+    is_deleting: bool = False
+    server_ids: frozenset[str] = frozenset()
+    balancer_ids: frozenset[str] = frozenset()
+    # Its servers that Nova has been asked about, and no longer has.
+    gone_server_ids: frozenset[str] = frozenset()
+    soft_deleted_ids: frozenset[str] = frozenset()
+    # The IDs and addresses of what its user supplied.
+    supplied: frozenset[str] = frozenset()
+
+
+@dataclasses.dataclass(frozen=True)
+class Clearance:
+    """The proof that a resource is unchanged and unused, to check again."""
+
+    owner: Owner
+    # The IDs of its users that go as well.
+    going_ids: frozenset[str] = frozenset()
+    # It is deleted first, but only because these are deleted after it.
+    companions: tuple[tuple[Resource, frozenset[str]], ...] = ()

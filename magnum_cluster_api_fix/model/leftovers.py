@@ -57,5 +57,3 @@ class Scope:
     )
     # Pairs of a UUID and its stack_id. What showed one may have gone since.
     links: frozenset[tuple[str, str]] = frozenset()
-    # Whether Keystone also serves a region that Nova does not show.
-    has_other_regions: bool = False

@@ -38,6 +38,8 @@ class Flag(enum.Enum):
     ABANDON = "--abandon"
     RESET_STATUS = "--reset-status"
     DELETE_VOLUMES = "--delete-volumes"
+    DELETE_ADDRESSES = "--delete-addresses"
+    DELETE_CREDENTIALS = "--delete-credentials"
     OLDER_THAN = "--older-than"
 
 
@@ -77,6 +79,8 @@ class Permissions:
     # Whether a hook or finalizer that is named need not be there.
     may_lack_names: bool = False
     offers: tuple[Offer, ...] = ()
+    # The keys of the actions in the plan that was shown. None: any action.
+    shown: frozenset[str] | None = None
 
     def allows(self, flag: Flag, value: str = "") -> bool:
         return Grant(flag, value) in self.grants

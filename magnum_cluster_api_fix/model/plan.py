@@ -96,6 +96,12 @@ class Step:
         return [action for action in self.actions if action not in skipped]
 
 
+def key_of(action: Action) -> str:
+    """Return what tells an action from every other, even on a namesake."""
+    obj = getattr(action, "obj", None)
+    return f"{action} {obj.uid}" if obj else str(action)
+
+
 @dataclasses.dataclass(frozen=True)
 class Plan:
     steps: tuple[Step, ...] = ()
@@ -104,6 +110,11 @@ class Plan:
     @property
     def planned(self) -> list[Step]:
         return [s for s in self.steps if s.result is Result.PLANNED]
+
+    @property
+    def action_keys(self) -> frozenset[str]:
+        """Those of every write that the plan lists, for now or for later."""
+        return frozenset(key_of(a) for s in self.steps for a in s.actions)
 
     @property
     def due(self) -> list[Step]:

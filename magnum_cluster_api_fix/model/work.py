@@ -125,6 +125,8 @@ class Deletion(Work):
     runs_elsewhere: bool = False
     # Those of the cluster's Services and Ingresses.
     balancers: tuple[cloud.Balancer, ...] = ()
+    # Those of them that stay, each with the reason.
+    kept_balancers: tuple[tuple[cloud.Balancer, str], ...] = ()
     # Others' ports that use that infrastructure.
     foreign_ports: tuple[cloud.Port, ...] = ()
     # The provider's ports whose machine has gone.

@@ -1,15 +1,17 @@
 """Which further reads can show why an operation does not get on."""
 
+from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.work import Work
-from magnum_cluster_api_fix.observe import openstack
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import complaints
 from magnum_cluster_api_fix.rules.causes import creation
+
+_OF_MACHINES = (Api.PORTS, Api.TRUNKS, Api.VOLUMES)
 
 
 def with_the_provider(work: Work) -> list[KubeObject]:
@@ -69,9 +71,9 @@ def reads(work: Work) -> list[Api]:
     if any(kinds.CONTROL_PLANE_LABEL in obj.labels for obj in going):
         apis.append(Api.BALANCERS)
     if any(tree.is_machine(obj) and not work.servers_of(obj) for obj in going):
-        apis += openstack.OF_MACHINES
+        apis += _OF_MACHINES
     if work.terminating(kinds.OS_CLUSTER):
-        apis = list(openstack.OF_CLUSTERS)
+        apis = [*inventory.INFRASTRUCTURE, *_OF_MACHINES]
     return apis + _for_creating(work) if isinstance(work, Change) else apis
 
 

@@ -1,6 +1,7 @@
 """Any Kubernetes object with those above and below it, without Magnum."""
 
 import dataclasses
+import functools
 
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import readers
@@ -115,7 +116,9 @@ class Family:
         return dataclasses.replace(snapshot, events=tuple(events))
 
     def _with_cloud(self, cloud: Cloud, snapshot: Snapshot) -> Snapshot:
-        reader = openstack.Reader(cloud, openstack.ServerGroups())
+        reader = openstack.Reader(
+            cloud, functools.partial(openstack.region_in_secret, self._kube)
+        )
         snapshot = reader.read(snapshot, [Api.SERVERS, Api.COMPUTE_SERVICES])
         deletion = remains.of_object(snapshot)
         if deletion is None or not snapshot.cloud.knows(Api.SERVERS):
@@ -145,7 +148,7 @@ class Family:
             return snapshot
         snapshot = reader.try_credential(snapshot, credential)
         return (
-            reader.read(snapshot, openstack.OF_CLUSTERS) if sees else snapshot
+            reader.read(snapshot, openstack.COLLECTIONS) if sees else snapshot
         )
 
     def _has_secret(self, snapshot: Snapshot, name: str) -> bool | None:

@@ -12,15 +12,14 @@ from magnum_cluster_api_fix.decide import leftovers
 from magnum_cluster_api_fix.model import cloud as resources
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.calls import Call
-from magnum_cluster_api_fix.model.calls import Problem
-from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.leftovers import Scope
+from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe import observer
 from magnum_cluster_api_fix.observe import openstack
+from magnum_cluster_api_fix.observe import uses
 
 _IN_FULL = (kinds.CLUSTER, *kinds.PROVIDER_KINDS)
 _KINDS = (
@@ -43,59 +42,98 @@ class Search:
     def observe(self) -> Snapshot:
         """Makers come last, so that what is made meanwhile has one."""
         snapshot = Snapshot(observer.now(), kinds_read=frozenset())
-        for api in (*openstack.OF_CLUSTERS, Api.SNAPSHOTS):
+        for api in openstack.COLLECTIONS:
             snapshot = _with(snapshot, api, functools.partial(self._all, api))
-        snapshot = _with(snapshot, Api.SERVER_GROUPS, self.cloud.server_groups)
+        snapshot = _with(
+            snapshot, Api.SERVER_GROUPS, lambda: self._region.server_groups()
+        )
         snapshot = _with(snapshot, Api.COMPUTE_SERVICES, self._cells)
         snapshot = self._with_credentials(snapshot)
         snapshot, entries = self._with_objects(snapshot)
         records = self.load_records()
-        snapshot = _with(
-            snapshot,
-            Api.SERVERS,
-            functools.partial(self._servers, snapshot, records),
-        )
+        living = {None, *(n for r in records for n in (r.uuid, r.stack_id))}
+        dead = [
+            thing
+            for thing in leftovers.things(snapshot)
+            if leftovers.cluster_of(thing) not in living
+        ]
+        snapshot = self._with_servers(self._with_uses(snapshot, dead), dead)
         scope = dataclasses.replace(
             self.scope,
             records=tuple(records),
             ours=frozenset(each.uuid for each in self.ours(records)),
             entries=entries,
-            has_other_regions=snapshot.cloud.knows(Api.CREDENTIALS)
-            and self.cloud.has_other_regions(),
         )
         links = leftovers.links(snapshot, scope)
         self.scope = dataclasses.replace(scope, links=links)
         return dataclasses.replace(snapshot, scope=self.scope)
 
+    @property
+    def _region(self) -> Cloud:
+        """The one in which this Magnum builds clusters."""
+        return self.cloud.of_cluster()
+
     def _all(self, api: Api) -> list[Resource]:
-        if not self.cloud.sees(None):
-            call, why = Call(Verb.LIST, api), "no admin role"
-            raise errors.ServiceError(call, Problem.FORBIDDEN, why)
-        return self.cloud.find(api)
+        uses.require_sight(self._region, api, None)
+        return self._region.find(api)
 
     def _cells(self) -> list[Resource]:
-        self.cloud.check_cells()
+        self._region.check_cells()
         return []
 
-    def _servers(
-        self, snapshot: Snapshot, records: list[ClusterRecord]
-    ) -> list[Resource]:
+    def _with_uses(
+        self, snapshot: Snapshot, dead: list[Resource | KubeObject]
+    ) -> Snapshot:
+        """Read the parts of dead load balancers, and rules on dead groups."""
+        own = [each for each in dead if isinstance(each, Resource)]
+        groups = [each for each in own if each.api is Api.SECURITY_GROUPS]
+        snapshot = _with(
+            snapshot,
+            Api.SECURITY_GROUP_RULES,
+            lambda: uses.rules_that_name(self._region, groups),
+        )
+        read = {each.id: each for each in snapshot.cloud.of(Api.BALANCERS)}
+
+        def parts() -> list[Resource]:
+            balancers = (b for b in own if isinstance(b, resources.Balancer))
+            read.update(
+                (b.id, b) for b in uses.with_parts(self._region, balancers)
+            )
+            return []
+
+        snapshot = _with(snapshot, Api.BALANCER_PARTS, parts)
+        if not snapshot.cloud.knows(Api.BALANCERS):
+            return snapshot
+        return _with(snapshot, Api.BALANCERS, lambda: list(read.values()))
+
+    def _with_servers(
+        self, snapshot: Snapshot, dead: list[Resource | KubeObject]
+    ) -> Snapshot:
         """Also the renamed ones that a leftover points to."""
-        found = self.cloud.servers("kube-")
-        living = {n for each in records for n in (each.uuid, each.stack_id)}
         ids: set[str] = set()
-        for thing in leftovers.things(snapshot):
-            if (name := leftovers.cluster_of(thing)) is None or name in living:
-                continue
+        for thing in dead:
             if isinstance(thing, resources.Port):
                 ids.add(thing.device_id)
             elif isinstance(thing, resources.ServerGroup):
                 ids.update(thing.member_ids)
             elif not isinstance(thing, Resource):
                 ids.add(thing.server_id)
-        ids -= {"", *(server.id for server in found)}
-        others = (self.cloud.get(Api.SERVERS, each) for each in sorted(ids))
-        return [*found, *filter(None, others)]
+        asked = resources.CloudView()
+
+        def servers() -> list[Resource]:
+            nonlocal asked
+            found = self._region.servers("kube-")
+            others = ids - {server.id for server in found}
+            asked, more = uses.servers_by_id(self._region, asked, others)
+            return found + more
+
+        snapshot = _with(snapshot, Api.SERVERS, servers)
+        view = dataclasses.replace(
+            snapshot.cloud,
+            soft_deleted_ids=asked.soft_deleted_ids,
+            gone_server_ids=asked.gone_server_ids,
+        )
+        return dataclasses.replace(snapshot, cloud=view)
 
     def _with_credentials(self, snapshot: Snapshot) -> Snapshot:
         """Magnum's own users first, as listing all may be forbidden."""
@@ -148,10 +186,7 @@ def _with(
     view = snapshot.cloud
     try:
         openstack.skip_if_down(api, snapshot)
-        view = dataclasses.replace(
-            view, found={**view.found, api: tuple(read())}
-        )
+        view = view.having(api, read())
     except errors.ServiceError as error:
-        failures = {**view.failures, api: error.failure}
-        view = dataclasses.replace(view, failures=failures)
+        view = view.failing(api, error.failure)
     return dataclasses.replace(snapshot, cloud=view)

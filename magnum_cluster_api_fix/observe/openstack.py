@@ -1,5 +1,6 @@
 """What OpenStack holds of one cluster, read one collection at a time."""
 
+from collections.abc import Callable
 from collections.abc import Iterable
 import dataclasses
 import datetime
@@ -8,10 +9,13 @@ import threading
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.cloud import Cloud
+from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.decide import members
 from magnum_cluster_api_fix.model import cloud as resources
+from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
@@ -23,14 +27,17 @@ from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.observe import uses
 from magnum_cluster_api_fix.observe.shared_cloud import SharedCloud
 
 LOG = logging.getLogger(__name__)
 
 # In the order of reading: which ports matter depends on the others.
-OF_MACHINES = (Api.PORTS, Api.TRUNKS, Api.VOLUMES)
-OF_CLUSTERS = (*inventory.INFRASTRUCTURE, *OF_MACHINES)
-
+# With each comes all that can use it.
+_LAST = (Api.PORTS, Api.TRUNKS, Api.VOLUMES, Api.SNAPSHOTS)
+OF_MACHINES = (Api.BALANCERS, Api.FLOATING_IPS, *_LAST)
+COLLECTIONS = (*inventory.INFRASTRUCTURE, *_LAST)
+OF_CLUSTERS = (*COLLECTIONS, Api.BALANCER_PARTS, Api.SECURITY_GROUP_RULES)
 # For these, a service silently leaves out what the caller may not see.
 _FILTERED = (Api.SERVER_GROUPS, *OF_CLUSTERS)
 _KEEP_LIST_FOR = datetime.timedelta(minutes=5)
@@ -81,13 +88,32 @@ class ServerGroups:
 class Reader:
     """Each method returns the snapshot with more in its view of the cloud."""
 
-    def __init__(self, cloud: Cloud, server_groups: ServerGroups) -> None:
-        self._cloud = cloud
-        self._server_groups = server_groups
+    def __init__(
+        self,
+        cloud: Cloud,
+        region_of: Callable[[Snapshot], str],
+        server_groups: dict[str, ServerGroups] | None = None,
+    ) -> None:
+        self._cloud, self._region_of = cloud, region_of
+        # By region.
+        self._server_groups = {} if server_groups is None else server_groups
 
     def shared(self, *, singly: int, by_id: bool) -> "Reader":
         cloud = SharedCloud(self._cloud, singly=singly, by_id=by_id)
-        return Reader(cloud, self._server_groups)
+        return Reader(cloud, self._region_of, self._server_groups)
+
+    def _in_its_region(self, snapshot: Snapshot) -> tuple["Reader", Snapshot]:
+        view = snapshot.cloud
+
+        def built_in() -> str:
+            nonlocal view
+            region = view.region or self._region_of(snapshot)
+            view = dataclasses.replace(view, region=region)
+            return region
+
+        cloud = self._cloud.of_cluster(built_in)
+        reader = Reader(cloud, self._region_of, self._server_groups)
+        return reader, dataclasses.replace(snapshot, cloud=view)
 
     def read(
         self,
@@ -97,44 +123,88 @@ class Reader:
     ) -> Snapshot:
         """``works`` are those whose server groups are wanted."""
         for api in apis:
-            view = snapshot.cloud
-            found = {k: v for k, v in view.found.items() if k is not api}
-            failures = {k: v for k, v in view.failures.items() if k is not api}
-            deleted = view.soft_deleted_ids
             try:
                 skip_if_down(api, snapshot)
-                listed = self._list(snapshot, api, works)
-                if api is Api.SERVERS:
-                    deleted = frozenset(
-                        s.id for s in listed if s.status == "SOFT_DELETED"
-                    )
-                found[api] = tuple(
-                    r for r in listed if "DELETED" not in r.status
-                )
-                if api is Api.SERVER_GROUPS and Api.SERVERS in found:
-                    found[Api.SERVERS] += self._renamed(found)
-                # What was listed is there, but the list may not be all.
-                if api in _FILTERED and not self._cloud.sees(
-                    snapshot.project_id
-                ):
-                    call = Call(Verb.LIST, api)
-                    failures[api] = Failure(
-                        call, Problem.FORBIDDEN, "no admin"
-                    )
+                regional, snapshot = self._in_its_region(snapshot)
+                view = regional._with(snapshot, api, works)
             except errors.ServiceError as error:
-                failures[api] = error.failure
-            view = dataclasses.replace(
-                view, found=found, failures=failures, soft_deleted_ids=deleted
-            )
+                view = snapshot.cloud.failing(api, error.failure)
             snapshot = dataclasses.replace(snapshot, cloud=view)
         return snapshot
+
+    def _with(
+        self, snapshot: Snapshot, api: Api, works: Iterable[Work]
+    ) -> resources.CloudView:
+        view = snapshot.cloud
+        if api is Api.SERVERS:
+            view, listed = self._servers(snapshot)
+        else:
+            listed = self._list(snapshot, api, works)
+        if api is Api.SERVER_GROUPS and view.knows(Api.SERVERS):
+            view, renamed = self._members(view, listed)
+            view = view.having(Api.SERVERS, [*view.of(Api.SERVERS), *renamed])
+        elif api is Api.BALANCER_PARTS and view.knows(Api.BALANCERS):
+            view = view.having(Api.BALANCERS, self._with_parts(snapshot))
+        elif api is Api.PORTS and view.knows(Api.SERVERS):
+            view = self._with_devices(snapshot, listed)
+        view = view.having(api, listed)
+        if api in _FILTERED and not self._cloud.sees(snapshot.project_id):
+            # What was listed is there, but the list may not be all.
+            blind = Failure(
+                Call(Verb.LIST, api), Problem.FORBIDDEN, "no admin"
+            )
+            return dataclasses.replace(
+                view, failures={**view.failures, api: blind}
+            )
+        return view
+
+    def _with_parts(self, snapshot: Snapshot) -> tuple[Resource, ...]:
+        """Return the load balancers, with the parts of the cluster's own."""
+        listed, record = (
+            snapshot.cloud.all(resources.Balancer),
+            snapshot.record,
+        )
+        own = (
+            inventory.workload_balancers(snapshot, record.uuid)
+            if record
+            else []
+        )
+        # The provider deletes the API's, unless a repair does.
+        if snapshot.policy.strict:
+            own += (b for b in listed if inventory.evidence(snapshot, b))
+        read = {each.id: each for each in uses.with_parts(self._cloud, own)}
+        return tuple(read.get(each.id, each) for each in listed)
+
+    def _with_devices(
+        self, snapshot: Snapshot, ports: list[Resource]
+    ) -> resources.CloudView:
+        """Ask Nova about unknown servers that hold the provider's ports."""
+        view, names = snapshot.cloud, inventory.provider_names(snapshot)
+        ids = {
+            port.device_id
+            for port in ports
+            if isinstance(port, resources.Port)
+            and port.provider_cluster in names
+            and port.device_owner.startswith("compute:")
+        } - {server.id for server in view.of(Api.SERVERS)}
+        ids -= view.gone_server_ids | view.soft_deleted_ids
+        return uses.servers_by_id(self._cloud, view, ids)[0]
 
     def _list(
         self, snapshot: Snapshot, api: Api, works: Iterable[Work]
     ) -> list[Resource]:
         cloud, record = self._cloud, snapshot.record
-        if api is Api.SERVERS:
-            return self._servers(snapshot)
+        if api is Api.BALANCER_PARTS:
+            return []
+        if api is Api.SECURITY_GROUP_RULES:
+            own = [
+                *inventory.infrastructure(snapshot),
+                *inventory.services_groups(
+                    snapshot, record.uuid if record else ""
+                ),
+            ]
+            groups = (r for r in own if r.api is Api.SECURITY_GROUPS)
+            return uses.rules_that_name(cloud, groups)
         if api is Api.COMPUTE_SERVICES:
             cloud.check_cells()
             return []
@@ -148,15 +218,18 @@ class Reader:
                 return []
             return cloud.credentials(record.user_id, name=record.uuid)
         if api is Api.SERVER_GROUPS:
-            groups = {
+            listed_groups = self._server_groups.setdefault(
+                cloud.region, ServerGroups()
+            )
+            by_id = {
                 found.id: found
                 for work in works
                 if record
-                for found in self._server_groups.named(
+                for found in listed_groups.named(
                     cloud, work, members.server_group_names(record, work.group)
                 )
             }
-            return list(groups.values())
+            return list(by_id.values())
         listed = cloud.find(api, project_id=snapshot.project_id)
         return (
             listed + self._holders(snapshot, listed)
@@ -164,7 +237,9 @@ class Reader:
             else listed
         )
 
-    def _servers(self, snapshot: Snapshot) -> list[Resource]:
+    def _servers(
+        self, snapshot: Snapshot
+    ) -> tuple[resources.CloudView, list[Resource]]:
         if snapshot.record is None:
             found = self._servers_of_objects(snapshot)
         else:
@@ -172,11 +247,11 @@ class Reader:
                 f"{snapshot.stack}-", snapshot.project_id
             )
         # A renamed or soft-deleted server is found only by its ID.
-        recorded = {obj.server_id for obj in snapshot.objects} - {""}
-        for server_id in sorted(recorded - {server.id for server in found}):
-            server = self._cloud.get(Api.SERVERS, server_id, or_deleted=True)
-            found += filter(None, [server])
-        return found
+        recorded = {obj.server_id for obj in snapshot.objects}
+        view, more = uses.servers_by_id(
+            self._cloud, snapshot.cloud, recorded - {s.id for s in found}
+        )
+        return view, found + more
 
     def _servers_of_objects(self, snapshot: Snapshot) -> list[Resource]:
         machines = list(filter(tree.is_machine, snapshot.objects))
@@ -196,17 +271,17 @@ class Reader:
         )
         return [s for s in listed if s.name in names or not s.name]
 
-    def _renamed(
-        self, found: dict[Api, tuple[Resource, ...]]
-    ) -> tuple[Resource, ...]:
+    def _members(
+        self, view: resources.CloudView, groups: list[Resource]
+    ) -> tuple[resources.CloudView, list[Resource]]:
+        """Ask Nova for the members that no name has led to."""
         ids = {
             member
-            for group in found[Api.SERVER_GROUPS]
+            for group in groups
             if isinstance(group, resources.ServerGroup)
             for member in group.member_ids
-        } - {server.id for server in found[Api.SERVERS]}
-        servers = (self._cloud.get(Api.SERVERS, each) for each in sorted(ids))
-        return tuple(filter(None, servers))
+        } - {server.id for server in view.of(Api.SERVERS)}
+        return uses.servers_by_id(self._cloud, view, ids)
 
     def _holders(
         self, snapshot: Snapshot, own: list[Resource]
@@ -238,8 +313,9 @@ class Reader:
         wanted = {ids.get(group.name) for group in groups}
         try:
             for each in sorted(filter(None, wanted - {g.id for g in found})):
+                regional, snapshot = self._in_its_region(snapshot)
                 found += filter(
-                    None, [self._cloud.get(Api.SERVER_GROUPS, each)]
+                    None, [regional._cloud.get(Api.SERVER_GROUPS, each)]
                 )
         except errors.ServiceError as error:
             LOG.info("Cannot read a server group of %s: %s", record, error)
@@ -247,7 +323,11 @@ class Reader:
             snapshot.cloud,
             found={**snapshot.cloud.found, Api.SERVER_GROUPS: tuple(found)},
         )
-        return dataclasses.replace(snapshot, cloud=view)
+        snapshot = dataclasses.replace(snapshot, cloud=view)
+        # Such a group is deleted at once, unless it has others' servers.
+        if any(each.project_id != record.project_id for each in found):
+            return self.read(snapshot, [Api.SERVERS])
+        return snapshot
 
     def try_credential(
         self, snapshot: Snapshot, credential: tuple[str, str] | None
@@ -274,3 +354,15 @@ def skip_if_down(api: Api, snapshot: Snapshot) -> None:
         )
         if shares and other is not api and failure.problem is Problem.DOWN:
             raise errors.ServiceError.of(failure)
+
+
+def region_in_secret(kube: Kube, snapshot: Snapshot) -> str:
+    """Read the region with which the provider builds a cluster, if any."""
+    names = {obj.credential_secret for obj in snapshot.objects} - {""}
+    if snapshot.record is not None:
+        names = {kinds.cloud_config_name(snapshot.stack or "")}
+    regions = {
+        readers.read_region(kube.get(kinds.SECRET, name, snapshot.namespace))
+        for name in names
+    }
+    return regions.pop() if len(regions) == 1 else ""

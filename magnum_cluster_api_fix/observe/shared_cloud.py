@@ -50,8 +50,9 @@ class SharedCloud(Cloud):
         narrow = functools.partial(self._cloud.find, api, **query)
         name, value = next(iter(query.items()), ("", None))
         if len(query) != 1 or name not in _FILTERS or not value:
-            return self._shared((api, *query.items()), narrow)
-        if not self._is_worth_sharing(api):
+            return self._shared((api, repr(query)), narrow)
+        # Even a narrow read of security groups lists every project's.
+        if not (self._is_worth_sharing(api) or api is Api.SECURITY_GROUPS):
             return narrow()
 
         def index() -> dict[str, list[Resource]]:
@@ -103,6 +104,15 @@ class SharedCloud(Cloud):
             listed = self.server_groups()
             return next((g for g in listed if g.id == resource_id), None)
         return self._cloud.get(api, resource_id, or_deleted=or_deleted)
+
+    def in_region(self, region: str) -> Cloud:
+        regional = self._cloud.in_region(region)
+        if regional is self._cloud:
+            return self
+        singly, by_id = self._singly, self._by_id
+        return self._once(
+            region, lambda: SharedCloud(regional, singly=singly, by_id=by_id)
+        )
 
     def check_cells(self) -> None:
         self._shared(Api.COMPUTE_SERVICES, self._cloud.check_cells)

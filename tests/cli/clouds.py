@@ -60,6 +60,52 @@ def add_trunk(cloud, cluster):
     )
 
 
+def add_backends(cloud, balancer, servers):
+    """Give a load balancer the parts that its maker would, for these nodes."""
+    name = balancer.name
+    is_api = name.endswith("-kubeapi")
+    names = [
+        f"{name}-6443" if is_api else f"{k}_0_{name}"
+        for k in ("listener", "pool")
+    ]
+    listener = cloud.add_balancer_part(balancer, "listener", names[0])
+    pool = cloud.add_balancer_part(
+        balancer, "pool", names[1], listener_id=listener.id
+    )
+    for server in servers:
+        (port,) = state.where(cloud.ports, device_id=server.id)
+        member = f"{name}-6443-{server.name}" if is_api else server.name
+        add_member(cloud, balancer, pool, member, port)
+    return pool
+
+
+def add_member(cloud, balancer, pool, name, port):
+    (ip,) = port.fixed_ips
+    return cloud.add_balancer_part(
+        *(balancer, "member", name),
+        pool_id=pool.id,
+        address=ip["ip_address"],
+        subnet_id=ip["subnet_id"],
+    )
+
+
+def add_running_server(cloud, name, network):
+    """Return a server that no cluster of ours has, and its port."""
+    server = cloud.add_server(name)
+    return server, cloud.add_port(
+        "",
+        network_id=network.id,
+        device_id=server.id,
+        device_owner="compute:nova",
+    )
+
+
+def api_balancer(cloud, cluster):
+    name = f"k8s-clusterapi-cluster-magnum-system-{cluster.stack_id}-kubeapi"
+    (found,) = state.where(cloud.balancers, name=name)
+    return found
+
+
 def add_services_group(cloud, cluster):
     return cloud.add_security_group(
         "lb-sg-1-default-web",

@@ -111,10 +111,11 @@ class DeleteTest(LeftoversTestCase):
         clouds.add_services_group(cloud, cluster)
         cloud.add_volume(own := f"{cluster.stack_id}-blue-x7k2p-root")
         stuck = clouds.contents(cloud)
-        plan = self.leftovers(cluster.uuid, *DELETE[:-1], code=1)
+        named = (cluster.uuid, "--delete-credentials")
+        plan = self.leftovers(*named, *DELETE[:-1], code=1)
         self.assertEqual(stuck, clouds.contents(cloud))
 
-        done = self.leftovers(cluster.uuid, *DELETE, code=0)
+        done = self.leftovers(*named, *DELETE, code=0)
         self.assertEqual(set(plan.steps("planned")), set(done.steps("done")))
         by_name = {("server_groups", g.name) for g in cluster.server_groups()}
         by_name.add(("volumes", own))

@@ -37,6 +37,7 @@ NODE = f"{STACK}-blue-x"
 BY_PROVIDER = f"Created by cluster-api-provider-openstack cluster {STACK}"
 FOR_SERVICE = f"Kubernetes external service default/web from cluster {UUID}"
 
+NETWORK_NAME = f"k8s-clusterapi-cluster-magnum-system-{STACK}"
 _FINALIZERS = {
     kinds.CLUSTER: "cluster.cluster.x-k8s.io",
     kinds.DEPLOYMENT: "cluster.x-k8s.io/machinedeployment",
@@ -55,6 +56,11 @@ _CLASSES = {
     Api.PORTS: resources.Port,
     Api.TRUNKS: resources.Trunk,
     Api.SUBNETS: resources.Subnet,
+    Api.ROUTERS: resources.Router,
+    Api.NETWORKS: resources.Network,
+    Api.SECURITY_GROUPS: resources.Network,
+    Api.SECURITY_GROUP_RULES: resources.SecurityGroupRule,
+    Api.BALANCER_PARTS: resources.BalancerPart,
     Api.VOLUMES: resources.Volume,
     Api.SNAPSHOTS: resources.Volume,
     Api.CREDENTIALS: resources.Credential,
@@ -135,6 +141,10 @@ def cluster(*conditions, **fields):
 
 def resource(api, id_, name="", **fields):
     kind = _CLASSES.get(api, resources.Resource)
+    if api is Api.BALANCERS:
+        fields.setdefault("parts", ())
+    elif kind is resources.Volume:
+        fields.setdefault("status", "available")
     return kind(api, id_, name, **{"project_id": PROJECT, **fields})
 
 

@@ -58,6 +58,7 @@ class Cloud:
     """As an administrator sees one project."""
 
     waiting = contextlib.nullcontext
+    region = ""
 
     def __init__(self, by_api=(), *, down=(), refuses_credential=False):
         self._by_api = dict(by_api)
@@ -86,6 +87,15 @@ class Cloud:
     def credentials(self, user_id, **query):
         return self.find(Api.CREDENTIALS)
 
+    def balancer_parts(self, balancer_id):
+        return self.find(Api.BALANCER_PARTS)
+
+    def of_cluster(self, built_in):
+        return self
+
+    def in_region(self, region):
+        return self
+
     def check_cells(self):
         self._all(Api.COMPUTE_SERVICES)
 
@@ -104,7 +114,7 @@ def observe(
     source, cloud, record, targets, now=builders.NOW, depth=observer.Depth.POLL
 ):
     """The first look of a real observer."""
-    reader = openstack.Reader(cloud, openstack.ServerGroups())
+    reader = openstack.Reader(cloud, lambda snapshot: "")
     looking = observer.Observer(source, reader, memory.Memory(), depth)
     with mock.patch.object(observer, "now", lambda: now):
         return looking.observe(record, Policy(), targets)

@@ -4,11 +4,16 @@ from unittest import mock
 
 import fixtures
 
+from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.cloud import Clearance
+from magnum_cluster_api_fix.model.cloud import Owner
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import OnFailure
 from magnum_cluster_api_fix.model.plan import Result
@@ -19,9 +24,15 @@ from tests.unit import fakes
 from tests.unit import tables
 
 MACHINE = b.held(kinds.MACHINE)
-ADDRESS = actions.DeleteResource(b.resource(Api.FLOATING_IPS, "ip"))
-BALANCER = actions.DeleteResource(b.resource(Api.BALANCERS, "lb"))
-SERVER = actions.DeleteResource(b.server())
+
+
+def deleting(resource):
+    return actions.DeleteResource(resource, Clearance(Owner()))
+
+
+ADDRESS = deleting(b.resource(Api.FLOATING_IPS, "ip"))
+BALANCER = deleting(b.resource(Api.BALANCERS, "lb", description=b.FOR_SERVICE))
+SERVER = deleting(b.server())
 DESTROY = actions.DestroyRecords((b.group(),))
 RELEASE = actions.RemoveFinalizers(MACHINE, MACHINE.finalizers)
 HELM = actions.UninstallAutoscaler(b.STACK)
@@ -64,6 +75,21 @@ FAILURES = {
 }
 
 
+def unchanged(**server):
+    own = {"project_id": b.PROJECT}
+    balancer = {
+        "name": f"kube_service_{b.UUID}_a",
+        "description": b.FOR_SERVICE,
+    }
+    return fakes.Cloud(
+        {
+            Api.FLOATING_IPS: [{"id": "ip", **own}],
+            Api.BALANCERS: [{"id": "lb", **own, **balancer}],
+            Api.SERVERS: [{"id": "vm", **own, **server}],
+        }
+    )
+
+
 class ApplyTest(tables.TableTestCase):
     def setUp(self):
         super().setUp()
@@ -87,9 +113,7 @@ class ApplyTest(tables.TableTestCase):
             todo,
             **fields,
         )
-        return apply.Applier(None, cloud or fakes.Cloud(), lambda: 1).apply(
-            step
-        )
+        return apply.Applier(None, cloud or unchanged(), lambda: 1).apply(step)
 
     def test_failures(self):
         def result(first, second, on_failure, problem):
@@ -115,12 +139,13 @@ class ApplyTest(tables.TableTestCase):
         self.assertIs(Result.FAILED, self.apply(RELEASE).result)
 
     def test_server_that_was_locked_meanwhile_is_spared(self):
-        cloud = fakes.Cloud({Api.SERVERS: [{"id": "vm", "locked": True}]})
+        cloud = unchanged(locked=True)
         self.assertIs(Result.REFUSED, self.apply(SERVER, cloud=cloud).result)
         self.write.assert_not_called()
 
     def test_busy_server_is_tried_again(self):
-        busy = fakes.error(Api.SERVERS, Problem.REFUSED, "task_state")
+        call = Call(Verb.DELETE, Api.SERVERS)
+        busy = errors.ServiceError(call, Problem.REFUSED, "409", "task_state")
         self.write.side_effect = [busy, True]
         self.assertIs(Result.DONE, self.apply(SERVER).result)
         self.write.side_effect = busy

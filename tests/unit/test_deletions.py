@@ -291,13 +291,19 @@ class DeletionsTest(tables.TableTestCase):
                 "set node group blue to DELETE_COMPLETE",
                 "destroy the record of node group blue",
             ],
-            b.writes(b.plan(of_group(cloud=cloud(MEMBERS))).due),
+            b.writes(
+                b.plan(
+                    of_group(cloud=cloud(MEMBERS, gone_server_ids={"vm"}))
+                ).due
+            ),
         )
 
     def test_server_group_of_another_project_goes_if_the_topology_names_it(
         self,
     ):
-        view = cloud(dataclasses.replace(MEMBERS, project_id="admin"))
+        view = cloud(
+            dataclasses.replace(MEMBERS, project_id="admin"), b.server()
+        )
         for ids, count in (({"blue": "g"}, 1), ({}, 0)):
             topology = Topology(("blue",), server_group_ids=ids)
             steps = b.plan(of_group(topology=topology, cloud=view)).due
@@ -306,7 +312,7 @@ class DeletionsTest(tables.TableTestCase):
             )
 
     def test_poll_leaves_the_clusters_records_to_magnum(self):
-        step = step_of(of_cluster(), Task.FINISH)
+        step = step_of(of_cluster(has_secret=True), Task.FINISH)
         self.assertEqual("DELETE_COMPLETE", step.concludes)
         self.assertEqual([], b.writes([step], actions.DestroyRecords))
         self.assertIn(
@@ -338,7 +344,9 @@ class DeletionsTest(tables.TableTestCase):
                 "user user's application credential uuid, if any",
                 "load balancer lb, which Octavia keeps in PENDING_DELETE",
             ),
-            step_of(of_cluster(cloud=view), Task.FINISH).stays,
+            step_of(
+                of_cluster(cloud=view, has_secret=True), Task.FINISH
+            ).stays,
         )
 
     def test_load_balancer_that_policy_protects_is_given_up(self):

@@ -2,6 +2,7 @@
 
 from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.decide import inventory
+from magnum_cluster_api_fix.decide import shapes
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from tests.unit import builders as b
@@ -13,7 +14,7 @@ GROUP_NAME = f"k8s-cluster-magnum-system-{b.STACK}-secgroup-worker"
 NETWORK = b.resource(Api.NETWORKS, "net", NETWORK_NAME)
 SUBNET = b.resource(Api.SUBNETS, "subnet", network_id="net", **DESCRIBED)
 ROUTER = b.resource(Api.ROUTERS, "router", **DESCRIBED)
-ADDRESS = b.resource(Api.FLOATING_IPS, "ip", address="192.0.2.1", **DESCRIBED)
+ADDRESS = b.resource(Api.FLOATING_IPS, "ip", "192.0.2.1", **DESCRIBED)
 STATUS = {
     "network": {"id": "net", "subnets": [{"id": "subnet"}]},
     "router": {"id": "router"},
@@ -95,7 +96,7 @@ class InventoryTest(tables.TableTestCase):
                         Api.SECURITY_GROUPS,
                         "g",
                         GROUP_NAME,
-                        description=inventory.MANAGED_GROUP,
+                        description=shapes.MANAGED_GROUP,
                     ),
                     "description",
                 ),
@@ -159,7 +160,6 @@ class InventoryTest(tables.TableTestCase):
             {
                 "dead": ({}, True),
                 "only the name": ({"description": ""}, False),
-                "attached": ({"attached": True}, False),
                 "its machine lives": ({}, b.obj(kinds.MACHINE, b.NODE), False),
             },
         )

@@ -31,7 +31,7 @@ PORT = b.resource(
     description=b.BY_PROVIDER,
     network_id="net",
 )
-TRUNK = b.resource(Api.TRUNKS, "trunk", port_id="port")
+TRUNK = b.resource(Api.TRUNKS, "trunk", PORT.name, port_id="port")
 VOLUME = b.resource(Api.VOLUMES, "disk", f"{b.NODE}-root")
 GOING = b.cluster(deleted_at=b.ago(60))
 FOREIGN = kinds.Kind(kinds.INFRASTRUCTURE, "OtherMachine", "othermachines")

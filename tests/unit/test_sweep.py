@@ -27,8 +27,8 @@ def old(api, id_, name="", description=b.BY_PROVIDER, **fields):
 
 
 NETWORK = old(Api.NETWORKS, "net", NAME, "")
-SUBNET = old(Api.SUBNETS, "subnet", network_id="net")
-ROUTER = old(Api.ROUTERS, "router")
+SUBNET = old(Api.SUBNETS, "subnet", NAME, network_id="net")
+ROUTER = old(Api.ROUTERS, "router", NAME)
 INTERFACE = old(
     *(Api.PORTS, "interface", "", ""),
     network_id="net",
@@ -36,9 +36,12 @@ INTERFACE = old(
     device_owner="network:router_interface",
 )
 NETWORKING = (NETWORK, SUBNET, ROUTER, INTERFACE)
+PARENT = old(Api.PORTS, "parent", f"{NODE}-0")
 BOOT = old(Api.VOLUMES, "boot", f"{NODE}-root", f"Root volume for {NODE}")
-CLAIM = old(Api.VOLUMES, "claim", "pvc", "", claim_cluster=UUID)
-BALANCER = old(Api.BALANCERS, "lb", "", SERVICE, vip_port_id="vip")
+CLAIM = old(Api.VOLUMES, "claim", "pvc-1", "", claim_cluster=UUID)
+BALANCER = old(
+    Api.BALANCERS, "lb", f"kube_service_{UUID}_a_b", SERVICE, vip_port_id="vip"
+)
 CREDENTIAL = b.resource(
     Api.CREDENTIALS, "credential", UUID, description=f"Magnum cluster ({UUID})"
 )
@@ -74,22 +77,40 @@ SWEEPS = {
         [],
     ),
     "a busy load balancer on it": (
-        whole(*NETWORKING, old(Api.BALANCERS, "lb", status="PENDING_UPDATE")),
+        whole(
+            *NETWORKING,
+            old(
+                Api.BALANCERS,
+                "lb",
+                f"{NAME}-kubeapi",
+                status="PENDING_UPDATE",
+                vip_port_id="vip",
+            ),
+            old(Api.PORTS, "vip", "", "", network_id="net"),
+        ),
         [],
     ),
     "trunk before its parent": (
+        whole(PARENT, old(Api.TRUNKS, "t", PARENT.name, "", port_id="parent")),
+        ["t", "parent"],
+    ),
+    "a subport that nothing shows to be the cluster's": (
         whole(
-            old(Api.PORTS, "parent"),
+            PARENT,
             old(Api.PORTS, "sub", "", ""),
             old(
-                Api.TRUNKS, "t", "", "", port_id="parent", subport_ids=("sub",)
+                Api.TRUNKS,
+                "t",
+                PARENT.name,
+                port_id="parent",
+                subport_ids=("sub",),
             ),
         ),
-        ["t", "sub", "parent"],
+        [],
     ),
     "boot volume": (whole(BOOT), ["boot"]),
     "boot volume with a snapshot": (
-        whole(BOOT, old(Api.SNAPSHOTS, "s", "", "", source_id="boot")),
+        whole(BOOT, old(Api.SNAPSHOTS, "s", "", "", source_volume_id="boot")),
         [],
     ),
     "claim": (whole(CLAIM), []),
@@ -98,16 +119,24 @@ SWEEPS = {
     "address in other use": (whole(address(port_id="other")), []),
     "API address in other use": (whole(address(b.BY_PROVIDER, "other")), []),
     "shared load balancer": (
-        whole(old(Api.BALANCERS, "lb", "", SERVICE, tags=("kube_service_x",))),
+        whole(
+            old(
+                Api.BALANCERS,
+                "lb",
+                BALANCER.name,
+                SERVICE,
+                tags=("kube_service_x",),
+            )
+        ),
         [],
     ),
-    "young": (whole(old(Api.ROUTERS, "r", created_at=b.ago(29))), []),
-    "of unknown age": (whole(old(Api.ROUTERS, "r", created_at=None)), []),
-    "credential": (whole(CREDENTIAL), ["credential"]),
-    "credential, with other regions": (
-        whole(CREDENTIAL, scope=Scope(has_other_regions=True)),
+    "young": (whole(old(Api.ROUTERS, "r", NAME, created_at=b.ago(29))), []),
+    "of unknown age": (
+        whole(old(Api.ROUTERS, "r", NAME, created_at=None)),
         [],
     ),
+    "credential": (whole(CREDENTIAL), []),
+    "detached address": (whole(address(port_id="")), []),
     "a server runs": (whole(ROUTER, b.server(name=NODE)), []),
     "a server runs that may be its own": (
         whole(BALANCER, b.server(name=NODE)),
@@ -116,7 +145,14 @@ SWEEPS = {
     "its volume is attached": (
         whole(
             BALANCER,
-            old(Api.VOLUMES, "v", "", "", claim_cluster=UUID, attached=True),
+            old(
+                Api.VOLUMES,
+                "v",
+                "",
+                "",
+                claim_cluster=UUID,
+                server_ids=("vm",),
+            ),
         ),
         [],
     ),
@@ -145,11 +181,27 @@ class SweepTest(tables.TableTestCase):
 
     def test_claims_go_only_with_their_flag_and_snapshots_first(self):
         snapshot = old(
-            Api.SNAPSHOTS, "s", "", "", source_id="claim", claim_cluster=UUID
+            Api.SNAPSHOTS,
+            "s",
+            "snapshot-1",
+            "",
+            source_volume_id="claim",
+            claim_cluster=UUID,
         )
         self.assertEqual(
             ["s", "claim"],
             self.deleted(whole(CLAIM, snapshot), Flag.DELETE_VOLUMES),
+        )
+
+    def test_address_and_credential_each_go_only_with_their_own_flag(self):
+        both = whole(CREDENTIAL, address(port_id=""), scope=Scope(UUID))
+        self.check(
+            lambda flag: self.deleted(both, flag),
+            {
+                "address": (Flag.DELETE_ADDRESSES, ["ip"]),
+                "credential": (Flag.DELETE_CREDENTIALS, ["credential"]),
+                "neither": (Flag.DELETE_VOLUMES, []),
+            },
         )
 
     def test_older_than_zero_takes_the_young(self):

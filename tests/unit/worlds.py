@@ -72,11 +72,16 @@ _RESOURCES = (
         description=b.BY_PROVIDER,
         device_id="other",
     ),
-    b.resource(Api.TRUNKS, "trunk-blue", port_id="port-blue"),
+    b.resource(Api.TRUNKS, "trunk-blue", f"{b.NODE}-0", port_id="port-blue"),
     b.resource(Api.TRUNKS, "not-trunk", port_id="not-port"),
     b.resource(Api.VOLUMES, "not-volume", f"{b.NODE}-root"),
-    b.resource(Api.NETWORKS, "net"),
-    b.resource(Api.CREDENTIALS, "credential", b.UUID),
+    b.resource(Api.NETWORKS, "net", b.NETWORK_NAME),
+    b.resource(
+        Api.CREDENTIALS,
+        "credential",
+        b.UUID,
+        description=f"Magnum cluster ({b.UUID})",
+    ),
     b.resource(Api.CREDENTIALS, "not-credential", "own"),
 )
 

@@ -47,6 +47,9 @@ def blocker_for(failure: Failure, cluster_absent: bool = False) -> Blocker:
         case Problem.FORBIDDEN:
             cause = catalog.FORBIDDEN
             summary = f"{name} forbids Magnum to {call}."
+        case Problem.IN_USE:
+            cause = catalog.REQUEST_REFUSED
+            summary = "It has been changed, or has other users."
         case Problem.BUSY:
             cause = catalog.LOCK_BUSY
             summary = "Another operation has held the cluster's lock for long."

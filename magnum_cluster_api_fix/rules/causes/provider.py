@@ -11,6 +11,7 @@ from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Service
 from magnum_cluster_api_fix.model.cloud import Volume
 from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Cause
 from magnum_cluster_api_fix.model.work import Deletion
@@ -124,6 +125,13 @@ def cloud_refuses(deletion: Deletion) -> Iterator[Blocker]:
 
 def _refusal(deletion: Deletion, obj: KubeObject) -> Finding | None:
     complaint = complaints.about_deleting(deletion, obj)
+    # Neutron's policy keeps a port for as long as such a server holds it.
+    if (
+        obj.server_id in deletion.snapshot.cloud.soft_deleted_ids
+        and talks_to_nova(deletion, obj)
+        and (complaint or deletion.quiet)
+    ):
+        return _soft_deleted(obj)
     is_vague = complaint is None or complaint.cause is catalog.CLOUD_REFUSED
     if is_vague and talks_to_nova(deletion, obj):
         detail = complaint.message if complaint else ""
@@ -160,14 +168,20 @@ def _from_nova(work: Work, obj: KubeObject, detail: str) -> Finding | None:
                 "still deleting"
             )
             return Finding(catalog.CLOUD_REFUSED, obj, lead, ".", detail)
-    if obj.server_id in work.snapshot.cloud.soft_deleted_ids and work.quiet:
-        lead = (
-            "Nova keeps {} as SOFT_DELETED, and before 0.14 the provider "
-            "waits until it is reclaimed"
-        )
-        command = ("openstack", "server", "delete", "--force", obj.server_id)
-        return Finding(catalog.CLOUD_REFUSED, obj, lead, command=command)
     return None
+
+
+def _soft_deleted(obj: KubeObject) -> Finding:
+    command = ("openstack", "server", "delete", "--force", obj.server_id)
+    cause = dataclasses.replace(
+        catalog.CLOUD_REFUSED,
+        actor=Actor.TENANT,
+        next_step="Wait until Nova reclaims it, or delete it for good with "
+        f"`{' '.join(command)}`.",
+        remedy=None,
+    )
+    lead = "Nova keeps {} as SOFT_DELETED, with its ports and volumes"
+    return Finding(cause, obj, lead, command=command)
 
 
 def without_server(deletion: Deletion) -> Iterator[Blocker]:

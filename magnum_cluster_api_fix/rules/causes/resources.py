@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from collections.abc import Sequence
+import dataclasses
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
@@ -15,6 +16,12 @@ from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import complaints
 from magnum_cluster_api_fix.rules import text
+
+_BALANCER_IN_USE = dataclasses.replace(
+    catalog.PORT_IN_USE,
+    next_step="Move what still needs it, then delete it with "
+    "`openstack loadbalancer delete --cascade ID`.",
+)
 
 
 def servers_remain(deletion: Deletion) -> Iterator[Blocker]:
@@ -103,7 +110,24 @@ def port_in_use(deletion: Deletion) -> Iterator[Blocker]:
     if not waiting or deletion.of_kind(*kinds.MACHINE_KINDS):
         return
     said = _complaining(deletion, catalog.PORT_IN_USE)
-    if ports := deletion.foreign_ports:
+    kept = {b.vip_port_id: (b, why) for b, why in deletion.kept_balancers}
+    for balancer, why in (
+        kept[p.id] for p in deletion.foreign_ports if p.id in kept
+    ):
+        command = ("openstack", "loadbalancer", "show", balancer.id)
+        yield Blocker(
+            _BALANCER_IN_USE,
+            f"Load balancer {balancer.id} holds the cluster's network. Magnum "
+            "does not delete it, because it has been changed or has other "
+            "users.",
+            waiting,
+            detail=why,
+            command=command,
+        )
+    ports = [port for port in deletion.foreign_ports if port.id not in kept]
+    if kept:
+        ports = [p for p in ports if not p.name.startswith("octavia-lb-")]
+    if ports:
         yield Blocker(
             catalog.PORT_IN_USE,
             f"Port {text.names(map(_holder, ports))} holds the cluster's "
@@ -119,7 +143,7 @@ def port_in_use(deletion: Deletion) -> Iterator[Blocker]:
             "operator's `repair` deletes it.",
             waiting,
         )
-    named = ports or deletion.dead_ports or deletion.balancers
+    named = deletion.foreign_ports or deletion.dead_ports or deletion.balancers
     if said and not named:
         yield Blocker(
             catalog.PORT_IN_USE,
