@@ -20,6 +20,7 @@ from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
+from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.rules import wording
 
@@ -85,6 +86,12 @@ class Repair:
         if self.error or self.verdicts:
             return False
         taken = self.outcome.taken
+        # A deletion can end while a copy of the credential is still old.
+        if any(
+            step.task is Task.SET_CREDENTIAL and step.result is not Result.DONE
+            for step in self.steps
+        ):
+            return False
         return taken[-1].result is Result.DONE if taken else not self.steps
 
     @property

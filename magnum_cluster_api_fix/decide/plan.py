@@ -78,6 +78,10 @@ def _decide_cluster(
     draft: Draft, snapshot: Snapshot, record: ClusterRecord, judge: Judge
 ) -> list[Verdict]:
     verdicts, waiting = [], []
+    # An idle cluster has no operation that would ask for it.
+    if draft.permissions.offers:
+        draft.owner = record.uuid
+        unblock.plan_credential(draft, snapshot, record)
     for group in (*(() if record.deleting else record.groups), None):
         # One that was requested since the snapshot is for the next.
         if (group or record).uuid not in snapshot.subjects:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 import contextlib
 import dataclasses
 
+from magnum_cluster_api_fix.engine import configuration
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.clusters import Clusters
 from magnum_cluster_api_fix.model.records import ClusterRecord
@@ -45,7 +46,10 @@ class ClusterSubject:
         if record is None or targets is None:
             return Snapshot(observer.now())
         chosen = (None if locked else self.unlocked_observer) or self.observer
-        return chosen.observe(record, self.policy, targets, fresh=locked)
+        seen = chosen.observe(record, self.policy, targets, fresh=locked)
+        if chosen.depth is observer.Depth.FULL and None in targets:
+            return configuration.add(chosen.source, self.clusters, seen)
+        return seen
 
     def with_records_reloaded(self, snapshot: Snapshot) -> Snapshot:
         record = self.clusters.refresh(self.uuid)

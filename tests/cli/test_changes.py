@@ -1,6 +1,12 @@
 """The command on creates, resizes and upgrades."""
 
 import shlex
+from unittest import mock
+
+from magnum.common import exception
+from magnum.conductor.handlers import ca_conductor
+from magnum.conductor.handlers.common import cert_manager
+from magnum_cluster_api import resources
 
 from lab.controllers import meta
 from tests.cli import base
@@ -110,6 +116,45 @@ class ResetTest(base.CommandTestCase):
             self.assertEqual(("UPDATE_COMPLETE",) * 2, self.statuses(cluster))
             self.assertIsNone(cluster.row().status_reason)
         self.assertEqual("CREATE_COMPLETE", cluster.group(WORKER).status)
+
+    def test_refused_upgrade_is_taken_out_of_the_records(self):
+        def records():
+            row, groups = cluster.row(), cluster.groups().values()
+            return (
+                (row.cluster_template_id, row.labels),
+                [(group.image_id, group.labels) for group in groups],
+            )
+
+        cluster = self.seed()
+        before = records()
+        refusal = RuntimeError("version cannot be increased")
+        with mock.patch.object(
+            resources, "apply_cluster_from_magnum_cluster", side_effect=refusal
+        ):
+            self.assertRaises(RuntimeError, cluster.upgrade)
+        self.assertNotEqual(before, records())
+        self.repair(cluster, *RESET, code=0)
+        self.assertEqual(before, records())
+        every = (cluster.row(), *cluster.groups().values())
+        self.assertEqual({"UPDATE_COMPLETE"}, {each.status for each in every})
+
+    def test_failed_rotation_gives_magnum_the_clusters_ca_again(self):
+        def authority():
+            row = cluster.row(context)
+            found = cert_manager.get_cluster_ca_certificate(row, context)
+            return found.get_certificate(), found.get_decrypted_private_key()
+
+        cluster = self.seed()
+        context = cluster._member()
+        before = authority()
+        rotate = ca_conductor.Handler().rotate_ca_certificate
+        self.assertRaises(
+            exception.NotSupported, rotate, context, cluster.row(context)
+        )
+        self.assertNotEqual(before, authority())
+        self.repair(cluster, *RESET, code=0)
+        self.assertEqual(before, authority())
+        self.assertEqual("UPDATE_COMPLETE", cluster.row().status)
 
     def test_what_differs_is_said(self):
         cluster = self.seed()

@@ -12,6 +12,8 @@ from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.plan import History
+from magnum_cluster_api_fix.model.records import Configuration
+from magnum_cluster_api_fix.model.records import TemplateRecord
 from magnum_cluster_api_fix.rules import wording
 from magnum_cluster_api_fix.rules.judge import Judge
 from tests.unit import builders as b
@@ -244,13 +246,36 @@ class ChangesTest(tables.TableTestCase):
         self.assertEqual(1, len(asked))
 
 
+RUNNING = TemplateRecord("old", "ubuntu", "v2")
+REFUSED = TemplateRecord("new", "ubuntu-next", "v4")
+
+
+def configured(template=RUNNING, *others, **fields):
+    defaults = {
+        "images": {"uuid-blue": template.image},
+        "image_names": {"id": "ubuntu"},
+        "ca_matches": True,
+    }
+    return Configuration(template, (template, *others), **defaults | fields)
+
+
+def refused(*others, **fields):
+    return failed(configuration=configured(REFUSED, *others, **fields))
+
+
 def failed(*objects, group="UPDATE_FAILED", status="UPDATE_FAILED", **fields):
     record = b.record(
         b.group("blue", group, None, node_count=1), status=status
     )
     defaults = {
+        "configuration": configured(),
         "cluster": b.cluster(("Ready", "True")),
-        "topology": Topology(("blue",), version="v2", replicas={"blue": 1}),
+        "topology": Topology(
+            ("blue",),
+            version="v2",
+            replicas={"blue": 1},
+            images={"": "id", "blue": "id"},
+        ),
     }
     objects = objects or [machine(node="node")]
     return b.snapshot(record, *objects, **defaults | fields)
@@ -277,6 +302,33 @@ RESETS = {
     "deleting group": (failed(group="DELETE_IN_PROGRESS"), "is being deleted"),
     "old machine": (failed(machine(node="n", version="v1")), "of which 0"),
     "no Node": (failed(machine()), "of which 0"),
+    "dead node": (
+        failed(
+            machine(
+                node="n", conditions=(Condition("NodeHealthy", "Unknown"),)
+            )
+        ),
+        "of which 0",
+    ),
+    "group left in progress": (failed(group=BUSY), "blue to UPDATE_COMPLETE"),
+    "template": (refused(RUNNING), "cluster_template_id old"),
+    "image, as the template spells it": (refused(RUNNING), "image_id ubuntu "),
+    "label": (
+        failed(configuration=configured(labels={b.UUID: {"kube_tag": "v4"}})),
+        "label kube_tag v2",
+    ),
+    "no template fits": (refused(), "Create one"),
+    "two fit": (
+        refused(RUNNING, TemplateRecord("twin", "id", "v2")),
+        "old, twin all fit",
+    ),
+    "two fit, and one is hidden": (
+        refused(RUNNING, TemplateRecord("twin", "id", "v2", hidden=True)),
+        "cluster_template_id old",
+    ),
+    "Glance unread": (refused(RUNNING, image_names=None), "access to Glance"),
+    "CA unread": (refused(RUNNING, ca_matches=None), "cannot be compared"),
+    "template unread": (failed(configuration=None), "cannot be compared"),
 }
 
 
