@@ -133,7 +133,9 @@ def _serve(
     @route("DELETE", f"/v2.0/{path}/{{}}", f"{table}:delete")
     def delete(call: Call, record_id: str) -> None:
         found = call.find(getattr(call.cloud, table), record_id)
-        if deleter:
+        if kind is records.Port:
+            call.cloud.delete_port(found, call.token.is_admin)
+        elif deleter:
             getattr(call.cloud, deleter)(found)
         else:
             getattr(call.cloud, table).pop(found.id, None)
@@ -148,7 +150,7 @@ _serve(
     records.SecurityGroup,
     "delete_security_group",
 )
-_serve("ports", "ports", records.Port, "delete_port")
+_serve("ports", "ports", records.Port)
 _serve("trunks", "trunks", records.Trunk)
 _serve("floatingips", "floating_ips", records.FloatingIP)
 

@@ -456,8 +456,10 @@ class State:
             )
         self.subnets.pop(subnet.id, None)
 
-    def delete_port(self, port: records.Port) -> None:
+    def delete_port(self, port: records.Port, admin: bool = True) -> None:
         self._check_refusal(port)
+        if port.device_id in self.servers and not admin:
+            raise Refusal(403, "rule:delete_port is disallowed by policy")
         for trunk in where(self.trunks):
             if any(sub["port_id"] == port.id for sub in trunk.sub_ports):
                 raise Refusal(

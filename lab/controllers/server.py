@@ -278,7 +278,7 @@ def _delete_ports(world: World, obj: Object, project: str) -> bool:
             going[:0] = [cloud.ports[s["port_id"]] for s in trunk.sub_ports]
         for one in going:
             try:
-                cloud.delete_port(one)
+                cloud.delete_port(one, admin=False)
             except state.Refusal as refusal:
                 answer = refusals.worded(world, refusal, f"ports/{one.id}")
                 text = f"Failed to delete port with id {one.id}: {answer}"

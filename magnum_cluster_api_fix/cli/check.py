@@ -128,24 +128,26 @@ def _checks(
             functools.partial(_rights, runtime, rights, lacking),
             access,
         )
-    cloud = runtime.cloud
+    # The region in which this Magnum builds clusters.
+    cloud = runtime.cloud.of_cluster
     reads: dict[str, Callable[[], object]] = {
-        "servers": lambda: cloud.servers(project_id=_NO_PROJECT),
-        "cells": cloud.check_cells,
-        "server groups": cloud.server_groups,
-        "load balancers": lambda: cloud.find(
+        "servers": lambda: cloud().servers(project_id=_NO_PROJECT),
+        "cells": lambda: cloud().check_cells(),
+        "server groups": lambda: cloud().server_groups(),
+        "load balancers": lambda: cloud().find(
             Api.BALANCERS, project_id=_NO_PROJECT
         ),
-        "floating IPs": lambda: cloud.find(
+        "floating IPs": lambda: cloud().find(
             Api.FLOATING_IPS, project_id=_NO_PROJECT
         ),
         # With a project filter, Neutron creates that project's default group.
-        "security groups": lambda: cloud.find(
+        "security groups": lambda: cloud().find(
             Api.SECURITY_GROUPS, name=_NO_PROJECT
         ),
-        "ports": lambda: cloud.find(Api.PORTS, project_id=_NO_PROJECT),
+        "ports": lambda: cloud().find(Api.PORTS, project_id=_NO_PROJECT),
         "credentials": lambda: [
-            cloud.credentials(each.user_id) for each in _ours(runtime)[:1]
+            runtime.cloud.credentials(each.user_id)
+            for each in _ours(runtime)[:1]
         ],
     }
     for name, read in reads.items():

@@ -270,6 +270,11 @@ class Repair(_OneSubject):
             ),
             _DELETE_ADDRESSES,
             (
+                "--replace-nodes",
+                "With --credential: let Cluster API replace every node, if "
+                "the nodes hold a copy of the old one.",
+            ),
+            (
                 "--reset-status",
                 "Set a failed cluster and its groups to UPDATE_COMPLETE, if "
                 "the Cluster is ready and they match it.",

@@ -158,6 +158,8 @@ def _validate(arguments: argparse.Namespace, permissions: Permissions) -> None:
         raise outcome.UsageError("--wait needs --apply.")
     if arguments.plan and not arguments.apply:
         raise outcome.UsageError("--plan needs --apply.")
+    if arguments.replace_nodes and not arguments.credential:
+        raise outcome.UsageError("--replace-nodes needs --credential.")
     if arguments.delete_addresses and not arguments.teardown:
         raise outcome.UsageError("--delete-addresses needs --teardown.")
 

@@ -339,7 +339,9 @@ class Cloud:
     def project_of(self, credential_id: str, secret: str) -> str | None:
         """Try an application credential. None means that it is refused."""
         call = Call(Verb.CREATE, Api.TOKENS)
-        with self._trying_credentials.guard(call, self._timeout()):
+        with self._trying_credentials.guard(
+            call, self._timeout(), credential_id
+        ):
             return self._project_of(call, credential_id, secret)
 
     def _project_of(

@@ -189,7 +189,9 @@ def read_clouds(secret: Any) -> list[Any]:
 
 
 def read_region(secret: Any) -> str:
-    return fields.text(_clouds(secret), "default", "region_name")
+    """Return the region that all entries of a Secret's clouds.yaml name."""
+    regions = {fields.text(e, "region_name") for e in _clouds(secret).values()}
+    return regions.pop() if len(regions) == 1 else ""
 
 
 def _clouds(secret: Any) -> dict[str, Any]:

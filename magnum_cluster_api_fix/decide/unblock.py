@@ -1,7 +1,6 @@
 """Steps that let the controllers go on. Each needs its own permission."""
 
 import base64
-from collections.abc import Mapping
 import re
 from typing import Any
 
@@ -45,10 +44,9 @@ _RESTART = (
     "when they start."
 )
 _NEW_NODES = (
-    " Its nodes hold a copy in /etc/kubernetes/cloud.conf, so Cluster API "
-    "will replace every node, as in an upgrade. That restarts the cloud "
-    "controller manager and the CSI plugins. A node keeps the old credential "
-    "until it is replaced."
+    "Its nodes hold a copy in /etc/kubernetes/cloud.conf, which the cloud "
+    "controller manager and the CSI plugins read. To change that, Cluster API "
+    "replaces every node, as in an upgrade."
 )
 
 
@@ -260,13 +258,32 @@ def plan_credential(
             f"{entry['region_name']}."
         )
     if lives_on:
-        todo += _copies(snapshot, record, entry["auth"])
+        new = actions.Credential(
+            str(entry["auth"]["application_credential_id"]),
+            str(entry["auth"]["application_credential_secret"]),
+        )
+        todo += _copies(snapshot, record, new)
         proof += _LIVES_ON
-        proof += _NEW_NODES if snapshot.topology.has_credential else _RESTART
+        if snapshot.topology.has_credential:
+            _plan_new_nodes(draft, record, new)
+        else:
+            proof += _RESTART
     else:
         proof += " You can delete it once the cluster has gone."
     draft.take(slot, proof, todo)
     return True
+
+
+def _plan_new_nodes(
+    draft: Draft, record: ClusterRecord, new: actions.Credential
+) -> None:
+    slot = Slot(Stage.UNBLOCK, Task.SET_CREDENTIAL, f"nodes of {record}", 1)
+    if draft.permissions.allows(Flag.REPLACE_NODES):
+        copy = actions.ReplaceCopy(kinds.CLUSTER, record.stack or "", new)
+        draft.take(slot, _NEW_NODES, [copy])
+    else:
+        why = f"{_NEW_NODES} To accept that, add --replace-nodes."
+        draft.refuse(slot, why, Grant(Flag.REPLACE_NODES))
 
 
 def _entry(offer: Offer) -> dict[str, Any]:
@@ -275,13 +292,9 @@ def _entry(offer: Offer) -> dict[str, Any]:
 
 
 def _copies(
-    snapshot: Snapshot, record: ClusterRecord, auth: Mapping[str, Any]
+    snapshot: Snapshot, record: ClusterRecord, new: actions.Credential
 ) -> list[Action]:
     """Return a write for each place where any release keeps a copy."""
-    new = actions.Credential(
-        str(auth["application_credential_id"]),
-        str(auth["application_credential_secret"]),
-    )
     stack = record.stack or ""
     # What the ClusterResourceSets apply goes first, or it would be reapplied.
     todo: list[Action] = [
@@ -289,8 +302,6 @@ def _copies(
         actions.ReplaceCopy(kinds.SECRET, f"{stack}-cloud-provider", new),
         actions.ReplaceCopy(kinds.CONFIG_MAP, record.uuid, new),
     ]
-    if snapshot.topology.has_credential:
-        todo.append(actions.ReplaceCopy(kinds.CLUSTER, stack, new))
     # A set with the strategy ApplyOnce never delivers a change. Before the
     # control plane is up, it has delivered nothing.
     cluster = snapshot.cluster

@@ -31,6 +31,7 @@ class Flag(enum.Enum):
     LIFT_HOOK = "--lift-hook"
     REMOVE_FINALIZER = "--remove-finalizer"
     CREDENTIAL = "--credential"
+    REPLACE_NODES = "--replace-nodes"
     DELETE_SERVERS = "--delete-servers"
     DELETE_SERVER = "--delete-server"
     INFRASTRUCTURE_GONE = "--infrastructure-gone"

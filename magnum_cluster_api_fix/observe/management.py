@@ -194,6 +194,10 @@ def with_secret(source: Source, snapshot: Snapshot) -> Snapshot:
         raw = source.get(kinds.SECRET, name, snapshot.namespace)
     except errors.ServiceError as error:
         LOG.debug("%s", error)
+        # Without the Cluster, only its label shows whose the stack_id is.
+        if snapshot.cluster is None and not error.forbidden:
+            failures = (*snapshot.failures, error.failure)
+            return dataclasses.replace(snapshot, failures=failures)
         return snapshot
     owner = fields.text(raw, "metadata", "labels", kinds.UUID_LABEL)
     return dataclasses.replace(

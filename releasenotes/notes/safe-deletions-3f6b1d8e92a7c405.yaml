@@ -7,7 +7,41 @@ features:
     ``repair``, ``leftovers`` and ``watch`` append each step to an audit file,
     before and after it is taken. Choose the file with ``--audit-file`` or
     ``[cluster_api_fix] audit_file``. ``check`` shows which one is used.
+  - |
+    The line that applies a plan has ``--plan FINGERPRINT``. With it, nothing is
+    done that the plan did not list. A bare ``--apply`` works as before.
 upgrade:
+  - |
+    ``leftovers --delete`` and ``repair --teardown`` keep a floating IP that is
+    attached to nothing; add ``--delete-addresses``. ``leftovers --delete`` keeps
+    application credentials; name the cluster and add ``--delete-credentials``.
+  - |
+    ``repair --all`` takes only operations that are blocked or stalled. Name the
+    cluster to repair a healthy one.
+  - |
+    No flag deletes the server of a Machine that has a hook; add ``--lift-hook``.
+    A finalizer that only has an object's API group somewhere in its name needs
+    ``--remove-finalizer``.
+  - |
+    Magnum's service user must also be allowed to list Octavia's listeners,
+    pools and members, and Neutron's subnets, ports and security group rules.
+    The ``admin`` role allows that. A Service's load balancer that has another
+    listener or a live member outside its cluster now stays when the cluster is
+    deleted. Run ``preview`` before you restart the conductors.
+  - |
+    In a cloud of several regions, run ``check``. It fails unless the
+    ``region_name`` options of Magnum's client sections name exactly one region.
+  - |
+    Run ``repair --credential`` again on each living cluster where you have used
+    it. Its cloud controller and CSI plugins still have the old credential.
+    With older drivers, such as 0.21, that needs ``--replace-nodes``.
+  - |
+    If you have used ``--reset-status`` after a refused upgrade, the cluster's
+    records name the wrong template. Upgrade it to the template that it runs.
+  - |
+    Earlier builds made Neutron create ``default`` security groups in deleted
+    projects, and in project ``00000000000000000000000000000000``. You can
+    delete those.
   - |
     ``--apply``, and ``watch`` without ``--read-only``, exit with 2 if they
     cannot write the audit file. By default it is in Magnum's ``log_dir``, or
@@ -39,5 +73,23 @@ fixes:
     The audit records of ``leftovers`` have the project.
   - |
     ``check`` warns if lists may be incomplete for lack of the ``admin`` role.
-    It no longer makes Neutron create a ``default`` security group in project
-    ``00000000000000000000000000000000``; you can delete that group.
+  - |
+    A cloud resource is deleted only if it is as its maker left it and nothing
+    else uses it, by reads made just before. ``leftovers`` no longer deletes
+    reused ports, addresses, load balancers and volumes, or those of clusters
+    that live elsewhere.
+  - |
+    A cluster is read in the region in which it was built. A proxy's 404 no
+    longer means that there are no trunks. Clean-up leaves the Secrets of a
+    ``stack_id`` that another cluster has.
+  - |
+    The plan of ``--teardown`` refuses beforehand what the cloud would refuse,
+    and gives the way out. Plans list every write and all that stays.
+  - |
+    The hook ``kcp-cleanup`` is never offered or lifted on a live Cluster, and
+    no cause advises deleting a master. A pod's name cannot make
+    ``--skip-drain`` skip the wait for volumes.
+  - |
+    ``--reset-status`` restores the template, images and CA, or refuses. A node
+    whose health is unknown does not count as ready. ``--credential`` replaces
+    every copy, also on an idle cluster.

@@ -34,8 +34,10 @@ class BindingTest(test_leftovers.LeftoversTestCase):
         self.bare(*line, code=0)
         self.command("repair", "--all", "--teardown", "--apply", code=0)
 
-        self.assert_group_deleted(stalled)
         self.assertEqual(1, len(healthy.servers(GROUP)))
+        self.assertEqual(
+            (None, []), (stalled.group(GROUP), stalled.servers(GROUP))
+        )
 
     def test_failed_read_does_not_make_a_deletion_stuck(self):
         healthy = self.seed()
@@ -59,7 +61,7 @@ class BindingTest(test_leftovers.LeftoversTestCase):
         self.assertEqual(before, clouds.contents(self.lab.cloud))
         self.bare(*shlex.split(refused.out.splitlines()[-1])[1:], code=0)
         for cluster in (first, second):
-            self.assert_group_deleted(cluster)
+            self.assertEqual([], cluster.servers(GROUP))
 
     def test_what_appears_while_a_plan_is_applied_stays(self):
         cloud, dead = self.lab.cloud, self.dropped()

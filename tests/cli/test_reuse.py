@@ -237,6 +237,7 @@ class OrdinaryDeletionTest(ReuseTestCase):
         name = f"{cluster.stack_id}-cloud-config"
         cluster.delete()
         self.lab.controllers.settle()
+        kube.create("Secret", {"metadata": {"name": f"{cluster.stack_id}-sa"}})
         labels = {"cluster-uuid": records.new_id()}
         kube.patch("Secret", name, {"metadata": {"labels": labels}})
         kube.faults.inject(503, method="GET", path=f"/secrets/{name}")
@@ -245,7 +246,7 @@ class OrdinaryDeletionTest(ReuseTestCase):
         kube.faults.clear()
         self.lab.run()
         self.assertIsNone(cluster.row())
-        for kept in (name, f"{cluster.stack_id}-ca"):
+        for kept in (name, f"{cluster.stack_id}-sa"):
             self.assertIsNotNone(kube.get("Secret", kept))
 
 

@@ -71,6 +71,8 @@ FLAGS = {
         **dict.fromkeys(("--project", "--older-than")),
         **dict.fromkeys(("--all", "--apply"), False),
         **dict.fromkeys(("--delete", "--delete-volumes"), False),
+        **dict.fromkeys(("--delete-addresses", "--delete-credentials"), False),
+        "--plan": None,
         "--reason": "",
     },
     "explain": _SUBJECT | {"--full": False},
@@ -80,7 +82,10 @@ FLAGS = {
         "--apply": False,
         "--wait": None,
         "--reason": "",
+        "--plan": None,
         "--teardown": False,
+        "--delete-addresses": False,
+        "--replace-nodes": False,
         "--reset-status": False,
         "--remove-finalizer": [],
         "--older-than": None,
@@ -228,7 +233,7 @@ class CommandTest(Assertions, base.CommandTestCase):
         self.assert_has(NODE, report["tree"][0]["children"][0])
 
         plan = self.json("repair", cluster.uuid, code=1)
-        self.assert_has("applied finished stays unrecorded", plan)
+        self.assert_has("applied finished stays unrecorded fingerprint", plan)
         self.assert_has(
             "action subject state detail changes", plan["steps"][0]
         )

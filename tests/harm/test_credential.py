@@ -112,7 +112,7 @@ class CredentialTest(base.HarmTestCase):
         before = self.places(cluster)
         plan = self.offer(cluster, entry)
         self.assertEqual(before, self.places(cluster))
-        done = self.offer(cluster, entry, "--apply", code=0)
+        done = self.offer(cluster, entry, "--replace-nodes", "--apply", code=0)
         self.assertEqual(
             *(result.json["steps"][0]["changes"] for result in (plan, done))
         )

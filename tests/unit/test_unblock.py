@@ -116,12 +116,6 @@ def offer(**fields):
 CREDENTIALS = {
     "fit": (LIVING, [FIT], "its users can read this credential", True),
     "what restarts": (LIVING, [FIT], "must restart the pods", True),
-    "a copy on the nodes": (
-        machine(has_secret=True, topology=Topology(has_credential=True)),
-        [FIT],
-        "will replace every node",
-        True,
-    ),
     "another region": (
         machine(has_secret=True, secret_region="one"),
         offer(data=data(region_name="two")),
@@ -290,6 +284,19 @@ class UnblockTest(tables.TableTestCase):
             return step.result is Result.PLANNED
 
         self.check(is_written, CREDENTIALS)
+
+    def test_nodes_are_replaced_only_with_their_flag(self):
+        seen = machine(has_secret=True, topology=Topology(has_credential=True))
+
+        def replaces(*flags):
+            plan = b.plan(seen, b.repair(*flags, offers=(FIT,)))
+            lacks = [g.flag for step in plan.steps for g in step.lacks]
+            return f"Cluster {b.STACK}" in " ".join(
+                b.writes(plan.planned)
+            ), lacks
+
+        self.assertEqual((False, [Flag.REPLACE_NODES]), replaces())
+        self.assertEqual((True, []), replaces(Flag.REPLACE_NODES))
 
     def test_plan_warns_that_volumes_are_not_awaited(self):
         steps = b.plan(machine(conditions=[CUT_OFF]), b.repair()).steps
