@@ -6,6 +6,7 @@ from lab.openstack import fixture
 import argparse
 from collections.abc import Sequence
 import contextlib
+import signal
 import sys
 
 from lab import processes
@@ -66,6 +67,9 @@ def main() -> int:
         playing.list_all(catalog.SCENARIOS.values())
         return 0
     names = dict.fromkeys(arguments.scenarios or catalog.SCENARIOS)
+    # A shell's background job, as --keep often is, starts deaf to SIGINT.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         if arguments.keep:
             kept.keep(shared.folder())

@@ -149,8 +149,6 @@ class Infrastructure:
         }
         ids = [group["id"] for group in groups.values()]
         for role, group in groups.items():
-            for rule in group["security_group_rules"]:
-                self._neutron.delete(f"security-group-rules/{rule['id']}")
             rules = [
                 rule | {"security_group_id": group["id"]}
                 for rule in security_rules.of(role, ids, cidr)

@@ -82,7 +82,6 @@ class Machine:
             description=f"Root volume for {self.name}",
             size=self.boot_volume,
             imageRef=self._image_id(),
-            volume_type=state.VOLUME_TYPE,
         )
 
     def join_balancer(self) -> None:

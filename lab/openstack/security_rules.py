@@ -1,7 +1,7 @@
 """The rules that the provider gives a cluster's two security groups.
 
 They are those for upstream's ClusterClass, which allows all traffic inside
-the cluster and opens the node ports.
+the cluster and opens the node ports. Neutron's own egress rules stay.
 """
 
 from lab.openstack.account import Json
@@ -11,10 +11,6 @@ ROLES = ("controlplane", "worker")
 
 def of(role: str, group_ids: list[str], cidr: str) -> list[Json]:
     rules = [
-        {"description": "Full open", "direction": "egress", "ethertype": kind}
-        for kind in ("IPv4", "IPv6")
-    ]
-    rules += [
         _ingress("In-cluster Ingress", remote_group_id=group)
         for group in group_ids
     ]

@@ -17,7 +17,7 @@ _QUIET = 15
 
 
 class SimulatedStage(cloud_stage.CloudStage):
-    """The controllers act only while a scenario waits, or a command runs."""
+    """The controllers act only while a scenario waits, or applies a plan."""
 
     def reaches(
         self, check: Callable[[], object], brief: bool = False
@@ -43,7 +43,8 @@ class SimulatedStage(cloud_stage.CloudStage):
                 stage.run_command, self.lab.magnum.conf_path, argv
             )
             while not futures.wait([running], _PAUSE).done:
-                self.lab.controllers.step()
+                if "--apply" in argv:
+                    self.lab.controllers.step()
             return running.result()
 
     def _take_a_round(self) -> int:

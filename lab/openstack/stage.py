@@ -61,7 +61,10 @@ class CloudStage(stage.Stage):
             self._problems.append(str(failure))
         except Exception:
             self._problems.append(traceback.format_exc())
-        purge.back_to(self.cloud, start)
+        try:
+            purge.back_to(self.cloud, start)
+        except TimeoutError as error:
+            self._problems.append(str(error))
         return self._problems
 
     def new_cluster(
@@ -92,6 +95,15 @@ class CloudStage(stage.Stage):
         if changes := before.differences(self.cloud.inventory()):
             raise stage.Failed(_listed(f"after `{' '.join(argv)}`", changes))
         return done
+
+    def command(
+        self, subcommand: str, *flags: str
+    ) -> subprocess.CompletedProcess[str]:
+        """Run it for ``cluster``, with JSON. A dry run must change nothing."""
+        if "--apply" in flags:
+            return super().command(subcommand, *flags)
+        target = filter(None, (self.cluster.uuid, self.group))
+        return self.read(subcommand, *target, *flags, "-f", "json")
 
     def expect_cloud(self, expected: Inventory, when: str) -> None:
         """Check the whole cloud, once the services have caught up."""

@@ -11,6 +11,7 @@ import argparse
 from pathlib import Path
 import sys
 
+from lab import processes
 from lab import programs
 from lab.openstack import install
 from lab.real import catalog
@@ -100,6 +101,9 @@ def main() -> int:
             arguments.record,
             arguments.real_cloud,
         )
+    except processes.ProcessError as error:
+        print(error, file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
     return 0 if passed else 1

@@ -76,7 +76,9 @@ def teardown(stage: CloudStage) -> None:
     stage.member.keystone.delete(f"{path}/{credential['id']}")
     stage.delete()
     stage.expect("credential-refused")
-    stage.read("repair", cluster.uuid, "--teardown", "--older-than", "0")
+    shown = stage.command("repair", "--teardown", "--older-than", "0")
+    if not json.loads(shown.stdout or "{}").get("steps"):
+        raise Failed(f"The dry run has no step. {shown.stderr[-300:]}")
     stage.repair("--teardown")
     stage.wait_until_gone()
 
