@@ -3,6 +3,7 @@
 import csv
 import io
 import shlex
+from urllib import parse
 
 from lab import incidents
 from tests.cli import base
@@ -215,7 +216,9 @@ class CheckTest(base.CommandTestCase):
         self.command("check", code=0)
         requests = self.lab.cloud.faults.requests
         (listed,) = (r for r in requests if "security-groups" in r.path)
-        self.assertNotIn("project_id", listed.query)
+        # As a filter. It is also the name of a field that is asked for.
+        filters = parse.parse_qs(listed.query, keep_blank_values=True)
+        self.assertEqual(set(), {"project_id", "tenant_id"} & set(filters))
 
     def test_each_failure_says_how_to_mend_it(self):
         silent = self.folder / "logging.conf"
