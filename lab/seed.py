@@ -6,12 +6,12 @@ import base64
 import importlib.metadata
 
 from magnum import objects
+import magnum.conf
 from magnum_cluster_api import resources as upstream_resources
 from magnum_cluster_api import utils as upstream_utils
 import yaml
 
 from lab import parts
-from lab.cloud import fixture as cloud_fixture
 from lab.cloud import state
 from lab.controllers import meta
 from lab.controllers import store
@@ -67,7 +67,8 @@ class Seeder:
         )
         credential.description = f"Magnum cluster ({cluster.uuid})"
         cloud = {
-            "region_name": cloud_fixture.REGION,
+            # A Magnum that works names one region for all its clients.
+            "region_name": magnum.conf.CONF.nova_client.region_name,
             "endpoint_type": "public",
             "identity_api_version": 3,
             "verify": True,

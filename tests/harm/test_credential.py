@@ -110,7 +110,7 @@ class CredentialTest(base.HarmTestCase):
         del entry["region_name"]
         self.deliver(old["auth"])
         before = self.places(cluster)
-        plan = self.offer(cluster, entry)
+        plan = self.offer(cluster, entry, "--replace-nodes")
         self.assertEqual(before, self.places(cluster))
         done = self.offer(cluster, entry, "--replace-nodes", "--apply", code=0)
         self.assertEqual(
