@@ -41,7 +41,7 @@ def create_server(
     server = cloud.add_server(
         name, project, flavor=cloud.flavors[flavor_id].name, **fields
     )
-    if project in cloud.without_hosts:
+    if project in cloud.without_hosts or server.flavor == state.NO_HOST_FLAVOR:
         server.status, server.fault = "ERROR", "No valid host was found. "
     else:
         for port in ports:

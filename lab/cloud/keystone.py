@@ -57,10 +57,8 @@ class Keystone:
         return token
 
     def delete_project(self, project: str) -> None:
-        """Its credentials and tokens end. Other services keep what it has."""
+        """Its logins end. All that it has stays, even its credentials."""
         self.deleted_projects.add(project)
-        for credential in state.where(self.credentials, project_id=project):
-            del self.credentials[credential.id]
 
     def login(self, project: str, admin: bool = False) -> identity.Token:
         role = "admin" if admin else "member"
@@ -82,7 +80,11 @@ class Keystone:
 
     def project_of(self, auth: Mapping[str, str]) -> str | None:
         found = self.credentials.get(auth.get("application_credential_id", ""))
-        if found and found.secret == auth.get("application_credential_secret"):
+        if (
+            found
+            and found.secret == auth.get("application_credential_secret")
+            and found.project_id not in self.deleted_projects
+        ):
             return found.project_id
         return None
 

@@ -46,7 +46,13 @@ def _issue(store: keystone.Keystone, auth: Json) -> identity.Token | None:
     project = _name(scope.get("project", {}))
     if given := proof.get("application_credential"):
         found = store.credentials.get(given.get("id"))
-        if found and found.secret == given["secret"]:
+        if found is None:
+            raise state.Refusal(
+                404,
+                f"Could not find Application Credential: {given.get('id')}.",
+            )
+        if found.secret == given["secret"]:
+            _require_project(store, found.project_id)
             return store.issue_for(found)
     elif given := proof.get("token"):
         if old := store.validate(given["id"]):
@@ -59,6 +65,11 @@ def _issue(store: keystone.Keystone, auth: Json) -> identity.Token | None:
         if given["user"]["password"] == keystone.PASSWORD:
             return store.issue(user, project, _name(scope.get("domain", {})))
     return None
+
+
+def _require_project(store: keystone.Keystone, project: str) -> None:
+    if project in store.deleted_projects:
+        raise state.Refusal(404, f"Could not find project: {project}.")
 
 
 def _name(reference: Json) -> str:
@@ -95,9 +106,25 @@ def regions(call: Call) -> Json:
 
 @route("GET", "/v3/projects/{}", "projects:show")
 def show_project(call: Call, project: str) -> Json:
-    if project in call.cloud.keystone.deleted_projects:
-        raise state.Refusal(404, f"Could not find project: {project}.")
+    if project != call.token.project_id:
+        _require_admin(call, "get_project")
+    _require_project(call.cloud.keystone, project)
     return {"project": {"id": project, "name": project, "enabled": True}}
+
+
+@route("DELETE", "/v3/projects/{}", "projects:delete")
+def delete_project(call: Call, project: str) -> None:
+    _require_admin(call, "delete_project")
+    call.cloud.keystone.delete_project(project)
+
+
+def _require_admin(call: Call, action: str) -> None:
+    if not call.token.is_admin:
+        raise state.Refusal(
+            403,
+            "You are not authorized to perform the requested action: "
+            f"identity:{action}.",
+        )
 
 
 @route("POST", "/v3/users", "users:create")
@@ -110,6 +137,7 @@ def create_trustee(call: Call) -> httpd.Response:
 @route("GET", "/v3/users", "users:list")
 def list_users(call: Call) -> Json:
     """Any name is a user here; only those with credentials matter."""
+    _require_admin(call, "list_users")
     owners = {c.user_id for c in state.where(call.cloud.keystone.credentials)}
     return {"users": [{"id": user, "name": user} for user in sorted(owners)]}
 
@@ -121,9 +149,13 @@ def show_user(call: Call, user: str) -> Json:
 
 
 @route("DELETE", "/v3/users/{}", "users:delete")
-def delete_trustee(call: Call, user: str) -> None:
+def delete_user(call: Call, user: str) -> None:
     store = call.cloud.keystone
-    del store.trustees[call.find(store.trustees, user).id]
+    owned = state.where(store.credentials, user_id=user)
+    for credential in owned:
+        del store.credentials[credential.id]
+    if not owned:
+        del store.trustees[call.find(store.trustees, user).id]
     for trust in state.where(store.trusts, name=user):
         del store.trusts[trust.id]
 
@@ -186,8 +218,8 @@ def delete_credential(call: Call, user: str, credential: str) -> None:
 
 
 def _credentials(call: Call, user: str) -> dict[str, records.Credential]:
-    if user != call.token.user_id and not call.token.is_admin:
-        raise state.Refusal(403, "You are not authorized to perform this.")
+    if user != call.token.user_id:
+        _require_admin(call, "list_application_credentials")
     owned = state.where(call.cloud.keystone.credentials, user_id=user)
     return {credential.id: credential for credential in owned}
 

@@ -54,7 +54,12 @@ def _complete(call: Call, record: records.Record) -> None:
     """Fill in what Neutron chooses for a new resource."""
     cloud = call.cloud
     if isinstance(record, records.Port):
-        network = call.find(cloud.networks, record.network_id)
+        shared = (record.network_id, call.token.project_id) in cloud.shares
+        network = (
+            cloud.networks[record.network_id]
+            if shared
+            else call.find(cloud.networks, record.network_id)
+        )
         subnets = [
             call.find(cloud.subnets, ip["subnet_id"])
             for ip in record.fixed_ips
@@ -93,10 +98,12 @@ def _serve(
         }
         if call.params.keys() - {"limit", "marker", "fields"}:
             shown = [_show(call, record) for record in visible.values()]
-            return call.page(key, call.filtered(shown))
-        # Of a whole cloud, only this page is worked out.
-        body = call.page(key, [{"id": each} for each in visible])
-        return body | {key: [_show(call, visible[i["id"]]) for i in body[key]]}
+            body = call.page(key, call.filtered(shown))
+        else:
+            # Of a whole cloud, only this page is worked out.
+            body = call.page(key, [{"id": each} for each in visible])
+            body[key] = [_show(call, visible[i["id"]]) for i in body[key]]
+        return body | {key: call.chosen_fields(body[key])}
 
     @route("GET", f"/v2.0/{path}/{{}}", f"{table}:show")
     def show(call: Call, record_id: str) -> Json:
@@ -153,6 +160,25 @@ _serve(
 _serve("ports", "ports", records.Port)
 _serve("trunks", "trunks", records.Trunk)
 _serve("floatingips", "floating_ips", records.FloatingIP)
+
+
+@route("POST", "/v2.0/floatingips/{}/port_forwardings", "floating_ips:update")
+def forward_port(call: Call, address: str) -> httpd.Response:
+    wanted = call.request.json()["port_forwarding"]
+    call.find(call.cloud.floating_ips, address).port_forwardings.append(wanted)
+    return httpd.Response.json({"port_forwarding": wanted}, 201)
+
+
+@route("POST", "/v2.0/rbac-policies", "rbac_policies:create")
+def share(call: Call) -> httpd.Response:
+    wanted = call.request.json()["rbac_policy"]
+    table = getattr(call.cloud, f"{wanted['object_type']}s")
+    found = call.find(table, wanted["object_id"])
+    # The field shows no sharing with another single project.
+    if wanted["target_tenant"] == "*":
+        found.shared = True
+    call.cloud.shares.add((found.id, wanted["target_tenant"]))
+    return httpd.Response.json({"rbac_policy": wanted}, 201)
 
 
 @route("GET", "/v2.0/extensions", "extensions:list")

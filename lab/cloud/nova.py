@@ -166,13 +166,14 @@ def _reach(call: Call, server: records.Server) -> records.Server:
 def create_server(call: Call) -> httpd.Response:
     cloud, body = call.cloud, call.request.json()
     wanted = body["server"]
+    networks = [] if wanted["networks"] == "none" else wanted["networks"]
     server = booting.create_server(
         cloud,
         wanted["name"],
         call.token.project_id,
         flavor_id=wanted["flavorRef"],
         image_id=wanted.get("imageRef"),
-        ports=[call.find(cloud.ports, n["port"]) for n in wanted["networks"]],
+        ports=[call.find(cloud.ports, n["port"]) for n in networks],
         volumes=[
             call.find(cloud.volumes, device["uuid"])
             for device in wanted.get("block_device_mapping_v2", [])
@@ -188,6 +189,19 @@ def create_server(call: Call) -> httpd.Response:
 def delete_server(call: Call, server: str) -> None:
     found = _reach(call, call.find(call.cloud.servers, server))
     call.cloud.delete_server(found, admin=call.token.is_admin)
+
+
+@route("POST", "/v2.1/servers/{}/action", "servers:update")
+def act_on_server(call: Call, server: str) -> httpd.Response:
+    found = _reach(call, call.find(call.cloud.servers, server))
+    (action,) = call.request.json()
+    if action == "forceDelete":
+        call.cloud.delete_server(found, call.token.is_admin, force=True)
+    elif action in ("lock", "unlock"):
+        found.locked = action == "lock"
+    else:
+        raise state.Refusal(400, f"There is no such action: {action}")
+    return httpd.Response(202)
 
 
 def _show(call: Call, server: records.Server, ports: _Ports) -> Json:

@@ -27,8 +27,23 @@ def versions(call: Call) -> Json:
     return {"versions": [call.version("v2.0", "v2")]}
 
 
+def _enforce_owner(call: Call, project: str | None) -> None:
+    """Unlike the other services, Octavia refuses and does not hide."""
+    if not (call.token.is_admin or project in (None, call.token.project_id)):
+        raise state.Refusal(
+            403, "Policy does not allow this request to be performed."
+        )
+
+
+def _find(call: Call, balancer_id: str) -> records.Balancer:
+    if found := call.cloud.balancers.get(balancer_id):
+        _enforce_owner(call, found.project_id)
+    return call.find(call.cloud.balancers, balancer_id)
+
+
 @route("GET", _BALANCERS, "balancers:list")
 def list_balancers(call: Call) -> Json:
+    _enforce_owner(call, call.params.get("project_id"))
     visible = {
         b.id: b for b in state.where(call.cloud.balancers) if call.sees(b)
     }
@@ -43,7 +58,7 @@ def list_balancers(call: Call) -> Json:
 
 @route("GET", _BALANCERS + "/{}", "balancers:show")
 def show_balancer(call: Call, balancer: str) -> Json:
-    found = call.find(call.cloud.balancers, balancer)
+    found = _find(call, balancer)
     call.cloud.finish_deleting(found)
     return {"loadbalancer": _show(call, found)}
 
@@ -66,11 +81,13 @@ def create_balancer(call: Call) -> httpd.Response:
 
 @route("DELETE", _BALANCERS + "/{}", "balancers:delete")
 def delete_balancer(call: Call, balancer: str) -> None:
-    found = call.find(call.cloud.balancers, balancer)
+    found = _find(call, balancer)
     # Every balancer that Kubernetes makes has a listener.
     if not call.flag("cascade"):
         raise state.Refusal(
-            400, f"Cannot delete Load Balancer {found.id} with children"
+            400,
+            f"Validation failure: Cannot delete Load Balancer {found.id} - it "
+            "has children",
         )
     call.cloud.delete_balancer(found)
 
@@ -91,16 +108,24 @@ def list_providers(call: Call) -> Json:
     return {"providers": [{"name": "amphora"}, {"name": "amphorav2"}]}
 
 
-def _show_part(part: records.BalancerPart) -> Json:
+def _show_part(call: Call, part: records.BalancerPart) -> Json:
     body = {"name": part.name, "project_id": part.project_id, **part.settings}
     body.pop("loadbalancer_id", None)
     if part.kind in ("listener", "pool"):
         body["loadbalancers"] = [{"id": part.balancer_id}]
+    if part.kind == "listener":
+        body["l7policies"] = [
+            {"id": policy.id}
+            for policy in state.where(
+                call.cloud.balancer_parts, kind="l7policy"
+            )
+            if policy.settings["listener_id"] == part.id
+        ]
     return {**body, "id": part.id, "provisioning_status": "ACTIVE"}
 
 
 def _changeable(call: Call, balancer_id: str) -> records.Balancer:
-    balancer = call.find(call.cloud.balancers, balancer_id)
+    balancer = _find(call, balancer_id)
     if balancer.provisioning_status != "ACTIVE":
         raise state.Refusal(
             409,
@@ -110,23 +135,28 @@ def _changeable(call: Call, balancer_id: str) -> records.Balancer:
 
 
 def _serve_parts(kind: str, parent: str, prefix: str = "") -> None:
-    """Add the routes of listeners, pools, members or health monitors.
+    """Add the routes of one kind of part, such as listeners.
 
     :param parent: the field that names what a new one belongs to.
     :param prefix: the path's start, if the parent is named there instead.
     """
-    path = f"{_ROOT}{prefix}/{kind}s"
+    plural = "l7policies" if kind == "l7policy" else f"{kind}s"
+    path = f"{_ROOT}{prefix}/{plural}"
 
     @route("GET", path, "balancers:list")
-    def list_all(call: Call, *parents: str) -> Json:
+    def list_all(call: Call, *parents: str) -> Json | httpd.Response:
+        for pool in set(parents) - call.cloud.balancer_parts.keys():
+            text = f"Pool {pool} not found."
+            body = {"code": 404, "title": "Bad Request", "description": text}
+            return httpd.Response.json(body, 404)
         found = [
-            _show_part(part)
+            _show_part(call, part)
             for part in state.where(call.cloud.balancer_parts, kind=kind)
             if call.sees(part)
             and call.params.get("loadbalancer_id") in (None, part.balancer_id)
             and all(part.settings[parent] == one for one in parents)
         ]
-        return call.page(f"{kind}s", call.filtered(found))
+        return call.page(plural, call.filtered(found))
 
     @route("POST", path, "balancers:update")
     def create(call: Call, *parents: str) -> httpd.Response:
@@ -145,12 +175,12 @@ def _serve_parts(kind: str, parent: str, prefix: str = "") -> None:
             settings=settings,
         )
         state.add(parts, part)
-        return httpd.Response.json({kind: _show_part(part)}, 201)
+        return httpd.Response.json({kind: _show_part(call, part)}, 201)
 
     @route("GET", path + "/{}", "balancers:show")
     def show(call: Call, *ids: str) -> Json:
         part = call.find(call.cloud.balancer_parts, ids[-1])
-        return {kind: _show_part(part)}
+        return {kind: _show_part(call, part)}
 
     @route("DELETE", path + "/{}", "balancers:update")
     def delete(call: Call, *ids: str) -> None:
@@ -163,3 +193,4 @@ _serve_parts("listener", "loadbalancer_id")
 _serve_parts("pool", "listener_id")
 _serve_parts("healthmonitor", "pool_id")
 _serve_parts("member", "pool_id", "/pools/{}")
+_serve_parts("l7policy", "listener_id")

@@ -100,6 +100,7 @@ class Snapshot(Record):
     status: str = "available"
     metadata: dict[str, str] = dataclasses.field(default_factory=dict)
     size: int = 20
+    group_snapshot_id: str | None = None
 
 
 @dataclasses.dataclass(kw_only=True)

@@ -81,6 +81,13 @@ class Call:
             if all(matches(item[k], v) for k, v in wanted.items() if k in item)
         ]
 
+    def chosen_fields(self, items: list[Json]) -> list[Json]:
+        """Keep only what the parameter ``fields`` names, if it is given."""
+        names = urllib.parse.parse_qs(self.request.query).get("fields")
+        if not names:
+            return items
+        return [{k: item[k] for k in names if k in item} for item in items]
+
     def limit(self) -> int:
         most = self.cloud.page_size
         return min(int(self.params.get("limit") or most), most)

@@ -9,6 +9,8 @@ from typing import TypeVar
 from lab.cloud import records
 
 FLAVOR = "m1.small"
+#: A flavor for which Nova finds no valid host.
+NO_HOST_FLAVOR = "m1.nohost"
 IMAGE = "ubuntu-kubernetes"
 NEXT_IMAGE = "ubuntu-kubernetes-next"
 EXTERNAL_NETWORK = "public"
@@ -40,6 +42,7 @@ NEUTRON_QUOTAS = {
     "trunk": "trunks",
 }
 
+_GO_WITH_NETWORK = ("network:dhcp", "network:distributed")
 _DELETABLE_VOLUME = (
     "available",
     "error",
@@ -98,6 +101,8 @@ class State:
         self.floating_ips: dict[str, records.FloatingIP] = {}
         self.balancers: dict[str, records.Balancer] = {}
         self.balancer_parts: dict[str, records.BalancerPart] = {}
+        #: A network's or security group's ID, and a project that may use it.
+        self.shares: set[tuple[str, str]] = set()
         #: By project: the most servers that Nova allows it.
         self.server_quotas: dict[str, int] = {}
         #: By project, and then by a key of :data:`NEUTRON_QUOTAS`.
@@ -120,6 +125,7 @@ class State:
 
         self.add_flavor(FLAVOR)
         self.add_flavor("m1.large")
+        self.add_flavor(NO_HOST_FLAVOR)
         for name in (IMAGE, NEXT_IMAGE):
             add(self.images, records.Image(name=name))
         self.add_network(EXTERNAL_NETWORK, "admin", external=True)
@@ -299,16 +305,19 @@ class State:
 
     def router_of(self, address: records.FloatingIP) -> str | None:
         """Return the ID of the router that carries a floating IP."""
-        forwarded = (f["internal_port_id"] for f in address.port_forwardings)
-        for port_id in (address.port_id, *forwarded):
-            if port := self.ports.get(port_id or ""):
-                for interface in where(
-                    self.ports,
-                    network_id=port.network_id,
-                    device_owner=ROUTER_INTERFACE,
-                ):
-                    return interface.device_id
+        for port in self._targets(address):
+            for interface in where(
+                self.ports,
+                network_id=port.network_id,
+                device_owner=ROUTER_INTERFACE,
+            ):
+                return interface.device_id
         return None
+
+    def _targets(self, address: records.FloatingIP) -> list[records.Port]:
+        forwarded = (f["internal_port_id"] for f in address.port_forwardings)
+        found = map(self.ports.get, (address.port_id or "", *forwarded))
+        return list(filter(None, found))
 
     def network_usage(self, project: str, resource: str) -> tuple[int, int]:
         """Return how many a project has, and its limit; -1 means none."""
@@ -343,7 +352,7 @@ class State:
         return lambda: self._refusals.pop(record.id, None)
 
     def delete_server(
-        self, server: records.Server, admin: bool = True
+        self, server: records.Server, admin: bool = True, force: bool = False
     ) -> None:
         """Delete as Nova would. Its ports stay, unbound."""
         if server.locked and not admin:
@@ -361,7 +370,7 @@ class State:
             return
         self._accepted.discard(server.id)
         server.task_state = None
-        if self.soft_delete:
+        if self.soft_delete and not force:
             server.status = "SOFT_DELETED"
             return
         server.status = "DELETED"
@@ -382,6 +391,7 @@ class State:
         snapshots = where(self.snapshots, volume_id=volume.id)
         if (
             volume.server_id
+            or volume.group_id
             or volume.status not in _DELETABLE_VOLUME
             or (snapshots and not cascade)
         ):
@@ -403,7 +413,8 @@ class State:
             one.status = "error"
 
     def delete_snapshot(self, snapshot: records.Snapshot) -> None:
-        if snapshot.status not in ("available", "error"):
+        is_ready = snapshot.status in ("available", "error")
+        if snapshot.group_snapshot_id or not is_ready:
             raise Refusal(
                 400,
                 "Invalid snapshot: Snapshot status must be available or error "
@@ -432,8 +443,7 @@ class State:
                 "more routes.",
             )
         for address in where(self.floating_ips):
-            target = self.ports.get(address.port_id or "")
-            if target and target.is_on(subnet_id):
+            if any(port.is_on(subnet_id) for port in self._targets(address)):
                 raise Refusal(
                     409,
                     f"Router interface for subnet {subnet_id} on router "
@@ -482,17 +492,26 @@ class State:
                 f"{trunk.id}.",
             )
         self.ports.pop(port.id, None)
-        for address in where(self.floating_ips, port_id=port.id):
-            address.port_id = None
+        for address in where(self.floating_ips):
+            if address.port_id == port.id:
+                address.port_id = None
+            address.port_forwardings = [
+                each
+                for each in address.port_forwardings
+                if each["internal_port_id"] != port.id
+            ]
 
     def delete_network(self, network: records.Network) -> None:
-        if where(self.ports, network_id=network.id):
+        ports = where(self.ports, network_id=network.id)
+        if any(port.device_owner not in _GO_WITH_NETWORK for port in ports):
             raise Refusal(
                 409,
                 f"Unable to complete operation on network {network.id}. "
                 "There are one or more ports still in use on the network.",
             )
         self.networks.pop(network.id, None)
+        for port in ports:
+            self.ports.pop(port.id, None)
         for subnet in where(self.subnets, network_id=network.id):
             self.subnets.pop(subnet.id, None)
 

@@ -18,6 +18,8 @@ glance = routing.Service(
 cinder = routing.Service("volume", "volumev3", "/v3", nova.error)
 _R = TypeVar("_R", bound=records.Record)
 _TIME = "%Y-%m-%dT%H:%M:%S.%f"
+_NEWEST = 70
+_HOST = "lab@empty#empty"
 _TYPE = {"id": state.VOLUME_TYPE, "name": state.VOLUME_TYPE}
 
 
@@ -53,7 +55,7 @@ def _show_image(image: records.Image) -> Json:
 
 @cinder.route("GET", "(?:/v3)?", None)
 def volume_versions(call: Call) -> Json:
-    limits = {"min_version": "3.0", "version": "3.70"}
+    limits = {"min_version": "3.0", "version": f"3.{_NEWEST}"}
     return {"versions": [call.version("v3.0", "v3", **limits)]}
 
 
@@ -69,8 +71,8 @@ def default_type(call: Call) -> Json:
 
 @cinder.route("GET", "/v3/volumes(?:/detail)?", "volumes:list")
 def list_volumes(call: Call) -> Json:
-    volumes = map(_show_volume, _visible(call, call.cloud.volumes))
-    return call.page("volumes", _filtered(call, list(volumes)))
+    found = [_show_volume(call, v) for v in _visible(call, call.cloud.volumes)]
+    return call.page("volumes", _filtered(call, found))
 
 
 def _visible(call: Call, table: dict[str, _R]) -> list[_R]:
@@ -95,7 +97,8 @@ def _filtered(call: Call, items: list[Json]) -> list[Json]:
 
 @cinder.route("GET", "/v3/volumes/{}", "volumes:show")
 def show_volume(call: Call, volume: str) -> Json:
-    return {"volume": _show_volume(call.find(call.cloud.volumes, volume))}
+    found = call.find(call.cloud.volumes, volume)
+    return {"volume": _show_volume(call, found)}
 
 
 @cinder.route("POST", "/v3/volumes", "volumes:create")
@@ -107,8 +110,18 @@ def create_volume(call: Call) -> httpd.Response:
         call.token.project_id,
         description=wanted.get("description", ""),
         size=wanted["size"],
+        metadata=wanted.get("metadata") or {},
+        source_volid=wanted.get("source_volid"),
+        snapshot_id=wanted.get("snapshot_id"),
     )
-    return httpd.Response.json({"volume": _show_volume(volume)}, 202)
+    return httpd.Response.json({"volume": _show_volume(call, volume)}, 202)
+
+
+@cinder.route("POST", "/v3/volumes/{}/action", "volumes:reset_status")
+def reset_status(call: Call, volume: str) -> httpd.Response:
+    wanted = call.request.json()["os-reset_status"]
+    call.find(call.cloud.volumes, volume).status = wanted["status"]
+    return httpd.Response(202)
 
 
 @cinder.route("DELETE", "/v3/volumes/{}", "volumes:delete")
@@ -118,8 +131,18 @@ def delete_volume(call: Call, volume: str) -> httpd.Response:
     return httpd.Response(202)
 
 
-def _show_volume(volume: records.Volume) -> Json:
-    body = volume.fields(_TIME)
+def _microversion(call: Call) -> int:
+    asked = call.request.headers.get("OpenStack-API-Version", "3.0")
+    minor = asked.rpartition(".")[2]
+    return int(minor) if minor.isdecimal() else _NEWEST
+
+
+def _show_volume(call: Call, volume: records.Volume) -> Json:
+    body = volume.fields(_TIME) | {"consistencygroup_id": None}
+    if _microversion(call) < 13:
+        del body["group_id"]
+    if call.token.is_admin:
+        body |= {"migration_status": None, "os-vol-host-attr:host": _HOST}
     body["os-vol-tenant-attr:tenant_id"] = body.pop("project_id")
     del body["delete_on_termination"]
     server_id = body.pop("server_id")
@@ -131,14 +154,30 @@ def _show_volume(volume: records.Volume) -> Json:
 
 @cinder.route("GET", "/v3/snapshots(?:/detail)?", "snapshots:list")
 def list_snapshots(call: Call) -> Json:
-    snapshots = map(_show_snapshot, _visible(call, call.cloud.snapshots))
-    return call.page("snapshots", _filtered(call, list(snapshots)))
+    visible = _visible(call, call.cloud.snapshots)
+    found = [_show_snapshot(call, each) for each in visible]
+    return call.page("snapshots", _filtered(call, found))
+
+
+@cinder.route("POST", "/v3/snapshots", "snapshots:create")
+def create_snapshot(call: Call) -> httpd.Response:
+    wanted = call.request.json()["snapshot"]
+    volume = call.find(call.cloud.volumes, wanted["volume_id"])
+    made = call.cloud.add_snapshot(
+        wanted.get("name", ""),
+        call.token.project_id,
+        description=wanted.get("description", ""),
+        metadata=wanted.get("metadata") or {},
+        volume_id=volume.id,
+        size=volume.size,
+    )
+    return httpd.Response.json({"snapshot": _show_snapshot(call, made)}, 202)
 
 
 @cinder.route("GET", "/v3/snapshots/{}", "snapshots:show")
 def show_snapshot(call: Call, snapshot: str) -> Json:
     found = call.find(call.cloud.snapshots, snapshot)
-    return {"snapshot": _show_snapshot(found)}
+    return {"snapshot": _show_snapshot(call, found)}
 
 
 @cinder.route("DELETE", "/v3/snapshots/{}", "snapshots:delete")
@@ -147,7 +186,9 @@ def delete_snapshot(call: Call, snapshot: str) -> httpd.Response:
     return httpd.Response(202)
 
 
-def _show_snapshot(snapshot: records.Snapshot) -> Json:
+def _show_snapshot(call: Call, snapshot: records.Snapshot) -> Json:
     body = snapshot.fields(_TIME)
+    if _microversion(call) < 14:
+        del body["group_snapshot_id"]
     project = body.pop("project_id")
     return {**body, "os-extended-snapshot-attributes:project_id": project}

@@ -16,6 +16,19 @@ from lab.openstack.account import Account
 from lab.openstack.account import Json
 
 
+def log_in(url: str, user: str, project: str) -> Account:
+    return Account(
+        v3.Password(
+            url,
+            username=user,
+            password=PASSWORD,
+            project_name=project,
+            user_domain_id="default",
+            project_domain_id="default",
+        )
+    )
+
+
 class Accounts:
     """It is also all of an :class:`identity.Identity` that Magnum needs.
 
@@ -34,16 +47,7 @@ class Accounts:
         self._users: dict[tuple[str, tuple[str, ...]], Account] = {}
 
     def log_in(self, user: str, project: str) -> Account:
-        return Account(
-            v3.Password(
-                self.url,
-                username=user,
-                password=PASSWORD,
-                project_name=project,
-                user_domain_id="default",
-                project_domain_id="default",
-            )
-        )
+        return log_in(self.url, user, project)
 
     def new_member(self, default_group: bool = True) -> Account:
         """Return a member of a fresh project.

@@ -4,6 +4,9 @@ from lab.openstack import accounts
 from lab.openstack import inventory
 from lab.openstack import site as sites
 from lab.openstack import troubles
+from lab.openstack import volume_groups
+from lab.openstack.account import Account
+from lab.openstack.account import Json
 
 
 class Cloud:
@@ -20,3 +23,7 @@ class Cloud:
     def inventory(self) -> inventory.Inventory:
         """Read every project's resources, and change nothing."""
         return inventory.take(self.identity)
+
+    def put_in_group(self, owner: Account, volume: Json) -> str:
+        """Make a volume group for it, and return the group's ID."""
+        return volume_groups.put_in_group(self.admin, owner, volume)

@@ -9,10 +9,7 @@ from lab.openstack import site as sites
 from lab.openstack.account import Account
 from lab.openstack.account import Json
 
-#: A flavor for which Nova finds no valid host.
-NO_HOST_FLAVOR = "m1.nohost"
-
-_FLAVORS = (state.FLAVOR, "m1.large", NO_HOST_FLAVOR, config.AMPHORA)
+_FLAVORS = (state.FLAVOR, "m1.large", state.NO_HOST_FLAVOR, config.AMPHORA)
 _SWITCH = {
     "bridge_mappings": {config.PHYSICAL_NETWORK: "br-ex"},
     "tunnel_types": ["vxlan"],
@@ -61,7 +58,7 @@ def for_tenants(admin: Account) -> None:
         )
     admin.nova.request(
         "POST",
-        f"flavors/{NO_HOST_FLAVOR}/os-extra_specs",
+        f"flavors/{state.NO_HOST_FLAVOR}/os-extra_specs",
         {"extra_specs": {"resources:VGPU": "1"}},
     )
     for name in (state.IMAGE, state.NEXT_IMAGE):

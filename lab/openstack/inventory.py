@@ -96,7 +96,7 @@ def _lists(admin: Account) -> Iterator[tuple[str, list[Json]]]:
     for pool in admin.octavia.list("pools"):
         yield "pools", [pool]
         yield "members", admin.octavia.list(f"pools/{pool['id']}/members")
-    for kind in ("backups", "snapshots", "volumes"):
+    for kind in ("backups", "groups", "snapshots", "volumes"):
         yield kind, admin.cinder.list(f"{kind}/detail", all_tenants=True)
     yield "images", admin.glance.list("images", visibility="all")
     yield "servers", admin.nova.list("servers/detail", all_tenants=True)

@@ -17,6 +17,7 @@ _ORDER = {
     "servers": "nova",
     "os-server-groups": "nova",
     "snapshots": "cinder",
+    "groups": "cinder",
     "volumes": "cinder",
     "images": "glance",
     "routers": "neutron",
@@ -61,6 +62,9 @@ def _delete(admin: account.Account, item: Item) -> None:
         api.delete(path, cascade="true")
     elif item.kind == "servers":
         api.request("POST", f"{path}/action", {"forceDelete": None})
+    elif item.kind == "groups":
+        whole = {"delete": {"delete-volumes": True}}
+        api.request("POST", f"{path}/action", whole)
     elif item.kind == "routers":
         api.update(path, "router", routes=[])
         detach = functools.partial(

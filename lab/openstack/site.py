@@ -9,6 +9,8 @@ from lab.services import mysql
 
 #: The one compute host, which is also every service's ``host``.
 HOST = "lab"
+#: In the environment, a site as JSON turns the contract tests to it.
+VARIABLE = "LAB_OPENSTACK_SITE"
 
 
 @dataclasses.dataclass(frozen=True)
