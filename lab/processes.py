@@ -1,6 +1,7 @@
 """Run servers as child processes that cannot outlive the lab."""
 
 from collections.abc import Callable
+from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
 import contextlib
@@ -38,6 +39,14 @@ def free_port() -> int:
             _handed_out.add(port)
             return port
     raise OSError("No free loopback port")
+
+
+@contextlib.contextmanager
+def closed_port() -> Iterator[int]:
+    """Hold a loopback port without listening, so that it refuses everybody."""
+    with socket.socket() as held:
+        held.bind((LOOPBACK, 0))
+        yield held.getsockname()[1]
 
 
 def is_listening(port: int) -> bool:

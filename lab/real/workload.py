@@ -4,6 +4,7 @@ All clusters share the one server, each through a port of its own.
 """
 
 from collections.abc import Callable
+import contextlib
 import json
 import urllib.parse
 
@@ -50,6 +51,9 @@ class Workload(fixtures.Fixture):
         self._kube = client.Client(api.url, known)
         self.addCleanup(self._kube.close)
         self._relays: dict[str, relay.Relay] = {}
+        held = contextlib.ExitStack()
+        self.addCleanup(held.close)
+        self._closed_port = held.enter_context(processes.closed_port())
 
     def kubeconfig(self, stack_id: str) -> str:
         way_in = relay.Relay(urllib.parse.urlsplit(self._kube.url).port)
@@ -139,7 +143,7 @@ class Workload(fixtures.Fixture):
         self, node: str, operation: str, resource: str, test: str
     ) -> Undo:
         """Add a tenant's webhook, on a port where nothing listens."""
-        url = f"https://{processes.LOOPBACK}:{processes.free_port()}/"
+        url = f"https://{processes.LOOPBACK}:{self._closed_port}/"
         rule = {
             "apiGroups": [""],
             "apiVersions": ["v1"],
