@@ -103,6 +103,14 @@ class Cluster:
             return [
                 o for o in kube.list(kind, labels) if meta.name(o) in names
             ]
+        if group and kind == "MachineHealthCheck":
+            # These have the name of what they watch.
+            names = self.names("MachineDeployment", group)
+            if group == MASTER:
+                names = self.names("KubeadmControlPlane")
+            return [
+                o for o in kube.list(kind, labels) if meta.name(o) in names
+            ]
         if group == MASTER:
             labels[meta.CONTROL_PLANE] = ""
         elif group:
@@ -167,6 +175,13 @@ class Cluster:
         """See ``Controllers.hold``. Returns what lifts the hold."""
         return self._lab.controllers.hold(what, self.stack_id, group)
 
+    def break_node(
+        self, group: str = WORKER, silent: bool = False
+    ) -> Callable[[], object]:
+        """Break a group's first Node. See ``Controllers.break_node``."""
+        machine = self.names("Machine", group)[0]
+        return self._lab.controllers.break_node(machine, silent)
+
     def pause(self, paused: bool = True) -> None:
         patch = {"spec": {"paused": paused or None}}
         self._lab.kube.patch("Cluster", self.stack_id, patch)
@@ -215,16 +230,19 @@ class Cluster:
         )
 
     def upgrade(
-        self, group: str | None = None, context: rows.Context | None = None
+        self,
+        group: str | None = None,
+        context: rows.Context | None = None,
+        kube_tag: str = rows.NEXT_KUBE_TAG,
     ) -> None:
-        """Upgrade to a template with the next version and another image."""
+        """Upgrade to a template with another version and another image."""
         context = context or self._member()
         row = self.row(context)
         template = rows.create_template(
             context,
             row.cluster_template.driver,
             state.NEXT_IMAGE,
-            rows.NEXT_KUBE_TAG,
+            kube_tag,
         )
         self._magnum.clusters.cluster_upgrade(
             context, row, template, 1, self.groups(context)[group or WORKER]

@@ -3,10 +3,12 @@
 from lab.magnum import pristine
 
 # isort: split
+import datetime
 import itertools
 
 import fixtures
 
+from lab import aging
 from lab import cluster
 from lab import seed
 from lab.cloud import fixture as cloud_fixture
@@ -177,6 +179,23 @@ class Lab(fixtures.Fixture):
             errors += self.magnum.poll(check)
             if not self.controllers.settle() and before == self._fingerprint():
                 break
+        return errors
+
+    def pass_time(self, **delta: float) -> None:
+        """Make everything older, by a ``timedelta`` of these arguments.
+
+        No controller and no poll runs. See :mod:`lab.aging`.
+        """
+        aging.age(self, datetime.timedelta(**delta))
+
+    def run_for(
+        self, minutes: int, every: int = 5, check: bool = True
+    ) -> list[Exception]:
+        """Let time pass, with a :meth:`run` first and after each stretch."""
+        errors = self.run(check=check)
+        for passed in range(0, minutes, every):
+            self.pass_time(minutes=min(every, minutes - passed))
+            errors += self.run(check=check)
         return errors
 
     def _fingerprint(self) -> object:

@@ -42,6 +42,9 @@ class Seeder:
         self._layout = lab.controllers.layout
         self._draft = store.Draft(lab.kube)
         self._autoscaled = upstream_utils.get_auto_scaling_enabled(cluster)
+        self._healing = self._layout.healing(
+            upstream_utils.get_auto_healing_enabled(cluster)
+        )
 
     def seed(self, manager: str) -> None:
         kube = self._lab.kube
@@ -144,7 +147,7 @@ class Seeder:
         topology = {
             **self._layout.cluster_class(CLUSTER_CLASS),
             "version": self._cluster.labels["kube_tag"],
-            "controlPlane": {"replicas": master.node_count},
+            "controlPlane": {"replicas": master.node_count, **self._healing},
             "workers": {"machineDeployments": list(map(self._entry, workers))},
             "variables": _pairs(variables),
         }
@@ -166,6 +169,7 @@ class Seeder:
             "metadata": {"labels": labels},
             "variables": {"overrides": _pairs(variables)},
             **self._layout.timeout("nodeVolumeDetachTimeout", 300),
+            **self._healing,
         }
         if self._autoscaled:
             entry["metadata"]["annotations"] = {

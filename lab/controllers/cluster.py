@@ -1,5 +1,7 @@
 """The Cluster and ClusterResourceSet controllers."""
 
+import dataclasses
+
 from lab.controllers import layout
 from lab.controllers import meta
 from lab.controllers import topology
@@ -25,6 +27,9 @@ def reconcile(world: World, cluster: Object, _: Object) -> None:
     plane = world.control_plane(cluster)
     built = bool(meta.dig(infrastructure, "status", "ready"))
     running = bool(plane) and world.layout.is_true(plane, "Available")
+    ready = (plane and world.layout.read(plane, "Ready")) or Condition(
+        "Ready", False, "WaitingForControlPlane"
+    )
     if endpoint := meta.dig(infrastructure, "spec", "controlPlaneEndpoint"):
         world.store.patch(
             cluster, {"spec": {"controlPlaneEndpoint": endpoint}}
@@ -32,11 +37,36 @@ def reconcile(world: World, cluster: Object, _: Object) -> None:
     world.report(
         cluster,
         *conditions,
-        Condition("Ready", built and running, "WaitingForControlPlane"),
-        Condition("ControlPlaneReady", running, "WaitingForControlPlane"),
+        ready
+        if built
+        else Condition("Ready", False, "WaitingForControlPlane"),
+        *_initialized(running),
+        dataclasses.replace(ready, type="ControlPlaneReady"),
         Condition("InfrastructureReady", built, "WaitingForInfrastructure"),
         phase="Provisioned" if built else "Provisioning",
         v1beta1={"infrastructureReady": built, "controlPlaneReady": running},
+    )
+
+
+def _initialized(running: bool) -> tuple[Condition, Condition]:
+    name = "ControlPlaneInitialized"
+    if running:
+        return Condition(name), Condition(name, True, "Initialized", new=True)
+    return (
+        Condition(
+            name,
+            False,
+            "WaitingForControlPlaneProviderInitialized",
+            "Waiting for control plane provider to indicate the control plane "
+            "has been initialized",
+        ),
+        Condition(
+            name,
+            False,
+            "NotInitialized",
+            "Control plane not yet initialized",
+            new=True,
+        ),
     )
 
 

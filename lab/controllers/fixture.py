@@ -10,6 +10,8 @@ import fixtures
 
 from lab.cloud import fixture as cloud_fixture
 from lab.controllers import cluster
+from lab.controllers import control_plane
+from lab.controllers import health_check
 from lab.controllers import instance
 from lab.controllers import layout
 from lab.controllers import machine
@@ -26,10 +28,11 @@ from lab.kube.client import Object
 _CONTROLLERS = {
     "Cluster": cluster.reconcile,
     "OpenStackCluster": network.reconcile,
-    "KubeadmControlPlane": replicas.reconcile_control_plane,
+    "KubeadmControlPlane": control_plane.reconcile,
     "MachineDeployment": replicas.reconcile_deployment,
     "MachineSet": replicas.reconcile_set,
     "Machine": machine.reconcile,
+    "MachineHealthCheck": health_check.reconcile,
     "OpenStackMachine": instance.reconcile,
     "OpenStackServer": server.reconcile,
 }
@@ -40,10 +43,12 @@ _MANAGERS = {
         "MachineDeployment",
         "MachineSet",
         "Machine",
+        "MachineHealthCheck",
     },
     "provider": {"OpenStackCluster", "OpenStackMachine", "OpenStackServer"},
 }
-_MOST_STEPS = 100
+# A rollout takes about a dozen for each Machine.
+_MOST_STEPS = 200
 
 
 class NotSettled(Exception):
@@ -63,6 +68,7 @@ class Controllers(fixtures.Fixture):
         self.disabled: set[str] = set()
         #: Held during a step. Take it to change several things between two.
         self.lock = threading.RLock()
+        self._broken_nodes: dict[str, bool] = {}
         self._kube = kube
         self._cloud = cloud
         self._names_used: collections.Counter[str] = collections.Counter()
@@ -81,9 +87,10 @@ class Controllers(fixtures.Fixture):
         :param what: in the workload cluster, ``drain`` (a disruption
             budget), ``pod-finalizer``, ``eviction-webhook``,
             ``cordon-webhook``, ``volume-detach``, ``unreachable`` (its API),
-            ``join`` (no new Node appears) or ``node-deletion`` (as with a
-            long ``nodeDeletionTimeout``, which upstream's class does not
-            set). Elsewhere, ``boot`` (new servers stay in BUILD),
+            ``join`` (no new Node appears), ``ready`` (new Nodes stay
+            NotReady) or ``node-deletion`` (as with a long
+            ``nodeDeletionTimeout``, which upstream's class does not set).
+            Elsewhere, ``boot`` (new servers stay in BUILD),
             ``lookup`` (the provider's search for a server by name fails) or
             ``topology`` (a template is missing).
         """
@@ -94,6 +101,18 @@ class Controllers(fixtures.Fixture):
         )
         self.holds.add(hold)
         return lambda: self.holds.discard(hold)
+
+    def break_node(
+        self, machine: str, silent: bool = False
+    ) -> Callable[[], object]:
+        """Make one Machine's Node NotReady. Returns what mends it.
+
+        :param silent: its kubelet stops, so that its state is Unknown.
+        """
+        if not self._kube.get("Machine", machine):
+            raise ValueError(f"There is no Machine {machine!r}")
+        self._broken_nodes[machine] = silent
+        return lambda: self._broken_nodes.pop(machine, None)
 
     def take_down(self, manager: str) -> Callable[[], None]:
         """Stop ``core`` or ``provider``. Returns what starts it again.
@@ -208,6 +227,7 @@ class Controllers(fixtures.Fixture):
             self.layout,
             self._cloud,
             self.holds,
+            self._broken_nodes,
             self._names_used,
             self._kube.admin_kubeconfig.read_text(),
         )

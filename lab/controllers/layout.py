@@ -1,5 +1,6 @@
 """Where each generation keeps conditions, references and timeouts."""
 
+from collections.abc import Sequence
 import dataclasses
 import re
 
@@ -8,6 +9,7 @@ from lab.kube import kinds
 from lab.kube.client import Object
 
 _UNITS = {"h": 3600, "ms": 0.001, "m": 60, "s": 1}
+_STATUSES = {True: "True", False: "False", None: "Unknown"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -15,7 +17,8 @@ class Condition:
     """``new`` marks the style that came with 1.9, such as ``Deleting``."""
 
     type: str
-    status: bool = True
+    #: None is Unknown.
+    status: bool | None = True
     reason: str = ""
     message: str = ""
     severity: str = "Info"
@@ -24,6 +27,11 @@ class Condition:
 
 def deleting(reason: str, message: str = "") -> Condition:
     return Condition("Deleting", True, reason, message, new=True)
+
+
+def deleting_machines(reason: str, machines: list[Object]) -> Condition:
+    plural = "" if len(machines) == 1 else "s"
+    return deleting(reason, f"Deleting {len(machines)} Machine{plural}")
 
 
 class Layout:
@@ -86,31 +94,60 @@ class Layout:
     def is_true(self, obj: Object, type: str) -> bool:
         return self.condition(obj, type).get("status") == "True"
 
+    def read(
+        self, obj: Object, type: str, new: bool = False
+    ) -> Condition | None:
+        if not (found := self.condition(obj, type, new)):
+            return None
+        return Condition(
+            type,
+            {"True": True, "False": False}.get(found["status"]),
+            found.get("reason", ""),
+            found.get("message", ""),
+            found.get("severity", "Info"),
+            new,
+        )
+
     def with_condition(
         self, obj: Object, status: Object, condition: Condition
     ) -> Object:
         """Return ``status`` with the condition set, if it has a place."""
-        path = self._conditions_path(obj, condition.new)
-        if path is None:
-            return status
-        current = {c["type"]: c for c in meta.dig(status, *path) or []}
-        before = current.get(condition.type, {})
-        entry = {"type": condition.type, "status": str(condition.status)}
-        entry["lastTransitionTime"] = (
-            before["lastTransitionTime"]
-            if before.get("status") == entry["status"]
-            else meta.now()
-        )
-        if condition.new:
-            entry["reason"] = condition.reason or condition.type
-            entry["message"] = condition.message
-        elif not condition.status:
-            entry["severity"] = condition.severity
-            entry["reason"] = condition.reason
-            if condition.message:
-                entry["message"] = condition.message
-        current[condition.type] = entry
-        return meta.merged(status, meta.nest(list(current.values()), *path))
+        return self.with_conditions(obj, status, [condition])
+
+    def with_conditions(
+        self,
+        obj: Object,
+        status: Object,
+        conditions: Sequence[Condition],
+        without: str = "",
+    ) -> Object:
+        """Set several conditions, and remove the type ``without``."""
+        now = meta.now()
+        for new in (False, True):
+            path = self._conditions_path(obj, new)
+            wanted = [c for c in conditions if c.new == new]
+            if not (path and wanted):
+                continue
+            current = {c["type"]: c for c in meta.dig(status, *path) or []}
+            current.pop(without, None)
+            for condition in wanted:
+                before = current.get(condition.type, {})
+                current[condition.type] = _entry(condition, before, now)
+            entries = meta.nest(list(current.values()), *path)
+            status = meta.merged(status, entries)
+        return status
+
+    def counts(self, older: Object, current: Object) -> Object:
+        """Return part of a status, with replica counts in both styles."""
+        if self.v1beta2:
+            return current | {"deprecated": {"v1beta1": older}}
+        return older if self.old else older | {"v1beta2": current}
+
+    def healing(self, enabled: bool) -> Object:
+        """Return what turns health checks on or off in a topology's entry."""
+        if self.v1beta2:
+            return {"healthCheck": {"enabled": enabled}}
+        return {"machineHealthCheck": {"enable": enabled}}
 
     def _conditions_path(
         self, obj: Object, new: bool
@@ -121,3 +158,21 @@ class Layout:
             older = ("deprecated", "v1beta1", "conditions")
             return ("conditions",) if new else older
         return ("v1beta2", "conditions") if new else ("conditions",)
+
+
+def _entry(condition: Condition, before: Object, now: str) -> Object:
+    entry = {"type": condition.type, "status": _STATUSES[condition.status]}
+    is_same = before.get("status") == entry["status"]
+    if condition.new:
+        entry["reason"] = condition.reason or condition.type
+        entry["message"] = condition.message
+    elif not condition.status:
+        if condition.status is False:
+            entry["severity"] = condition.severity
+        entry["reason"] = condition.reason
+        if condition.message:
+            entry["message"] = condition.message
+        # In this style, another reason is a transition too.
+        is_same = is_same and before.get("reason") == condition.reason
+    since = before["lastTransitionTime"] if is_same else now
+    return entry | {"lastTransitionTime": since}

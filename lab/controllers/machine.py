@@ -4,6 +4,7 @@ from collections.abc import Iterator
 import dataclasses
 
 from lab.controllers import layout
+from lab.controllers import machine_status
 from lab.controllers import meta
 from lab.controllers.layout import Condition
 from lab.controllers.world import World
@@ -45,54 +46,11 @@ def reconcile(world: World, machine: Object, cluster: Object) -> None:
     )
     if meta.deleting(machine):
         _delete(world, machine, cluster, infrastructure)
-    elif meta.dig(infrastructure, "status", "ready"):
+        return
+    if meta.dig(infrastructure, "status", "ready"):
         provider = meta.dig(infrastructure, "spec", "providerID")
         world.store.patch(machine, {"spec": {"providerID": provider}})
-        if world.is_held("join", machine) and not meta.dig(
-            machine, "status", "nodeRef"
-        ):
-            _wait_for_node(world, machine)
-            return
-        node = {"name": meta.name(infrastructure)}
-        if not world.layout.v1beta2:
-            node |= {"apiVersion": "v1", "kind": "Node"}
-        healthy = (
-            "Ready",
-            "BootstrapReady",
-            "InfrastructureReady",
-            "NodeHealthy",
-        )
-        world.report(
-            machine,
-            *map(Condition, healthy),
-            Condition("Ready", new=True),
-            phase="Running",
-            nodeRef=node,
-            v1beta1={"infrastructureReady": True, "bootstrapReady": True},
-        )
-    else:
-        world.report(
-            machine,
-            _mirror(world, infrastructure, "WaitingForInfrastructure"),
-            Condition("NodeHealthy", False, "WaitingForNodeRef"),
-            phase="Provisioning",
-        )
-
-
-def _wait_for_node(world: World, machine: Object) -> None:
-    world.report(
-        machine,
-        *map(Condition, ("Ready", "BootstrapReady", "InfrastructureReady")),
-        Condition(
-            "NodeHealthy",
-            False,
-            "NodeProvisioning",
-            "Waiting for a node with matching ProviderID to exist",
-            "Warning",
-        ),
-        phase="Provisioned",
-        v1beta1={"infrastructureReady": True, "bootstrapReady": True},
-    )
+    machine_status.report(world, machine, infrastructure)
 
 
 def _lost_its_owners(world: World, machine: Object) -> bool:
@@ -104,21 +62,6 @@ def _lost_its_owners(world: World, machine: Object) -> bool:
         if named and not world.store.owner(child, kind):
             return True
     return False
-
-
-def _mirror(
-    world: World, infrastructure: Object | None, fallback: str
-) -> Condition:
-    ready = infrastructure and world.layout.condition(infrastructure, "Ready")
-    if not ready or ready["status"] != "False":
-        return Condition("InfrastructureReady", False, fallback)
-    return Condition(
-        "InfrastructureReady",
-        False,
-        ready.get("reason", fallback),
-        ready.get("message", ""),
-        ready.get("severity", "Info"),
-    )
 
 
 def _delete(
@@ -160,7 +103,7 @@ def _stages(
     if infrastructure:
         world.store.delete(infrastructure)
         yield _Stage(
-            _mirror(world, infrastructure, "Deleting"),
+            machine_status.mirror(world, infrastructure, "Deleting"),
             layout.deleting(
                 "WaitingForInfrastructureDeletion",
                 "Waiting for OpenStackMachine to be deleted",

@@ -10,6 +10,7 @@ GROUP = "topology.cluster.x-k8s.io/deployment-name"
 DEPLOYMENT = "cluster.x-k8s.io/deployment-name"
 SET = "cluster.x-k8s.io/set-name"
 CONTROL_PLANE = "cluster.x-k8s.io/control-plane"
+OWNED = "topology.cluster.x-k8s.io/owned"
 
 PAUSED = "cluster.x-k8s.io/paused"
 DELETE_FIRST = "cluster.x-k8s.io/delete-machine"
@@ -77,6 +78,10 @@ def labels(obj: Object) -> dict[str, str]:
 
 def annotations(obj: Object) -> dict[str, str]:
     return obj["metadata"].get("annotations") or {}
+
+
+def shape(obj: Object) -> str:
+    return annotations(obj).get(SHAPE, "")
 
 
 def owners(obj: Object) -> list[Object]:

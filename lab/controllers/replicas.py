@@ -1,16 +1,17 @@
-"""MachineDeployment, MachineSet and KubeadmControlPlane controllers."""
+"""The MachineDeployment and MachineSet controllers."""
 
-import base64
-import json
+import dataclasses
 
-from lab.controllers import cluster as cluster_controller
+from lab.controllers import health_check
 from lab.controllers import layout
 from lab.controllers import meta
+from lab.controllers import new_machine
+from lab.controllers import node
+from lab.controllers import replica_status
 from lab.controllers.layout import Condition
 from lab.controllers.world import World
 from lab.kube.client import Object
 
-_CA_SECRETS = ("ca", "etcd", "proxy", "sa")
 _TIMEOUTS = (
     "nodeDrainTimeout",
     "nodeVolumeDetachTimeout",
@@ -26,17 +27,38 @@ def reconcile_deployment(
     machines = [m for s in sets for m in store.children(s, "Machine")]
     if meta.deleting(deployment):
         _delete_after(world, deployment, sets, machines)
-        return
-    if meta.deleting(cluster):
-        return
-    spec = deployment["spec"]
-    wanted, shape = spec.get("replicas", 1), _shape(deployment)
-    current = next((s for s in meta.live(sets) if _shape(s) == shape), None)
+    elif not meta.deleting(cluster):
+        planned = _roll_out(world, deployment, sets)
+        _report_deployment(world, deployment, machines, planned)
+
+
+def _roll_out(world: World, deployment: Object, sets: list[Object]) -> int:
+    """Size its sets, one Machine over and none under. Return their sum."""
+    store, spec = world.store, deployment["spec"]
+    wanted, shape = spec.get("replicas", 1), meta.shape(deployment)
+    current = next(
+        (s for s in meta.live(sets) if meta.shape(s) == shape), None
+    )
+    updated = store.children(current, "Machine") if current else []
+    lacking = max(0, wanted - len(node.ready(world, meta.live(updated))))
+    kept = taken = 0
+    older = [(s, store.children(s, "Machine")) for s in sets if s != current]
+    # The sets whose Machines work are the last to shrink.
+    older.sort(key=lambda pair: -len(node.ready(world, pair[1])))
+    for outdated, machines in older:
+        count = min(outdated["spec"]["replicas"], lacking - kept)
+        store.patch(outdated, {"spec": {"replicas": count}})
+        if not (machines or lacking):
+            store.delete(outdated)
+        kept += count
+        taken += max(count, len(machines))
+    size = current["spec"]["replicas"] if current else 0
+    size = min(wanted, max(size, wanted + 1 - taken))
     set_spec = {
         "clusterName": spec["clusterName"],
         "selector": spec["selector"],
         "template": spec["template"],
-        "replicas": wanted,
+        "replicas": size,
     }
     if current:
         store.patch(current, {"spec": set_spec})
@@ -50,28 +72,49 @@ def reconcile_deployment(
             set_spec,
             {meta.SHAPE: shape},
         )
-    updated = store.children(current, "Machine") if current else []
-    rolled_out = len(_running(updated)) >= wanted
-    for outdated in sets:
-        if outdated is not current and rolled_out:
-            store.patch(outdated, {"spec": {"replicas": 0}})
-            if not store.children(outdated, "Machine"):
-                store.delete(outdated)
-    ready = len(_running(machines))
-    if len(machines) > wanted:
-        phase = "ScalingDown"
+    return kept + size
+
+
+def _report_deployment(
+    world: World, deployment: Object, machines: list[Object], planned: int
+) -> None:
+    replicas = replica_status.Replicas(world, deployment, machines)
+    wanted, nodes = replicas.wanted, replicas.ready_nodes
+    if counts_unready_machines(world):
+        counted, too_many = replicas.count, replicas.count > wanted
     else:
-        up = rolled_out or (
-            counts_unready_machines(world) and len(machines) == wanted
+        counted, too_many = nodes, nodes > planned
+    phase = "Running" if counted >= wanted else "ScalingUp"
+    enough = (
+        nodes >= wanted,
+        "WaitingForAvailableMachines",
+        f"Minimum availability requires {wanted} replicas, current {nodes} "
+        "available",
+        "Warning",
+    )
+    available = Condition("Available", new=True)
+    if replicas.ready < wanted:
+        text = (
+            f"{replicas.ready} available replicas, at least {wanted} required "
+            "(spec.strategy.rollout.maxUnavailable is 0, spec.replicas is "
+            f"{wanted})"
         )
-        phase = "Running" if up else "ScalingUp"
+        available = Condition(
+            "Available", False, "NotAvailable", text, new=True
+        )
     world.report(
         deployment,
-        Condition("Ready", ready >= wanted, "WaitingForAvailableMachines"),
-        phase=phase,
-        replicas=len(machines),
-        readyReplicas=ready,
-        v1beta1={"updatedReplicas": len(updated)},
+        Condition("Ready", *enough),
+        Condition("Available", *enough),
+        available,
+        replicas.rolling_out(),
+        *replicas.conditions(),
+        phase="ScalingDown" if too_many else phase,
+        **replicas.counts(
+            availableReplicas=nodes,
+            unavailableReplicas=max(0, planned - nodes),
+            updatedReplicas=replicas.updated,
+        ),
     )
 
 
@@ -106,80 +149,54 @@ def reconcile_set(world: World, machine_set: Object, cluster: Object) -> None:
     active = meta.live(machines)
     missing = machine_set["spec"]["replicas"] - len(active)
     # A preflight check, which the old generation does not make.
-    may_add = world.layout.old or world.has_stable_control_plane(cluster)
-    for _ in range(missing if may_add else 0):
-        _create_machine(world, machine_set, labels, template["spec"], {})
-    active.sort(key=lambda m: meta.DELETE_FIRST not in meta.annotations(m))
+    if world.layout.old or world.has_stable_control_plane(cluster):
+        _remediate(world, machine_set, active)
+        # One that is going keeps its place until it has gone.
+        for _ in range(machine_set["spec"]["replicas"] - len(machines)):
+            new_machine.create(
+                world, machine_set, labels, template["spec"], {}
+            )
+    active.sort(
+        key=lambda machine: (
+            meta.DELETE_FIRST not in meta.annotations(machine),
+            node.reported(world, machine) is node.State.READY,
+        )
+    )
     for machine in active[: max(0, -missing)]:
         world.store.delete(machine)
+    replicas = replica_status.Replicas(world, machine_set, machines)
+    resized = replicas.resized("MachineSet")
     world.report(
         machine_set,
-        replicas=len(machines),
-        readyReplicas=len(_running(machines)),
+        dataclasses.replace(resized, type="Ready"),
+        resized,
+        *replicas.conditions(),
+        **replicas.counts(availableReplicas=replicas.ready_nodes),
     )
 
 
-def reconcile_control_plane(
-    world: World, plane: Object, cluster: Object
+def _remediate(
+    world: World, machine_set: Object, machines: list[Object]
 ) -> None:
-    stack = meta.name(cluster)
-    machines = world.store.children(plane, "Machine")
-    if meta.deleting(plane):
-        _delete_control_plane(world, plane, machines)
-        return
+    """Delete the unhealthy Machines, unless a rollout is to replace them."""
+    deployment = world.store.owner(machine_set, "MachineDeployment")
+    name = "OwnerRemediated"
     for machine in machines:
-        if meta.deleting(machine):
-            _lift_hook(world, machine)
-            break
-    infrastructure = world.openstack_cluster(cluster)
-    if meta.deleting(cluster) or not meta.dig(
-        infrastructure, "status", "ready"
-    ):
-        return
-    _own_secrets(world, plane)
-    wanted = plane["spec"]["replicas"]
-    updated = [m for m in meta.live(machines) if _shape(m) == _shape(plane)]
-    labels = {meta.CLUSTER: stack, meta.CONTROL_PLANE: ""}
-    spec = {
-        "clusterName": stack,
-        "version": plane["spec"]["version"],
-    }
-    hooks = {} if world.layout.old else {meta.KCP_HOOK: ""}
-    for _ in range(wanted - len(updated)):
-        _create_machine(world, plane, labels, spec, hooks)
-    if len(_running(updated)) >= wanted:
-        for machine in machines:
-            if machine not in updated[:wanted]:
-                world.store.delete(machine)
-    ready = len(_running(machines))
-    versions = [machine["spec"]["version"] for machine in machines]
-    oldest = {"version": min(versions)} if ready else {}
-    world.report(
-        plane,
-        Condition("Ready", ready >= wanted, "ScalingUp"),
-        Condition("Available", ready > 0, "WaitingForKubeadmInit"),
-        replicas=len(machines),
-        readyReplicas=ready,
-        **oldest,
-        v1beta1={
-            "ready": ready > 0,
-            "initialized": ready > 0,
-            "updatedReplicas": len(updated),
-        },
-    )
-
-
-def _shape(obj: Object) -> str:
-    return meta.annotations(obj).get(meta.SHAPE, "")
-
-
-def _running(machines: list[Object]) -> list[Object]:
-    return [m for m in meta.live(machines) if meta.dig(m, "status", "nodeRef")]
-
-
-def _count(machines: list[Object]) -> str:
-    plural = "" if len(machines) == 1 else "s"
-    return f"Deleting {len(machines)} Machine{plural}"
+        if not health_check.is_marked(world, machine):
+            continue
+        if deployment and meta.shape(deployment) != meta.shape(machine_set):
+            text = (
+                "Machine won't be remediated because it is pending removal "
+                "due to rollout"
+            )
+            waiting = (name, False, "CannotBeRemediated", text)
+            world.set_conditions(machine, Condition(*waiting, new=True))
+        else:
+            going = (name, False, "MachineDeleting", "Machine is deleting")
+            world.set_conditions(
+                machine, Condition(name), Condition(*going, new=True)
+            )
+            world.store.delete(machine)
 
 
 def _delete_after(
@@ -192,105 +209,4 @@ def _delete_after(
     world.release(obj, only=meta.TOPOLOGY_FINALIZERS[obj["kind"]])
     for child in children:
         world.store.delete(child)
-    world.report(obj, layout.deleting("Deleting", _count(machines)))
-
-
-def _delete_control_plane(
-    world: World, plane: Object, machines: list[Object]
-) -> None:
-    if not machines:
-        world.release(plane)
-        return
-    if cluster_controller.workers(world, meta.stack(plane)):
-        waiting = layout.deleting(
-            "WaitingForWorkersDeletion",
-            "KubeadmControlPlane deletion blocked because worker Machines "
-            "still exist",
-        )
-    else:
-        waiting = layout.deleting("DeletingMachines", _count(machines))
-        for machine in machines:
-            _lift_hook(world, machine)
-            world.store.delete(machine)
-    world.report(plane, waiting, Condition("Ready", False, "Deleting"))
-
-
-def _lift_hook(world: World, machine: Object) -> None:
-    if meta.KCP_HOOK in meta.annotations(machine):
-        patch = {"metadata": {"annotations": {meta.KCP_HOOK: None}}}
-        world.store.patch(machine, patch)
-
-
-def _own_secrets(world: World, plane: Object) -> None:
-    stack = meta.stack(plane)
-    for suffix in _CA_SECRETS:
-        secret = world.store.get("Secret", f"{stack}-{suffix}")
-        if secret and not meta.owners(secret):
-            owners = {"ownerReferences": [meta.owner_reference(plane)]}
-            world.store.patch(secret, {"metadata": owners})
-    name = f"{stack}-kubeconfig"
-    if not world.store.get("Secret", name):
-        value = base64.b64encode(world.workload_kubeconfig.encode()).decode()
-        secret = {
-            "metadata": {
-                "name": name,
-                "labels": {meta.CLUSTER: stack},
-                "ownerReferences": [meta.owner_reference(plane)],
-            },
-            "type": "cluster.x-k8s.io/secret",
-            "data": {"value": value},
-        }
-        world.store.create("Secret", secret)
-
-
-def _create_machine(
-    world: World,
-    owner: Object,
-    labels: dict[str, str],
-    spec: Object,
-    annotations: dict[str, str],
-) -> None:
-    name = world.generate_name(f"{meta.name(owner)}-")
-    # The old generation names it after the template, not the Machine.
-    infrastructure = name
-    if world.layout.old:
-        template = meta.dig(spec, "infrastructureRef", "name")
-        infrastructure = world.generate_name(
-            f"{template or meta.name(owner)}-"
-        )
-    reference = world.layout.reference("OpenStackMachine", infrastructure)
-    bootstrap = {
-        "configRef": world.layout.reference("KubeadmConfig", name),
-        "dataSecretName": name,
-    }
-    machine = world.create(
-        "Machine",
-        name,
-        owner,
-        labels,
-        {**spec, "infrastructureRef": reference, "bootstrap": bootstrap},
-        {**annotations, meta.SHAPE: _shape(owner)},
-    )
-    config = {"format": "cloud-config"}
-    world.create("KubeadmConfig", name, machine, labels, config)
-    world.create(
-        "OpenStackMachine",
-        infrastructure,
-        machine,
-        labels,
-        _openstack_spec(world, meta.stack(owner), json.loads(_shape(owner))),
-    )
-
-
-def _openstack_spec(world: World, stack: str, shape: Object) -> Object:
-    old = world.layout.old
-    spec = {**world.layout.identity(stack), "flavor": shape["flavor"]}
-    image = shape["image"]
-    spec |= {"imageUUID": image} if old else {"image": {"id": image}}
-    if group := shape["server_group"]:
-        spec |= (
-            {"serverGroupID": group} if old else {"serverGroup": {"id": group}}
-        )
-    if size := shape["boot_volume"]:
-        spec["rootVolume"] = {"diskSize" if old else "sizeGiB": size}
-    return spec
+    world.report(obj, layout.deleting_machines("Deleting", machines))

@@ -21,6 +21,7 @@ KINDS = (
     "MachineDeployment",
     "MachineSet",
     "Machine",
+    "MachineHealthCheck",
     "KubeadmConfig",
     "OpenStackMachine",
     "OpenStackServer",
@@ -118,10 +119,11 @@ class Snapshot(Store):
         self._write(self.kube.patch, obj, patch)
 
     def patch_status(self, obj: Object, status: Object) -> None:
-        if meta.merged(obj.get("status"), status) != obj.get("status"):
+        before = obj.get("status")
+        if status != before and meta.merged(before, status) != before:
             self._write(self.kube.patch_status, obj, status)
             # A second write in this pass must not undo the first.
-            obj["status"] = meta.merged(obj.get("status"), status)
+            obj["status"] = meta.merged(before, status)
 
     def _write(
         self, send: Callable[..., Object], obj: Object, patch: Object
@@ -161,7 +163,8 @@ class Draft(Store):
             obj.update(result)
 
     def patch_status(self, obj: Object, status: Object) -> None:
-        self.patch(obj, {"status": status})
+        if status != obj.get("status"):
+            self.patch(obj, {"status": status})
 
     def write(self) -> None:
         """Create the new objects, and bring an included Cluster up to date."""

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 
+from lab.controllers import health_check
 from lab.controllers import meta
 from lab.controllers.layout import Condition
 from lab.controllers.world import World
@@ -84,6 +85,10 @@ def _reconcile(world: World, cluster: Object, topology: Object) -> None:
     for deployment in deployments:
         if meta.labels(deployment).get(meta.GROUP) not in wanted:
             world.store.delete(deployment)
+            if check := world.store.get(
+                health_check.KIND, meta.name(deployment)
+            ):
+                world.store.delete(check)
 
 
 def _values(variables: list[Object] | None) -> Object:
@@ -164,6 +169,32 @@ def _control_plane(
     world.store.patch(
         plane, {"metadata": {"annotations": annotations}, "spec": spec}
     )
+    entry = topology.get("controlPlane")
+    _health_check(world, cluster, entry, plane, {meta.CONTROL_PLANE: ""})
+
+
+def _health_check(
+    world: World,
+    cluster: Object,
+    entry: Object | None,
+    target: Object,
+    labels: dict[str, str],
+) -> None:
+    """Give a MachineDeployment or control plane one, unless it is off."""
+    stack, name = meta.name(cluster), meta.name(target)
+    is_off = world.layout.healing(False).items() <= (entry or {}).items()
+    check = world.store.get(health_check.KIND, name)
+    if check and is_off:
+        world.store.delete(check)
+    elif not (check or is_off):
+        owned = {meta.OWNED: ""}
+        world.create(
+            health_check.KIND,
+            name,
+            cluster,
+            {meta.CLUSTER: stack} | owned,
+            health_check.new_spec(world.layout, stack, labels | owned),
+        )
 
 
 def _deployment(
@@ -190,7 +221,7 @@ def _deployment(
         return
     overrides = _values(meta.dig(entry, "variables", "overrides"))
     shape = _shape(variables | overrides, "flavor", version)
-    labels = {meta.CLUSTER: stack, meta.GROUP: group}
+    labels = {meta.CLUSTER: stack, meta.GROUP: group, meta.OWNED: ""}
     machine = {
         "clusterName": stack,
         "version": version,
@@ -223,4 +254,7 @@ def _deployment(
         prefix = f"{stack}-{group}-".lower().replace("_", "-")
         name = world.generate_name(prefix)
         spec = {"replicas": 1, **spec}
-        world.create("MachineDeployment", name, cluster, labels, spec, ours)
+        deployment = world.create(
+            "MachineDeployment", name, cluster, labels, spec, ours
+        )
+    _health_check(world, cluster, entry, deployment, {meta.GROUP: group})

@@ -18,6 +18,7 @@ from lab.kube import kinds
 from lab.kube.client import Object
 
 _ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
+_UNCONTROLLED = ("MachineDeployment", "MachineHealthCheck", "OpenStackServer")
 
 #: What a test can hold up. See ``Controllers.hold``.
 HOLDS = (
@@ -30,6 +31,7 @@ HOLDS = (
     "unreachable",
     "boot",
     "join",
+    "ready",
     "lookup",
     "topology",
 )
@@ -48,6 +50,8 @@ class World:
     layout: Layout
     cloud: cloud_fixture.Cloud
     holds: set[Hold]
+    #: By the name of its Machine: whether the Node's kubelet is silent.
+    broken_nodes: dict[str, bool]
     names_used: collections.Counter[str]
     workload_kubeconfig: str
     _projects: dict[str, str | None] = dataclasses.field(default_factory=dict)
@@ -113,7 +117,7 @@ class World:
         spec: Object,
         annotations: dict[str, str] | None = None,
     ) -> Object:
-        is_controlled = kind not in ("MachineDeployment", "OpenStackServer")
+        is_controlled = kind not in _UNCONTROLLED
         metadata = {
             "name": name,
             "labels": labels,
@@ -154,15 +158,20 @@ class World:
             fields["observedGeneration"] = obj["metadata"]["generation"]
             paused = Condition("Paused", False, "NotPaused", new=True)
             idle = Condition("Deleting", False, "NotDeleting", new=True)
-            conditions = (
-                paused,
-                *([] if meta.deleting(obj) else [idle]),
-                *conditions,
-            )
-        status = obj.get("status") or {}
-        for condition in conditions:
-            status = self.layout.with_condition(obj, status, condition)
-        self.store.patch_status(obj, status | fields)
+            is_idle = not meta.deleting(obj) and obj["kind"] in meta.FINALIZERS
+            conditions = (paused, *([idle] if is_idle else []), *conditions)
+        status = meta.merged(obj.get("status"), fields)
+        status = self.layout.with_conditions(obj, status, conditions)
+        self.store.patch_status(obj, status)
+
+    def set_conditions(
+        self, obj: Object, *conditions: Condition, without: str = ""
+    ) -> None:
+        """Set conditions of an object that another controller looks after."""
+        status = self.layout.with_conditions(
+            obj, obj.get("status") or {}, conditions, without
+        )
+        self.store.patch_status(obj, status)
 
     def report_pause(self, obj: Object, message: str) -> None:
         paused = Condition("Paused", True, "Paused", message, new=True)
@@ -178,7 +187,12 @@ class World:
             self.store.patch_status(obj, status)
 
     def warn(self, obj: Object, reason: str, message: str) -> None:
-        """Record a warning Event, once for each object and reason."""
+        self.record(obj, "Warning", reason, message)
+
+    def record(
+        self, obj: Object, type: str, reason: str, message: str
+    ) -> None:
+        """Record an Event, once for each object and reason."""
         name = f"{meta.name(obj)}.{obj['kind']}-{reason}".lower()
         if self.store.kube.get("Event", name):
             return
@@ -186,7 +200,7 @@ class World:
         event = {
             "metadata": {"name": name},
             "involvedObject": {**subject, "namespace": kinds.NAMESPACE},
-            "type": "Warning",
+            "type": type,
             "reason": reason,
             "message": message,
             "lastTimestamp": meta.now(),

@@ -23,6 +23,7 @@ _TOO_LARGE = 429
 
 
 class Entry(NamedTuple):
+    key: str
     revision: str
     value: bytes
 
@@ -82,10 +83,7 @@ class Etcd(fixtures.Fixture):
             pages = (one["response_range"] for one in answer["responses"])
             for prefix, page in zip(list(due), pages, strict=True):
                 pairs = page.get("kvs", [])
-                found[prefix] += (
-                    Entry(p["mod_revision"], base64.b64decode(p["value"]))
-                    for p in pairs
-                )
+                found[prefix] += map(_entry, pairs)
                 if not page.get("more"):
                     del due[prefix]
                     continue
@@ -111,6 +109,11 @@ class Etcd(fixtures.Fixture):
         if response.status != 200:
             raise client.ApiError(response.status, response.data.decode())
         return json.loads(response.data)
+
+
+def _entry(pair: dict[str, str]) -> Entry:
+    key = base64.b64decode(pair["key"]).decode().removeprefix(_ROOT)
+    return Entry(key, pair["mod_revision"], base64.b64decode(pair["value"]))
 
 
 def _range(prefix: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """An empty management cluster for one test."""
 
+from collections.abc import Callable
 from collections.abc import Iterable
 import datetime
 import json
@@ -111,12 +112,28 @@ class Kube(fixtures.Fixture, client.Client):
             values[key] = json.dumps(obj | {"metadata": metadata}).encode()
         self._server.etcd.write(values)
 
+    def rewrite_all(self, change: Callable[[str], str]) -> None:
+        """Change the stored JSON of every object in Magnum's namespace."""
+        names = [name for name, kind in self.kinds.items() if kind.namespaced]
+        prefixes = list(dict.fromkeys(map(self._prefix, names)))
+        self._server.etcd.write(
+            {
+                entry.key: changed
+                for entries in self._server.etcd.read(prefixes)
+                for entry in entries
+                if (changed := change(entry.value.decode()).encode())
+                != entry.value
+            }
+        )
+
     def ensure_namespace(self, name: str) -> None:
         self.apply("Namespace", {"metadata": {"name": name}}, manager="lab")
 
     def _prefix(self, name: str) -> str:
         kind = self.kinds[name]
-        return f"{kind.group}/{kind.plural}/{kinds.NAMESPACE}/".lstrip("/")
+        # Built-in kinds are stored without their group.
+        group = "" if kind in kinds.BUILT_IN else f"{kind.group}/"
+        return f"{group}{kind.plural}/{kinds.NAMESPACE}/"
 
     def _start_garbage_collector(self) -> None:
         argv = [

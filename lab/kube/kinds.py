@@ -81,6 +81,7 @@ class Generation:
         return [
             *_kinds(CAPI, capi, "Cluster", "ClusterClass", "MachinePool"),
             *_kinds(CAPI, capi, "MachineDeployment", "MachineSet", "Machine"),
+            *_kinds(CAPI, capi, "MachineHealthCheck"),
             *_kinds(f"addons.{CAPI}", capi, "ClusterResourceSet"),
             *_kinds(
                 f"bootstrap.{CAPI}",

@@ -1,7 +1,9 @@
 """Script: the proxy between Magnum and the API server.
 
 It has a process of its own because the driver's Rust client can hold the
-GIL while it waits. Arguments: PORT CA CERTIFICATE KEY
+GIL while it waits. It also serves the Cluster webhook to the API server.
+
+Arguments: PORT CA CERTIFICATE KEY
 """
 
 import dataclasses
@@ -14,6 +16,7 @@ import urllib3
 
 from lab import faults
 from lab import httpd
+from lab.kube import cluster_webhook
 
 _PASSED_ON = ("Accept", "Authorization", "Content-Type", "User-Agent")
 _PASSED_BACK = ("Content-Type", "Retry-After")
@@ -44,6 +47,8 @@ class ProxyServer(httpd.Server):
                 self.faults.clear_log()
             case "/lab/requests":
                 result = [dataclasses.asdict(r) for r in self.faults.requests]
+            case cluster_webhook.PATH:
+                result = cluster_webhook.review(request.json())
             case _:
                 return None
         return httpd.Response.json(result)

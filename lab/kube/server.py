@@ -12,9 +12,11 @@ from lab import programs
 from lab import shared
 from lab.kube import access
 from lab.kube import client
+from lab.kube import cluster_webhook
 from lab.kube import crds
 from lab.kube import etcd
 from lab.kube import kinds
+from lab.kube import proxy
 
 _CRD = "CustomResourceDefinition"
 _AUDIT_POLICY = {
@@ -57,6 +59,13 @@ class ApiServer(fixtures.Fixture):
         self._start_api_server()
         namespace = {"metadata": {"name": kinds.NAMESPACE}}
         self.client.create("Namespace", namespace)
+        if "Cluster" in self._standard:
+            webhook = cluster_webhook.configuration(
+                proxy.get().url, access.get().ca.read_bytes()
+            )
+            self.client.request(
+                "POST", cluster_webhook.CONFIGURATIONS, webhook
+            )
         self.install(*self._standard.values())
 
     def known_kinds(self) -> dict[str, kinds.Kind]:

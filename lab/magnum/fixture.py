@@ -150,6 +150,10 @@ class Magnum(fixtures.Fixture):
         self._conf.setdefault(section, {}).update(options)
         self._load_configuration()
 
+    def drop_caches(self) -> None:
+        """Make the plugin forget what it has read."""
+        _reset_plugin()
+
     def conf_text(self, *extra: config.Sections, plugin: bool = True) -> str:
         """Return this lab's magnum.conf, for a conductor of your own."""
         in_process = self.transport_url.startswith("fake:")
