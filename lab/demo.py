@@ -16,8 +16,9 @@ import sysconfig
 import textwrap
 
 from lab import cluster as lab_cluster
-from lab import incidents
+from lab import runner
 from lab.magnum import pristine
+from lab.scenarios import incidents
 
 DEFAULT = "missing-deployment"
 
@@ -192,10 +193,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Surprise as surprise:
         print(f"The demo failed: {surprise}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        return 130
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    runner.main(main)

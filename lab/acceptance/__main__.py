@@ -1,32 +1,25 @@
-"""Run the acceptance steps: python -m lab.acceptance."""
+"""Drive the whole stack with the openstack command."""
 
 from lab.acceptance import deployment
 
 # isort: split
-import sys
-import time
-
+from lab import runner
 from lab.acceptance import story
 from lab.services import report
 
 
-def main() -> None:
-    started = time.monotonic()
-    try:
-        with deployment.Deployment() as site:
-            steps = story.Story(site).steps
-            for number, step in enumerate(steps, 1):
-                with report.timed(f"{number}. {step.__doc__}"):
-                    step()
-    except Exception:
-        report.keep_logs()
-        raise
-    seconds = time.monotonic() - started
-    report.say(f"All {len(steps)} steps passed in {seconds:.0f} s.")
+def run() -> int:
+    passed = 0
+    with deployment.Deployment() as site:
+        steps = story.Story(site).steps
+        for number, step in enumerate(steps, 1):
+            report.say(f"{number}. {step.__doc__}")
+            # Each step builds on the one before.
+            if not runner.attempt(f"step {number}", step):
+                break
+            passed += 1
+    return runner.conclude(passed, len(steps))
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except KeyboardInterrupt:
-        sys.exit(130)
+    runner.main(run)

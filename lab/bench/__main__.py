@@ -3,11 +3,10 @@
 from lab import fixture  # noqa: F401
 
 # isort: split
-import argparse
 import os
 import platform
-import sys
 
+from lab import runner
 from lab.bench import fleet
 from lab.bench import measures
 
@@ -20,18 +19,9 @@ ALL = {
 }
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(
-        prog="tools/run bench", description=__doc__
-    )
-    parser.add_argument(
-        "tables",
-        nargs="*",
-        help=f"Of {', '.join(ALL)}. Default: all.",
-    )
-    names = parser.parse_args().tables or list(ALL)
-    if unknown := set(names) - set(ALL):
-        parser.error(f"no such table: {', '.join(sorted(unknown))}")
+def run() -> int:
+    parser = runner.parser("bench", __doc__, "table")
+    names = runner.choose(parser, parser.parse_args(), ALL)
     # The same figures with or without the real schemas at hand.
     os.environ.setdefault("LAB_SCHEMAS", "own")
     # As in production.
@@ -48,7 +38,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except KeyboardInterrupt:
-        sys.exit(130)
+    runner.main(run)

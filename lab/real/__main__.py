@@ -11,8 +11,8 @@ import argparse
 from pathlib import Path
 import sys
 
-from lab import processes
 from lab import programs
+from lab import runner
 from lab.openstack import install
 from lab.real import catalog
 from lab.real import namespace
@@ -23,15 +23,7 @@ _PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "helm")
 
 
 def _parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="tools/run real --", description=__doc__
-    )
-    parser.add_argument(
-        "scenarios", nargs="*", metavar="SCENARIO", help="by default, all"
-    )
-    parser.add_argument(
-        "--list", action="store_true", help="name the scenarios and stop"
-    )
+    parser = runner.parser("real", __doc__)
     parser.add_argument(
         "--cloud",
         choices=("stand-in", "real"),
@@ -60,54 +52,31 @@ def _parse() -> argparse.Namespace:
         known, usual = catalog.ALL_ON_REAL_CLOUD, catalog.ON_REAL_CLOUD
         if arguments.record:
             parser.error("--record reads the stand-in cloud")
-    if unknown := set(arguments.scenarios) - set(known):
-        parser.error(
-            f"no such scenario on the {arguments.cloud} cloud: "
-            f"{', '.join(sorted(unknown))}"
-        )
-    names = dict.fromkeys(arguments.scenarios or usual)
-    arguments.scenarios = [known[name] for name in names]
+    arguments.scenarios = playing.choose(parser, arguments, known, usual)
     return arguments
 
 
 def main() -> int:
     arguments = _parse()
-    if arguments.list:
-        playing.list_all(arguments.scenarios)
-        return 0
-    try:
-        core, provider = releases.find()
-        if not namespace.is_entered():
-            # Inside, nothing can be downloaded.
-            for name in _PROGRAMS:
-                programs.find(name)
-            if arguments.real_cloud:
-                install.everything()
-            namespace.enter(["-m", "lab.real", *sys.argv[1:]])
-        namespace.start_loopback()
-    except (
-        releases.Missing,
-        namespace.Refused,
-        programs.InstallError,
-    ) as error:
-        print(error, file=sys.stderr)
-        return 2
-    try:
-        passed = run.run(
-            core,
-            provider,
-            arguments.scenarios,
-            arguments.jobs,
-            arguments.record,
-            arguments.real_cloud,
-        )
-    except processes.ProcessError as error:
-        print(error, file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
-    return 0 if passed else 1
+    core, provider = releases.find()
+    if not namespace.is_entered():
+        # Inside, nothing can be downloaded.
+        for name in _PROGRAMS:
+            programs.find(name)
+        if arguments.real_cloud:
+            install.everything()
+        namespace.enter(["-m", "lab.real", *sys.argv[1:]])
+    namespace.start_loopback()
+    passed = run.run(
+        core,
+        provider,
+        arguments.scenarios,
+        arguments.jobs,
+        arguments.record,
+        arguments.real_cloud,
+    )
+    return runner.conclude(passed, len(arguments.scenarios))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    runner.main(main, releases.Missing, namespace.Refused)

@@ -1,9 +1,8 @@
 """Deletions that wait in Cluster API's core controllers."""
 
-from collections.abc import Callable
-
 from lab import cluster as lab_cluster
 from lab.controllers import meta
+from lab.scenarios import troubles
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Stage
 
@@ -25,11 +24,9 @@ def healthy_cluster(stage: Stage) -> None:
     stage.delete()
 
 
-def _held(stage: Stage, hold: str, cause: str) -> Callable[[], object]:
+def _held(stage: Stage, hold: str, cause: str) -> troubles.Lift:
     """Return what ends the hold."""
-    stage.add_group()
-    undo = stage.cluster.hold(hold, stage.group)
-    stage.delete()
+    undo = troubles.held(stage, hold)
     stage.expect(cause)
     return undo
 
@@ -127,7 +124,6 @@ def bootstrap_finalizer(stage: Stage) -> None:
 
 
 def _unpaused(stage: Stage) -> None:
-    stage.delete()
     stage.expect("paused")
     stage.repair("--unpause")
 
@@ -135,21 +131,21 @@ def _unpaused(stage: Stage) -> None:
 @scenario()
 def paused_group(stage: Stage) -> None:
     """The Cluster is paused when a group is deleted."""
-    stage.add_group()
-    stage.cluster.pause()
+    troubles.paused(stage)
     _unpaused(stage)
 
 
 @scenario(whole_cluster=True)
 def paused_cluster(stage: Stage) -> None:
     """The Cluster is paused when it is deleted."""
-    stage.cluster.pause()
+    troubles.paused(stage)
     _unpaused(stage)
 
 
 def _paused_object(stage: Stage, kind: str) -> None:
     stage.add_group()
     stage.lab.kube.annotate(kind, stage.only(kind), meta.PAUSED)
+    stage.delete()
     _unpaused(stage)
 
 
@@ -244,9 +240,7 @@ def provider_down(stage: Stage) -> None:
 @scenario()
 def deployment_gone(stage: Stage) -> None:
     """Somebody strips the MachineDeployment's finalizers during a drain."""
-    stage.add_group()
-    undo = stage.cluster.hold("drain", stage.group)
-    stage.delete()
+    undo = troubles.held(stage, "drain")
     stage.settle()
     kind = "MachineDeployment"
     stage.lab.kube.force_remove(kind, stage.only(kind))
@@ -259,7 +253,6 @@ def deployment_gone(stage: Stage) -> None:
 @scenario(whole_cluster=True)
 def cluster_gone(stage: Stage) -> None:
     """Somebody strips the Cluster's finalizer."""
-    stage.delete()
-    stage.lab.kube.force_remove("Cluster", stage.cluster.stack_id)
+    troubles.parent_gone(stage, "Cluster")
     stage.expect("cluster-missing")
     stage.repair("--teardown")

@@ -6,6 +6,7 @@ from lab.cloud import records
 from lab.cloud import state
 from lab.controllers import meta
 from lab.kube.client import Object
+from lab.scenarios import troubles
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Failed
 from lab.scenarios.stage import Stage
@@ -66,9 +67,7 @@ def create_volume_stuck(stage: Stage) -> None:
     """The boot volume stays in "creating"."""
     cloud, cluster = stage.lab.cloud, stage.cluster
     cloud.without_storage.add(cluster.project)
-    stage.request_group(
-        labels=cluster.row().labels | {"boot_volume_size": "20"}
-    )
+    stage.request_group(labels=cluster.row().labels | troubles.BOOT_VOLUMES)
     stage.expect("volume-stuck")
     cloud.without_storage.discard(cluster.project)
     cloud.fail_new_volumes(cluster.project)

@@ -1,28 +1,23 @@
-"""Tell the user which scenarios there are, and how each one ends."""
+"""Scenarios, as the runners choose and play them."""
 
+import argparse
 from collections.abc import Iterable
-import time
-import traceback
+from collections.abc import Mapping
 
+from lab import runner
 from lab.scenarios import stage
-from lab.services import report
 
 
-def list_all(scenarios: Iterable[stage.Scenario]) -> None:
-    for scenario in scenarios:
-        report.say(f"{scenario.name:24} {scenario.summary}")
+def choose(
+    parser: argparse.ArgumentParser,
+    arguments: argparse.Namespace,
+    known: Mapping[str, stage.Scenario],
+    usual: Iterable[str] | None = None,
+) -> list[stage.Scenario]:
+    acts = {name: scenario.act for name, scenario in known.items()}
+    return [known[n] for n in runner.choose(parser, arguments, acts, usual)]
 
 
 def play(own: stage.Stage, scenario: stage.Scenario) -> bool:
     """Return whether it passed."""
-    started = time.monotonic()
-    try:
-        problems = own.play(scenario)
-    except Exception:
-        problems = [traceback.format_exc()]
-    seconds = time.monotonic() - started
-    verdict = "FAILED" if problems else "ok"
-    report.say(f"{verdict:6} {scenario.name} ({seconds:.0f} s)")
-    for problem in problems:
-        report.say(f"       {problem}")
-    return not problems
+    return runner.attempt(scenario.name, lambda: own.play(scenario))

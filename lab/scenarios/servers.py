@@ -4,7 +4,7 @@ import json
 
 from lab import shared
 from lab.cloud import state
-from lab.controllers import meta
+from lab.scenarios import troubles
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Stage
 
@@ -17,11 +17,9 @@ _PORT_POLICY = (403, "rule:delete_port is disallowed by policy")
 @scenario()
 def server_locked(stage: Stage) -> None:
     """The server is locked, until the tenant unlocks it."""
-    server = stage.add_group()
-    server.locked = True
-    stage.delete()
+    unlock = troubles.server_locked(stage)
     stage.expect("server-locked")
-    server.locked = False
+    unlock()
 
 
 def _refused(stage: Stage, status: int, message: str, cause: str) -> None:
@@ -106,44 +104,19 @@ def stale_lock(stage: Stage) -> None:
     allow()
 
 
-def _wait_for_failed_create(stage: Stage) -> None:
-    def has_given_up() -> bool:
-        return any(
-            condition.get("reason") == "InstanceCreateFailed"
-            for kind in ("OpenStackServer", "OpenStackMachine")
-            for obj in stage.cluster.objects(kind, stage.group)
-            for condition in meta.dig(obj, "status", "conditions") or []
-        )
-
-    stage.wait(has_given_up, "the provider to give up")
-
-
 @scenario()
 def boot_volume_stuck(stage: Stage) -> None:
     """The boot volume never left "creating", so Cinder cannot delete it."""
-    cloud, cluster = stage.lab.cloud, stage.cluster
-    cloud.without_storage.add(cluster.project)
-    stage.request_group(
-        labels=cluster.row().labels | {"boot_volume_size": "20"}
-    )
-    _wait_for_failed_create(stage)
-    cloud.without_storage.discard(cluster.project)
-    stage.delete()
+    give_up = troubles.stuck_volume(stage)
     stage.expect("volume-stuck")
-    cloud.fail_new_volumes(cluster.project)
+    give_up()
 
 
 @scenario()
 def never_provisioned(stage: Stage) -> None:
     """Nova refused the server, and now fails the provider's search for it."""
-    quotas, project = stage.lab.cloud.server_quotas, stage.cluster.project
-    quotas[project] = len(stage.cluster.servers())
-    stage.request_group()
-    _wait_for_failed_create(stage)
-    del quotas[project]
-    answer = stage.cluster.hold("lookup", stage.group)
+    answer = troubles.never_provisioned(stage)
     try:
-        stage.delete()
         stage.expect("never-provisioned", "Quota exceeded")
         stage.repair()
         stage.wait_until_gone()
@@ -191,12 +164,6 @@ def secret_missing(stage: Stage) -> None:
 @scenario(whole_cluster=True)
 def openstack_cluster_gone(stage: Stage) -> None:
     """The OpenStackCluster goes first, and is restored from a backup."""
-    kube, kind = stage.lab.kube, "OpenStackCluster"
-    (backup,) = stage.cluster.objects(kind)
-    stage.delete()
-    kube.force_remove(kind, meta.name(backup))
+    restore = troubles.parent_gone(stage, "OpenStackCluster")
     stage.expect("openstack-cluster-missing")
-    # Until it has its status again, the provider would release machines.
-    stage.cluster.pause()
-    kube.create(kind, backup)
-    stage.cluster.pause(False)
+    restore()

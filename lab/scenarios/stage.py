@@ -59,10 +59,6 @@ class Scenario:
     def name(self) -> str:
         return self.act.__name__.replace("_", "-")
 
-    @property
-    def summary(self) -> str:
-        return self.act.__doc__.splitlines()[0]
-
 
 class Collection(list[Scenario]):
     """The scenarios of one module."""

@@ -10,7 +10,7 @@ from unittest import mock
 
 import fixtures
 
-from lab import incidents
+from lab.scenarios import incidents
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import audit
 from magnum_cluster_api_fix.rules import wording

@@ -2,7 +2,7 @@
 
 import shlex
 
-from lab import incidents
+from lab.scenarios import incidents
 from tests.cli import base
 from tests.functional.base import GROUP
 

@@ -3,8 +3,8 @@
 import shlex
 from unittest import mock
 
-from lab import incidents
 from lab.cloud import state
+from lab.scenarios import incidents
 from magnum_cluster_api_fix.engine import apply
 from tests.cli import base
 from tests.cli import clouds

@@ -5,7 +5,7 @@ import io
 import shlex
 from urllib import parse
 
-from lab import incidents
+from lab.scenarios import incidents
 from tests.cli import base
 from tests.functional.base import GROUP
 

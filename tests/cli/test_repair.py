@@ -1,7 +1,7 @@
 """Repairs in a Magnum cluster, and what they refuse."""
 
-from lab import incidents
 from lab.controllers import meta
+from lab.scenarios import incidents
 from tests.cli import base
 from tests.cli.base import NOW
 from tests.functional.base import GROUP

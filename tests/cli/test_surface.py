@@ -17,9 +17,9 @@ from prometheus_client import parser as prometheus
 import requests
 import testtools
 
-from lab import incidents
 from lab import processes
 from lab import shared
+from lab.scenarios import incidents
 from magnum_cluster_api_fix import rules
 from magnum_cluster_api_fix.cli import options
 from magnum_cluster_api_fix.model import stamp

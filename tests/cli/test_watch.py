@@ -5,8 +5,8 @@ import subprocess
 
 import requests
 
-from lab import incidents
 from lab import processes
+from lab.scenarios import incidents
 from tests.cli import base
 from tests.functional.base import GROUP
 

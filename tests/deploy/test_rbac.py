@@ -8,8 +8,8 @@ import urllib.request
 
 import testtools
 
-from lab import incidents
 from lab import processes
+from lab.scenarios import incidents
 from tests.cli import base as cli
 from tests.deploy import overlays
 from tests.functional import base

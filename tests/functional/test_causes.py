@@ -2,8 +2,8 @@
 
 import copy
 
-from lab import incidents
 from lab.controllers import meta
+from lab.scenarios import incidents
 from tests.functional import base
 from tests.functional.base import GROUP
 from tests.functional.base import WORKER

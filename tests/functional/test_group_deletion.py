@@ -3,7 +3,7 @@
 from magnum.drivers.common import driver
 from magnum_cluster_api import exceptions
 
-from lab import incidents
+from lab.scenarios import incidents
 from tests.functional import base
 from tests.functional.base import GROUP
 

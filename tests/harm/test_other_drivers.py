@@ -3,9 +3,9 @@
 import uuid
 
 from lab import cluster as lab_cluster
-from lab import incidents
 from lab.magnum import pristine
 from lab.magnum import rows
+from lab.scenarios import incidents
 from tests.cli.base import NOW
 from tests.functional.base import GROUP
 from tests.functional.base import MASTER

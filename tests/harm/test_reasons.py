@@ -2,7 +2,7 @@
 
 import contextlib
 
-from lab import incidents
+from lab.scenarios import incidents
 from tests.functional.base import GROUP
 from tests.harm import base
 

@@ -1,6 +1,6 @@
 """What cannot be seen is not taken to be gone."""
 
-from lab import incidents
+from lab.scenarios import incidents
 from tests.cli.base import NOW
 from tests.functional.base import GROUP
 from tests.harm import base

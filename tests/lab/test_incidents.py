@@ -1,8 +1,8 @@
 """The controllers get stuck, and free, as the real ones do."""
 
 from lab import foreign_incidents
-from lab import incidents
 from lab.controllers import meta
+from lab.scenarios import incidents
 from tests import base
 
 KINDS = ("MachineSet", "Machine", "OpenStackMachine", "OpenStackServer")

@@ -9,7 +9,7 @@ from lab import fixture
 import json
 import sys
 
-from lab import incidents
+from lab.scenarios import incidents
 
 if __name__ == "__main__":
     with fixture.Lab() as lab:

@@ -3,7 +3,7 @@
 Other tests run it in theirs, which hides a missing import or option.
 """
 
-from lab import incidents
+from lab.scenarios import incidents
 from tests.cli import base
 
 
