@@ -1,4 +1,4 @@
-"""The core manager's health checks, which no simulated controller has."""
+"""The core manager's health checks, in real time."""
 
 import json
 import time
