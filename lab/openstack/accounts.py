@@ -60,6 +60,16 @@ class Accounts:
             member.neutron.list("security-groups")
         return member
 
+    def lift_quotas(self, project_id: str) -> None:
+        """Let a project have any number of what scenarios make many of."""
+        admin = self.admin
+        limits = dict.fromkeys(
+            ("port", "security_group", "security_group_rule"), -1
+        )
+        admin.neutron.update(f"quotas/{project_id}", "quota", **limits)
+        path = f"os-quota-sets/{project_id}"
+        admin.cinder.update(path, "quota_set", volumes=-1, snapshots=-1)
+
     def user(self, project: str, *roles: str, name: str = "") -> Account:
         """Return a user who has just these roles in the project."""
         key = (name or project, roles)
@@ -100,16 +110,6 @@ class Accounts:
     def project_of(self, auth: Mapping[str, str]) -> str | None:
         account = self.with_credential(auth)
         return account.project_id if account else None
-
-    def credentials(self) -> list[Json]:
-        """Return every user's application credentials."""
-        return [
-            credential
-            for user in self._keystone.list("users")
-            for credential in self._keystone.list(
-                f"users/{user['id']}/application_credentials"
-            )
-        ]
 
     @functools.cached_property
     def _roles(self) -> dict[str, str]:

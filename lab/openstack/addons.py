@@ -32,16 +32,15 @@ class Addons:
         *,
         internal: bool = False,
         nodes: Mapping[str, str] | None = None,
-        vip_subnet_id: str | None = None,
+        vip: Mapping[str, str] | None = None,
     ) -> Json:
         """Make a Service's load balancer and, unless internal, its address.
 
         :param nodes: addresses by name. By default, the cluster's workers.
+        :param vip: a ``vip_subnet_id`` or ``vip_port_id``, as a Service's
+            annotations can give.
         """
         name = f"kube_service_{self._uuid}_{service.replace('/', '_')}"
-        purpose = (
-            f"Kubernetes external service {service} from cluster {self._uuid}"
-        )
         subnet_id = self._cluster.subnet()["id"]
         members = [
             {"name": node, "address": address, "subnet_id": subnet_id}
@@ -53,10 +52,10 @@ class Addons:
             "loadbalancers",
             "loadbalancer",
             name=name,
-            description=purpose,
+            description=self._purpose(service),
             provider="amphorav2",
             tags=[name],
-            vip_subnet_id=vip_subnet_id or subnet_id,
+            **vip or {"vip_subnet_id": subnet_id},
             listeners=[
                 _listener(name, index, port, members)
                 for index, port in enumerate(ports)
@@ -65,14 +64,20 @@ class Addons:
         path = f"loadbalancers/{made['id']}"
         balancer = self._owner.octavia.wait_for(path, "ACTIVE")
         if not internal:
-            self._owner.neutron.create(
-                "floatingips",
-                "floatingip",
-                description=f"Floating IP for {purpose}",
-                floating_network_id=infrastructure.external_id(self._owner),
-                port_id=balancer["vip_port_id"],
-            )
+            self.add_address(service, balancer["vip_port_id"])
         return balancer
+
+    def add_address(
+        self, service: str = "default/web", port_id: str | None = None
+    ) -> Json:
+        """Make a Service's floating IP. Without a port, it is a kept one."""
+        return self._owner.neutron.create(
+            "floatingips",
+            "floatingip",
+            description=f"Floating IP for {self._purpose(service)}",
+            floating_network_id=infrastructure.external_id(self._owner),
+            port_id=port_id,
+        )
 
     def add_service_group(self, service: str = "default/web") -> Json:
         """Make the security group that ``manage-security-groups`` adds.
@@ -122,13 +127,23 @@ class Addons:
         made = self._owner.cinder.create(
             "snapshots",
             "snapshot",
-            name=f"snapshot-{uuid.uuid4()}",
-            description="Created by OpenStack Cinder CSI driver",
             volume_id=volume_id,
-            metadata={_CLUSTER_KEY: self._uuid},
+            **self.snapshot_fields(),
         )
         path = f"snapshots/{made['id']}"
         return self._owner.cinder.wait_for(path, "available")
+
+    def snapshot_fields(self) -> Json:
+        return {
+            "name": f"snapshot-{uuid.uuid4()}",
+            "description": "Created by OpenStack Cinder CSI driver",
+            "metadata": {_CLUSTER_KEY: self._uuid},
+        }
+
+    def _purpose(self, service: str) -> str:
+        return (
+            f"Kubernetes external service {service} from cluster {self._uuid}"
+        )
 
     def _workers(self) -> dict[str, str]:
         group = self._cluster.security_group("worker")["id"]

@@ -22,7 +22,7 @@ class Cloud:
 
     def inventory(self) -> inventory.Inventory:
         """Read every project's resources, and change nothing."""
-        return inventory.take(self.identity)
+        return inventory.take(self.admin, self.site)
 
     def put_in_group(self, owner: Account, volume: Json) -> str:
         """Make a volume group for it, and return the group's ID."""

@@ -12,6 +12,7 @@ from lab.openstack.account import Json
 from lab.openstack.account import Refused
 
 API_PORT = 6443
+CIDR = "10.0.0.0/24"
 CREATED_BY = "Created by cluster-api-provider-openstack cluster"
 
 
@@ -62,9 +63,9 @@ class Infrastructure:
             iter(self._neutron.list("floatingips", port_id=port)), None
         )
 
-    def create(self, cidr: str = "10.0.0.0/24", balancer: bool = True) -> None:
+    def create(self, cidr: str = CIDR, balancer: bool = True) -> None:
         """Make it all, and wait until it is ready."""
-        subnet = self._create_network(cidr)
+        subnet = self.create_network(cidr)
         self._create_security_groups(cidr)
         if balancer:
             self._create_balancer(subnet)
@@ -72,7 +73,7 @@ class Infrastructure:
     def add_member(self, machine: str, address: str) -> None:
         """Put a control-plane machine behind the API's load balancer."""
         if pool := find(self._octavia, "pools", self._pool_name):
-            self._add_part(
+            self.add_part(
                 self.balancer(),
                 f"pools/{pool['id']}/members",
                 "member",
@@ -110,7 +111,8 @@ class Infrastructure:
     def _group_name(self, role: str) -> str:
         return f"k8s-cluster-{self._cluster}-secgroup-{role}"
 
-    def _create_network(self, cidr: str) -> Json:
+    def create_network(self, cidr: str = CIDR) -> Json:
+        """Make it with its router and its subnet, and return the subnet."""
         create = self._neutron.create
         network = create("networks", "network", name=self._name)
         subnet = create(
@@ -178,7 +180,7 @@ class Infrastructure:
             "floatingip",
             port_id=balancer["vip_port_id"],
         )
-        listener = self._add_part(
+        listener = self.add_part(
             balancer,
             "listeners",
             "listener",
@@ -186,7 +188,7 @@ class Infrastructure:
             protocol="TCP",
             protocol_port=API_PORT,
         )
-        pool = self._add_part(
+        pool = self.add_part(
             balancer,
             "pools",
             "pool",
@@ -194,7 +196,7 @@ class Infrastructure:
             protocol="TCP",
             lb_algorithm="ROUND_ROBIN",
         )
-        self._add_part(
+        self.add_part(
             balancer,
             "healthmonitors",
             "healthmonitor",
@@ -206,9 +208,10 @@ class Infrastructure:
             max_retries_down=3,
         )
 
-    def _add_part(
+    def add_part(
         self, balancer: Json, path: str, kind: str, **fields: object
     ) -> Json:
+        """Add a listener or the like, and wait until Octavia is done."""
         fields.setdefault("name", self._pool_name)
         part = self._octavia.create(path, kind, **fields)
         self._octavia.wait_for(f"loadbalancers/{balancer['id']}", "ACTIVE")

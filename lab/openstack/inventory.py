@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 import dataclasses
 
-from lab.openstack import accounts
+from lab.openstack import site as sites
 from lab.openstack.account import Account
 from lab.openstack.account import Json
 
@@ -63,6 +63,11 @@ class Inventory(frozenset[Item]):
             if kind in ("", item.kind) and project_id in ("", item.project_id)
         )
 
+    def having(self, *resources: Json) -> "Inventory":
+        """Pick these resources, each of which must be here."""
+        by_id = {item.id: item for item in self}
+        return Inventory(by_id[each["id"]] for each in resources)
+
     def differences(self, later: "Inventory") -> list[str]:
         """Describe all that came, went or changed. Empty means identical."""
         lines = [f"new: {item}" for item in sorted(later - self)]
@@ -78,11 +83,13 @@ class Inventory(frozenset[Item]):
         return lines
 
 
-def take(identity: accounts.Accounts) -> Inventory:
-    lists = [
-        *_lists(identity.admin),
-        ("application_credentials", identity.credentials()),
-    ]
+def take(admin: Account, site: sites.Site) -> Inventory:
+    lists = list(_lists(admin))
+    # Keystone lists them only by user, and most users have none.
+    owners = "SELECT DISTINCT user_id FROM keystone.application_credential"
+    for (user,) in site.sql(owners):
+        kind = "application_credentials"
+        lists.append((kind, admin.keystone.list(f"users/{user}/{kind}")))
     return Inventory(
         Item(kind, one["id"], one) for kind, found in lists for one in found
     )
@@ -96,7 +103,13 @@ def _lists(admin: Account) -> Iterator[tuple[str, list[Json]]]:
     for pool in admin.octavia.list("pools"):
         yield "pools", [pool]
         yield "members", admin.octavia.list(f"pools/{pool['id']}/members")
-    for kind in ("backups", "groups", "snapshots", "volumes"):
+    for kind in (
+        "backups",
+        "group_snapshots",
+        "groups",
+        "snapshots",
+        "volumes",
+    ):
         yield kind, admin.cinder.list(f"{kind}/detail", all_tenants=True)
     yield "images", admin.glance.list("images", visibility="all")
     yield "servers", admin.nova.list("servers/detail", all_tenants=True)

@@ -74,14 +74,26 @@ class Machine:
             security_groups=[cluster.security_group(self.role)["id"]],
         )
 
-    def create_volume(self) -> Json:
+    def create_volume(self, **source: str) -> Json:
+        """:param source: Cinder's field for another source than the image."""
         return self._owner.cinder.create(
             "volumes",
             "volume",
             name=f"{self.name}-root",
             description=f"Root volume for {self.name}",
             size=self.boot_volume,
-            imageRef=self._image_id(),
+            **source or {"imageRef": self._image_id()},
+        )
+
+    def create_trunk(self) -> Json:
+        """Make what the provider adds for ``trunk: true``."""
+        port = self.port()
+        return self._owner.neutron.create(
+            "trunks",
+            "trunk",
+            name=port["name"],
+            description=port["description"],
+            port_id=port["id"],
         )
 
     def join_balancer(self) -> None:

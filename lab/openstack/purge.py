@@ -5,6 +5,7 @@ import functools
 
 from lab.openstack import account
 from lab.openstack import cloud as clouds
+from lab.openstack import tenant
 from lab.openstack.inventory import Inventory
 from lab.openstack.inventory import Item
 
@@ -16,6 +17,7 @@ _ORDER = {
     "trunks": "neutron",
     "servers": "nova",
     "os-server-groups": "nova",
+    "group_snapshots": "cinder",
     "snapshots": "cinder",
     "groups": "cinder",
     "volumes": "cinder",
@@ -62,6 +64,8 @@ def _delete(admin: account.Account, item: Item) -> None:
         api.delete(path, cascade="true")
     elif item.kind == "servers":
         api.request("POST", f"{path}/action", {"forceDelete": None})
+    elif item.kind in ("snapshots", "volumes"):
+        _delete_from_cinder(admin, path, item)
     elif item.kind == "groups":
         whole = {"delete": {"delete-volumes": True}}
         api.request("POST", f"{path}/action", whole)
@@ -76,3 +80,17 @@ def _delete(admin: account.Account, item: Item) -> None:
         api.delete(path)
     else:
         api.delete(path)
+
+
+def _delete_from_cinder(admin: account.Account, path: str, item: Item) -> None:
+    """Undo a status that a scenario set, in which Cinder would refuse."""
+    if item.fields.get("migration_status"):
+        tenant.reset(admin, path, migration_status="none")
+    if item.fields["status"] not in (
+        "available",
+        "deleting",
+        "error",
+        "in-use",
+    ):
+        tenant.reset(admin, path, status="error")
+    admin.cinder.delete(path)

@@ -11,9 +11,9 @@ from lab.openstack import stage as cloud_stage
 from lab.scenarios import stage
 
 _PAUSE = 0.5
-_BRIEF_TIMEOUT = 30
-# Longer than a server or a load balancer takes to go.
-_QUIET = 15
+# Even a brief wait outlasts the deletion of a load balancer.
+_BRIEF_TIMEOUT = 120
+_QUIET = 3
 
 
 class SimulatedStage(cloud_stage.CloudStage):

@@ -1,6 +1,9 @@
 """What a scenario on the real services acts on, and the checks it gets."""
 
+from collections.abc import Callable
+from collections.abc import Iterable
 from collections.abc import Iterator
+from collections.abc import Set
 import contextlib
 import subprocess
 import time
@@ -8,16 +11,22 @@ import traceback
 from typing import Any
 
 from lab import cluster as lab_cluster
+from lab.openstack import account
 from lab.openstack import addons
 from lab.openstack import cloud as clouds
 from lab.openstack import infrastructure
+from lab.openstack import machine as machines
 from lab.openstack import purge
 from lab.openstack.account import Account
 from lab.openstack.inventory import Inventory
+from lab.openstack.inventory import Item
+from lab.openstack.plans import Plan
 from lab.scenarios import stage
 
 # Seconds for a deletion that a service has accepted.
 _CATCHING_UP = 20
+#: The labels with which machines boot from a volume.
+BOOT_VOLUMES = {"boot_volume_size": "1"}
 
 
 class CloudStage(stage.Stage):
@@ -44,6 +53,15 @@ class CloudStage(stage.Stage):
     def addons(self) -> addons.Addons:
         """Makes load balancers and volumes, as from inside ``cluster``."""
         return addons.Addons(self.infrastructure, self.cluster.uuid)
+
+    @property
+    def target(self) -> list[str]:
+        """The command's words for ``cluster``, or for its ``group``."""
+        return list(filter(None, (self.cluster.uuid, self.group)))
+
+    def reason(self) -> str:
+        """Return Magnum's ``status_reason``."""
+        return self._reason()
 
     def play(self, scenario: stage.Scenario) -> list[str]:
         self.scenario, self.group, self._problems = scenario, None, []
@@ -85,16 +103,24 @@ class CloudStage(stage.Stage):
         """What the block makes must be there at the end, unchanged."""
         before = self.cloud.inventory()
         yield
-        new = self.cloud.inventory() - before
-        self._expected = Inventory(self._expected | new)
+        self.keep(self.cloud.inventory() - before)
+
+    def keep(self, items: Iterable[Item]) -> None:
+        """These must be there at the end, as they are in ``items``."""
+        self._expected = Inventory({*items, *self._expected})
 
     def read(self, *argv: str) -> subprocess.CompletedProcess[str]:
         """Run the operator's command, which must change nothing."""
+        with self.unchanged(f"after `{' '.join(argv)}`"):
+            return self.run(argv)
+
+    @contextlib.contextmanager
+    def unchanged(self, when: str) -> Iterator[None]:
+        """The block must leave the whole cloud identical."""
         before = self.cloud.inventory()
-        done = self.run(argv)
+        yield
         if changes := before.differences(self.cloud.inventory()):
-            raise stage.Failed(_listed(f"after `{' '.join(argv)}`", changes))
-        return done
+            raise stage.Failed(_listed(when, changes))
 
     def command(
         self, subcommand: str, *flags: str
@@ -102,8 +128,46 @@ class CloudStage(stage.Stage):
         """Run it for ``cluster``, with JSON. A dry run must change nothing."""
         if "--apply" in flags:
             return super().command(subcommand, *flags)
-        target = filter(None, (self.cluster.uuid, self.group))
-        return self.read(subcommand, *target, *flags, "-f", "json")
+        return self.read(subcommand, *self.target, *flags, "-f", "json")
+
+    def plan(self, *argv: str, code: int = 1) -> Plan:
+        """Run ``repair`` or ``leftovers --delete``, which changes nothing."""
+        return Plan(self.read(*argv, "-f", "json"), code)
+
+    def apply(self, *argv: str, code: int = 0) -> Plan:
+        """Run it with ``--apply``, and expect this exit code."""
+        return Plan(self.run([*argv, "--apply", "-f", "json"]), code)
+
+    @contextlib.contextmanager
+    def deleting(
+        self, choose: Callable[[Inventory], Set[Item]]
+    ) -> Iterator[None]:
+        """The block must delete what is chosen, and change nothing else."""
+        before = self.cloud.inventory()
+        if not (going := choose(before)):
+            raise stage.Failed("Nothing was chosen for deletion.")
+        yield
+        self.expect_cloud(Inventory(before - going), "after a deletion")
+
+    def revoke_credential(self) -> None:
+        """Delete the application credential of ``cluster``."""
+        keystone = self.member.keystone
+        path = f"users/{self.member.user_id}/application_credentials"
+        (credential,) = keystone.list(path, name=self.cluster.uuid)
+        keystone.delete(f"{path}/{credential['id']}")
+
+    def wait_for_balancers(self, count: int) -> None:
+        """Wait, with no controller running, until the project has so many."""
+        octavia, own = self.cloud.admin.octavia, {"project_id": self.project}
+        account.wait(
+            lambda: len(octavia.list("loadbalancers", **own)) == count,
+            f"the project to have {count} load balancers",
+        )
+
+    def machine(self, group: str) -> machines.Machine:
+        """Finds the server, port and volume of a node group's one machine."""
+        (name,) = self.cluster.names("OpenStackMachine", group)
+        return machines.Machine(self.infrastructure, name)
 
     def expect_cloud(self, expected: Inventory, when: str) -> None:
         """Check the whole cloud, once the services have caught up."""

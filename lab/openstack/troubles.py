@@ -68,6 +68,16 @@ class Troubles:
         finally:
             point_at(schemas.CELLS["cell1"])
 
+    def age_port(self, port_id: str, hours: int) -> None:
+        """Make a port older, for good."""
+        self._site.sql(
+            "UPDATE neutron.standardattributes a JOIN neutron.ports p ON "
+            "p.standard_attr_id = a.id SET a.created_at = a.created_at - "
+            "INTERVAL %s HOUR WHERE p.id = %s",
+            hours,
+            port_id,
+        )
+
     def soft_deletion(self) -> Trouble:
         """Make Nova keep deleted servers. They stay after the block, too."""
         options = {"DEFAULT": {"reclaim_instance_interval": 3600}}

@@ -1,5 +1,10 @@
 """Nothing is wrong with the cloud."""
 
+import json
+
+from lab.openstack import look_alikes
+from lab.openstack import tenant
+from lab.openstack.stage import BOOT_VOLUMES
 from lab.openstack.stage import CloudStage
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Failed
@@ -19,13 +24,36 @@ def check(stage: CloudStage) -> None:
 
 
 @scenario()
-def cluster_deletion(stage: CloudStage) -> None:
-    """A cluster with boot volumes and a Service's load balancer is deleted."""
-    stage.new_cluster(labels={"boot_volume_size": "1"})
+def deletions(stage: CloudStage) -> None:
+    """A node group and its cluster go. Claims and look-alikes stay."""
+    cluster, member = stage.new_cluster(labels=BOOT_VOLUMES), stage.member
     stage.addons.add_service()
-    has = stage.cloud.inventory().of(project_id=stage.project)
-    for kind in ("floatingips", "loadbalancers", "members", "volumes"):
-        if len(has.of(kind)) != 2:
-            raise Failed(f"Expected two {kind}: {sorted(has.of(kind))}")
+    stage.addons.add_service_group()
+    with stage.keeping():
+        neighbour = stage.cloud.new_member()
+        look_alikes.of_a_neighbour(neighbour, cluster.stack_id, cluster.uuid)
+        tenant.server(neighbour, f"{cluster.stack_id}-pool-x7k2p")
+        look_alikes.in_its_own_project(member, cluster.stack_id)
+        stage.addons.add_snapshot(stage.addons.add_claim()["id"])
+        tenant.group_that_names(member, stage.addons.add_service_group("a/b"))
+
+    before, stage.group = stage.cloud.inventory(), "pool"
+    stage.request_group()
+    stage.wait_until_complete()
+    made = sorted(item.kind for item in stage.cloud.inventory() - before)
+    if made != ["os-server-groups", "ports", "servers", "volumes"]:
+        raise Failed(f"The node group has {made}.")
     stage.delete()
+    stage.wait_until_gone()
+    stage.expect_cloud(before, "after the node group's deletion")
+
+    stage.group = None
+    stage.wait_until_complete()
+    stage.delete()
+    # The request deletes the Service's load balancer, which takes a while.
+    stage.wait_for_balancers(1)
+    for subcommand in ("list", "preview"):
+        done = stage.read(subcommand, "-f", "json")
+        if not isinstance(json.loads(done.stdout or "{}"), list):
+            raise Failed(f"{subcommand} printed no list. {done.stderr}")
     stage.wait_until_gone()
