@@ -12,11 +12,11 @@ from oslo_config import cfg
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix.cli import commands
 from magnum_cluster_api_fix.cli.outcome import UsageError
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import credentials
 from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import kubeconfig
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.driver.runtime import Runtime
@@ -114,7 +114,7 @@ def clusters_of_server(runtime: Runtime, wanted: str) -> list[ClusterRecord]:
             server = runtime.cloud.get(Api.SERVERS, server_id)
             name = server.name if server else ""
             for raw in runtime.kube.list_all(kinds.OS_MACHINE):
-                machine = readers.read_object(kinds.OS_MACHINE, raw)
+                machine = capi.read_object(kinds.OS_MACHINE, raw)
                 name = machine.name if machine.server_id == server_id else name
     return [r for r in database.load_all() if name.startswith(f"{r.stack}-")]
 
@@ -154,7 +154,7 @@ def named_object(arguments: argparse.Namespace) -> NamedObject:
         judge.Judge(judge.site_rules()),
         lambda: apply.Applier(kube, cloud, lambda: settings.helm_timeout),
     )
-    found = family.Family(kube, cloud, readers.read_object(served.kind, raw))
+    found = family.Family(kube, cloud, capi.read_object(served.kind, raw))
     return NamedObject(kube, cloud, engine, Unrecorded(found.observe))
 
 

@@ -4,9 +4,9 @@ import argparse
 import dataclasses
 
 from magnum_cluster_api_fix.cli import summary
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.decide.plan import decide
 from magnum_cluster_api_fix.engine.conductor import Conductor
 from magnum_cluster_api_fix.model import kinds
@@ -64,13 +64,13 @@ def _with_stuck_machines(conductor: Conductor) -> dict[str, set[str]]:
     kube = conductor.observer.source.kube
     limit = observers.now() - conductor.policy().stall_after
     listed = kube.list_all(kinds.MACHINE, metadata_only=True, cached=True)
-    machines = (readers.read_object(kinds.MACHINE, raw) for raw in listed)
+    machines = (capi.read_object(kinds.MACHINE, raw) for raw in listed)
     stuck = [m for m in machines if m.deleted_at and m.deleted_at < limit]
     # Upstream can call a group complete before its servers exist.
     stuck += (
-        readers.read_object(kinds.DEPLOYMENT, raw)
+        capi.read_object(kinds.DEPLOYMENT, raw)
         for raw in kube.list_all(kinds.DEPLOYMENT, cached=True)
-        if readers.lacks_ready_replicas(raw)
+        if capi.lacks_ready_replicas(raw)
     )
     found: dict[str, set[str]] = {}
     for obj in stuck:

@@ -7,8 +7,8 @@ import time
 from oslo_log import log as logging
 import tenacity
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.clients.writes import copies
@@ -225,8 +225,8 @@ class Applier:
             name = f"{cluster.stack}-{suffix}"
             secret = self._kube.get(kinds.SECRET, name)
             pairs[column] = (
-                readers.read_data(secret, "tls.crt"),
-                readers.read_data(secret, "tls.key"),
+                capi.read_data(secret, "tls.crt"),
+                capi.read_data(secret, "tls.key"),
             )
             if not all(pairs[column]):
                 raise _Refused(f"Secret {name} is missing or incomplete.")

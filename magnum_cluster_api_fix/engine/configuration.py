@@ -5,8 +5,8 @@ import dataclasses
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix import upstream
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import database
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.decide import reset
 from magnum_cluster_api_fix.engine.clusters import Clusters
 from magnum_cluster_api_fix.model import kinds
@@ -61,7 +61,7 @@ def _ca_matches(source: Source, record: ClusterRecord) -> bool | None:
         # Each of Magnum's certificate stores has errors of its own.
         LOG.warning("Cannot read the CA of %s: %r", record, error)
         return None
-    in_use = readers.read_data(secret, "tls.crt")
+    in_use = capi.read_data(secret, "tls.crt")
     return in_use.split() == in_magnum.split() if in_use else None
 
 

@@ -3,8 +3,8 @@
 import dataclasses
 import functools
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.discovery import Served
 from magnum_cluster_api_fix.clients.kube import Kube
@@ -72,7 +72,7 @@ class Family:
             failures=failures,
         )
         raw = self._kube.get(self._target.kind, self._target.name, namespace)
-        target = raw and readers.read_object(self._target.kind, raw)
+        target = raw and capi.read_object(self._target.kind, raw)
         # A controller may make a namesake once it has gone.
         if not target or target.uid != self._target.uid:
             return snapshot
@@ -112,7 +112,7 @@ class Family:
         except errors.ServiceError:
             # They only make a cause more exact.
             return snapshot
-        events = (e for e in map(readers.read_event, listed) if e.uid in uids)
+        events = (e for e in map(capi.read_event, listed) if e.uid in uids)
         return dataclasses.replace(snapshot, events=tuple(events))
 
     def _with_cloud(self, cloud: Cloud, snapshot: Snapshot) -> Snapshot:
@@ -193,7 +193,7 @@ def _list_everything(
                 listed = kube.list_all(
                     kind, namespace, metadata_only=not group
                 )
-                objects = [readers.read_object(kind, raw) for raw in listed]
+                objects = [capi.read_object(kind, raw) for raw in listed]
             except errors.ServiceError as error:
                 if error.status is None:
                     raise

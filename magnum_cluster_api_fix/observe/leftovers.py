@@ -4,8 +4,8 @@ from collections.abc import Callable
 import dataclasses
 import functools
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.decide import leftovers
@@ -162,10 +162,10 @@ class Search:
                 listed = self.kube.list_all(
                     kind, metadata_only=kind not in _IN_FULL
                 )
-                objects = [readers.read_object(kind, raw) for raw in listed]
+                objects = [capi.read_object(kind, raw) for raw in listed]
                 for obj, raw in zip(objects, listed, strict=True):
                     if kind == kinds.CLUSTER:
-                        entries[obj.name] = readers.read_topology(raw).entries
+                        entries[obj.name] = capi.read_topology(raw).entries
             except errors.ServiceError as error:
                 failures = (*snapshot.failures, error.failure)
                 snapshot = dataclasses.replace(snapshot, failures=failures)

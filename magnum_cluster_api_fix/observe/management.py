@@ -5,9 +5,9 @@ import dataclasses
 
 from oslo_log import log as logging
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.decide import changes
 from magnum_cluster_api_fix.decide import members
 from magnum_cluster_api_fix.model import kinds
@@ -45,13 +45,13 @@ def read_cluster(
         raw = source.cluster(record) if record.stack else None
         if raw is None:
             return snapshot
-        cluster = readers.read_object(kinds.CLUSTER, raw)
+        cluster = capi.read_object(kinds.CLUSTER, raw)
         if (
             cluster.labels.get(kinds.UUID_LABEL) or record.uuid
         ) != record.uuid:
             return dataclasses.replace(snapshot, name_taken=True)
         is_fallback = source.kube.is_fallback(kinds.CLUSTER, raw)
-        topology = readers.read_topology(raw)
+        topology = capi.read_topology(raw)
     except errors.ServiceError as error:
         return dataclasses.replace(
             snapshot, cluster_read=False, failures=(error.failure,)
@@ -149,7 +149,7 @@ def read(
     for kind in wanted:
         try:
             found = source.of_cluster(kind, stack, groups) if stack else []
-            objects = tuple(readers.read_object(kind, raw) for raw in found)
+            objects = tuple(capi.read_object(kind, raw) for raw in found)
             is_fallback = found and source.kube.is_fallback(kind, found[0])
         except errors.ServiceError as error:
             failures = (*snapshot.failures, error.failure)
@@ -204,7 +204,7 @@ def with_secret(source: Source, snapshot: Snapshot) -> Snapshot:
         snapshot,
         has_secret=raw is not None,
         secret_owner=owner,
-        secret_region=readers.read_region(raw),
+        secret_region=capi.read_region(raw),
     )
 
 
@@ -228,7 +228,7 @@ def read_warnings(
 ) -> tuple[Event, ...]:
     uids = {obj.uid for obj in objects}
     try:
-        events = map(readers.read_event, source.warnings())
+        events = map(capi.read_event, source.warnings())
     except errors.ServiceError as error:
         LOG.debug("%s", error)
         return ()
@@ -248,7 +248,7 @@ def read_credential(
     except errors.ServiceError as error:
         LOG.debug("%s", error)
         return None
-    for auth in readers.read_clouds(raw)[:1]:
+    for auth in capi.read_clouds(raw)[:1]:
         credential_id = fields.text(auth, "application_credential_id")
         secret = fields.text(auth, "application_credential_secret")
         if credential_id and secret:

@@ -8,8 +8,8 @@ import threading
 
 from oslo_log import log as logging
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.decide import inventory
@@ -362,7 +362,7 @@ def region_in_secret(kube: Kube, snapshot: Snapshot) -> str:
     if snapshot.record is not None:
         names = {kinds.cloud_config_name(snapshot.stack or "")}
     regions = {
-        readers.read_region(kube.get(kinds.SECRET, name, snapshot.namespace))
+        capi.read_region(kube.get(kinds.SECRET, name, snapshot.namespace))
         for name in names
     }
     return regions.pop() if len(regions) == 1 else ""

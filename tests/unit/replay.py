@@ -6,8 +6,8 @@ import datetime
 import json
 from pathlib import Path
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import fields
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.calls import Api
@@ -58,7 +58,7 @@ class Replay:
         for raw in data["objects"]:
             self.objects[_KINDS[raw["kind"]]].append(raw)
         self._read = [
-            readers.read_object(kind, raw)
+            capi.read_object(kind, raw)
             for kind, raws in self.objects.items()
             for raw in raws
         ]
@@ -90,7 +90,7 @@ class Replay:
             }
         ]
         self.objects[kinds.CLUSTER_CLASS] = [
-            {"metadata": {"name": readers.read_topology(raw).class_name}}
+            {"metadata": {"name": capi.read_topology(raw).class_name}}
             for raw in self.objects[kinds.CLUSTER]
         ]
 

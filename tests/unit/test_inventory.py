@@ -1,6 +1,6 @@
 """Which of a project's resources were made for a cluster."""
 
-from magnum_cluster_api_fix.clients import readers
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.decide import shapes
 from magnum_cluster_api_fix.model import kinds
@@ -24,7 +24,7 @@ INTERFACE = {"device_owner": "network:router_interface"}
 
 def openstack_cluster(**spec):
     raw = {"metadata": {"name": "osc"}, "spec": spec, "status": STATUS}
-    return readers.read_object(kinds.OS_CLUSTER, raw)
+    return capi.read_object(kinds.OS_CLUSTER, raw)
 
 
 def port(name=f"{b.NODE}-0", **fields):

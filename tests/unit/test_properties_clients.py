@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 import requests
 import testtools
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import cloud
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import kube
 from magnum_cluster_api_fix.clients import openstack_api
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
@@ -68,7 +68,7 @@ class ReaderTest(ClientTestCase):
     def test_object_is_read_unless_its_name_is_unreadable(self):
         for kind, raw in support.EVERY_OBJECT:
             for path, new, damaged in support.each_damage(raw):
-                found = outcome(lambda: readers.read_object(kind, damaged))  # noqa: B023
+                found = outcome(lambda: capi.read_object(kind, damaged))  # noqa: B023
                 nameless = path in ((), ("metadata",)) or (
                     path == ("metadata", "name") and new != "text"
                 )
@@ -87,7 +87,7 @@ class ReaderTest(ClientTestCase):
             )
 
         self.assert_never_gone(
-            lambda raw: readers.read_topology(raw).entries,
+            lambda raw: capi.read_topology(raw).entries,
             support.CLUSTER,
             is_well_formed,
         )
@@ -98,11 +98,11 @@ class ReaderTest(ClientTestCase):
         kind, raw = data.draw(st.sampled_from(support.EVERY_OBJECT))
         raw = data.draw(support.damaged(raw, most=8))
         with contextlib.suppress(errors.ServiceError):
-            obj = readers.read_object(kind, raw)
+            obj = capi.read_object(kind, raw)
             texts = (obj.name, obj.uid, obj.server_id, obj.node)
             for text in (*texts, *obj.finalizers, *obj.labels.values()):
                 self.assertIsInstance(text, str)
-            for entry in readers.read_topology(raw).entries:
+            for entry in capi.read_topology(raw).entries:
                 self.assertIsInstance(entry, str)
 
 

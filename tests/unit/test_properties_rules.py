@@ -12,8 +12,8 @@ import hypothesis
 from hypothesis import strategies as st
 import testtools
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
@@ -45,7 +45,7 @@ def read_all(raws):
     found = []
     for kind, raw in raws:
         with contextlib.suppress(errors.ServiceError):
-            found.append(readers.read_object(kind, raw))
+            found.append(capi.read_object(kind, raw))
     return tuple(found)
 
 

@@ -12,9 +12,9 @@ from typing import Any
 import pykube
 import yaml
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.actions import Credential
@@ -110,7 +110,7 @@ def _workload(kube: Kube, stack: str) -> Iterator[Kube]:
     # pykube would leave the administrator's key in a file of its own.
     with tempfile.TemporaryDirectory() as folder:
         try:
-            document = yaml.safe_load(readers.read_data(secret, "value"))
+            document = yaml.safe_load(capi.read_data(secret, "value"))
             cluster = document["clusters"][0]["cluster"]
             user = document["users"][0]["user"]
             for entry in (cluster, user):

@@ -7,9 +7,9 @@ import pathlib
 import certifi
 
 from magnum_cluster_api_fix import upstream
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
-from magnum_cluster_api_fix.clients import readers
 from magnum_cluster_api_fix.clients.kube import Json
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.clients.kube import Patch
@@ -37,7 +37,7 @@ def remove_entry(kube: Kube, cluster: KubeObject, name: str) -> None:
     )
     for attempts_left in reversed(range(_ATTEMPTS + 1)):
         raw = kube.get(kinds.CLUSTER, cluster.name)
-        if raw is None or name not in readers.read_topology(raw).entries:
+        if raw is None or name not in capi.read_topology(raw).entries:
             return
         if not attempts_left:
             break
@@ -52,7 +52,7 @@ def remove_entry(kube: Kube, cluster: KubeObject, name: str) -> None:
 
 
 def _without_entry(raw: Json, uid: str, name: str) -> Patch:
-    entries = readers.read_topology(raw).entries
+    entries = capi.read_topology(raw).entries
     patch = [_test("/metadata/uid", uid)]
     if len(entries) > 1:
         path = f"{_ENTRIES}/{entries.index(name)}"

@@ -1,6 +1,6 @@
 import testtools
 
-from magnum_cluster_api_fix.clients import readers
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.model import kinds
 
 OLD = [{"type": "DrainingSucceeded", "status": "False"}]
@@ -8,7 +8,7 @@ NEW = [{"type": "Deleting", "status": "True"}]
 
 
 def machine(**parts):
-    return readers.read_object(
+    return capi.read_object(
         kinds.MACHINE, {"metadata": {"name": "m"}, **parts}
     )
 
