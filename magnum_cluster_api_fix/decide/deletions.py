@@ -20,7 +20,6 @@ from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
 from magnum_cluster_api_fix.rules import wording
-from magnum_cluster_api_fix.rules.causes import pause
 
 
 def plan_request(
@@ -100,7 +99,7 @@ def is_surely_not_moving(deletion: Deletion) -> bool:
         snapshot.whole_cluster
         and all(remains.is_excused(snapshot, f) for f in snapshot.failures)
         and not (snapshot.cluster and snapshot.cluster.spec_paused)
-        and not pause.moving_objects(deletion)
+        and not deletion.moving_objects
     )
 
 

@@ -24,7 +24,6 @@ from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
-from magnum_cluster_api_fix.rules.causes import pause
 
 # After one of these, the controllers do the rest.
 TASKS = (Task.SET_CREDENTIAL, Task.UNPAUSE, Task.SKIP_DRAIN, Task.LIFT_HOOK)
@@ -91,11 +90,11 @@ def _plan_unpause(draft: Draft, work: Work) -> bool:
     snapshot = work.snapshot
     moved = [
         obj
-        for obj in pause.moving_objects(work)
+        for obj in work.moving_objects
         if kinds.DELETE_FOR_MOVE in obj.annotations
     ]
     is_free = not moved
-    for obj in pause.paused_objects(work) or moved[:1]:
+    for obj in work.paused_objects or moved[:1]:
         slot = Slot(Stage.UNBLOCK, Task.UNPAUSE, obj, level=1)
         if moved:
             why = "A move has copied it: two controllers would manage it."

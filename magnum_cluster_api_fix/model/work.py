@@ -99,6 +99,30 @@ class Work:
         going = [obj.kind for obj in self.objects if obj.terminating]
         return self.awaits_topology or going == [kinds.CLUSTER]
 
+    @property
+    def paused_objects(self) -> list[KubeObject]:
+        """The objects whose pause stops this operation."""
+        found = [obj for obj in self.objects if obj.paused]
+        cluster = self.snapshot.cluster
+        if cluster is None or cluster in found:
+            return found
+        # Its annotation stops only the Cluster's own controllers.
+        if cluster.spec_paused or (cluster.paused and self.awaits_topology):
+            return [cluster, *found]
+        return found
+
+    @property
+    def moving_objects(self) -> list[KubeObject]:
+        """The cluster's objects that ``clusterctl move`` has marked."""
+        cluster = self.snapshot.cluster
+        paused = cluster is not None and cluster.spec_paused
+        return [
+            obj
+            for obj in (*filter(None, [cluster]), *self.snapshot.objects)
+            if kinds.DELETE_FOR_MOVE in obj.annotations
+            or (paused and kinds.BLOCK_MOVE in obj.annotations)
+        ]
+
     def of_kind(self, *wanted: kinds.Kind) -> list[KubeObject]:
         return [obj for obj in self.objects if obj.kind in wanted]
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.work import Work
@@ -11,33 +10,8 @@ from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
 
-def paused_objects(work: Work) -> list[KubeObject]:
-    found = [obj for obj in work.objects if obj.paused]
-    cluster = work.snapshot.cluster
-    # Its annotation stops only the Cluster's own controllers.
-    if (
-        cluster is not None
-        and cluster not in found
-        and (cluster.spec_paused or (cluster.paused and work.awaits_topology))
-    ):
-        found.insert(0, cluster)
-    return found
-
-
-def moving_objects(work: Work) -> list[KubeObject]:
-    snapshot = work.snapshot
-    everything = [*filter(None, [snapshot.cluster]), *snapshot.objects]
-    paused = snapshot.cluster is not None and snapshot.cluster.spec_paused
-    return [
-        obj
-        for obj in everything
-        if kinds.DELETE_FOR_MOVE in obj.annotations
-        or (paused and kinds.BLOCK_MOVE in obj.annotations)
-    ]
-
-
 def paused(work: Work) -> Iterator[Blocker]:
-    found = paused_objects(work) or [
+    found = work.paused_objects or [
         obj
         for obj in work.objects
         if obj.condition("Paused", "True") and obj.terminating
@@ -71,7 +45,7 @@ def _cycle(snapshot: Snapshot) -> str:
 
 
 def moving(work: Work) -> Iterator[Blocker]:
-    if found := moving_objects(work):
+    if found := work.moving_objects:
         yield Blocker(
             catalog.MOVING,
             "A move to another management cluster has got as far as "
