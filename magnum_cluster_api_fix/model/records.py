@@ -37,6 +37,11 @@ class Record:
             return None
         return stamp.parse(self.reason)
 
+    @functools.cached_property
+    def stored(self) -> stamp.Reason:
+        """The cause and the notes that its reason holds."""
+        return stamp.read(self.reason)
+
     @property
     def can_be_posted(self) -> bool:
         return False

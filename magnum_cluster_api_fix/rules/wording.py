@@ -6,7 +6,6 @@ It holds no running time or counter, so an unchanged state is not rewritten.
 from collections.abc import Iterable
 from collections.abc import Sequence
 import datetime
-import re
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
@@ -24,10 +23,19 @@ from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
 LONGEST_REASON = 1000
-STALLED = "This is taking longer than expected."
+STALLED = stamp.STALLED
 
-DRAIN_SKIPPED = "The operator has skipped a node's drain."
-HOOK_REMOVED = "The operator has removed a machine's deletion hook."
+DRAIN_SKIPPED = stamp.render_note(
+    stamp.Note.DRAIN_SKIPPED, "The operator has skipped a node's drain."
+)
+HOOK_REMOVED = stamp.render_note(
+    stamp.Note.HOOK_REMOVED,
+    "The operator has removed a machine's deletion hook.",
+)
+_NOTES = {
+    stamp.Note.DRAIN_SKIPPED: DRAIN_SKIPPED,
+    stamp.Note.HOOK_REMOVED: HOOK_REMOVED,
+}
 
 _DOING = {
     Operation.DELETE: "Deleting",
@@ -82,8 +90,8 @@ def waiting(verdict: Verdict) -> str:
         lead = stamp.render(work.since) if work.since else ""
     head = [lead, STALLED if work.stalled else ""]
     # Nothing else remembers these once the machine has gone.
-    said = (work.record and work.record.reason) or ""
-    notes = [note for note in (DRAIN_SKIPPED, HOOK_REMOVED) if note in said]
+    stored = work.record.stored.notes if work.record else frozenset()
+    notes = [said for note, said in _NOTES.items() if note in stored]
     tail = [left(work), next_step(root.cause), *notes]
     room = LONGEST_REASON - len(_join(*head, *tail)) - 1
     causes = text.shorten(describe(root), room)
@@ -95,9 +103,16 @@ def waiting(verdict: Verdict) -> str:
 
 
 def with_notes(reason: str | None, notes: Sequence[str]) -> str:
-    new = _join(*(n for n in dict.fromkeys(notes) if n not in (reason or "")))
-    room = LONGEST_REASON - len(new) - 1 if new else LONGEST_REASON
-    return _join(text.shorten(reason or "", room), new)
+    """Add notes to the end of a reason, and keep those that it has."""
+    old = stamp.read(reason)
+    tail = _join(
+        *(
+            said
+            for n, said in _NOTES.items()
+            if n in old.notes or said in notes
+        )
+    )
+    return _join(text.shorten(old.text, LONGEST_REASON - len(tail) - 1), tail)
 
 
 def describe(blocker: Blocker) -> str:
@@ -115,13 +130,11 @@ def _code(cause: Cause) -> str:
 
 
 def recorded(reason: str | None) -> Blocker | None:
-    """For display: what the conductor says of a call that only it makes."""
-    found = re.search(
-        r"\[([a-z-]+)\] (.+?) (?:Also|Left|Next step|\d+ of)[: ]", reason or ""
-    )
+    """Return the stored cause, if only the conductor's own call shows it."""
+    stored = stamp.read(reason)
     for cause in catalog.OF_OWN_CALLS:
-        if found and found[1] == cause.code:
-            return Blocker(cause, f"The conductor reports: {found[2]}")
+        if cause.code == stored.code:
+            return Blocker(cause, f"The conductor reports: {stored.summary}")
     return None
 
 
