@@ -1,10 +1,14 @@
-"""Kubernetes JSON to model objects, in every layout that Cluster API has.
+"""Read Cluster API's objects, in each API version, into the model.
+
+Only this module knows the names of conditions. The old style, v1beta1, is
+alone up to Cluster API 1.8. The new style, v1beta2, is alone from 1.16.
 
 A field that only explains may be missing or of any type. One that says
 whether something exists must be readable, or the answer is unknown.
 """
 
 import base64
+from collections.abc import Sequence
 import re
 from typing import Any
 
@@ -16,10 +20,14 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.objects import Condition
+from magnum_cluster_api_fix.model.objects import Deleting
+from magnum_cluster_api_fix.model.objects import DeletionStep
 from magnum_cluster_api_fix.model.objects import Event
+from magnum_cluster_api_fix.model.objects import Facts
 from magnum_cluster_api_fix.model.objects import Infrastructure
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Reference
+from magnum_cluster_api_fix.model.objects import Report
 from magnum_cluster_api_fix.model.objects import Topology
 
 _CONDITIONS = (
@@ -49,6 +57,35 @@ _ALWAYS_MADE = (
     "workerSecurityGroup",
     "bastionSecurityGroup",
 )
+_READY = (
+    ("status", "ready"),
+    ("status", "initialization", "provisioned"),
+    ("status", "initialization", "controlPlaneInitialized"),
+)
+# By the reason of the Deleting condition.
+_STEPS = {
+    "WaitingForPreDrainHook": DeletionStep.PRE_DRAIN_HOOK,
+    "DrainingNode": DeletionStep.DRAIN,
+    "WaitingForVolumeDetach": DeletionStep.VOLUME_DETACH,
+    "WaitingForPreTerminateHook": DeletionStep.PRE_TERMINATE_HOOK,
+    "DeletingNode": DeletionStep.NODE,
+    "": DeletionStep.UNKNOWN,
+}
+# Last step first: one that timed out leaves its condition False.
+_OLD_STEPS = {
+    "PreTerminateDeleteHookSucceeded": DeletionStep.PRE_TERMINATE_HOOK,
+    "VolumeDetachSucceeded": DeletionStep.VOLUME_DETACH,
+    "DrainingSucceeded": DeletionStep.DRAIN,
+    "PreDrainDeleteHookSucceeded": DeletionStep.PRE_DRAIN_HOOK,
+}
+# The other reasons are about upgrades, which do not put a deletion off.
+TOPOLOGY_FAILURES = (
+    "ClusterClassNotReconciled",
+    "ReconcileFailed",
+    "TopologyReconcileFailed",
+)
+# With these reasons a sound control plane is not Ready.
+_ROLLING = ("RollingUpdateInProgress", "ScalingUp", "ScalingDown")
 _DURATION = re.compile(r"(\d{1,12}(?:\.\d+)?)(ms|h|m|s)", re.ASCII)
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
@@ -60,6 +97,19 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         raise errors.malformed(Call(Verb.GET, kind))
     references = (_reference(fields.at(raw, *path)) for path in _REFERENCES)
     owners = map(_reference, fields.items(metadata, "ownerReferences"))
+    conditions = tuple(
+        Condition(
+            fields.text(entry, "type"),
+            fields.text(entry, "status"),
+            fields.text(entry, "reason"),
+            fields.text(entry, "message"),
+            fields.moment(entry, "lastTransitionTime"),
+        )
+        for path in _CONDITIONS
+        for entry in fields.items(raw, *path)
+    )
+    node = fields.text(raw, "status", "nodeRef", "name")
+    ready = (fields.at(raw, *path) for path in _READY)
     return KubeObject(
         kind=kind,
         name=name,
@@ -73,26 +123,17 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         references=tuple(filter(None, references)),
         created_at=fields.moment(metadata, "creationTimestamp"),
         deleted_at=fields.moment(metadata, "deletionTimestamp"),
-        conditions=tuple(
-            Condition(
-                fields.text(entry, "type"),
-                fields.text(entry, "status"),
-                fields.text(entry, "reason"),
-                fields.text(entry, "message"),
-                fields.moment(entry, "lastTransitionTime"),
-            )
-            for path in _CONDITIONS
-            for entry in fields.items(raw, *path)
-        ),
+        conditions=conditions,
+        facts=read_facts(conditions, node),
         new_style=fields.at(raw, "status", "v1beta2") is not None
         or fields.text(raw, "apiVersion").endswith("/v1beta2"),
         errors=tuple(filter(None, (fields.text(raw, *p) for p in _ERRORS))),
         spec_paused=kind == kinds.CLUSTER
         and fields.at(raw, "spec", "paused") is True,
-        ready=fields.at(raw, "status", "ready") is not False,
+        ready=next((each for each in ready if isinstance(each, bool)), None),
         provider_id=fields.text(raw, "spec", "providerID"),
         server_id=_server_id(raw),
-        node=fields.text(raw, "status", "nodeRef", "name"),
+        node=node,
         drain_timeout=_drain_timeout(raw),
         version=fields.text(raw, "spec", "version"),
         server_status=_server_status(raw),
@@ -104,6 +145,134 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         credential_secret=fields.text(raw, "spec", "identityRef", "name"),
         infrastructure=_infrastructure(raw),
     )
+
+
+class _Conditions:
+    """An object's conditions, by type. Both styles can have the same type."""
+
+    def __init__(self, conditions: Sequence[Condition]) -> None:
+        self._by_type: dict[str, list[Condition]] = {}
+        for each in conditions:
+            self._by_type.setdefault(each.type, []).append(each)
+
+    def of(self, *types: str) -> list[Condition]:
+        return [c for type_ in types for c in self._by_type.get(type_, ())]
+
+    def first(self, status: str, *types: str) -> Report | None:
+        found = (c for c in self.of(*types) if c.status == status)
+        return next(map(_report, found), None)
+
+    def state(self, *types: str) -> bool | None:
+        """Return False if any is False, else True if any is True."""
+        if self.first("False", *types):
+            return False
+        return True if self.first("True", *types) else None
+
+    def lasting_error(self, *types: str) -> Report | None:
+        """Return the first that is False for more than a rollout."""
+        found = filter(None, (self.first("False", each) for each in types))
+        return next((r for r in found if r.reason not in _ROLLING), None)
+
+
+def _report(condition: Condition) -> Report:
+    return Report(condition.message, condition.reason, condition.changed_at)
+
+
+def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
+    """Turn conditions of either style, new ones first, into facts."""
+    has = _Conditions(conditions)
+    summary = next((c.status for c in has.of("Ready", "Available")), "")
+    active = has.of("InstanceReady", "InfrastructureReady")
+    ingress = ("APIServerIngressReadyCondition", "APIServerIngressReady")
+    etcd = ("EtcdMemberHealthy", "EtcdClusterHealthy")
+    return Facts(
+        available={"True": True, "False": False}.get(summary),
+        paused=bool(has.first("True", "Paused")),
+        errors=tuple(
+            _report(c) for c in conditions if c.status == "False" and c.message
+        ),
+        messages=tuple(c.message for c in conditions if c.message),
+        infrastructure_ready=has.state("InfrastructureReady"),
+        control_plane_initialized=has.state("ControlPlaneInitialized"),
+        control_plane_up=has.state(
+            "ControlPlaneInitialized",
+            "ControlPlaneReady",
+            "ControlPlaneAvailable",
+        ),
+        api_unreachable=has.state("RemoteConnectionProbe") is False,
+        topology_error=_topology_error(has),
+        deleting=_deleting(has),
+        drain_cannot_connect=_drain_cannot_connect(has, node),
+        # Unknown: the node's kubelet is silent, or its API cannot be asked.
+        node_healthy=False
+        if has.first("Unknown", "NodeHealthy")
+        else has.state("NodeHealthy"),
+        up_to_date=has.state("UpToDate"),
+        server_active_at=min(
+            (
+                c.changed_at
+                for c in active
+                if c.status == "True" and c.changed_at
+            ),
+            default=None,
+        ),
+        login_failed=has.state("OpenStackAuthenticationSucceeded") is False,
+        awaits_load_balancer=has.state(*ingress) is False,
+        etcd_error=has.first("False", *etcd),
+        etcd_unknown=has.first("Unknown", *etcd),
+        member_error=has.lasting_error(
+            "ControlPlaneComponentsHealthy", "MachinesReady"
+        ),
+        startup_error=has.lasting_error("Initialized", "Available", "Ready"),
+    )
+
+
+def _topology_error(has: _Conditions) -> Report | None:
+    error = has.first("False", "TopologyReconciled")
+    if error is None or error.reason not in TOPOLOGY_FAILURES:
+        return None
+    # The new style keeps its time while it stays False, as all through an
+    # upgrade. The old style has the time of the last change of its message.
+    times = (each.changed_at for each in has.of("TopologyReconciled"))
+    since = max(filter(None, times), default=None)
+    return Report(error.message, error.reason, since)
+
+
+def _drain_error(has: _Conditions) -> Report | None:
+    """Return why a drain failed. The new style says only "see the logs"."""
+    old = has.first("False", "DrainingSucceeded")
+    return old if old and old.reason == "DrainingFailed" else None
+
+
+def _deleting(has: _Conditions) -> Deleting:
+    new = has.first("True", "Deleting")
+    if new and new.reason != "InternalError":
+        step = _STEPS.get(new.reason, DeletionStep.OTHER)
+        if step is DeletionStep.DRAIN and (error := _drain_error(has)):
+            return Deleting(step, error.message, True, may_be_over=False)
+        failed = new.message.startswith("Error ")
+        return Deleting(step, new.message, failed, may_be_over=False)
+    node = has.first("False", "NodeHealthy")
+    if node and node.reason == "DeletionFailed":
+        return Deleting(
+            DeletionStep.NODE, node.message, True, may_be_over=False
+        )
+    for type_, step in _OLD_STEPS.items():
+        if old := has.first("False", type_):
+            return Deleting(step, old.message, old.reason.endswith("Failed"))
+    return Deleting(message=new.message if new else "")
+
+
+def _drain_cannot_connect(has: _Conditions, node: str) -> bool:
+    # A failed connection's error is all the controller's own. A tenant's
+    # words come only with an answer, and so never at the start.
+    error, name = _drain_error(has), re.escape(node)
+    pattern = (
+        rf"(unable to get node {name}: Get"
+        rf"|failed to cordon Node {name}: failed to cordon Node: Patch)"
+        r' "[^"\s]+": dial tcp '
+    )
+    return bool(node and error and re.match(pattern, error.message))
 
 
 def read_topology(raw: Any) -> Topology:

@@ -15,12 +15,9 @@ BOOT_TIME = datetime.timedelta(minutes=10)
 
 
 def is_ready(machine: KubeObject) -> bool:
-    return bool(machine.node) and not (
-        machine.terminating
-        or machine.condition("NodeHealthy", "False")
-        # The node's kubelet is silent, or its API cannot be asked.
-        or machine.condition("NodeHealthy", "Unknown")
-    )
+    """Whether a Machine stays, and has a Node that is not known to be ill."""
+    is_healthy = machine.facts.node_healthy is not False
+    return bool(machine.node) and is_healthy and not machine.terminating
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,7 +47,7 @@ class Change(Work):
             machine
             for machine in self.machines
             if (version and machine.version not in ("", version))
-            or machine.condition("UpToDate", "False")
+            or machine.facts.up_to_date is False
         ]
 
     @property
@@ -78,16 +75,13 @@ class Change(Work):
     def _is_provided(self, obj: KubeObject) -> bool:
         if obj.kind == kinds.OS_CLUSTER:
             cluster = self.snapshot.cluster
-            return obj.ready and not (
-                obj.condition("Ready", "False")
-                or (
-                    cluster
-                    and cluster.condition("InfrastructureReady", "False")
-                )
+            return bool(obj.ready) and not (
+                obj.facts.available is False
+                or (cluster and cluster.facts.infrastructure_ready is False)
             )
         if obj.server_status:
             return obj.server_status not in ("BUILD", "ERROR")
-        return bool(obj.server_id) and obj.ready
+        return bool(obj.server_id) and obj.ready is not False
 
     @property
     def idle_for(self) -> datetime.timedelta:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 import dataclasses
 import datetime
+import enum
 
 from magnum_cluster_api_fix.model import kinds
 
@@ -14,6 +15,84 @@ class Condition:
     reason: str = ""
     message: str = ""
     changed_at: datetime.datetime | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Report:
+    """What a controller says is wrong."""
+
+    # Only for the operator: it holds addresses, and may hold anything.
+    message: str
+    reason: str = ""
+    at: datetime.datetime | None = None
+
+    def __str__(self) -> str:
+        return self.message or self.reason
+
+
+class DeletionStep(enum.Enum):
+    """What a terminating Machine waits for."""
+
+    UNKNOWN = enum.auto()
+    PRE_DRAIN_HOOK = enum.auto()
+    DRAIN = enum.auto()
+    VOLUME_DETACH = enum.auto()
+    PRE_TERMINATE_HOOK = enum.auto()
+    # The deletion of the objects below it, or a step that is new to us.
+    OTHER = enum.auto()
+    NODE = enum.auto()
+
+
+@dataclasses.dataclass(frozen=True)
+class Deleting:
+    """How far a Machine's deletion has come."""
+
+    step: DeletionStep = DeletionStep.UNKNOWN
+    message: str = ""
+    failed: bool = False
+    # In the old style, a step that timed out looks like one that goes on.
+    may_be_over: bool = True
+
+
+@dataclasses.dataclass(frozen=True)
+class Facts:
+    """What an object's conditions say. None means that they do not say."""
+
+    # The summary: Ready or, without that, Available.
+    available: bool | None = None
+    # Its controller has seen a pause, its own or its Cluster's.
+    paused: bool = False
+    # Of each condition that is False and says why.
+    errors: tuple[Report, ...] = ()
+    # Of every condition.
+    messages: tuple[str, ...] = ()
+
+    # Of a Cluster.
+    infrastructure_ready: bool | None = None
+    control_plane_initialized: bool | None = None
+    control_plane_up: bool | None = None
+    # Cluster API's probe cannot reach the cluster's own Kubernetes API.
+    api_unreachable: bool = False
+    topology_error: Report | None = None
+
+    # Of a Machine.
+    deleting: Deleting = Deleting()
+    # The drain got no connection to the cluster's own Kubernetes API.
+    drain_cannot_connect: bool = False
+    node_healthy: bool | None = None
+    up_to_date: bool | None = None
+
+    # Of a Machine, or of the provider's objects.
+    server_active_at: datetime.datetime | None = None
+    login_failed: bool = False
+    awaits_load_balancer: bool = False
+
+    # Of a control plane's etcd, or of a Machine's member of it.
+    etcd_error: Report | None = None
+    etcd_unknown: Report | None = None
+    # Of a control plane. A rollout alone causes neither.
+    member_error: Report | None = None
+    startup_error: Report | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,16 +146,17 @@ class KubeObject:
     references: tuple[Reference, ...] = ()
     created_at: datetime.datetime | None = None
     deleted_at: datetime.datetime | None = None
-    # Both styles, from whichever layout the API server used; new ones first.
+    # Only for display and for a site's rules. Both styles, new ones first.
     conditions: tuple[Condition, ...] = ()
+    facts: Facts = Facts()
     # Whether a controller with the new style, 1.9 or later, has reported.
     new_style: bool = False
     # Failure messages and last operations from outside the conditions.
     errors: tuple[str, ...] = ()
     # Only a Cluster's: elsewhere spec.paused does not stop a deletion.
     spec_paused: bool = False
-    # False only where its status says so.
-    ready: bool = True
+    # Whether it is provisioned. None where its status does not say.
+    ready: bool | None = None
     provider_id: str = ""
     server_id: str = ""
     node: str = ""

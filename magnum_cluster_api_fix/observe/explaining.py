@@ -9,7 +9,6 @@ from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import complaints
-from magnum_cluster_api_fix.rules.causes import creation
 
 _OF_MACHINES = (Api.PORTS, Api.TRUNKS, Api.VOLUMES)
 
@@ -31,7 +30,7 @@ def is_due(work: Work, *, at_once: bool) -> bool:
         obj.server_status == "ERROR"
         or obj.lacks_flavor
         or obj.condition("OpenStackAuthenticationSucceeded", "False")
-        or creation.complaint_about(work, obj)
+        or complaints.about_creating(work, obj)
         for obj in unprovided
     ):
         return True
@@ -80,8 +79,8 @@ def reads(work: Work) -> list[Api]:
 def _for_creating(change: Change) -> list[Api]:
     apis = [Api.BALANCERS] if change.has_control_plane else []
     for obj in change.unprovided:
-        complaint = creation.complaint_about(change, obj)
-        if complaint and creation.NEUTRON_QUOTA.search(complaint.answer):
+        complaint = complaints.about_creating(change, obj)
+        if complaint and complaints.NEUTRON_QUOTA.search(complaint.answer):
             apis.append(Api.QUOTAS)
         if tree.is_machine(obj) and not change.servers_of(obj):
             apis += (Api.FLAVORS, Api.VOLUMES)

@@ -8,6 +8,7 @@ import enum
 from oslo_log import log as logging
 from oslo_utils import timeutils
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.decide import changes
 from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.model import kinds
@@ -30,7 +31,6 @@ from magnum_cluster_api_fix.observe import openstack
 from magnum_cluster_api_fix.observe.memory import Memory
 from magnum_cluster_api_fix.observe.sources import SharedLists
 from magnum_cluster_api_fix.observe.sources import Source
-from magnum_cluster_api_fix.rules.causes import topology
 
 LOG = logging.getLogger(__name__)
 
@@ -207,7 +207,7 @@ class Observer:
             snapshot = management.with_secret(self.source, snapshot)
         if any(work.needs_class for work in waiting) or (
             is_unreconciled
-            and is_unreconciled.reason in topology.BLOCKING_REASONS
+            and is_unreconciled.reason in capi.TOPOLOGY_FAILURES
             and any(work.needs_class for work in works)
         ):
             snapshot = management.with_class(self.source, snapshot)

@@ -1,12 +1,13 @@
 """What the OpenStack provider reports, in conditions and Events."""
 
-import dataclasses
 import datetime
 import re
 
+from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Service
 from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.objects import Report
 from magnum_cluster_api_fix.model.verdict import Cause
 from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
@@ -31,55 +32,33 @@ _COLLECTIONS = {
     "loadbalancers": Api.BALANCERS,
     "volumes": Api.VOLUMES,
 }
-_ABOUT_DELETING = re.compile(
-    r"Delete?(ion)?Failed|failed( to )?delete|be removed from", re.I
-)
+_ABOUT_DELETING = "Delete?(ion)?Failed|failed( to )?delete|be removed from"
+_FAILED = r"fail|error|invalid|unable|but got [45]\d\d"
+NEUTRON_QUOTA = re.compile(r"Quota exceeded for resources: \W*(\w+)", re.A)
+_SERVICES = {
+    r"NeutronError|/v2\.0/(?!lbaas)": Service.NEUTRON,
+    r"faultstring|/lbaas/|load ?balancer": Service.OCTAVIA,
+    r"/volumes\b|Failed\w+volume|\bvolume \S+ did": Service.CINDER,
+    r"Failed\w+(port|trunk|network|router|group)\b": Service.NEUTRON,
+}
+_CAUSES = {
+    r"\blocked\b": catalog.SERVER_LOCKED,
+    "authentication failed": catalog.CREDENTIAL_REFUSED,
+    "requires authentication": catalog.CREDENTIAL_REFUSED,
+    r"\bpolicy\b|PolicyNotAuthorized": catalog.CLOUD_POLICY,
+    "ports still in use|still has ports": catalog.PORT_IN_USE,
+    r"Group \S+ in use": catalog.PORT_IN_USE,
+    r"Invalid state \w+ of loadbalancer|is immutable": catalog.BALANCER_STUCK,
+    r"load balancer.*(timed out|deadline exceeded)": catalog.BALANCER_STUCK,
+}
 
 
-def _any_of(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.I)
+class Complaint(Report):
+    """A report of the provider, read for the cloud's answer in it."""
 
-
-_SERVICES = (
-    (_any_of(r"NeutronError|/v2\.0/(?!lbaas)"), Service.NEUTRON),
-    (_any_of(r"faultstring|/lbaas/|load ?balancer"), Service.OCTAVIA),
-    (_any_of(r"/volumes\b|Failed\w+volume|\bvolume \S+ did"), Service.CINDER),
-    (
-        _any_of(r"Failed\w+(port|trunk|network|router|group)\b"),
-        Service.NEUTRON,
-    ),
-)
-_CAUSES = (
-    (_any_of(r"\blocked\b"), catalog.SERVER_LOCKED),
-    (
-        _any_of(r"authentication failed|requires authentication"),
-        catalog.CREDENTIAL_REFUSED,
-    ),
-    (_any_of(r"\bpolicy\b|PolicyNotAuthorized"), catalog.CLOUD_POLICY),
-    (
-        _any_of(r"ports still in use|still has ports|Group \S+ in use"),
-        catalog.PORT_IN_USE,
-    ),
-    (
-        _any_of(r"Invalid state \w+ of loadbalancer|is immutable"),
-        catalog.BALANCER_STUCK,
-    ),
-    (
-        _any_of(r"load balancer.*(timed out|deadline exceeded)"),
-        catalog.BALANCER_STUCK,
-    ),
-)
-
-
-@dataclasses.dataclass(frozen=True)
-class Complaint:
-    # Only for the operator: it holds addresses, and may hold anything.
-    message: str
-    reason: str = ""
-    at: datetime.datetime | None = None
-
-    def says(self, pattern: re.Pattern[str]) -> bool:
-        return pattern.search(f"{self.reason}: {self.message}") is not None
+    def says(self, pattern: str) -> bool:
+        """Whether its reason or message matches, in any case."""
+        return bool(re.search(pattern, f"{self.reason}: {self.message}", re.I))
 
     @property
     def answer(self) -> str:
@@ -92,26 +71,24 @@ class Complaint:
     @property
     def ending(self) -> str:
         """How a sentence about it ends."""
-        return f": {text.quote(self.answer)}." if self.answer else "."
+        return text.ending(self.answer)
 
     @property
     def service(self) -> Service:
-        matches = (name for known, name in _SERVICES if self.says(known))
+        matches = (s for known, s in _SERVICES.items() if self.says(known))
         return next(matches, Service.NOVA)
 
     @property
     def cause(self) -> Cause:
-        matches = (cause for known, cause in _CAUSES if self.says(known))
+        matches = (c for known, c in _CAUSES.items() if self.says(known))
         return next(matches, catalog.CLOUD_REFUSED)
 
 
 def about(work: Work, obj: KubeObject) -> list[Complaint]:
-    """All that is reported of it, newest first."""
+    """Return all that is reported of an object, newest first."""
     found = [Complaint(error) for error in obj.errors]
     found += (
-        Complaint(each.message, each.reason, each.changed_at)
-        for each in reversed(obj.conditions)
-        if each.status == "False" and each.message
+        Complaint(e.message, e.reason, e.at) for e in obj.facts.errors[::-1]
     )
     found += (
         Complaint(each.message, each.reason, each.seen_at or obj.changed_at)
@@ -121,14 +98,17 @@ def about(work: Work, obj: KubeObject) -> list[Complaint]:
     return sorted(found, key=lambda each: each.at or _LONG_AGO)[::-1]
 
 
+def about_creating(work: Work, obj: KubeObject) -> Complaint | None:
+    """Return the newest failure, unless the object has since got a server."""
+    if obj.kind != kinds.OS_CLUSTER and obj.server_id:
+        return None
+    return next((c for c in about(work, obj) if c.says(_FAILED)), None)
+
+
 def about_deleting(work: Work, obj: KubeObject) -> Complaint | None:
-    """Why it cannot be deleted, unless the cloud shows that to be over."""
-    for complaint in about(work, obj):
-        if complaint.says(_ABOUT_DELETING) and not _is_over(
-            work, obj, complaint
-        ):
-            return complaint
-    return None
+    """Return why an object cannot be deleted, unless that is over."""
+    found = (c for c in about(work, obj) if c.says(_ABOUT_DELETING))
+    return next((c for c in found if not _is_over(work, obj, c)), None)
 
 
 def _is_over(work: Work, obj: KubeObject, complaint: Complaint) -> bool:

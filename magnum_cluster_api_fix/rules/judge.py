@@ -1,4 +1,4 @@
-"""Running the rules. They explain a wait, and neither end nor prolong one."""
+"""Run the rules. They explain a wait, and neither end nor prolong one."""
 
 from collections.abc import Callable
 from collections.abc import Iterable
@@ -12,6 +12,8 @@ from stevedore import extension
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.change import Change
+from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.tree import Tree
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Rule
@@ -21,7 +23,6 @@ from magnum_cluster_api_fix.model.work import State
 from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import causes
-from magnum_cluster_api_fix.rules import stall
 from magnum_cluster_api_fix.rules import text
 
 LOG = logging.getLogger(__name__)
@@ -34,10 +35,23 @@ _EXPIRED = Blocker(
     catalog.REQUEST_EXPIRED,
     "The request failed or is too old, and the nodes may be in use.",
 )
+# By API group: the controller, and what clusterctl calls its Deployment.
+_CONTROLLERS = {
+    kinds.CAPI: ("Cluster API's core controller", "capi"),
+    kinds.CONTROL_PLANE.group: (
+        "the kubeadm control plane's controller",
+        "capi-kubeadm-control-plane",
+    ),
+    kinds.BOOTSTRAP.group: (
+        "the kubeadm bootstrap controller",
+        "capi-kubeadm-bootstrap",
+    ),
+    kinds.INFRASTRUCTURE: ("the OpenStack provider's controller", "capo"),
+}
 
 
 def site_rules() -> list[Rule]:
-    """Stevedore logs and skips a rule that does not import."""
+    """Load the site's rules. Stevedore logs and skips one that fails."""
     manager: Any = extension.ExtensionManager(NAMESPACE)
     return [found.plugin for found in manager]
 
@@ -48,7 +62,7 @@ class Judge:
         self._broken: set[str] = set()
 
     def deletion(self, deletion: Deletion) -> Verdict:
-        """One that was requested gets at least one blocker."""
+        """Explain a deletion. A requested one gets at least one blocker."""
         blockers = self._run(self._rules, deletion)
         if deletion.state in (State.EXPIRED, State.FAILED):
             blockers.insert(0, _EXPIRED)
@@ -57,7 +71,7 @@ class Judge:
         return Verdict(deletion, tuple(blockers))
 
     def change(self, change: Change) -> Verdict:
-        """It gets at least one blocker. A site's rules are not asked."""
+        """Give a change at least one blocker, without the site's rules."""
         blockers = self._run(causes.OF_CHANGES, change)
         if change.leaving is not None:
             blockers += self._run(causes.OF_MACHINES, change.leaving)
@@ -113,11 +127,11 @@ def _unexplained(deletion: Deletion) -> Blocker:
     objects = deletion.objects
     if deletion.stalled:
         if deletion.state is State.REQUESTED:
-            return stall.no_progress([])
+            return _no_progress([])
         if going := [obj for obj in objects if obj.terminating]:
-            return stall.no_progress(stall.deepest(going))
+            return _no_progress(_deepest(going))
         # Nothing has begun to delete even the topmost one.
-        return stall.no_progress(objects[:1])
+        return _no_progress(objects[:1])
     summary = "Cluster API is deleting what is left."
     if deletion.state is State.REQUESTED:
         summary = "Magnum has yet to hand the request to Cluster API."
@@ -141,8 +155,8 @@ def _unfinished(change: Change) -> Blocker:
         change.of_kind(kinds.CONTROL_PLANE, kinds.DEPLOYMENT),
     ):
         if stuck:
-            return stall.no_progress(stall.deepest(stuck))
-    return stall.no_progress(list(filter(None, [change.snapshot.cluster])))
+            return _no_progress(_deepest(stuck))
+    return _no_progress(list(filter(None, [change.snapshot.cluster])))
 
 
 def _waiting_for(awaited: Verdict) -> list[Blocker]:
@@ -157,3 +171,38 @@ def _waiting_for(awaited: Verdict) -> list[Blocker]:
         cause, actor=root.cause.actor, next_step=root.cause.next_step
     )
     return [Blocker(cause, summary), *awaited.blockers]
+
+
+def _deepest(objects: Sequence[KubeObject]) -> list[KubeObject]:
+    """Return the objects that have none of the others below, of one kind."""
+    leaves = Tree(objects).leaves() or sorted(objects, key=str)
+    # The OpenStackCluster waits for every machine, though it owns none.
+    leaves.sort(key=lambda obj: obj.kind not in kinds.MACHINE_KINDS)
+    return [obj for obj in leaves if obj.kind == leaves[0].kind]
+
+
+def _no_progress(stuck: Sequence[KubeObject]) -> Blocker:
+    if not stuck:
+        return Blocker(
+            catalog.NO_PROGRESS,
+            "Magnum's conductor has not got any further. Its log says why.",
+        )
+    first = stuck[0]
+    summary = f"Nothing happens to {text.names(stuck)}"
+    if first.terminating and first.finalizers:
+        summary += f", held by finalizer {text.names(first.finalizers)}"
+    if first.kind not in (kinds.CLUSTER, kinds.BOOTSTRAP, *kinds.TREE):
+        summary += ". The log of that kind's controller should say why."
+        return Blocker(catalog.NO_PROGRESS, summary, tuple(stuck))
+    controller, name = _CONTROLLERS[first.kind.group]
+    namespace, deployment = f"{name}-system", f"{name}-controller-manager"
+    return Blocker(
+        catalog.NO_PROGRESS,
+        f"{summary}. It waits for {controller}, whose log is that of "
+        f"Deployment {deployment}, by default in namespace {namespace}.",
+        tuple(stuck),
+        command=(
+            *("kubectl", "--namespace", namespace),
+            *("logs", f"deployment/{deployment}"),
+        ),
+    )

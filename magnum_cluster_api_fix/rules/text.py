@@ -109,6 +109,11 @@ def quote(text: str) -> str:
     return f'"{shorten(scrub(text), _LONGEST_QUOTE)}"'
 
 
+def ending(message: str) -> str:
+    """Return the end of a sentence: the quoted message, if there is one."""
+    return f": {quote(message)}." if message else "."
+
+
 def names(things: Iterable[object]) -> str:
     """The first three in order, then a count of the rest."""
     ordered = sorted({str(thing) for thing in things})

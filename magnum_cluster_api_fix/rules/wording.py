@@ -4,12 +4,14 @@ It holds no running time or counter, so an unchanged state is not rewritten.
 """
 
 from collections.abc import Iterable
+from collections.abc import Iterator
 from collections.abc import Sequence
 import datetime
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.change import Change
+from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Blocker
@@ -49,6 +51,10 @@ _LONGEST_STEP = 250
 _LONGEST_LEFT = 400
 _KINDS_IN_ORDER = (kinds.CLUSTER, *kinds.TREE)
 
+NO_CLUSTER = (
+    "The cluster's Cluster object is missing from the management cluster, or "
+    "is being deleted there."
+)
 NO_ENTRY = (
     "This node group is not in the cluster's topology. Next step (tenant): "
     "Delete it and create it again."
@@ -64,10 +70,7 @@ def next_step(cause: Cause) -> str:
 
 def no_cluster_object() -> str:
     cause = catalog.CLUSTER_MISSING
-    return (
-        f"[{cause.code}] The cluster's Cluster object is missing from the "
-        f"management cluster, or is being deleted there. {next_step(cause)}"
-    )
+    return f"[{cause.code}] {NO_CLUSTER} {next_step(cause)}"
 
 
 def requested(moment: datetime.datetime) -> str:
@@ -113,6 +116,21 @@ def with_notes(reason: str | None, notes: Sequence[str]) -> str:
         )
     )
     return _join(text.shorten(old.text, LONGEST_REASON - len(tail) - 1), tail)
+
+
+def naming(
+    cause: Cause,
+    sentence: str,
+    objects: Sequence[KubeObject],
+    *others: Iterable[object],
+) -> Iterator[Blocker]:
+    """Yield a blocker if there are objects, with their names in its sentence.
+
+    The objects' names replace ``{0}``, and those of the others ``{1}``.
+    """
+    if objects:
+        names = map(text.names, (objects, *others))
+        yield Blocker(cause, sentence.format(*names), tuple(objects))
 
 
 def describe(blocker: Blocker) -> str:

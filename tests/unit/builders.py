@@ -6,6 +6,7 @@ here.
 
 import datetime
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.decide.plan import decide
 from magnum_cluster_api_fix.model import cloud as resources
@@ -111,7 +112,9 @@ def obj(kind, name="m", *conditions, **fields):
         "owners": (Reference("example.org", "Owner", "o"),),
         "conditions": tuple(Condition(*each) for each in conditions),
     }
-    return KubeObject(kind, name, **defaults | fields)
+    fields = defaults | fields
+    facts = capi.read_facts(fields["conditions"], fields.get("node", ""))
+    return KubeObject(kind, name, **{"facts": facts} | fields)
 
 
 def held(kind, name=NODE, *conditions, also=(), **fields):

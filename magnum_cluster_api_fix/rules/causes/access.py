@@ -1,6 +1,7 @@
-"""Calls of our own that failed."""
+"""Causes that stop all work: a failed call, a pause, a broken topology."""
 
 from collections.abc import Iterator
+import re
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
@@ -9,11 +10,21 @@ from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Service
 from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.objects import Report
+from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Blocker
+from magnum_cluster_api_fix.model.work import QUIET_AFTER
 from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
+
+# A healthy controller reports these for a moment: a new or changed
+# ClusterClass has yet to reach its cache, or another writer came first.
+_USUALLY_BRIEF = re.compile(
+    r"ClusterClassNotReconciled|ClusterClass is not successfully reconciled"
+    r"|failed to retrieve ClusterClass|the object has been modified"
+)
 
 
 def failed_calls(work: Work) -> Iterator[Blocker]:
@@ -27,7 +38,7 @@ def webhook_down(work: Work) -> Iterator[Blocker]:
 
 
 def in_words(failure: Failure) -> str:
-    """For the operator."""
+    """Describe a failed call for the operator."""
     return wording.for_operator(blocker_for(failure))
 
 
@@ -80,3 +91,67 @@ def blocker_for(failure: Failure, cluster_absent: bool = False) -> Blocker:
                 f"({failure.summary})."
             )
     return Blocker(cause, summary, detail=failure.message)
+
+
+def paused(work: Work) -> Iterator[Blocker]:
+    found = work.paused_objects or [
+        obj for obj in work.objects if obj.facts.paused and obj.terminating
+    ]
+    if found:
+        summary = f"Cluster API is paused for {text.names(found)}."
+        yield Blocker(
+            catalog.PAUSED, summary + _cycle(work.snapshot), tuple(found)
+        )
+
+
+def _cycle(snapshot: Snapshot) -> str:
+    """Say so if a move waits for infrastructure that its pause has stopped."""
+    if snapshot.cluster is None or not snapshot.cluster.spec_paused:
+        return ""
+    for owner in snapshot.of_kind(kinds.OS_CLUSTER):
+        frozen = [
+            server
+            for server in snapshot.of_kind(kinds.OS_SERVER)
+            if server.ready is False
+            and any(ref.points_to(owner) for ref in server.owners)
+        ]
+        if frozen and owner.ready is False:
+            return (
+                f" A move would wait for {text.names([owner])}, which waits "
+                f"for {text.names(frozen)}, which the pause has frozen."
+            )
+    return ""
+
+
+def moving(work: Work) -> Iterator[Blocker]:
+    sentence = "A move to another management cluster has got as far as {}."
+    return wording.naming(catalog.MOVING, sentence, work.moving_objects)
+
+
+def topology_not_reconciled(work: Work) -> Iterator[Blocker]:
+    snapshot = work.snapshot
+    if snapshot.cluster is None or not work.needs_class:
+        return
+    error = snapshot.cluster.facts.topology_error
+    if snapshot.class_missing:
+        yield Blocker(
+            catalog.CLASS_MISSING,
+            f"ClusterClass {text.names([snapshot.topology.class_name])} is "
+            "missing, so Cluster API does nothing to the cluster.",
+            (snapshot.cluster,),
+        )
+    elif work.awaits_topology and error and _is_lasting(work, error):
+        yield Blocker(
+            catalog.TOPOLOGY_FAILED,
+            "Cluster API fails to apply the cluster's topology.",
+            (snapshot.cluster,),
+            detail=str(error),
+        )
+
+
+def _is_lasting(work: Work, error: Report) -> bool:
+    if not _USUALLY_BRIEF.search(f"{error.reason} {error.message}"):
+        return True
+    if error.at is None:
+        return work.quiet
+    return work.stalled or work.snapshot.now - error.at >= QUIET_AFTER

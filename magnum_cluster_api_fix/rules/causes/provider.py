@@ -1,7 +1,8 @@
-"""What keeps the OpenStack provider from deleting what it made."""
+"""Causes in the cloud: why the OpenStack provider cannot create or delete."""
 
 from collections.abc import Iterable
 from collections.abc import Iterator
+from collections.abc import Sequence
 import dataclasses
 import re
 
@@ -9,77 +10,96 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Service
+from magnum_cluster_api_fix.model.change import Change
+from magnum_cluster_api_fix.model.cloud import Port
+from magnum_cluster_api_fix.model.cloud import Quota
+from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.cloud import Volume
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Cause
+from magnum_cluster_api_fix.model.work import STARTED
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import complaints
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
+from magnum_cluster_api_fix.rules.complaints import Complaint
 
 _VOLUME_WAIT = re.compile(r"volume ([0-9a-f-]{36}) did not become available")
 _USABLE = ("available", "in-use")
+_BALANCER_IN_USE = dataclasses.replace(
+    catalog.PORT_IN_USE,
+    next_step="Move what still needs it, then delete it with "
+    "`openstack loadbalancer delete --cascade ID`.",
+)
+_QUOTA = re.compile(r"quota|LimitExceeded", re.I)
+_NO_HOST = re.compile(r"No valid host|not enough hosts", re.I)
+_NOT_FOUND = re.compile(
+    r"no (image|flavor|network|subnet|security group|server group)s? "
+    r"(were|was|could be) found|(network|subnet|router).{0,80}no matches",
+    re.I,
+)
+_NO_RETRY = (
+    "The provider does not try this machine again: auto-healing replaces it, "
+    "or the operator deletes its Machine."
+)
 
 
-@dataclasses.dataclass(frozen=True)
-class Finding:
-    """One object's trouble. Those with the same cause make one blocker."""
-
-    cause: Cause
-    obj: KubeObject
-    # With a place for the names of all such objects.
-    lead: str
-    ending: str = "."
-    detail: str = ""
-    command: tuple[str, ...] = ()
+def _about(
+    obj: KubeObject,
+    cause: Cause,
+    sentence: str,
+    detail: str = "",
+    command: tuple[str, ...] = (),
+) -> Blocker:
+    """Return one object's blocker, with ``{}`` for ``_merged`` to fill in."""
+    return Blocker(cause, sentence, (obj,), (), detail, command)
 
 
-def blockers(work: Work, found: Iterable[Finding | None]) -> Iterator[Blocker]:
-    by_cause: dict[Cause, list[Finding]] = {}
-    for finding in sorted(filter(None, found), key=lambda f: str(f.obj)):
-        by_cause.setdefault(finding.cause, []).append(finding)
-    for cause, (first, *others) in by_cause.items():
-        objects = tuple(each.obj for each in (first, *others))
+def _merged(work: Work, found: Iterable[Blocker | None]) -> Iterator[Blocker]:
+    """Make one blocker of those with the same cause, and name the objects."""
+    by_cause: dict[Cause, list[Blocker]] = {}
+    for each in sorted(filter(None, found), key=lambda b: str(b.objects[0])):
+        by_cause.setdefault(each.cause, []).append(each)
+    for cause, same in by_cause.items():
+        first, objects = same[0], tuple(each.objects[0] for each in same)
         servers = tuple(s for obj in objects for s in work.servers_of(obj))
         command = first.command
         if cause is catalog.SERVER_LOCKED and servers:
             ids = dict.fromkeys(server.id for server in servers)
             command = ("openstack", "server", "unlock", *ids)
+        # Not format(): the rest of the sentence can quote the cloud.
         names = text.names(obj.name for obj in objects)
-        summary = first.lead.format(names) + first.ending
+        summary = first.summary.replace("{}", names, 1)
         yield Blocker(cause, summary, objects, servers, first.detail, command)
 
 
-def talks_to_nova(work: Work, obj: KubeObject) -> bool:
-    """From 0.11 an OpenStackMachine leaves that to its OpenStackServer."""
+def _waiting(work: Work) -> tuple[KubeObject, ...]:
+    """Return the objects that wait for the provider to create or delete."""
+    if isinstance(work, Change):
+        return tuple(work.unprovided)
+    return tuple(work.terminating(*kinds.PROVIDER_KINDS))
+
+
+def _talks_to_nova(work: Work, obj: KubeObject) -> bool:
+    """Whether it manages a server. From 0.11 an OpenStackServer does that."""
     return obj.kind == kinds.OS_SERVER or (
         obj.kind == kinds.OS_MACHINE
         and work.snapshot.named(kinds.OS_SERVER, obj.name) is None
     )
 
 
-def credential(deletion: Deletion) -> Iterator[Blocker]:
-    waiting = deletion.terminating(*kinds.PROVIDER_KINDS)
-    return credential_of(deletion, tuple(waiting))
-
-
-def credential_of(
-    work: Work, waiting: tuple[KubeObject, ...]
-) -> Iterator[Blocker]:
-    snapshot = work.snapshot
+def credential(work: Work) -> Iterator[Blocker]:
+    snapshot, waiting = work.snapshot, _waiting(work)
     if not waiting:
         return
     refused = snapshot.cloud.credential_refused
     # The provider says the same when Keystone is only down.
     if refused is None and not snapshot.cloud.failures:
-        refused = any(
-            obj.condition("OpenStackAuthenticationSucceeded", "False")
-            for obj in waiting
-        )
+        refused = any(obj.facts.login_failed for obj in waiting)
     if snapshot.cloud.project_gone:
         summary = "The cluster's project has gone, and its credential with it."
         yield Blocker(catalog.PROJECT_GONE, summary, waiting)
@@ -100,14 +120,14 @@ def credential_of(
         )
 
 
-def cloud_down(deletion: Deletion) -> Iterator[Blocker]:
-    waiting = deletion.terminating(*kinds.PROVIDER_KINDS)
-    explained = any(complaints.about_deleting(deletion, o) for o in waiting)
-    return outages(deletion, explained=explained) if waiting else iter(())
-
-
-def outages(work: Work, *, explained: bool) -> Iterator[Blocker]:
-    """A service that fails us fails the provider too, which only logs it."""
+def cloud_down(work: Work) -> Iterator[Blocker]:
+    """Name a service that fails us, and so the provider, which only logs."""
+    if not (waiting := _waiting(work)):
+        return
+    about = complaints.about_deleting
+    if isinstance(work, Change):
+        about = complaints.about_creating
+    explained = any(about(work, obj) for obj in waiting)
     named = {failure.call.service for failure in work.failures}
     for api, failure in work.snapshot.cloud.failures.items():
         service = failure.call.service
@@ -118,24 +138,24 @@ def outages(work: Work, *, explained: bool) -> Iterator[Blocker]:
             yield access.blocker_for(failure)
 
 
-def cloud_refuses(deletion: Deletion) -> Iterator[Blocker]:
-    waiting = deletion.terminating(*kinds.PROVIDER_KINDS)
-    return blockers(deletion, (_refusal(deletion, obj) for obj in waiting))
+def delete_refused(deletion: Deletion) -> Iterator[Blocker]:
+    found = (_refusal(deletion, obj) for obj in _waiting(deletion))
+    return _merged(deletion, found)
 
 
-def _refusal(deletion: Deletion, obj: KubeObject) -> Finding | None:
+def _refusal(deletion: Deletion, obj: KubeObject) -> Blocker | None:
     complaint = complaints.about_deleting(deletion, obj)
     # Neutron's policy keeps a port for as long as such a server holds it.
     if (
         obj.server_id in deletion.snapshot.cloud.soft_deleted_ids
-        and talks_to_nova(deletion, obj)
+        and _talks_to_nova(deletion, obj)
         and (complaint or deletion.quiet)
     ):
         return _soft_deleted(obj)
     is_vague = complaint is None or complaint.cause is catalog.CLOUD_REFUSED
-    if is_vague and talks_to_nova(deletion, obj):
+    if is_vague and _talks_to_nova(deletion, obj):
         detail = complaint.message if complaint else ""
-        if found := _from_nova(deletion, obj, detail):
+        if found := _old_server(deletion, obj, detail):
             return found
     # Other rules name the port and the load balancer.
     if complaint is None or complaint.cause in (
@@ -146,32 +166,30 @@ def _refusal(deletion: Deletion, obj: KubeObject) -> Finding | None:
     service = complaint.service
     what = "{}" if service is Service.NOVA else "a resource of {}"
     verb = "refused to delete" if complaint.answer else "has not deleted"
-    lead = f"{service.value} {verb} {what}"
-    return Finding(
-        complaint.cause, obj, lead, complaint.ending, complaint.message
-    )
+    said = f"{service.value} {verb} {what}{complaint.ending}"
+    return _about(obj, complaint.cause, said, complaint.message)
 
 
-def _from_nova(work: Work, obj: KubeObject, detail: str) -> Finding | None:
-    is_slow = work.quiet or bool(detail)
+def _old_server(work: Work, obj: KubeObject, detail: str) -> Blocker | None:
+    """Return what Nova shows of a server that does not go."""
     for server in work.servers_of(obj):
         if server.locked:
-            lead = "Nova refuses to delete {}: the server is locked"
-            return Finding(catalog.SERVER_LOCKED, obj, lead, ".", detail)
+            said = "Nova refuses to delete {}: the server is locked."
+            return _about(obj, catalog.SERVER_LOCKED, said, detail)
         if server.status == "ERROR":
-            lead = "Nova has not deleted {}, which is in ERROR"
-            fault = f": {text.quote(server.fault)}." if server.fault else "."
-            return Finding(catalog.SERVER_ERROR, obj, lead, fault, detail)
-        if server.task_state == "deleting" and is_slow:
-            lead = (
+            said = "Nova has not deleted {}, which is in ERROR"
+            said += text.ending(server.fault)
+            return _about(obj, catalog.SERVER_ERROR, said, detail)
+        if server.task_state == "deleting" and (work.quiet or detail):
+            said = (
                 "Nova accepted the deletion of {}, but its task_state is "
-                "still deleting"
+                "still deleting."
             )
-            return Finding(catalog.CLOUD_REFUSED, obj, lead, ".", detail)
+            return _about(obj, catalog.CLOUD_REFUSED, said, detail)
     return None
 
 
-def _soft_deleted(obj: KubeObject) -> Finding:
+def _soft_deleted(obj: KubeObject) -> Blocker:
     command = ("openstack", "server", "delete", "--force", obj.server_id)
     cause = dataclasses.replace(
         catalog.CLOUD_REFUSED,
@@ -180,25 +198,25 @@ def _soft_deleted(obj: KubeObject) -> Finding:
         f"`{' '.join(command)}`.",
         remedy=None,
     )
-    lead = "Nova keeps {} as SOFT_DELETED, with its ports and volumes"
-    return Finding(cause, obj, lead, command=command)
+    said = "Nova keeps {} as SOFT_DELETED, with its ports and volumes."
+    return _about(obj, cause, said, command=command)
 
 
 def without_server(deletion: Deletion) -> Iterator[Blocker]:
     found = (
-        stuck_volume(deletion, obj) or _never_provisioned(deletion, obj)
+        _stuck_volume(deletion, obj) or _never_provisioned(deletion, obj)
         for obj in deletion.terminating(kinds.OS_MACHINE, kinds.OS_SERVER)
-        if talks_to_nova(deletion, obj) and not deletion.servers_of(obj)
+        if _talks_to_nova(deletion, obj) and not deletion.servers_of(obj)
     )
-    return blockers(deletion, found)
+    return _merged(deletion, found)
 
 
-def stuck_volume(work: Work, obj: KubeObject) -> Finding | None:
+def _stuck_volume(work: Work, obj: KubeObject) -> Blocker | None:
     view = work.snapshot.cloud
-    said = (
+    waits = (
         _VOLUME_WAIT.search(c.message) for c in complaints.about(work, obj)
     )
-    named = next((match[1] for match in said if match), None)
+    named = next((match[1] for match in waits if match), None)
     stuck = {
         volume.id: f" stays in state {text.names([volume.status])}."
         for volume in view.all(Volume)
@@ -211,24 +229,266 @@ def stuck_volume(work: Work, obj: KubeObject) -> Finding | None:
     if named and not view.knows(Api.VOLUMES):
         stuck = {named: " did not become available."}
     for volume_id, ending in sorted(stuck.items()):
-        return Finding(
-            catalog.VOLUME_STUCK,
-            obj,
-            "The boot volume of {}",
-            f" ({text.names([volume_id])}){ending}",
-            command=("openstack", "volume", "show", volume_id),
-        )
+        said = f"The boot volume of {{}} ({text.names([volume_id])}){ending}"
+        command = ("openstack", "volume", "show", volume_id)
+        return _about(obj, catalog.VOLUME_STUCK, said, command=command)
     return None
 
 
-def _never_provisioned(work: Work, obj: KubeObject) -> Finding | None:
+def _never_provisioned(work: Work, obj: KubeObject) -> Blocker | None:
     machine = work.snapshot.named(kinds.OS_MACHINE, obj.name) or obj
     if obj.server_id or machine.server_id:
         return None
     said = complaints.about(work, obj)
     if not said or complaints.about_deleting(work, obj):
         return None
-    lead = f"{obj.kind.name} {{}} never had a server"
-    return Finding(
-        catalog.NEVER_PROVISIONED, obj, lead, said[0].ending, said[0].message
+    summary = f"{obj.kind.name} {{}} never had a server{said[0].ending}"
+    return _about(obj, catalog.NEVER_PROVISIONED, summary, said[0].message)
+
+
+def servers_remain(deletion: Deletion) -> Iterator[Blocker]:
+    servers = deletion.strays
+    if deletion.state not in STARTED or deletion.runs_elsewhere or not servers:
+        return
+    yield Blocker(
+        catalog.SERVERS_REMAIN,
+        f"Nova still has {text.count(len(servers), 'server')} that Cluster "
+        f"API does not manage: {text.names(servers)}.",
+        servers=servers,
+        # A name proves nothing: it may be the tenant's own.
+        command=("openstack", "server", "show", servers[0].id),
     )
+
+
+def _complaining(
+    deletion: Deletion, cause: Cause
+) -> list[tuple[KubeObject, Complaint]]:
+    waiting = sorted(_waiting(deletion), key=str)
+    said = ((obj, complaints.about_deleting(deletion, obj)) for obj in waiting)
+    return [(obj, c) for obj, c in said if c and c.cause is cause]
+
+
+def _balancers_in(
+    stuck: Sequence[Resource], objects: Sequence[KubeObject], detail: str = ""
+) -> Blocker:
+    states = text.names(f"{each.id} ({each.status})" for each in stuck)
+    return Blocker(
+        catalog.BALANCER_STUCK,
+        f"Octavia has not finished with load balancer {states}.",
+        tuple(objects),
+        detail=detail,
+        command=("openstack", "loadbalancer", "show", stuck[0].id),
+    )
+
+
+def load_balancer_stuck(deletion: Deletion) -> Iterator[Blocker]:
+    # Until the servers have gone, the Services' are left alone on purpose.
+    stuck: list[Resource] = [
+        balancer
+        for balancer in deletion.balancers
+        if not deletion.strays
+        and (
+            deletion.stalled
+            or balancer.status in ("ERROR", "PENDING_CREATE", "PENDING_UPDATE")
+        )
+    ]
+    said = _complaining(deletion, catalog.BALANCER_STUCK)
+    # A control plane's machine first leaves the API's load balancer.
+    waiting = [obj for obj, _ in said] or [
+        obj
+        for obj in deletion.terminating(kinds.OS_CLUSTER, kinds.OS_MACHINE)
+        if obj.kind == kinds.OS_CLUSTER
+        or kinds.CONTROL_PLANE_LABEL in obj.labels
+    ]
+    if said or (waiting and deletion.quiet):
+        stuck += (
+            each
+            for each in deletion.infrastructure
+            if each.api is Api.BALANCERS and each.status != "ACTIVE"
+        )
+    detail = said[0][1].message if said else ""
+    if stuck:
+        yield _balancers_in(stuck, waiting, detail)
+    elif said:
+        yield Blocker(
+            catalog.BALANCER_STUCK,
+            "The load balancer of the cluster's API is busy or in error"
+            + said[0][1].ending,
+            tuple(waiting),
+            detail=detail,
+        )
+
+
+def _holder(port: Port) -> str:
+    if port.is_router_interface:
+        return (
+            f"{port.id} (router {port.device_id} on network {port.network_id})"
+        )
+    return port.id
+
+
+def port_in_use(deletion: Deletion) -> Iterator[Blocker]:
+    waiting = tuple(deletion.terminating(kinds.OS_CLUSTER))
+    if not waiting or deletion.of_kind(*kinds.MACHINE_KINDS):
+        return
+    said = _complaining(deletion, catalog.PORT_IN_USE)
+    kept = {b.vip_port_id: (b, why) for b, why in deletion.kept_balancers}
+    for balancer, why in (
+        kept[p.id] for p in deletion.foreign_ports if p.id in kept
+    ):
+        command = ("openstack", "loadbalancer", "show", balancer.id)
+        yield Blocker(
+            _BALANCER_IN_USE,
+            f"Load balancer {balancer.id} holds the cluster's network. Magnum "
+            "does not delete it, because it has been changed or has other "
+            "users.",
+            waiting,
+            detail=why,
+            command=command,
+        )
+    ports = [port for port in deletion.foreign_ports if port.id not in kept]
+    if kept:
+        ports = [p for p in ports if not p.name.startswith("octavia-lb-")]
+    if ports:
+        yield Blocker(
+            catalog.PORT_IN_USE,
+            f"Port {text.names(map(_holder, ports))} holds the cluster's "
+            "network, router or one of its security groups.",
+            waiting,
+            command=("openstack", "port", "show", ports[0].id),
+        )
+    if deletion.dead_ports:
+        yield Blocker(
+            catalog.PORT_IN_USE,
+            f"Port {text.names(deletion.dead_ports)} of a machine that has "
+            "gone holds the cluster's network or a security group. The "
+            "operator's `repair` deletes it.",
+            waiting,
+        )
+    named = deletion.foreign_ports or deletion.dead_ports or deletion.balancers
+    if said and not named:
+        yield Blocker(
+            catalog.PORT_IN_USE,
+            "A port holds the cluster's network, router or one of its "
+            f"security groups{said[0][1].ending}",
+            waiting,
+            detail=said[0][1].message,
+        )
+
+
+def create_refused(change: Change) -> Iterator[Blocker]:
+    found = (
+        _new_server(change, obj)
+        or _from_complaint(change, obj)
+        or _missing_input(change, obj)
+        for obj in change.unprovided
+        if obj.kind == kinds.OS_CLUSTER or _talks_to_nova(change, obj)
+    )
+    return _merged(change, map(_with_way_out, filter(None, found)))
+
+
+def _with_way_out(blocker: Blocker) -> Blocker:
+    """Add that the provider gives up on a server that it saw in ERROR."""
+    # The next steps of these two end that way already.
+    says_so = blocker.cause in (catalog.NO_CAPACITY, catalog.SERVER_ERROR)
+    if says_so or blocker.objects[0].server_status != "ERROR":
+        return blocker
+    cause = catalog.IN_A_CHANGE.get(blocker.cause, blocker.cause)
+    next_step = f"{cause.next_step} {_NO_RETRY}"
+    cause = dataclasses.replace(cause, next_step=next_step)
+    return dataclasses.replace(blocker, cause=cause)
+
+
+def new_load_balancer_stuck(change: Change) -> Iterator[Blocker]:
+    waiting = [o for o in change.unprovided if o.kind == kinds.OS_CLUSTER]
+    machines = change.of_kind(kinds.OS_MACHINE)
+    waiting += (obj for obj in machines if obj.facts.awaits_load_balancer)
+    stuck = [
+        each
+        for each in change.infrastructure
+        if each.api is Api.BALANCERS
+        and each.status != "ACTIVE"
+        # An amphora takes minutes to boot.
+        and (each.status != "PENDING_CREATE" or change.is_overdue)
+    ]
+    if waiting and stuck:
+        yield _balancers_in(stuck, waiting)
+
+
+def _new_server(change: Change, obj: KubeObject) -> Blocker | None:
+    """Return why a new server is in ERROR."""
+    cause, said = catalog.SERVER_ERROR, "The new server {} is in ERROR"
+    for server in change.servers_of(obj):
+        if server.status == "ERROR":
+            if _NO_HOST.search(server.fault):
+                cause, said = catalog.NO_CAPACITY, "Nova has no host for {}"
+            elif _QUOTA.search(server.fault):
+                cause = catalog.QUOTA_EXCEEDED
+            said += text.ending(server.fault)
+            command = ("openstack", "server", "show", server.id)
+            return _about(obj, cause, said, command=command)
+    is_read = change.snapshot.cloud.knows(Api.SERVERS)
+    if obj.server_status == "ERROR" and not is_read:
+        return _about(obj, cause, f"{said}.")
+    return None
+
+
+def _from_complaint(change: Change, obj: KubeObject) -> Blocker | None:
+    complaint = complaints.about_creating(change, obj)
+    if complaint is None or complaint.says("providerClient|Authentication"):
+        return None
+    cause, ending = complaint.cause, complaint.ending
+    lead = f"{complaint.service.value} refused to create what {{}} needs"
+    command: tuple[str, ...] = ()
+    if _QUOTA.search(complaint.answer):
+        cause = catalog.QUOTA_EXCEEDED
+        ending += _usage(change, complaint)
+        project = change.snapshot.project_id or ""
+        command = ("openstack", "quota", "show", "--usage", project)
+    elif missing := _NOT_FOUND.search(complaint.message):
+        cause = catalog.CREATE_REFUSED
+        what = (missing[1] or missing[3]).lower()
+        lead = f"The {what} of {{}} was not found"
+    elif cause is catalog.BALANCER_STUCK:
+        # Octavia's own word goes first.
+        if change.snapshot.cloud.knows(Api.BALANCERS):
+            return None
+        lead = "The load balancer of {} is busy or in error"
+    elif cause is catalog.CLOUD_REFUSED:
+        if complaint.says(
+            r"but got 4\d\d|Bad request with|Resource not found"
+        ):
+            cause = catalog.CREATE_REFUSED
+        elif not (complaint.says(r"(?-i:\[(GET|POST|PUT) )") and change.quiet):
+            return None
+    return _about(obj, cause, lead + ending, complaint.message, command)
+
+
+def _usage(change: Change, complaint: Complaint) -> str:
+    named = complaints.NEUTRON_QUOTA.search(complaint.answer)
+    for quota in change.snapshot.cloud.all(Quota):
+        if named and quota.id == named[1]:
+            return f" The project uses {quota.used} of {quota.limit}."
+    return ""
+
+
+def _missing_input(change: Change, obj: KubeObject) -> Blocker | None:
+    """Name a missing flavor or a stuck volume. The provider only logs them."""
+    if obj.kind == kinds.OS_CLUSTER or obj.server_id or change.servers_of(obj):
+        return None
+    view, flavor = change.snapshot.cloud, text.names([obj.flavor])
+    if obj.flavor and view.knows(Api.FLAVORS):
+        cause, lead = catalog.CREATE_REFUSED, f"The flavor of {{}}, {flavor},"
+        if not any(obj.flavor in (f.name, f.id) for f in view.of(Api.FLAVORS)):
+            return _about(obj, cause, f"{lead} does not exist.")
+        if obj.lacks_flavor and change.quiet and not view.credential_refused:
+            said = f"{lead} exists, but the project cannot see it."
+            return _about(obj, cause, said)
+    # A large image takes minutes to copy.
+    is_copying = any(
+        volume.machine == obj.name and volume.status == "downloading"
+        for volume in view.all(Volume)
+    )
+    if is_copying and not change.is_overdue:
+        return None
+    return _stuck_volume(change, obj)

@@ -1,4 +1,4 @@
-"""What keeps a create or an upgrade from going on, once servers can be had."""
+"""Causes that hold a create or an upgrade, once servers can be had."""
 
 from collections.abc import Iterator
 import datetime
@@ -16,13 +16,8 @@ from magnum_cluster_api_fix.model.work import QUIET_AFTER
 from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules import wording
 
-# The conditions that turn True once the server is ACTIVE.
-_SERVER_IS_UP = ("InstanceReady", "InfrastructureReady")
-_MEMBERS = ("ControlPlaneComponentsHealthy", "MachinesReady")
-_NOT_UP = ("Initialized", "Available", "Ready")
-# With these reasons a sound control plane is not Ready.
-_ROLLING = ("RollingUpdateInProgress", "ScalingUp", "ScalingDown")
 _CANNOT_ADD = ("FailedInitialization", "FailedScaleUp")
 _WEBHOOK = re.compile(r'failed calling webhook "\S*cluster\.x-k8s\.io"')
 _PREFLIGHT = re.compile(r"preflight|is blocked because")
@@ -33,11 +28,7 @@ def cluster_missing(change: Change) -> Iterator[Blocker]:
     # Magnum saves a new cluster's records before it makes the Cluster.
     is_new = record and record.status.startswith("CREATE") and not change.quiet
     if snapshot.cluster_read and not (snapshot.cluster_is_live or is_new):
-        yield Blocker(
-            catalog.CLUSTER_MISSING,
-            "The cluster's Cluster object is missing from the management "
-            "cluster, or is being deleted there.",
-        )
+        yield Blocker(catalog.CLUSTER_MISSING, wording.NO_CLUSTER)
 
 
 def node_not_joined(change: Change) -> Iterator[Blocker]:
@@ -59,7 +50,7 @@ def node_not_joined(change: Change) -> Iterator[Blocker]:
 
 
 def _long_active(change: Change, machine: KubeObject) -> str:
-    """Its server's ID, if that has had the time to boot."""
+    """Return the ID of a Machine's server, if it has had the time to boot."""
     snapshot = change.snapshot
     below = [
         found
@@ -70,12 +61,7 @@ def _long_active(change: Change, machine: KubeObject) -> str:
     ]
     if not below or any(obj in change.unprovided for obj in below):
         return ""
-    times = [
-        condition.changed_at
-        for obj in (machine, *below)
-        for type_ in _SERVER_IS_UP
-        if (condition := obj.condition(type_, "True"))
-    ]
+    times = (obj.facts.server_active_at for obj in (machine, *below))
     since = min(filter(None, times), default=machine.changed_at)
     is_late = since and snapshot.now - since >= BOOT_TIME
     return (machine.server_id or below[0].server_id) if is_late else ""
@@ -135,21 +121,22 @@ def etcd_errors(snapshot: Snapshot) -> list[str]:
         if kinds.CONTROL_PLANE_LABEL in machine.labels
     ]
     members = [m for m in masters if m.node and not m.terminating]
-    asked = [(member, "EtcdMemberHealthy") for member in members]
+    asked = list(members)
     # The summary also counts members that are still booting, or leaving.
     if len(members) == len(masters):
-        planes = snapshot.of_kind(kinds.CONTROL_PLANE)
-        asked += ((plane, "EtcdClusterHealthy") for plane in planes)
+        asked += snapshot.of_kind(kinds.CONTROL_PLANE)
 
     def is_old(moment: datetime.datetime | None) -> bool:
         return not moment or snapshot.now - moment > QUIET_AFTER
 
-    statuses = ["False"]
-    # A new member is Unknown from its creation, however long it boots.
-    if all(is_old(member.changed_at) for member in members):
-        statuses.append("Unknown")
-    found = (obj.condition(t, s) for obj, t in asked for s in statuses)
-    return [c.message or c.reason for c in found if c and is_old(c.changed_at)]
+    # A new member is unknown from its creation, however long it boots.
+    is_settled = all(is_old(member.changed_at) for member in members)
+    return [
+        str(error)
+        for facts in (obj.facts for obj in asked)
+        for error in (facts.etcd_error, is_settled and facts.etcd_unknown)
+        if error and is_old(error.at)
+    ]
 
 
 def control_plane(change: Change) -> Iterator[Blocker]:
@@ -161,32 +148,23 @@ def control_plane(change: Change) -> Iterator[Blocker]:
         return
     for plane in change.of_kind(kinds.CONTROL_PLANE):
         if trouble := _trouble(change, plane):
-            yield Blocker(
-                catalog.CONTROL_PLANE_NOT_READY,
-                trouble[0],
-                (plane,),
-                detail=trouble[1],
-            )
+            summary, detail = trouble
+            cause = catalog.CONTROL_PLANE_NOT_READY
+            yield Blocker(cause, summary, (plane,), detail=detail)
 
 
 def _trouble(change: Change, plane: KubeObject) -> tuple[str, str] | None:
-    """In our words and in the controller's."""
-
-    def failing(types: tuple[str, ...]) -> list[str]:
-        found = filter(None, (plane.condition(t, "False") for t in types))
-        return [
-            c.message or c.reason for c in found if c.reason not in _ROLLING
-        ]
-
+    """Return what is wrong, in our words and in the controller's."""
     if change.machines and (said := etcd_errors(change.snapshot)):
         return "The control plane's etcd is not healthy.", said[0]
     # A member that has just joined fails these for a moment.
     if not change.quiet:
         return None
-    messages = [c.message for c in plane.conditions]
-    messages += (event.message for event in _recent_events(change, plane))
-    if said := [*failing(_MEMBERS), *filter(_PREFLIGHT.search, messages)]:
-        return "A member of the control plane is not healthy.", said[0]
-    if (said := failing(_NOT_UP)) or not plane.ready:
-        return "The control plane is not up.", " ".join(said[:1])
+    facts, events = plane.facts, _recent_events(change, plane)
+    messages = (*facts.messages, *(event.message for event in events))
+    preflight = next(filter(_PREFLIGHT.search, messages), None)
+    if error := facts.member_error or preflight:
+        return "A member of the control plane is not healthy.", str(error)
+    if facts.startup_error or plane.ready is False:
+        return "The control plane is not up.", str(facts.startup_error or "")
     return None
