@@ -3,17 +3,21 @@
 import argparse
 from collections.abc import Callable
 from collections.abc import Iterator
+import configparser
 import functools
 from importlib import metadata
+import logging
+import os
 import shutil
-from typing import Any
 
 from oslo_config import cfg
 
+import magnum_cluster_api_fix
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
+from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.cli import environment
-from magnum_cluster_api_fix.cli import log_settings
+from magnum_cluster_api_fix.cli.main import Application
 from magnum_cluster_api_fix.clients import audit_file
 from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients import errors
@@ -32,15 +36,15 @@ from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
-FIELDS = ("check", "result", "detail", "fix")
-
 _OK, _WARNING, _FAILED = "ok", "warning", "failed"
+_LOGGER = magnum_cluster_api_fix.__name__
 _CLUSTERS_TRIED = 20
 _NO_PROJECT = "0" * 32
 # Nova refuses these to a caller who may not see them all.
 _WHOLE_OR_REFUSED = ("servers", "cells")
 
 Rights = dict[kinds.Kind, tuple[str, ...]]
+# The result, the detail and the fix.
 Finding = tuple[str, str, str]
 
 _NEEDED: Rights = {
@@ -61,46 +65,46 @@ _FOR_THE_COMMAND: Rights = {
     **dict.fromkeys(kinds.TREE, ("get", "patch", "delete")),
     kinds.BOOTSTRAP: ("get", "patch"),
     **dict.fromkeys(
-        (
-            kinds.CLUSTER,
-            kinds.RESOURCE_SET,
-            kinds.CONFIG_MAP,
-        ),
-        ("list",),
+        (kinds.CLUSTER, kinds.RESOURCE_SET, kinds.CONFIG_MAP), ("list",)
     ),
     kinds.SECRET: ("create", "patch"),
     kinds.EVENT: ("create",),
 }
 
 
-def run(
-    app: Any, arguments: argparse.Namespace
-) -> tuple[list[dict[str, Any]], bool]:
-    environment.read_configuration(app)
-    try:
-        kubeconfig.load()
-    except files.TooLarge:
-        raise
-    except files.BadFile:
-        pass  # The check "kubernetes" reports it.
-    runtime = runtimes.build(kubeconfig.load)
-    table = []
-    for name, check, fix in _checks(app, runtime):
+class Check(base.Table):
+    fields = ("check", "result", "detail", "fix")
+
+    def rows(
+        self, arguments: argparse.Namespace
+    ) -> tuple[list[base.Row], bool]:
+        environment.read_configuration(self.app)
         try:
-            result, detail, fix = check()
-        except Exception as error:
-            # A check that cannot be made has failed, whatever the reason.
-            result, detail = _FAILED, environment.diagnose(error)[0]
-        table.append(
-            dict(zip(FIELDS, (name, result, detail, fix), strict=True))
-        )
-    return table, all(row["result"] != _FAILED for row in table)
+            kubeconfig.load()
+        except files.TooLarge:
+            raise
+        except files.BadFile:
+            pass  # The check "kubernetes" reports it.
+        runtime = runtimes.build(kubeconfig.load)
+        table = []
+        for name, check, fix in _checks(self.app, runtime):
+            try:
+                result, detail, fix = check()
+            except Exception as error:
+                # A check that cannot be made has failed, whatever the reason.
+                result, detail = _FAILED, environment.diagnose(error)[0]
+            table.append(
+                dict(
+                    zip(self.fields, (name, result, detail, fix), strict=True)
+                )
+            )
+        return table, all(row["result"] != _FAILED for row in table)
 
 
 def _checks(
-    app: Any, runtime: Runtime
+    app: Application, runtime: Runtime
 ) -> Iterator[tuple[str, Callable[[], Finding], str]]:
-    """Each with what to do if it cannot even be made."""
+    """Yield each check's name, its function, and the fix if that raises."""
     yield "plugin", _plugin, "Reinstall the package into Magnum's environment."
     yield "releases", _releases, "Reinstall Magnum and its driver."
     yield "drivers", functools.partial(_drivers, runtime), "Reinstall them."
@@ -118,16 +122,10 @@ def _checks(
     yield "kubernetes", functools.partial(_kinds, runtime), access
     yield "clusters", functools.partial(_clusters, runtime), access
     yield "webhooks", functools.partial(_webhooks, runtime), access
-    for name, rights, lacking in (
-        ("driver rights", _NEEDED, _FAILED),
-        ("clean-up rights", _HELPFUL, _WARNING),
-        ("command rights", _FOR_THE_COMMAND, _WARNING),
-    ):
-        yield (
-            name,
-            functools.partial(_rights, runtime, rights, lacking),
-            access,
-        )
+    rights = functools.partial(_rights, runtime)
+    yield "driver rights", lambda: rights(_NEEDED, _FAILED), access
+    yield "clean-up rights", lambda: rights(_HELPFUL, _WARNING), access
+    yield "command rights", lambda: rights(_FOR_THE_COMMAND, _WARNING), access
     # The region in which this Magnum builds clusters.
     cloud = runtime.cloud.of_cluster
     reads: dict[str, Callable[[], object]] = {
@@ -192,7 +190,7 @@ def _options() -> Finding:
 
 
 def _logging() -> Finding:
-    if found := log_settings.problem():
+    if found := logging_problem():
         return _FAILED, *found
     return _OK, "Its warnings reach Magnum's log.", ""
 
@@ -224,7 +222,7 @@ def _database(runtime: Runtime) -> Finding:
 
 
 def _running(runtime: Runtime) -> list[ClusterRecord]:
-    """Those that should have a Cluster object."""
+    """Return the clusters that should have a Cluster object."""
     return [
         record
         for record in _ours(runtime)
@@ -273,7 +271,7 @@ def _webhooks(runtime: Runtime) -> Finding:
     return _OK, "They admit a dry run on a Cluster.", ""
 
 
-def _audit_file(app: Any) -> Finding:
+def _audit_file(app: Application) -> Finding:
     try:
         return _OK, f"Steps are recorded in {environment.audit_path(app)}.", ""
     except audit_file.Unwritable as error:
@@ -344,4 +342,64 @@ def _helm() -> Finding:
         _WARNING,
         "It is not on the PATH, so autoscalers would stay behind.",
         "Install Helm for the conductor.",
+    )
+
+
+def logging_problem() -> tuple[str, str] | None:
+    """Say why Magnum's logging drops our warnings, if so, and the fix."""
+    path = cfg.CONF.log_config_append
+    if path:
+        return _logging_file_problem(path)
+    for entry in cfg.CONF.default_log_levels:
+        name, _, level = entry.partition("=")
+        if name.strip() == _LOGGER and _hides_warnings(level):
+            return (
+                f"default_log_levels has {entry}.",
+                f"Set {_LOGGER}=INFO there.",
+            )
+    return None
+
+
+def _hides_warnings(level: str) -> bool:
+    number = logging.getLevelName(level.strip().upper())
+    return isinstance(number, int) and number > logging.WARNING
+
+
+def _logging_file_problem(path: str) -> tuple[str, str] | None:
+    parser = configparser.ConfigParser(interpolation=None)
+    fix = "Fix that file, or [DEFAULT] log_config_append."
+    try:
+        # In the locale's encoding, as Python's logging reads it.
+        with open(os.path.expanduser(path)) as file:
+            parser.read_file(file)
+    except OSError as error:
+        return f"{path} cannot be read: {error.strerror}.", fix
+    except (UnicodeError, configparser.Error) as error:
+        invalid = f"{path} is not valid ({type(error).__name__})."
+        return files.encoding_problem(path, error) or invalid, fix
+
+    def listed(section: str, key: str) -> list[str]:
+        words = parser.get(section, key, fallback="").split(",")
+        return [word.strip() for word in words if word.strip()]
+
+    # A logger's section counts only if [loggers] names it.
+    chain = [
+        f"logger_{key}"
+        for key in listed("loggers", "keys")
+        if listed(f"logger_{key}", "qualname") == [_LOGGER]
+    ][:1]
+    if not chain or listed(chain[0], "propagate") != ["0"]:
+        chain.append("logger_root")
+    levels = [x for s in chain for x in listed(s, "level") if x != "NOTSET"]
+    writes = any(
+        "Null" not in parser.get(f"handler_{name}", "class", fallback="Null")
+        for section in chain
+        for name in listed(section, "handlers")
+    )
+    if writes and not any(map(_hides_warnings, levels[:1])):
+        return None
+    return (
+        f"{path} discards this package's warnings.",
+        f"Add a logger with qualname = {_LOGGER}, level INFO and a real "
+        "handler, and name it in [loggers] keys.",
     )

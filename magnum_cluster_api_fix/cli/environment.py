@@ -14,7 +14,8 @@ import sqlalchemy
 
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
-from magnum_cluster_api_fix.cli import outcome
+from magnum_cluster_api_fix.cli import base
+from magnum_cluster_api_fix.cli.main import Application
 from magnum_cluster_api_fix.clients import audit_file
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import files
@@ -50,7 +51,7 @@ def _parse_or_explain(parser: Any) -> None:
         ) from None
 
 
-def read_configuration(app: Any) -> None:
+def read_configuration(app: Application) -> None:
     import magnum.conf  # noqa: F401 - registers Magnum's options
 
     arguments = [f"--config-file={path}" for path in app.options.config_file]
@@ -63,14 +64,14 @@ def read_configuration(app: Any) -> None:
         parser.parse = _parse_or_explain
         cfg.CONF(arguments, project="magnum", prog="magnum-conductor")
     if not (cfg.CONF.config_file or cfg.CONF.config_dirs):
-        raise outcome.UsageError(
+        raise base.UsageError(
             "Magnum's configuration was not found; give --config-file."
         )
     where = cfg.CONF.get_location("connection", "database")
     # Magnum's default is an SQLite file, which connecting would create.
     is_set = where is not None and where.location.is_user_controlled
     if not (is_set and cfg.CONF.database.connection):
-        raise outcome.UsageError(
+        raise base.UsageError(
             "Magnum's configuration does not set [database] connection."
         )
     files.check_size(
@@ -89,24 +90,24 @@ def read_configuration(app: Any) -> None:
     cfg.CONF.set_override("max_retries", 0, group="database")
 
 
-def magnum_runtime(app: Any) -> runtimes.Runtime:
+def magnum_runtime(app: Application) -> runtimes.Runtime:
     read_configuration(app)
     for problem in conf.load(cfg.CONF).errors:
-        raise outcome.UsageError(problem)
+        raise base.UsageError(problem)
     # A bad file is bad configuration, and not an outage.
     kubeconfig.load()
     return runtimes.build(kubeconfig.load)
 
 
-def audit_path(app: Any, *, has_magnum: bool = True) -> pathlib.Path:
+def audit_path(app: Application, *, has_magnum: bool = True) -> pathlib.Path:
     """Choose the audit file without creating it, or raise ``Unwritable``."""
     chosen = app.options.audit_file
     if has_magnum and not chosen:
         chosen = conf.load(cfg.CONF).audit_file
     paths = [chosen] if chosen else _default_audit_files(has_magnum)
-    for path in paths:
-        if audit_file.looks_writable(pathlib.Path(os.path.expanduser(path))):
-            return pathlib.Path(os.path.expanduser(path))
+    for path in map(pathlib.Path, map(os.path.expanduser, paths)):
+        if audit_file.looks_writable(path):
+            return path
     raise audit_file.Unwritable(
         f"{' or '.join(paths)} is not a regular file that can be written"
         if paths
@@ -128,8 +129,10 @@ def _default_audit_files(has_magnum: bool) -> list[str]:
     return found
 
 
-def open_audit_file(app: Any, *, has_magnum: bool = True) -> pathlib.Path:
-    """Create it now, so that a command without one does not even start."""
+def open_audit_file(
+    app: Application, *, has_magnum: bool = True
+) -> pathlib.Path:
+    """Create the audit file, so that a command without one does not start."""
     path = audit_path(app, has_magnum=has_magnum)
     try:
         audit_file.create(path)
@@ -140,46 +143,52 @@ def open_audit_file(app: Any, *, has_magnum: bool = True) -> pathlib.Path:
     return path
 
 
-def auditor(app: Any, kube: Kube, arguments: argparse.Namespace) -> Auditor:
+def auditor(
+    app: Application, kube: Kube, arguments: argparse.Namespace
+) -> Auditor:
     has_magnum = not getattr(arguments, "object", None)
     path = None
     if arguments.apply:
         path = open_audit_file(app, has_magnum=has_magnum)
     return Auditor(
-        *(kube, path, app.words, arguments.reason, app.complain),
+        kube,
+        path,
+        app.words,
+        arguments.reason,
+        app.complain,
         with_magnum=has_magnum,
     )
 
 
-def report_failures(app: Any, failures: list[Failure]) -> None:
-    """One line for each service or right that is missing."""
+def report_failures(app: Application, failures: list[Failure]) -> None:
+    """Print one line for each service or right that is missing."""
     for line in dict.fromkeys(map(access.in_words, failures)):
         app.complain(line)
 
 
 def diagnose(error: Exception) -> tuple[str, int]:
-    """One line that names the cause, and the exit code."""
+    """Return one line that names an error's cause, and the exit code."""
     if isinstance(
-        error, outcome.UsageError | files.BadFile | audit_file.Unwritable
+        error, base.UsageError | files.BadFile | audit_file.Unwritable
     ):
-        return str(error), outcome.BAD_USAGE
+        return str(error), base.BAD_USAGE
     if isinstance(error, cfg.Error):
-        return text.redact(str(error)), outcome.BAD_USAGE
+        return text.redact(str(error)), base.BAD_USAGE
     if isinstance(error, errors.ServiceError):
-        return access.in_words(error.failure), outcome.BLOCKED
+        return access.in_words(error.failure), base.BLOCKED
     if isinstance(error, lock.Busy):
-        return str(error), outcome.BLOCKED
+        return str(error), base.BLOCKED
     if isinstance(error, sqlalchemy.exc.ArgumentError):
-        return "[database] connection is not a usable URL.", outcome.BAD_USAGE
+        return "[database] connection is not a usable URL.", base.BAD_USAGE
     first_line = text.redact(str(error).partition("\n")[0])
     if isinstance(
         error, db_exception.DBError | sqlalchemy.exc.SQLAlchemyError
     ):
         return (
             f"Magnum's database cannot be read: {first_line}",
-            outcome.BLOCKED,
+            base.BLOCKED,
         )
     return (
         f"{type(error).__name__}: {first_line} (--debug shows where)",
-        outcome.BLOCKED,
+        base.BLOCKED,
     )

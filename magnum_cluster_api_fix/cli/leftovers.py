@@ -4,11 +4,12 @@ import argparse
 import dataclasses
 from typing import Any
 
-from magnum_cluster_api_fix.cli import console
+from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.cli import environment
 from magnum_cluster_api_fix.cli import options
-from magnum_cluster_api_fix.cli import outcome
-from magnum_cluster_api_fix.cli import plan_view
+from magnum_cluster_api_fix.cli import render
+from magnum_cluster_api_fix.cli import summary
+from magnum_cluster_api_fix.cli.main import Application
 from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.decide import leftovers
 from magnum_cluster_api_fix.driver.runtime import Runtime
@@ -23,72 +24,102 @@ from magnum_cluster_api_fix.model.cloud import Volume
 from magnum_cluster_api_fix.model.leftovers import Entry
 from magnum_cluster_api_fix.model.leftovers import Leftover
 from magnum_cluster_api_fix.model.leftovers import Scope
-from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe.leftovers import Search
 from magnum_cluster_api_fix.rules import text
 
-FIELDS = (
-    "cluster",
-    "kind",
-    "name",
-    "id",
-    "project",
-    "evidence",
-    "size",
-    "age",
-    "age_seconds",
-)
 
+class Leftovers(base.Table):
+    fields = (
+        "cluster",
+        "kind",
+        "name",
+        "id",
+        "project",
+        "evidence",
+        "size",
+        "age",
+        "age_seconds",
+    )
+    brief = ("cluster", "kind", "name", "id", "size", "age")
 
-def run(
-    app: Any, arguments: argparse.Namespace
-) -> tuple[list[dict[str, Any]], bool]:
-    search = _search(environment.magnum_runtime(app), arguments)
-    snapshot = search.observe()
-    failures = _failures(snapshot)
-    environment.report_failures(app, failures)
-    rows = [
-        _row(snapshot, each) for each in leftovers.find(snapshot, search.scope)
-    ]
-    if least := arguments.older_than:
-        seconds = least.total_seconds()
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.allow_abbrev = False
+        parser.add_argument(
+            "cluster",
+            nargs="?",
+            type=options.name,
+            metavar="CLUSTER",
+            help="A UUID or stack_id, which Magnum need not have any more.",
+        )
+        options.add_project(parser)
+        for flag, meaning in (
+            ("--delete", "Plan to delete those of CLUSTER."),
+            ("--all", "With --delete: those of every cluster."),
+            (
+                "--delete-volumes",
+                "Also delete the volumes and snapshots of persistent claims.",
+            ),
+            options.DELETE_ADDRESSES,
+            (
+                "--delete-credentials",
+                "Also delete the application credential of CLUSTER.",
+            ),
+        ):
+            parser.add_argument(flag, action="store_true", help=meaning)
+        options.add_older_than(
+            parser, "Delete nothing that is younger. Default: 30m."
+        )
+        options.add_apply(parser)
+
+    def run(self, arguments: argparse.Namespace) -> int:
+        if arguments.delete:
+            return _delete(self.app, arguments)
+        flags = ("delete_volumes", "delete_addresses", "delete_credentials")
+        options.require(arguments, "delete", *flags, "apply", "plan")
+        return super().run(arguments)
+
+    def rows(
+        self, arguments: argparse.Namespace
+    ) -> tuple[list[base.Row], bool]:
+        search = _search(environment.magnum_runtime(self.app), arguments)
+        snapshot = search.observe()
+        failures = _failures(snapshot)
+        environment.report_failures(self.app, failures)
         rows = [
-            r
-            for r in rows
-            if (r["age_seconds"] is None or r["age_seconds"] >= seconds)
+            _row(snapshot, each)
+            for each in leftovers.find(snapshot, search.scope)
         ]
-    rows.sort(key=lambda row: [row[field] for field in FIELDS[:4]])
-    return rows, not (rows or failures)
+        if least := arguments.older_than:
+            seconds = least.total_seconds()
+            rows = [
+                r
+                for r in rows
+                if (r["age_seconds"] is None or r["age_seconds"] >= seconds)
+            ]
+        rows.sort(key=lambda row: [row[field] for field in self.fields[:4]])
+        return rows, not (rows or failures)
 
 
-def delete(app: Any, arguments: argparse.Namespace) -> int:
+def _delete(app: Application, arguments: argparse.Namespace) -> int:
     if not (arguments.cluster or arguments.all):
-        raise outcome.UsageError("--delete needs a CLUSTER, or --all.")
+        raise base.UsageError("--delete needs a CLUSTER, or --all.")
     if arguments.delete_credentials and not arguments.cluster:
-        raise outcome.UsageError(
+        raise base.UsageError(
             "--delete-credentials needs a CLUSTER: nothing here shows that a "
             "credential's cluster does not live elsewhere."
         )
-    if arguments.plan and not arguments.apply:
-        raise outcome.UsageError("--plan needs --apply.")
+    options.require(arguments, "apply", "plan")
     if arguments.formatter not in ("table", "json"):
-        raise outcome.UsageError("--delete prints text, or with -f json JSON.")
-    runtime, is_json = (
-        environment.magnum_runtime(app),
-        arguments.formatter == "json",
-    )
+        raise base.UsageError("--delete prints text, or with -f json JSON.")
+    runtime = environment.magnum_runtime(app)
+    is_json = arguments.formatter == "json"
     engine, search = runtime.conductor.engine, _search(runtime, arguments)
-    display = plan_view.Display(app, is_json=is_json)
+    display = render.Display(app, is_json=is_json)
     auditor = environment.auditor(app, runtime.kube, arguments)
-    permissions = Permissions(
-        repair=True,
-        attended=True,
-        older_than=options.least_age(arguments),
-        grants=options.grants(arguments),
-    )
+    permissions = options.permissions(arguments)
     seen: list[Snapshot] = []
 
     def look() -> Snapshot:
@@ -98,8 +129,8 @@ def delete(app: Any, arguments: argparse.Namespace) -> int:
     result = Outcome()
     if arguments.plan or not arguments.apply:
         result = Outcome(plan=engine.plan(Unrecorded(look), permissions))
-    found = plan_view.fingerprint({"": result.plan})
-    if arguments.plan and plan_view.is_as_shown(app, arguments, found):
+    found = render.fingerprint({"": result.plan})
+    if arguments.plan and render.is_as_shown(app, arguments, found):
         shown = result.plan.action_keys
         permissions = dataclasses.replace(permissions, shown=shown)
     if arguments.apply:
@@ -117,37 +148,33 @@ def delete(app: Any, arguments: argparse.Namespace) -> int:
         )
     environment.report_failures(app, failures)
     if is_json:
-        document = plan_view.document(
+        document = render.plan_document(
             steps, auditor, found, applied=arguments.apply
         )
-        console.print_json(app.stdout, document | {"finished": is_finished})
+        render.print_json(app.stdout, document | {"finished": is_finished})
     elif is_finished:
         display.say(
             "Finished." if result.taken else "There is nothing to delete."
         )
     elif result.plan.planned and not arguments.apply:
         display.how_to_apply(found)
-    return outcome.exit_code(well=is_finished)
+    return base.exit_code(well=is_finished)
 
 
 def _search(runtime: Runtime, arguments: argparse.Namespace) -> Search:
     cluster = (arguments.cluster or "").lower()
     if cluster and arguments.all:
-        raise outcome.UsageError("--all does not go with CLUSTER.")
+        raise base.UsageError("--all does not go with CLUSTER.")
     clusters = runtime.conductor.clusters
     found = database.find(cluster) if kinds.is_label_value(cluster) else []
     known = [each for each in found if cluster in (each.uuid, each.stack_id)]
     for record in known:
         if owner := clusters.other_owner(record):
-            raise outcome.UsageError(
-                f"Cluster {record.uuid} belongs to {owner}."
-            )
+            raise base.UsageError(f"Cluster {record.uuid} belongs to {owner}.")
     if cluster and not (
         known or kinds.UUID.fullmatch(cluster) or _is_stack_id(cluster)
     ):
-        raise outcome.UsageError(
-            f"{cluster} is neither a UUID nor a stack_id."
-        )
+        raise base.UsageError(f"{cluster} is neither a UUID nor a stack_id.")
     scope = Scope(cluster, arguments.project or "")
     return Search(
         runtime.kube, runtime.cloud, database.load_all, clusters.ours, scope
@@ -159,7 +186,7 @@ def _is_stack_id(name: str) -> bool:
 
 
 def _failures(snapshot: Snapshot) -> list[Failure]:
-    """A service that is down is named once."""
+    """Return the failed reads, each once."""
     found = (*snapshot.failures, *snapshot.cloud.failures.values())
     return list(dict.fromkeys(found))
 
@@ -182,7 +209,5 @@ def _row(snapshot: Snapshot, leftover: Leftover) -> dict[str, Any]:
         "evidence": leftover.evidence.value,
         "size": thing.size if isinstance(thing, Volume) else None,
         "age": None if age is None else text.duration(age),
-        "age_seconds": None
-        if age is None
-        else max(int(age.total_seconds()), 0),
+        "age_seconds": summary.seconds_since(created_at, snapshot.now),
     }

@@ -1,8 +1,10 @@
 """The entry point. It imports little, so that ``--help`` is quick."""
 
+import argparse
 from collections.abc import Iterator
 from collections.abc import Sequence
 import contextlib
+import importlib
 import logging
 import signal
 import sys
@@ -11,16 +13,53 @@ from typing import Any
 import warnings
 
 from cliff import app
+from cliff import command
 from cliff import commandmanager
 
 import magnum_cluster_api_fix
-from magnum_cluster_api_fix.cli import commands
+from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.cli import options
-from magnum_cluster_api_fix.cli import outcome
 from magnum_cluster_api_fix.rules import text
 
-_INTERRUPTED = 130
 _PACKAGE = magnum_cluster_api_fix.__name__
+
+# Each is the class of that name, capitalized, in the module of that name.
+_SUBCOMMANDS = {
+    "check": "Check that the plugin is active and has what it needs.",
+    "list": "List every unfinished or failed deletion, oldest first.",
+    "explain": "Show an operation down to its servers, its cause and the way "
+    "out.",
+    "repair": "Plan the repair of an operation, and with --apply carry it "
+    "out.",
+    "leftovers": "Report or delete what is left of clusters that Magnum no "
+    "longer has.",
+    "preview": "Print what the conductors would do next, and change nothing.",
+    "watch": "Look after operations that Magnum does not poll, and serve "
+    "metrics.",
+}
+
+
+def _lazy(name: str, description: str) -> type[command.Command]:
+    """Return a command that imports the real one when its parser is needed.
+
+    For ``--help`` cliff loads every command, and Magnum takes seconds to load.
+    """
+
+    class Lazy(command.Command):
+        _description = description
+
+        def get_parser(self, prog_name: str) -> Any:
+            module = importlib.import_module(f"{__package__}.{name}")
+            factory = getattr(module, name.capitalize())
+            self._command = factory(self.app, self.app_args, cmd_name=name)
+            parser = self._command.get_parser(prog_name)
+            parser.description = description
+            return parser
+
+        def take_action(self, arguments: argparse.Namespace) -> Any:
+            return self._command.run(arguments)
+
+    return Lazy
 
 
 @contextlib.contextmanager
@@ -38,13 +77,13 @@ def _signals_as_ctrl_c() -> Iterator[None]:
 
 
 class Application(app.App):
-    NAME = commands.PROGRAM
+    NAME = base.PROGRAM
     LOG = logging.getLogger(_PACKAGE)
 
     def __init__(self) -> None:
         manager = commandmanager.CommandManager(f"{_PACKAGE}.commands")
-        for name, command in commands.ALL.items():
-            manager.add_command(name, command)
+        for name, description in _SUBCOMMANDS.items():
+            manager.add_command(name, _lazy(name, description))
         super().__init__(
             description="Find, explain and repair stuck operations on "
             "Magnum's Cluster API clusters and node groups.",
@@ -81,7 +120,7 @@ class Application(app.App):
         return super().run(argv)
 
     def configure_logging(self) -> None:
-        """Only our own lines: those of libraries can quote requests."""
+        """Log only our own lines: those of libraries can quote requests."""
         logging.getLogger().addHandler(logging.NullHandler())
         verbosity = self.options.verbose_level
         self.LOG.setLevel(logging.DEBUG if verbosity > 2 else logging.INFO)
@@ -100,7 +139,7 @@ class Application(app.App):
             self.LOG.addHandler(handler)
 
     def interact(self) -> None:
-        self.parser.error(f"choose a command: {', '.join(commands.ALL)}")
+        self.parser.error(f"choose a command: {', '.join(_SUBCOMMANDS)}")
 
     def run_subcommand(self, argv: list[str]) -> int:
         try:
@@ -108,22 +147,24 @@ class Application(app.App):
         except ValueError:
             self.parser.error(
                 f"no command {text.printable(argv[0])}; choose from: "
-                f"{', '.join(commands.ALL)}"
+                f"{', '.join(_SUBCOMMANDS)}"
             )
-        command = factory(self, self.options, cmd_name=name)
-        arguments = command.get_parser(f"{self.NAME} {name}").parse_args(rest)
-        # The daemon has its own handlers, which let a step finish.
-        signals = (
-            contextlib.nullcontext if name == "watch" else _signals_as_ctrl_c
-        )
         try:
-            with signals():
-                return command.run(arguments) or outcome.OK
+            with contextlib.ExitStack() as stack:
+                if name == "watch":
+                    # This picks Magnum's threading model, so it comes first.
+                    importlib.import_module("magnum.cmd")
+                else:
+                    # The daemon has its own handlers, which let a step finish.
+                    stack.enter_context(_signals_as_ctrl_c())
+                subcommand = factory(self, self.options, cmd_name=name)
+                parser = subcommand.get_parser(f"{self.NAME} {name}")
+                return subcommand.run(parser.parse_args(rest)) or base.OK
         except KeyboardInterrupt:
             self.complain("Interrupted. It is safe to run this again.")
-            return _INTERRUPTED
+            return base.INTERRUPTED
         except BrokenPipeError:
-            return outcome.BLOCKED
+            return base.BLOCKED
         except Exception as error:
             if self.options.debug:
                 raise
@@ -134,6 +175,7 @@ class Application(app.App):
             return code
 
     def complain(self, line: str) -> None:
+        """Print one line on standard error."""
         print(f"{self.NAME}: {text.printable(line)}", file=self.stderr)
 
 

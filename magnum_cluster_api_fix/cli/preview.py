@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import dataclasses
 from typing import Any
 
+from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.cli import environment
-from magnum_cluster_api_fix.cli import plan_view
+from magnum_cluster_api_fix.cli import render
 from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.decide import finish
 from magnum_cluster_api_fix.decide import status
@@ -23,47 +24,53 @@ from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.observe.observer import Depth
 
-FIELDS = (
-    "cluster",
-    "cluster_name",
-    "project",
-    "when",
-    "action",
-    "change",
-    "proof",
-)
 
+class Preview(base.Table):
+    fields = (
+        "cluster",
+        "cluster_name",
+        "project",
+        "when",
+        "action",
+        "change",
+        "proof",
+    )
+    brief = ("cluster", "when", "change")
 
-def run(
-    app: Any, arguments: argparse.Namespace
-) -> tuple[list[dict[str, Any]], bool]:
-    conductor = environment.magnum_runtime(app).conductor
-    found = conductor.clusters.unfinished()
-    observer = dataclasses.replace(conductor.observer, depth=Depth.FULL)
-    observer = observer.for_many(found)
-    rows: list[dict[str, Any]] = []
-    failures: list[Failure] = []
-    for stored in found:
-        record = dataclasses.replace(
-            stored, status=status.to_be_polled(stored)
-        )
-        snapshot = observer.observe(
-            record, conductor.policy(), record.operations
-        )
-        # As if upstream's poll had found nothing new.
-        polled = Step(Stage.UPSTREAM, Task.POLL, str(record), Result.DONE, "")
-        history = History(record, (polled,))
-        plan = decide(snapshot, Permissions(), conductor.engine.judge, history)
-        for step in (*filter(None, [status.pick_up(stored)]), *plan.steps):
-            rows += _rows(record, step)
-        failures += (f for v in plan.verdicts for f in summary.failures(v))
-        failures += (
-            failure
-            for failure in snapshot.cloud.failures.values()
-            if failure.problem is Problem.DOWN
-        )
-    environment.report_failures(app, failures)
-    return rows, not failures
+    def rows(
+        self, arguments: argparse.Namespace
+    ) -> tuple[list[base.Row], bool]:
+        conductor = environment.magnum_runtime(self.app).conductor
+        found = conductor.clusters.unfinished()
+        observer = dataclasses.replace(conductor.observer, depth=Depth.FULL)
+        observer = observer.for_many(found)
+        rows: list[dict[str, Any]] = []
+        failures: list[Failure] = []
+        for stored in found:
+            record = dataclasses.replace(
+                stored, status=status.to_be_polled(stored)
+            )
+            snapshot = observer.observe(
+                record, conductor.policy(), record.operations
+            )
+            # As if upstream's poll had found nothing new.
+            polled = Step(
+                Stage.UPSTREAM, Task.POLL, str(record), Result.DONE, ""
+            )
+            history = History(record, (polled,))
+            plan = decide(
+                snapshot, Permissions(), conductor.engine.judge, history
+            )
+            for step in (*filter(None, [status.pick_up(stored)]), *plan.steps):
+                rows += _rows(record, step)
+            failures += summary.failures(*plan.verdicts)
+            failures += (
+                failure
+                for failure in snapshot.cloud.failures.values()
+                if failure.problem is Problem.DOWN
+            )
+        environment.report_failures(self.app, failures)
+        return rows, not failures
 
 
 def _rows(record: ClusterRecord, step: Step) -> Iterator[dict[str, Any]]:
@@ -80,5 +87,5 @@ def _rows(record: ClusterRecord, step: Step) -> Iterator[dict[str, Any]]:
             "when": "next poll" if is_next else "once it can finish",
             "action": step.task.value,
             "change": str(action),
-            "proof": plan_view.detail(step),
+            "proof": render.detail(step),
         }

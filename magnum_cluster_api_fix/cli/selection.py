@@ -1,17 +1,16 @@
-"""From the arguments of ``explain`` and ``repair`` to what they name."""
+"""Finding the clusters, objects and operations that arguments name."""
 
 import argparse
 from collections.abc import Callable
 import contextlib
 import dataclasses
-import shlex
-from typing import Any
 
 from oslo_config import cfg
 
 from magnum_cluster_api_fix import conf
-from magnum_cluster_api_fix.cli import commands
-from magnum_cluster_api_fix.cli.outcome import UsageError
+from magnum_cluster_api_fix.cli import base
+from magnum_cluster_api_fix.cli import options
+from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import credentials
 from magnum_cluster_api_fix.clients import database
@@ -19,16 +18,23 @@ from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import kubeconfig
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.decide.plan import decide
 from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine.clusters import Clusters
+from magnum_cluster_api_fix.engine.conductor import Conductor
 from magnum_cluster_api_fix.engine.loop import Engine
 from magnum_cluster_api_fix.engine.subjects import Unrecorded
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.observe import family
+from magnum_cluster_api_fix.observe import observer as observers
+from magnum_cluster_api_fix.observe.observer import Depth
 from magnum_cluster_api_fix.rules import judge
 from magnum_cluster_api_fix.rules import text
 
@@ -43,26 +49,26 @@ _MAGNUM_ONLY = (
 )
 
 
-def flag(name: str) -> str:
-    return "CLUSTER" if name == "cluster" else f"--{name.replace('_', '-')}"
-
-
 def validate(arguments: argparse.Namespace) -> None:
     if not (
         arguments.cluster
         or arguments.object
         or getattr(arguments, "all", False)
     ):
-        raise UsageError("Name a CLUSTER, or give --object.")
+        raise base.UsageError("Name a CLUSTER, or give --object.")
     misplaced = _MAGNUM_ONLY if arguments.object else _OBJECT_ONLY
     for name in misplaced:
         if getattr(arguments, name, None):
             verb = "does not go" if arguments.object else "goes only"
-            raise UsageError(f"{flag(name)} {verb} with --object.")
+            raise base.UsageError(
+                f"{options.flag_of(name)} {verb} with --object."
+            )
     if arguments.os_cloud and not (
         arguments.object or getattr(arguments, "credential", None)
     ):
-        raise UsageError("--os-cloud goes only with --object or --credential.")
+        raise base.UsageError(
+            "--os-cloud goes only with --object or --credential."
+        )
 
 
 def magnum_records(
@@ -75,12 +81,12 @@ def magnum_records(
     found = found or [r for r in database.load_all() if r.name == wanted]
     found = found or by_server(wanted)
     if not found:
-        raise UsageError(
+        raise base.UsageError(
             f"No cluster has the UUID, name or stack_id {wanted}."
         )
     ours = clusters.ours(found)
     if not ours:
-        raise UsageError(
+        raise base.UsageError(
             f"Cluster {found[0].uuid} belongs to "
             f"{clusters.other_owner(found[0])}. This command handles only "
             "magnum-cluster-api's clusters."
@@ -90,7 +96,7 @@ def magnum_records(
         matches = ", ".join(
             f"{r.uuid} (project {r.project_id})" for r in found
         )
-        raise UsageError(f"{wanted} is ambiguous; use a UUID: {matches}.")
+        raise base.UsageError(f"{wanted} is ambiguous; use a UUID: {matches}.")
     (record,) = ours
     if arguments.group is None:
         return record, None
@@ -98,7 +104,7 @@ def magnum_records(
         (g for g in record.groups if g.name == arguments.group), None
     )
     if group is None:
-        raise UsageError(
+        raise base.UsageError(
             f"Cluster {record.uuid} has no node group {arguments.group}; it "
             f"has: {', '.join(g.name for g in record.groups) or 'none'}."
         )
@@ -106,7 +112,10 @@ def magnum_records(
 
 
 def clusters_of_server(runtime: Runtime, wanted: str) -> list[ClusterRecord]:
-    """By its ID or name. A name proves nothing, so this is only to look."""
+    """Find clusters by the ID or name of a server.
+
+    A name is no proof, so only ``explain`` uses this.
+    """
     name = wanted
     if kinds.UUID.fullmatch(server_id := wanted.lower()):
         # The UUID may as well be a cluster's that has gone.
@@ -130,7 +139,9 @@ class NamedObject:
 def named_object(arguments: argparse.Namespace) -> NamedObject:
     resource, _, name = arguments.object.partition("/")
     if not (resource and name):
-        raise UsageError("--object takes KIND/NAME, such as cluster/NAME.")
+        raise base.UsageError(
+            "--object takes KIND/NAME, such as cluster/NAME."
+        )
     defaults = cfg.ConfigOpts()
     conf.register_opts(defaults)
     settings = conf.load(defaults)
@@ -143,13 +154,15 @@ def named_object(arguments: argparse.Namespace) -> NamedObject:
         )
     served = family.find_kind(kube, resource)
     if served is None:
-        raise UsageError(f"This Kubernetes cluster does not serve {resource}.")
+        raise base.UsageError(
+            f"This Kubernetes cluster does not serve {resource}."
+        )
     namespace = arguments.namespace or config.namespace
     namespace = namespace if served.namespaced else ""
     raw = kube.get(served.kind, name, namespace)
     if raw is None:
         where = f" in namespace {namespace}" if namespace else ""
-        raise UsageError(f"There is no {served.kind.name} {name}{where}.")
+        raise base.UsageError(f"There is no {served.kind.name} {name}{where}.")
     engine = Engine(
         judge.Judge(judge.site_rules()),
         lambda: apply.Applier(kube, cloud, lambda: settings.helm_timeout),
@@ -158,36 +171,91 @@ def named_object(arguments: argparse.Namespace) -> NamedObject:
     return NamedObject(kube, cloud, engine, Unrecorded(found.observe))
 
 
-def _repeated(arguments: argparse.Namespace, *names: str) -> list[str]:
-    given = ((name, getattr(arguments, name)) for name in names)
-    return [word for n, value in given if value for word in (flag(n), value)]
+@dataclasses.dataclass(frozen=True)
+class Survey:
+    # Oldest first.
+    verdicts: list[Verdict]
+    # Why stuck Machines in complete clusters could not be looked for.
+    failures: list[Failure]
 
 
-def program(app: Any) -> list[str]:
-    """The words that run the command again with the same configuration."""
-    words = [commands.PROGRAM]
-    for name in ("config_file", "config_dir"):
-        for path in getattr(app.options, name):
-            words += [flag(name), path]
-    if app.options.audit_file:
-        words += ["--audit-file", app.options.audit_file]
-    return words
+def survey(
+    conductor: Conductor, depth: Depth, project: str | None = None
+) -> Survey:
+    """Judge every operation in the cloud, from shared reads."""
+    records = conductor.clusters.unfinished()
+    failures = []
+    try:
+        stuck = _with_stuck_machines(conductor)
+    except errors.ServiceError as error:
+        stuck, failures = {}, [error.failure]
+    if stuck:
+        others = [r for r in database.load_all() if r.stack in stuck]
+        everyone = (*conductor.clusters.ours(others), *records)
+        records = list({record.uuid: record for record in everyone}.values())
+    records = [r for r in records if project in (None, r.project_id)]
+    observer = dataclasses.replace(conductor.observer, depth=depth)
+    observer, policy = observer.for_many(records), conductor.policy()
+    verdicts: list[Verdict] = []
+    for record in records:
+        targets = _targets(record, stuck.get(record.stack or "", set()))
+        if targets:
+            snapshot = observer.observe(record, policy, targets, fresh=False)
+            plan = decide(snapshot, Permissions(), conductor.engine.judge)
+            requested = filter(summary.is_requested, plan.verdicts)
+            verdicts += (
+                verdict
+                for verdict in map(summary.with_recorded_cause, requested)
+                if verdict.work.group in record.operations
+                or not summary.is_well(verdict)
+            )
+    return Survey(sorted(verdicts, key=summary.since), failures)
 
 
-def object_words(arguments: argparse.Namespace) -> list[str]:
-    names = ("object", "namespace", "kubeconfig", "context", "os_cloud")
-    return _repeated(arguments, *names)
+def _with_stuck_machines(conductor: Conductor) -> dict[str, set[str]]:
+    """Find the node groups whose Machines may be stuck, by ``stack_id``."""
+    kube = conductor.observer.source.kube
+    limit = observers.now() - conductor.policy().stall_after
+    listed = kube.list_all(kinds.MACHINE, metadata_only=True, cached=True)
+    machines = (capi.read_object(kinds.MACHINE, raw) for raw in listed)
+    stuck = [m for m in machines if m.deleted_at and m.deleted_at < limit]
+    # Upstream can call a group complete before its servers exist.
+    stuck += (
+        capi.read_object(kinds.DEPLOYMENT, raw)
+        for raw in kube.list_all(kinds.DEPLOYMENT, cached=True)
+        if capi.lacks_ready_replicas(raw)
+    )
+    found: dict[str, set[str]] = {}
+    for obj in stuck:
+        stack = obj.labels.get(kinds.CLUSTER_LABEL, "")
+        group = obj.labels.get(kinds.GROUP_LABEL, kinds.CONTROL_PLANE_ENTRY)
+        found.setdefault(stack, set()).add(group)
+    return found
 
 
-def record_words(
-    record: ClusterRecord, group: GroupRecord | None
-) -> list[str]:
-    if group is None:
-        return [record.uuid]
-    # Any other name could read as an option, or not survive a terminal.
-    is_plain = kinds.is_label_value(group.name)
-    return [record.uuid, group.name if is_plain else group.uuid]
+def _targets(
+    record: ClusterRecord, stuck: set[str]
+) -> list[GroupRecord | None]:
+    targets = record.operations
+    if None in targets:
+        return targets
+    return targets + [
+        group
+        for group in record.groups
+        if group not in targets
+        and (kinds.CONTROL_PLANE_ENTRY if group.is_master else group.name)
+        in stuck
+    ]
 
 
-def shell(words: list[str]) -> str:
-    return shlex.join(map(text.printable, words))
+def matches(verdict: Verdict, arguments: argparse.Namespace) -> bool:
+    """Apply ``--cause``, ``--actor`` and ``--older-than``."""
+    cause = verdict.blockers[0].cause
+    return (
+        cause.code in (arguments.cause or [cause.code])
+        and arguments.actor in (None, cause.actor.value)
+        and (
+            not arguments.older_than
+            or summary.age(verdict) >= arguments.older_than
+        )
+    )

@@ -1,9 +1,10 @@
-"""The fields that every command shows of a verdict."""
+"""Whether an operation is well or stuck, and the fields that show it."""
 
 import dataclasses
 import datetime
 from typing import Any
 
+from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.decide import remains
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
@@ -18,8 +19,11 @@ from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
 
 
-def with_recorded(verdict: Verdict) -> Verdict:
-    """Only the conductor sees its own writes fail, so take its word."""
+def with_recorded_cause(verdict: Verdict) -> Verdict:
+    """Put the cause in the record's reason first, if nothing else blocks.
+
+    Only the conductor sees its own writes fail.
+    """
     work = verdict.work
     said = wording.recorded(work.record.reason) if work.record else None
     is_passing = all(b.cause in catalog.PASSING for b in verdict.blockers)
@@ -39,23 +43,29 @@ def is_deletion(verdict: Verdict) -> bool:
     return isinstance(verdict.work, Deletion) and is_requested(verdict)
 
 
-def failures(verdict: Verdict) -> list[Failure]:
-    """Also Nova's when it only explains, which the driver ignores."""
-    snapshot = verdict.work.snapshot
-    of_nova = snapshot.cloud.failures.get(Api.SERVERS)
-    found = (*verdict.work.failures, *filter(None, [of_nova]))
-    return [f for f in found if not remains.is_excused(snapshot, f)]
+def failures(*verdicts: Verdict) -> list[Failure]:
+    """Return the failed reads, also Nova's where they only explain a wait."""
+    found: list[Failure] = []
+    for verdict in verdicts:
+        snapshot = verdict.work.snapshot
+        of_nova = snapshot.cloud.failures.get(Api.SERVERS)
+        failed = (*verdict.work.failures, *filter(None, [of_nova]))
+        found += (f for f in failed if not remains.is_excused(snapshot, f))
+    return found
 
 
 def is_well(verdict: Verdict) -> bool:
-    """Whether it can be expected to end by itself."""
+    """Say whether the operation can be expected to end by itself."""
     return not (failures(verdict) or _is_stalled(verdict)) and all(
         b.cause in catalog.PASSING for b in verdict.blockers
     )
 
 
-def is_shown_stuck(verdict: Verdict) -> bool:
-    """Say whether it is blocked or stalled. A failed read shows neither."""
+def is_stuck(verdict: Verdict) -> bool:
+    """Say whether the operation is shown to be blocked or stalled.
+
+    After a failed read it is neither well nor stuck.
+    """
     unproven = (*catalog.PASSING, catalog.SERVICE_DOWN, catalog.FORBIDDEN)
     return _is_stalled(verdict) or any(
         b.cause not in unproven for b in verdict.blockers
@@ -71,7 +81,7 @@ def _is_stalled(verdict: Verdict) -> bool:
 
 
 def since(verdict: Verdict) -> datetime.datetime:
-    """Without a stamp, it is at least as old as its record's last change."""
+    """Return when the operation began, or else its record's last change."""
     work = verdict.work
     fallback = work.record.changed_at if work.record else work.snapshot.now
     return work.since or fallback
@@ -108,3 +118,14 @@ def record_fields(verdict: Verdict) -> dict[str, Any]:
         "age": text.duration(age(verdict)) if timed else None,
         "age_seconds": int(age(verdict).total_seconds()) if timed else None,
     }
+
+
+def row(verdict: Verdict) -> base.Row:
+    """Return the fields of an operation's record and of its root cause."""
+    return record_fields(verdict) | cause_fields(verdict.blockers[0])
+
+
+def seconds_since(
+    moment: datetime.datetime | None, now: datetime.datetime
+) -> int | None:
+    return max(int((now - moment).total_seconds()), 0) if moment else None

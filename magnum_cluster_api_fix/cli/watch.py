@@ -2,11 +2,15 @@
 
 import argparse
 import atexit
+from collections.abc import Callable
+from collections.abc import Iterable
 from collections.abc import Iterator
+from collections.abc import Sequence
 import contextlib
 import dataclasses
 from logging import config as logging_config
 import socket
+import time
 from typing import Any
 
 from oslo_config import cfg
@@ -14,12 +18,14 @@ from oslo_log import log as logging
 from oslo_service import loopingcall
 from oslo_service import service
 import prometheus_client
+from prometheus_client import core
+from prometheus_client import registry
 
+from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.cli import environment
-from magnum_cluster_api_fix.cli import metrics
 from magnum_cluster_api_fix.cli import options
-from magnum_cluster_api_fix.cli import outcome
-from magnum_cluster_api_fix.cli import survey
+from magnum_cluster_api_fix.cli import selection
+from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.audit import Auditor
@@ -27,9 +33,99 @@ from magnum_cluster_api_fix.engine.catch_up import CatchUp
 from magnum_cluster_api_fix.engine.loop import Hooks
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.observe.observer import Depth
 
 LOG = logging.getLogger(__name__)
+
+_PREFIX = "magnum_cluster_api_fix"
+_BY_OPERATION = ("operation", "cause", "actor")
+_BY_CLUSTER = (*_BY_OPERATION, "cluster", "cluster_name", "project", "group")
+
+
+class Watch(base.Command):
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument(
+            "--interval",
+            type=options.duration,
+            default="60s",
+            metavar="TIME",
+            help="The pause between rounds. Default: 60s.",
+        )
+        parser.add_argument(
+            "--metrics-host",
+            default="127.0.0.1",
+            metavar="ADDRESS",
+            help="Where to serve Prometheus metrics. Default: 127.0.0.1.",
+        )
+        parser.add_argument(
+            "--metrics-port",
+            type=options.port,
+            default=9811,
+            metavar="PORT",
+            help="Default: 9811. 0 serves none.",
+        )
+        parser.add_argument(
+            "--repair",
+            action="store_true",
+            help="Apply the default steps of repair to every stuck deletion.",
+        )
+        parser.add_argument(
+            "--read-only",
+            action="store_true",
+            help="Serve metrics, and write nothing.",
+        )
+        options.add_older_than(parser, options.LEAVE_YOUNG_OBJECTS)
+        options.add_reason(parser)
+
+    def take_action(self, arguments: argparse.Namespace) -> int:
+        if not arguments.interval:
+            raise base.UsageError("--interval must be at least 1s.")
+        if arguments.repair and arguments.read_only:
+            raise base.UsageError("--read-only does not go with --repair.")
+        # Drop logging's list of handlers. Under eventlet on Python 3.13, a
+        # handler that is freed while it is listed prints a traceback.
+        atexit.register(logging_config.dictConfig, {"version": 1})
+        runtime = environment.magnum_runtime(self.app)
+        path = (
+            None
+            if arguments.read_only
+            else environment.open_audit_file(self.app)
+        )
+        # The conductor's log file is the conductor's.
+        for option in ("log_file", "log_dir"):
+            cfg.CONF.set_override(option, None)
+        logging.setup(cfg.CONF, "magnum")
+        if arguments.metrics_port:
+            _check_address(arguments.metrics_host, arguments.metrics_port)
+        auditor = Auditor(
+            runtime.kube,
+            path,
+            self.app.words,
+            arguments.reason,
+            lambda line: LOG.error("%s", line),
+        )
+        launcher = service.ServiceLauncher(cfg.CONF, restart_method="mutate")
+        launcher.launch_service(Watcher(runtime, arguments, auditor))
+        LOG.info(
+            "Watching operations; repairs are %s.",
+            "on" if arguments.repair else "off",
+        )
+        launcher.wait()
+        return base.OK
+
+
+def _check_address(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        # Without listening, so that no client takes this for the server.
+        with socket.socket(family) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((host, port))
+    except OSError as error:
+        raise base.UsageError(
+            f"Cannot serve metrics on {host} port {port}: {error.strerror}."
+        ) from error
 
 
 class Watcher(service.ServiceBase):  # type: ignore[misc]
@@ -42,7 +138,7 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
         self._auditor = auditor
         self._conductor = runtime.conductor
         self._arguments = arguments
-        self._metrics = metrics.Metrics()
+        self._metrics = Metrics()
         self._stopping = False
         self._hooks = Hooks(
             audit=auditor,
@@ -66,7 +162,7 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
         self._timer.start(initial_delay=0)
 
     def stop(self, graceful: bool = True) -> None:
-        """The step in hand is finished, so that its lock is released."""
+        """Stop after the current step, so that its lock is released."""
         self._stopping = True
         if self._timer is not None:
             self._timer.stop()
@@ -77,10 +173,10 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
             self._timer.wait()
 
     def reset(self) -> None:
-        """Nothing is cached that a SIGHUP would have to drop."""
+        """Do nothing on SIGHUP: no cache has to be dropped."""
 
     def _round(self) -> float:
-        """Returns the pause before the next."""
+        """Run one round, and return the seconds until the next."""
         with self._counting_errors("A round"):
             self._auditor.try_again()
             records = self._conductor.clusters.unfinished()
@@ -90,7 +186,7 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
                 with self._counting_errors(f"Cluster {record.uuid}"):
                     self._look_after(record)
             self._metrics.record(
-                survey.take(self._conductor, Depth.POLL).verdicts
+                selection.survey(self._conductor, Depth.POLL).verdicts
             )
         return float(self._arguments.interval.total_seconds())
 
@@ -121,43 +217,65 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
             LOG.error("%s failed: %s", what, environment.diagnose(error)[0])
 
 
-def run(app: Any, arguments: argparse.Namespace) -> int:
-    # Drops logging's list of handlers. Under eventlet on Python 3.13, one
-    # that is still listed when it is freed ends the log with a traceback.
-    atexit.register(logging_config.dictConfig, {"version": 1})
-    runtime = environment.magnum_runtime(app)
-    path = None if arguments.read_only else environment.open_audit_file(app)
-    # The conductor's log file is the conductor's.
-    for option in ("log_file", "log_dir"):
-        cfg.CONF.set_override(option, None)
-    logging.setup(cfg.CONF, "magnum")
-    if arguments.metrics_port:
-        _check_address(arguments.metrics_host, arguments.metrics_port)
-    auditor = Auditor(
-        runtime.kube,
-        path,
-        app.words,
-        arguments.reason,
-        lambda line: LOG.error("%s", line),
-    )
-    launcher = service.ServiceLauncher(cfg.CONF, restart_method="mutate")
-    launcher.launch_service(Watcher(runtime, arguments, auditor))
-    LOG.info(
-        "Watching operations; repairs are %s.",
-        "on" if arguments.repair else "off",
-    )
-    launcher.wait()
-    return outcome.OK
+class Metrics(registry.Collector):
+    """The Prometheus metrics, replaced whole after each round."""
+
+    def __init__(self) -> None:
+        self._rows: list[base.Row] = []
+        self._finished_at = 0.0
+        self.errors = 0
+
+    def record(self, verdicts: Sequence[Verdict]) -> None:
+        self._rows = [
+            summary.row(verdict) | {"is_well": summary.is_well(verdict)}
+            for verdict in verdicts
+        ]
+        self._finished_at = time.time()
+
+    def collect(self) -> Iterator[core.Metric]:
+        rows = self._rows
+        yield _gauge(
+            "operations", "Unfinished operations.", rows, _BY_OPERATION, len
+        )
+        yield _gauge(
+            "oldest_operation_age_seconds",
+            "Age of the oldest unfinished operation.",
+            rows,
+            _BY_OPERATION,
+            max,
+        )
+        # Healthy ones are left out, or every create would add a series.
+        yield _gauge(
+            "stuck_operation_age_seconds",
+            "Age of each operation that is blocked or stalled.",
+            [row for row in rows if not row["is_well"]],
+            _BY_CLUSTER,
+            max,
+        )
+        yield core.GaugeMetricFamily(
+            f"{_PREFIX}_last_round_timestamp_seconds",
+            "When the latest whole round ended.",
+            self._finished_at,
+        )
+        yield core.CounterMetricFamily(
+            f"{_PREFIX}_errors",
+            "Rounds and clusters that failed.",
+            self.errors,
+        )
 
 
-def _check_address(host: str, port: int) -> None:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        # Without listening, so that no client takes this for the server.
-        with socket.socket(family) as probe:
-            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            probe.bind((host, port))
-    except OSError as error:
-        raise outcome.UsageError(
-            f"Cannot serve metrics on {host} port {port}: {error.strerror}."
-        ) from error
+def _gauge(
+    name: str,
+    meaning: str,
+    rows: Iterable[base.Row],
+    labels: Sequence[str],
+    of_ages: Callable[[list[int]], float],
+) -> core.Metric:
+    ages: dict[tuple[str, ...], list[int]] = {}
+    for row in rows:
+        values = tuple(row[label] or "" for label in labels)
+        ages.setdefault(values, []).append(row["age_seconds"])
+    gauge = core.GaugeMetricFamily(f"{_PREFIX}_{name}", meaning, labels=labels)
+    for values, found in sorted(ages.items()):
+        gauge.add_metric(values, of_ages(found))
+    return gauge

@@ -58,6 +58,15 @@ upgrade:
   - |
     SIGTERM and SIGHUP end a command as Ctrl-C does, with exit code 130.
     ``watch`` is unchanged.
+  - |
+    The metrics ``deletions`` and ``oldest_deletion_age_seconds`` are removed.
+    In your own alerts and dashboards, use ``operations`` and
+    ``oldest_operation_age_seconds`` with ``operation="delete"``. These have
+    the label ``actor``, and not ``kind``. The supplied alerts need no change.
+  - |
+    In the JSON of ``explain``, a ``repair`` in ``next_command`` no longer ends
+    with ``--apply``, so it only prints the plan, as the text's command does.
+    A script must then run the plan's last line, or add ``--apply`` itself.
 security:
   - |
     A database error during a request could show the database's host and SQL to

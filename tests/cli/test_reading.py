@@ -104,7 +104,8 @@ class ExplainTest(base.CommandTestCase):
         ):
             *found, words = self.explain(incidents.SCENARIOS[name](self.lab))
             self.assertEqual([cause, marked], found)
-            self.assertEqual([ending, "--apply"], words[-2:])
+            self.assertEqual(ending, words[-1])
+            self.assertNotIn("--apply", words)
         # The tenant should act, so no override is offered.
         budget = incidents.missing_deployment(self.lab)
         show = ["openstack", "coe", "nodegroup", "show", budget.cluster.uuid]
@@ -122,6 +123,20 @@ class ExplainTest(base.CommandTestCase):
             ),
             self.explain(locked),
         )
+
+    def test_next_command_plans_and_the_plans_last_line_applies(self):
+        incident = incidents.never_provisioned(self.lab)
+        cluster = incident.cluster
+        *_, words = self.explain(incident)
+        shown = self.command("explain", cluster.uuid, code=1).out
+        self.assertEqual(words, shlex.split(shown.splitlines()[-1]))
+        before = self.state(cluster)
+
+        plan = self.bare(*words[1:], code=1).out
+        self.assertEqual(before, self.state(cluster))
+        self.bare(*shlex.split(plan.splitlines()[-1])[1:], code=0)
+
+        self.assert_group_deleted(cluster)
 
     def test_tree_fits_80_columns_and_changes_nothing(self):
         self.make_budgets_block()

@@ -132,8 +132,6 @@ NODE = """
 """
 
 METRICS = {
-    "deletions": ("gauge", {"cause", "kind"}),
-    "oldest_deletion_age_seconds": ("gauge", {"cause", "kind"}),
     "operations": ("gauge", {"operation", "cause", "actor"}),
     "oldest_operation_age_seconds": ("gauge", {"operation", "cause", "actor"}),
     "stuck_operation_age_seconds": (

@@ -7,6 +7,7 @@ import requests
 
 from lab import processes
 from lab.scenarios import incidents
+from magnum_cluster_api_fix.rules import catalog
 from tests.cli import base
 from tests.functional.base import GROUP
 
@@ -58,10 +59,14 @@ class WatchTest(base.CommandTestCase):
 
         daemon = self.start("--older-than", "0")
         processes.wait_until(lambda: "cause=" in self.metrics(), "a round")
+        actors = {cause.code: cause.actor.value for cause in catalog.ALL}
         for cause in (self.budget, "never-provisioned"):
-            labels = f'{{cause="{cause}",kind="nodegroup"}}'
-            self.assertIn(f"_deletions{labels} 1.0", self.metrics())
+            labels = f'actor="{actors[cause]}",cause="{cause}"'
+            labels = f'{{{labels},operation="delete"}}'
+            self.assertIn(f"_operations{labels} 1.0", self.metrics())
             self.assertIn(f"_age_seconds{labels} ", self.metrics())
+        self.assertIn(f'group="{GROUP}"', self.metrics())
+        self.assertNotIn("deletion", self.metrics())
         self.stop(daemon)
         self.assertEqual("UPDATE_IN_PROGRESS", stranded.row().status)
         self.assertIsNone(idle.group("empty"))

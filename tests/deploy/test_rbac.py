@@ -159,10 +159,11 @@ class TestCommand(RolesTestCase):
             direct = urllib.request.ProxyHandler({})
             with urllib.request.build_opener(direct).open(url) as answer:
                 lines = answer.read().decode().splitlines()
-            return [line for line in lines if "_deletions{" in line]
+            return [line for line in lines if "_operations{" in line]
 
         (count,) = watch.wait_until(counts, "a round")
         self.assertIn(f'cause="{self.budget}"', count)
+        self.assertIn('operation="delete"', count)
         self.assertNotIn("WARNING", watch.tail())
 
     def test_repair_of_orphaned_machines(self):

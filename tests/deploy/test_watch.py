@@ -6,9 +6,9 @@ import shlex
 
 import testtools
 
+from magnum_cluster_api_fix.cli import base as cli_base
 from magnum_cluster_api_fix.cli import main
-from magnum_cluster_api_fix.cli import metrics
-from magnum_cluster_api_fix.cli import outcome
+from magnum_cluster_api_fix.cli import watch
 from magnum_cluster_api_fix.model import verdict
 from magnum_cluster_api_fix.model import work
 from tests import base
@@ -36,7 +36,7 @@ class TestUnit(testtools.TestCase):
         self.assertEqual("127.0.0.1", arguments.metrics_host)
         self.assertFalse(arguments.repair)
         self.assertEqual(
-            outcome.BAD_USAGE, service.getint("RestartPreventExitStatus")
+            cli_base.BAD_USAGE, service.getint("RestartPreventExitStatus")
         )
 
 
@@ -90,7 +90,7 @@ class TestAlerts(testtools.TestCase):
     def test_each_metric_is_exported(self):
         exported = [
             family.name + ("_total" if family.type == "counter" else "")
-            for family in metrics.Metrics().collect()
+            for family in watch.Metrics().collect()
         ]
         self.assert_among(exported, re.findall(r"magnum_\w+", self.queries))
 

@@ -1,9 +1,13 @@
-"""An operation as a tree of plain data, which is also its JSON."""
+"""An operation as a tree: plain data for JSON, and its drawing."""
 
-from collections.abc import Sequence
 import datetime
 from typing import Any
 
+from rich import console as rich_console
+from rich import tree as rich_tree
+
+from magnum_cluster_api_fix.cli import render
+from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.cloud import Server
 from magnum_cluster_api_fix.model.objects import KubeObject
@@ -21,6 +25,7 @@ _WAITING_WHEN_TRUE = ("Deleting", "Paused")
 _CONDITIONS_SHOWN = 3
 _EVENTS_SHOWN = 3
 _DEEPEST = 9
+_FOLD_FROM = 3
 
 
 def node(kind: str, name: str, **known: Any) -> Node:
@@ -39,13 +44,17 @@ def node(kind: str, name: str, **known: Any) -> Node:
 
 
 class Builder:
-    def __init__(
-        self,
-        work: Work,
-        root_cause: Blocker | None,
-        context: Sequence[KubeObject] = (),
-    ) -> None:
-        """``context``: objects above the operation's own, shown with them."""
+    """Builds the nodes of an operation's objects and servers."""
+
+    def __init__(self, work: Work, root_cause: Blocker | None) -> None:
+        # The objects above the operation's own are shown with them.
+        snapshot = work.snapshot
+        context = list(filter(None, [snapshot.cluster]))
+        if snapshot.record is None:
+            target = next(
+                o for o in work.objects if o.uid in snapshot.subjects
+            )
+            context += Tree(snapshot.objects).with_ancestors(target)
         self._work = work
         self._cause = root_cause
         self._tree = Tree(
@@ -98,19 +107,18 @@ class Builder:
             for server in self._work.servers_of(obj)
             if server.id not in deeper
         )
+        now = self._work.snapshot.now
         states = ["terminating"] * obj.terminating + ["paused"] * obj.paused
         return node(
             text.printable(obj.kind.name),
             obj.name,
             id=obj.uid,
             state=", ".join(states) or "live",
-            age_seconds=self._seconds_since(obj.created_at),
-            terminating_seconds=self._seconds_since(obj.deleted_at),
+            age_seconds=summary.seconds_since(obj.created_at, now),
+            terminating_seconds=summary.seconds_since(obj.deleted_at, now),
             finalizers=list(map(text.printable, obj.finalizers)),
             notes=list(map(text.redact, self._notes(obj))),
-            cause=self._mark(
-                self._cause is not None and obj in self._cause.objects
-            ),
+            cause=self._code_if_blamed(obj),
             children=children,
         )
 
@@ -144,15 +152,61 @@ class Builder:
             id=text.printable(server.id),
             state=text.printable(state),
             notes=[text.redact(server.fault)] if server.fault else [],
-            cause=self._mark(
-                self._cause is not None and server in self._cause.servers
-            ),
+            cause=self._code_if_blamed(server),
         )
 
-    def _mark(self, is_cause: bool) -> str | None:
-        return self._cause.cause.code if self._cause and is_cause else None
+    def _code_if_blamed(self, thing: KubeObject | Server) -> str | None:
+        root = self._cause
+        if root and thing in (*root.objects, *root.servers):
+            return root.cause.code
+        return None
 
-    def _seconds_since(self, moment: datetime.datetime | None) -> int | None:
-        if moment is None:
-            return None
-        return max(int((self._work.snapshot.now - moment).total_seconds()), 0)
+
+def draw(shown: Node, *, is_full: bool) -> rich_tree.Tree:
+    """Draw a node. Unless ``is_full``, fold children that are alike."""
+    seconds = shown["terminating_seconds"]
+    seconds = shown["age_seconds"] if seconds is None else seconds
+    age = (
+        ""
+        if seconds is None
+        else text.duration(datetime.timedelta(0, seconds))
+    )
+    in_cloud = shown["kind"] in ("Server", "LoadBalancer")
+    lines = [
+        render.styled((shown["kind"], "bold"), shown["name"]),
+        render.styled(
+            (f"{shown['state'] or ''} {age}", "yellow"),
+            shown["id"] if in_cloud else "",
+            (
+                f"<- ROOT CAUSE: {shown['cause']}" if shown["cause"] else "",
+                "bold red",
+            ),
+        ),
+    ]
+    lines += (
+        render.styled((f"held by {f}", "dim")) for f in shown["finalizers"]
+    )
+    lines += (
+        render.styled((text.shorten(n, 400), "dim")) for n in shown["notes"]
+    )
+    drawn = rich_tree.Tree(rich_console.Group(*filter(None, lines)))
+    alike: dict[object, list[Node]] = {}
+    for index, child in enumerate(shown["children"]):
+        alike.setdefault(index if is_full else _shape(child), []).append(child)
+    for nodes in alike.values():
+        whole = nodes if len(nodes) < _FOLD_FROM else nodes[:1]
+        drawn.children += (draw(each, is_full=is_full) for each in whole)
+        if rest := nodes[len(whole) :]:
+            names = text.names(each["name"] for each in rest)
+            line = f"{len(rest)} more like this: {names}. --full shows all."
+            drawn.add(render.styled((line, "dim")))
+    return drawn
+
+
+def _shape(shown: Node) -> object:
+    """Return what nodes must share to be alike: no names, times or wording."""
+    return (
+        *(shown["kind"], shown["state"], shown["cause"], *shown["finalizers"]),
+        tuple(note.partition(":")[0] for note in shown["notes"]),
+        tuple(map(_shape, shown["children"])),
+    )

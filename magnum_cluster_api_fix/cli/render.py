@@ -1,16 +1,19 @@
-"""A plan and its steps, as text and as JSON."""
+"""Printing text, JSON and plans to a terminal or a pipe."""
 
 import argparse
-from collections.abc import Iterable
 from collections.abc import Mapping
 from collections.abc import Sequence
 import hashlib
 import json
+import shlex
 from typing import Any
+from typing import TextIO
 
-from magnum_cluster_api_fix.cli import commands
-from magnum_cluster_api_fix.cli import console
-from magnum_cluster_api_fix.cli import selection
+from rich import console
+from rich.text import Text
+
+from magnum_cluster_api_fix.cli import base
+from magnum_cluster_api_fix.cli.main import Application
 from magnum_cluster_api_fix.engine.audit import Auditor
 from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Result
@@ -28,13 +31,34 @@ _COLOURS = {
 }
 
 
+def terminal(stream: TextIO) -> console.Console:
+    """Return a console. Rich honours ``NO_COLOR`` and leaves pipes plain."""
+    return console.Console(
+        file=stream, markup=False, emoji=False, highlight=False
+    )
+
+
+def styled(*parts: str | tuple[str, str]) -> Text:
+    """Join the parts with spaces, and treat nothing in them as markup."""
+    pairs = (part if isinstance(part, tuple) else (part, "") for part in parts)
+    return Text(" ").join(
+        Text(text.printable(content), style)
+        for content, style in pairs
+        if content
+    )
+
+
+def print_json(stream: TextIO, document: dict[str, Any]) -> None:
+    json.dump(document, stream, indent=2)
+    stream.write("\n")
+
+
+def shell(words: list[str]) -> str:
+    return shlex.join(map(text.printable, words))
+
+
 def changes(step: Step) -> list[str]:
     return [text.printable(str(action)) for action in step.unskipped]
-
-
-def stays(steps: Iterable[Step]) -> list[str]:
-    found = (each for step in steps for each in step.stays)
-    return list(dict.fromkeys(map(text.printable, found)))
 
 
 def detail(step: Step) -> str:
@@ -42,7 +66,7 @@ def detail(step: Step) -> str:
 
 
 def _lines(step: Step) -> list[str]:
-    """Apart, because each is cut to a length that a terminal can bear."""
+    """Return a step's proof and notes, each shortened by itself."""
     others = (each for each in step.stays if each != step.subject)
     parts = [step.detail]
     parts += (f"This stays: {each.removesuffix('.')}." for each in others)
@@ -59,7 +83,9 @@ def fingerprint(plans: Mapping[str, Plan]) -> str:
     return hashlib.sha256(json.dumps(keys).encode()).hexdigest()[:16]
 
 
-def is_as_shown(app: Any, arguments: argparse.Namespace, found: str) -> bool:
+def is_as_shown(
+    app: Application, arguments: argparse.Namespace, found: str
+) -> bool:
     """Say whether ``--plan`` names the plan. If not, this is a dry run."""
     if arguments.plan != found:
         app.complain("The plan has changed since it was shown. Read it again.")
@@ -67,7 +93,7 @@ def is_as_shown(app: Any, arguments: argparse.Namespace, found: str) -> bool:
     return bool(arguments.apply)
 
 
-def fields(step: Step) -> dict[str, Any]:
+def step_fields(step: Step) -> dict[str, Any]:
     return {
         "action": step.task.value,
         "subject": text.printable(step.subject),
@@ -77,26 +103,29 @@ def fields(step: Step) -> dict[str, Any]:
     }
 
 
-def document(
+def plan_document(
     steps: Sequence[Step], auditor: Auditor, found: str, *, applied: bool
 ) -> dict[str, Any]:
+    stays = (text.printable(each) for step in steps for each in step.stays)
     return {
         "applied": applied,
         "fingerprint": None if applied else found,
-        "steps": list(map(fields, steps)),
-        "stays": stays(steps),
+        "steps": list(map(step_fields, steps)),
+        "stays": list(dict.fromkeys(stays)),
         "unrecorded": list(auditor.failures.values()),
     }
 
 
 class Display:
-    def __init__(self, app: Any, *, is_json: bool) -> None:
+    """Prints the steps of a plan, and its progress."""
+
+    def __init__(self, app: Application, *, is_json: bool) -> None:
         self._app = app
         # With JSON on standard output, progress still goes somewhere.
-        self._out = console.on(app.stderr if is_json else app.stdout)
+        self._out = terminal(app.stderr if is_json else app.stdout)
 
     def say(self, *parts: str | tuple[str, str]) -> None:
-        self._out.print(console.styled(*parts))
+        self._out.print(styled(*parts))
 
     def step(self, step: Step) -> None:
         state = (f"{step.result.value}:", _COLOURS[step.result])
@@ -108,7 +137,7 @@ class Display:
             lines += (f"- later: {change}" for change in changes(step))
         width = self._out.width - len(_INDENT)
         for line in lines:
-            for part in console.styled(line).wrap(self._out, width):
+            for part in styled(line).wrap(self._out, width):
                 self._out.print(_INDENT + part.plain.rstrip())
 
     def section(self, title: str, steps: Sequence[Step]) -> None:
@@ -123,6 +152,6 @@ class Display:
         earlier.add_argument("--plan")
         earlier.add_argument("--apply", action="store_true")
         _, rest = earlier.parse_known_args(self._app.words)
-        words = [commands.PROGRAM, *rest, "--plan", found, "--apply"]
+        words = [base.PROGRAM, *rest, "--plan", found, "--apply"]
         # Unbroken, so that it can be copied.
-        self._out.print(f"  {selection.shell(words)}", soft_wrap=True)
+        self._out.print(f"  {shell(words)}", soft_wrap=True)

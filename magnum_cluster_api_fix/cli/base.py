@@ -1,0 +1,91 @@
+"""What the subcommands have in common: base classes and exit codes."""
+
+import abc
+import argparse
+from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+from typing import Any
+
+from cliff import command
+from cliff import lister
+
+from magnum_cluster_api_fix.rules import text
+
+if TYPE_CHECKING:
+    from magnum_cluster_api_fix.cli.main import Application
+
+PROGRAM = "magnum-cluster-api-fix"
+
+OK = 0
+BLOCKED = 1
+BAD_USAGE = 2
+INTERRUPTED = 130
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+Row = dict[str, Any]
+
+
+class UsageError(Exception):
+    """Bad arguments or configuration, or a name that does not exist."""
+
+
+def exit_code(*, well: bool) -> int:
+    return OK if well else BLOCKED
+
+
+class Command(command.Command):
+    """A subcommand. ``take_action`` returns its exit code."""
+
+    app: "Application"
+
+    def get_parser(self, prog_name: str) -> Any:
+        parser = super().get_parser(prog_name)
+        self.add_arguments(parser)
+        return parser
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        """Add the subcommand's own arguments, if it has any."""
+
+
+class Table(Command, lister.Lister):
+    """A subcommand that prints rows, in any of cliff's formats."""
+
+    fields: Sequence[str]
+    # The fields that fit a terminal. The other formats have every field.
+    brief: Sequence[str] = ()
+
+    @abc.abstractmethod
+    def rows(self, arguments: argparse.Namespace) -> tuple[list[Row], bool]:
+        """Return the rows, and whether all is well."""
+
+    def take_action(
+        self, arguments: argparse.Namespace
+    ) -> tuple[Sequence[str], Iterable[Any]]:
+        rows, self._well = self.rows(arguments)
+        columns = self.fields
+        if arguments.formatter == "table" and not arguments.columns:
+            columns = self.brief or columns
+        style = arguments.formatter
+        return columns, [[_cell(r[c], style) for c in columns] for r in rows]
+
+    def run(self, arguments: argparse.Namespace) -> int:
+        try:
+            super().run(arguments)
+        except ValueError as error:
+            if "column" not in str(error):
+                raise
+            raise UsageError(str(error)) from error
+        return exit_code(well=self._well)
+
+
+def _cell(value: object, style: str) -> object:
+    if value is None and style == "table":
+        return ""
+    if not isinstance(value, str):
+        return value
+    shown = text.printable(value)
+    # A spreadsheet would run such a cell as a formula.
+    is_formula = style == "csv" and shown.startswith(_FORMULA_STARTS)
+    return f"'{shown}" if is_formula else shown
