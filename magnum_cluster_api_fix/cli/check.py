@@ -235,14 +235,20 @@ def _running(runtime: Runtime) -> list[ClusterRecord]:
 def _clusters(runtime: Runtime) -> Finding:
     expected = _running(runtime)
     try:
-        listed = runtime.kube.list_all(kinds.CLUSTER, metadata_only=True)
+        listed = runtime.kube.list_all(
+            kinds.CLUSTER, kinds.NAMESPACE, metadata_only=True
+        )
         present = {fields.text(raw, "metadata", "name") for raw in listed}
     except errors.ServiceError as error:
         if not error.forbidden:
             raise
         # The driver itself may only get them.
         stacks = filter(None, (record.stack for record in expected))
-        present = {s for s in stacks if runtime.kube.get(kinds.CLUSTER, s)}
+        present = {
+            s
+            for s in stacks
+            if runtime.kube.get(kinds.CLUSTER, s, kinds.NAMESPACE)
+        }
     if missing := [
         each.uuid for each in expected if each.stack not in present
     ]:
@@ -258,7 +264,10 @@ def _clusters(runtime: Runtime) -> Finding:
 def _webhooks(runtime: Runtime) -> Finding:
     stacks = [record.stack for record in _ours(runtime) if record.stack]
     try:
-        if not any(map(runtime.kube.try_admission, stacks[:_CLUSTERS_TRIED])):
+        if not any(
+            runtime.kube.try_admission(stack, kinds.NAMESPACE)
+            for stack in stacks[:_CLUSTERS_TRIED]
+        ):
             return _OK, "There is no Cluster to try them on.", ""
     except errors.ServiceError as error:
         if error.failure.problem is Problem.WEBHOOK_DOWN:
@@ -300,7 +309,7 @@ def _rights(runtime: Runtime, wanted: Rights, lacking: str) -> Finding:
         for kind, verbs in wanted.items()
         if kind.version or runtime.kube.discovery.version_of(kind)
         for verb in verbs
-        if not runtime.kube.allows(Verb(verb), kind)
+        if not runtime.kube.allows(Verb(verb), kind, kinds.NAMESPACE)
     ]
     if missing:
         return (

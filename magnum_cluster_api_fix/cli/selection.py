@@ -122,7 +122,9 @@ def clusters_of_server(runtime: Runtime, wanted: str) -> list[ClusterRecord]:
         with contextlib.suppress(errors.ServiceError):
             server = runtime.cloud.get(Api.SERVERS, server_id)
             name = server.name if server else ""
-            for raw in runtime.kube.list_all(kinds.OS_MACHINE):
+            for raw in runtime.kube.list_all(
+                kinds.OS_MACHINE, kinds.NAMESPACE
+            ):
                 machine = capi.read_object(kinds.OS_MACHINE, raw)
                 name = machine.name if machine.server_id == server_id else name
     return [r for r in database.load_all() if name.startswith(f"{r.stack}-")]
@@ -216,13 +218,17 @@ def _with_stuck_machines(conductor: Conductor) -> dict[str, set[str]]:
     """Find the node groups whose Machines may be stuck, by ``stack_id``."""
     kube = conductor.observer.source.kube
     limit = observers.now() - conductor.policy().stall_after
-    listed = kube.list_all(kinds.MACHINE, metadata_only=True, cached=True)
+    listed = kube.list_all(
+        kinds.MACHINE, kinds.NAMESPACE, metadata_only=True, cached=True
+    )
     machines = (capi.read_object(kinds.MACHINE, raw) for raw in listed)
     stuck = [m for m in machines if m.deleted_at and m.deleted_at < limit]
     # Upstream can call a group complete before its servers exist.
     stuck += (
         capi.read_object(kinds.DEPLOYMENT, raw)
-        for raw in kube.list_all(kinds.DEPLOYMENT, cached=True)
+        for raw in kube.list_all(
+            kinds.DEPLOYMENT, kinds.NAMESPACE, cached=True
+        )
         if capi.lacks_ready_replicas(raw)
     )
     found: dict[str, set[str]] = {}

@@ -12,14 +12,14 @@ from keystoneauth1 import exceptions as ks_exceptions
 from keystoneauth1 import session as ks_session
 from keystoneauth1.identity import v3
 
+from magnum_cluster_api_fix.clients import cloud_http
+from magnum_cluster_api_fix.clients import cloud_json
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
-from magnum_cluster_api_fix.clients import openstack_api
-from magnum_cluster_api_fix.clients import resources
 from magnum_cluster_api_fix.clients.breaker import Breaker
-from magnum_cluster_api_fix.clients.openstack_api import Endpoint
-from magnum_cluster_api_fix.clients.openstack_api import Waiting
-from magnum_cluster_api_fix.clients.openstack_api import path_of
+from magnum_cluster_api_fix.clients.cloud_http import Endpoint
+from magnum_cluster_api_fix.clients.cloud_http import Waiting
+from magnum_cluster_api_fix.clients.cloud_http import path_of
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
@@ -77,7 +77,7 @@ class Cloud:
         self._timeout = timeout
         self._trying_credentials = Breaker()
         self.clients = {
-            service: openstack_api.Client(
+            service: cloud_http.Client(
                 service, self._session, endpoint, timeout, waiting
             )
             for service, endpoint in self._endpoints.items()
@@ -112,7 +112,7 @@ class Cloud:
         catalog = self.log_in().service_catalog
         regions = {
             endpoint.region_name
-            for kind in openstack_api.SERVICE_TYPES.values()
+            for kind in cloud_http.SERVICE_TYPES.values()
             for found in catalog.get_endpoints_data(service_type=kind).values()
             for endpoint in found
         }
@@ -174,7 +174,7 @@ class Cloud:
             if api is Api.TRUNKS and self._lacks_trunks(error):
                 return []
             raise
-        found = (resources.read(api, item, self.region) for item in items)
+        found = (cloud_json.read(api, item, self.region) for item in items)
         return [
             each
             for each in found
@@ -201,7 +201,7 @@ class Cloud:
             items = client.list_all(
                 Call(Verb.LIST, api), f"{role}s", path, query
             )
-            found = (resources.read(api, i | {"role": role}) for i in items)
+            found = (cloud_json.read(api, i | {"role": role}) for i in items)
             return [each for each in found if each.status not in _GONE]
 
         pools = listed("pool", loadbalancer_id=balancer_id)
@@ -220,7 +220,7 @@ class Cloud:
         body = client.request(call, path + path_of(resource_id))
         if body is None:
             return None
-        found = resources.read(
+        found = cloud_json.read(
             api, body.get(key.removesuffix("s")), self.region
         )
         if not found.id:
@@ -295,7 +295,7 @@ class Cloud:
             if all(item["id"] in found for item in items):
                 return list(found.values())
             found.update(
-                (i["id"], resources.read(api, i, self.region)) for i in items
+                (i["id"], cloud_json.read(api, i, self.region)) for i in items
             )
             offset += len(items)
 
@@ -312,7 +312,7 @@ class Cloud:
                 return []
             raise
         return [
-            resources.read(Api.CREDENTIALS, item | {"user_id": user_id})
+            cloud_json.read(Api.CREDENTIALS, item | {"user_id": user_id})
             for item in items
         ]
 
@@ -322,7 +322,7 @@ class Cloud:
             Call(Verb.GET, Api.QUOTAS),
             path_of("quotas", project_id, "details"),
         )
-        return resources.read_quotas(fields.at(body, "quota"))
+        return cloud_json.read_quotas(fields.at(body, "quota"))
 
     def project_is_gone(self, project_id: str) -> bool:
         try:
@@ -351,7 +351,7 @@ class Cloud:
             session = self._session()
             with self.waiting(), errors.deadline(self._timeout()):
                 access = v3.ApplicationCredential(
-                    openstack_api.identity_url(session),
+                    cloud_http.identity_url(session),
                     application_credential_id=credential_id,
                     application_credential_secret=secret,
                 ).get_access(session)

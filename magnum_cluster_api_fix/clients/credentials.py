@@ -14,8 +14,8 @@ from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients import files
 from magnum_cluster_api_fix.clients.cloud import Cloud
+from magnum_cluster_api_fix.clients.cloud_http import Endpoint
 from magnum_cluster_api_fix.clients.files import BadFile
-from magnum_cluster_api_fix.clients.openstack_api import Endpoint
 from magnum_cluster_api_fix.model.calls import Service
 from magnum_cluster_api_fix.model.permissions import Offer
 

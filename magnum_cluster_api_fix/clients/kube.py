@@ -55,9 +55,7 @@ class Kube:
         self._file_state: object = None
         self.discovery = discovery.Discovery(self._discover)
 
-    def get(
-        self, kind: Kind, name: str, namespace: str = kinds.NAMESPACE
-    ) -> Json | None:
+    def get(self, kind: Kind, name: str, namespace: str) -> Json | None:
         return self._in_any_version(
             kind, lambda kind: self.on_object(Verb.GET, kind, name, namespace)
         )
@@ -65,7 +63,7 @@ class Kube:
     def list_all(
         self,
         kind: Kind,
-        namespace: str = kinds.NAMESPACE,
+        namespace: str,
         *,
         labels: str = "",
         fields: str = "",
@@ -110,9 +108,9 @@ class Kube:
         best = kind.version or self.discovery.version_of(kind)
         return bool(version and best) and version != best
 
-    def allows(self, verb: Verb, kind: Kind) -> bool:
+    def allows(self, verb: Verb, kind: Kind, namespace: str) -> bool:
         attributes = {
-            "namespace": kinds.NAMESPACE,
+            "namespace": namespace,
             "verb": verb.value,
             "group": kind.group,
             "resource": kind.plural,
@@ -125,11 +123,11 @@ class Kube:
         status = (review or {}).get("status")
         return isinstance(status, dict) and status.get("allowed") is True
 
-    def try_admission(self, name: str) -> bool:
+    def try_admission(self, name: str, namespace: str) -> bool:
         """Let the webhooks judge a dry run on a Cluster, if it exists."""
         kind = kinds.CLUSTER
         return bool(
-            self.on_object(Verb.PATCH, kind, name, body={}, dry_run=True)
+            self.on_object(Verb.PATCH, kind, name, namespace, {}, dry_run=True)
         )
 
     def on_object(
@@ -137,7 +135,7 @@ class Kube:
         verb: Verb,
         kind: Kind,
         name: str,
-        namespace: str = kinds.NAMESPACE,
+        namespace: str,
         body: Patch | Json | None = None,
         *,
         dry_run: bool = False,

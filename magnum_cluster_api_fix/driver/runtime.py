@@ -15,8 +15,8 @@ import pykube
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.clients.cloud import Cloud
+from magnum_cluster_api_fix.clients.cloud_http import Endpoint
 from magnum_cluster_api_fix.clients.kube import Kube
-from magnum_cluster_api_fix.clients.openstack_api import Endpoint
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.clusters import Clusters

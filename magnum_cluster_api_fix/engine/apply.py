@@ -11,7 +11,7 @@ from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
-from magnum_cluster_api_fix.clients.writes import copies
+from magnum_cluster_api_fix.clients.writes import credential_copies
 from magnum_cluster_api_fix.clients.writes import helm
 from magnum_cluster_api_fix.clients.writes import kubernetes
 from magnum_cluster_api_fix.clients.writes import magnum
@@ -174,15 +174,17 @@ class Applier:
             case actions.SetDrainTimeout(obj, seconds):
                 kubernetes.set_drain_timeout(kube, obj, seconds)
             case actions.WriteSecret(name, uuid, data):
-                kubernetes.write_secret(kube, name, uuid, data)
+                kubernetes.write_secret(
+                    kube, name, kinds.NAMESPACE, uuid, data
+                )
             case actions.ReplaceCopy():
                 self._replace_copy(action)
             case actions.RestoreCertificates(cluster):
                 self._restore_certificates(cluster)
             case actions.DeleteAddOn(kind, name):
-                kubernetes.delete(kube, kind, name)
+                kubernetes.delete(kube, kind, name, kinds.NAMESPACE)
             case actions.UninstallAutoscaler(release):
-                helm.uninstall(release, self._helm_timeout())
+                helm.uninstall(release, kinds.NAMESPACE, self._helm_timeout())
             case actions.DeleteResource(Server()):
                 self._delete_server(action)
             case actions.DeleteResource():
@@ -204,7 +206,7 @@ class Applier:
 
     def _replace_copy(self, copy: actions.ReplaceCopy) -> None:
         try:
-            copies.replace(self._kube, copy)
+            credential_copies.replace(self._kube, copy, kinds.NAMESPACE)
         except errors.ServiceError as error:
             way_out = "Repeat this command once that is fixed."
             if copy.inside:
@@ -223,7 +225,7 @@ class Applier:
         pairs = {}
         for suffix, column in kinds.CERTIFICATES.items():
             name = f"{cluster.stack}-{suffix}"
-            secret = self._kube.get(kinds.SECRET, name)
+            secret = self._kube.get(kinds.SECRET, name, kinds.NAMESPACE)
             pairs[column] = (
                 capi.read_data(secret, "tls.crt"),
                 capi.read_data(secret, "tls.key"),

@@ -123,7 +123,7 @@ class Lease:
         try:
             self.ensure()
             return self._stored is None or self._is_ours(
-                self._kube.get(kinds.LEASE, self._name)
+                self._kube.get(kinds.LEASE, self._name, kinds.NAMESPACE)
             )
         except (Busy, errors.ServiceError):
             return False
@@ -133,7 +133,7 @@ class Lease:
         try:
             # None: the namespace does not exist yet, so no cluster does.
             self._stored = kubernetes.create(
-                self._kube, kinds.LEASE, self._body({})
+                self._kube, kinds.LEASE, self._body({}), kinds.NAMESPACE
             )
         except errors.ServiceError as error:
             if error.status != HTTPStatus.CONFLICT:
@@ -159,13 +159,17 @@ class Lease:
         version = fields.text(stored, "metadata", "resourceVersion")
         try:
             kubernetes.delete(
-                self._kube, kinds.LEASE, self._name, resourceVersion=version
+                self._kube,
+                kinds.LEASE,
+                self._name,
+                kinds.NAMESPACE,
+                resourceVersion=version,
             )
         except errors.ServiceError as error:
             if error.status != HTTPStatus.CONFLICT:
                 raise
             # A renewal may have been stored though its answer was lost.
-            current = self._kube.get(kinds.LEASE, self._name)
+            current = self._kube.get(kinds.LEASE, self._name, kinds.NAMESPACE)
             if current is None or not self._is_ours(current):
                 return
             if current["metadata"] == stored["metadata"]:
@@ -194,7 +198,7 @@ class Lease:
                     LOG.warning("Cannot renew Lease %s: %s", self._name, error)
 
     def _take_over(self, *, or_expired: bool) -> Json:
-        current = self._kube.get(kinds.LEASE, self._name)
+        current = self._kube.get(kinds.LEASE, self._name, kinds.NAMESPACE)
         # Our own may be left from a release or an answer that was lost.
         ours = self._is_ours(current)
         stored = None
@@ -204,13 +208,18 @@ class Lease:
         ):
             try:
                 stored = kubernetes.replace(
-                    self._kube, kinds.LEASE, self._body(current)
+                    self._kube,
+                    kinds.LEASE,
+                    self._body(current),
+                    kinds.NAMESPACE,
                 )
             except errors.ServiceError as error:
                 if error.status != HTTPStatus.CONFLICT:
                     raise
                 # A write whose answer was lost conflicts with its own retry.
-                stored = self._kube.get(kinds.LEASE, self._name)
+                stored = self._kube.get(
+                    kinds.LEASE, self._name, kinds.NAMESPACE
+                )
         if stored is None or not self._is_ours(stored):
             since = fields.moment(current, "spec", "acquireTime") or _now()
             held_for = (_now() - since).total_seconds()

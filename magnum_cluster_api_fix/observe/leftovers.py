@@ -160,7 +160,7 @@ class Search:
         for kind in _KINDS:
             try:
                 listed = self.kube.list_all(
-                    kind, metadata_only=kind not in _IN_FULL
+                    kind, kinds.NAMESPACE, metadata_only=kind not in _IN_FULL
                 )
                 objects = [capi.read_object(kind, raw) for raw in listed]
                 for obj, raw in zip(objects, listed, strict=True):

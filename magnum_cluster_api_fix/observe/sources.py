@@ -35,7 +35,9 @@ class Source:
         return self.get(kinds.CLUSTER, record.stack or "")
 
     def warnings(self) -> list[Any]:
-        return self.kube.list_all(kinds.EVENT, fields="type=Warning")
+        return self.kube.list_all(
+            kinds.EVENT, kinds.NAMESPACE, fields="type=Warning"
+        )
 
     def of_cluster(
         self, kind: Kind, stack: str, groups: Sequence[str] = ()
@@ -46,7 +48,7 @@ class Source:
         selector = f"{kinds.CLUSTER_LABEL}={stack}"
         if groups:
             selector += f",{kinds.GROUP_LABEL} in ({','.join(groups)})"
-        return self.kube.list_all(kind, labels=selector)
+        return self.kube.list_all(kind, kinds.NAMESPACE, labels=selector)
 
 
 class SharedLists(Source):
@@ -120,7 +122,9 @@ class SharedLists(Source):
     def _list(self, kind: Kind, **options: Any) -> list[Any]:
         # Leaves out certificates, add-ons and Helm releases.
         only = "type=Opaque" if kind == kinds.SECRET else ""
-        return self.kube.list_all(kind, fields=only, cached=True, **options)
+        return self.kube.list_all(
+            kind, kinds.NAMESPACE, fields=only, cached=True, **options
+        )
 
 
 def _selectors(label: str, values: list[str]) -> Iterator[str]:

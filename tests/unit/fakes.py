@@ -3,9 +3,9 @@
 import contextlib
 from unittest import mock
 
+from magnum_cluster_api_fix.clients import cloud_json
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
-from magnum_cluster_api_fix.clients import resources
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Problem
@@ -68,7 +68,7 @@ class Cloud:
     def _all(self, api):
         if api.service in self._down:
             raise error(api)
-        return [resources.read(api, raw) for raw in self._by_api.get(api, ())]
+        return [cloud_json.read(api, raw) for raw in self._by_api.get(api, ())]
 
     def find(self, api, **query):
         return [r for r in self._all(api) if "DELETED" not in r.status]

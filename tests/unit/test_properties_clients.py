@@ -15,9 +15,9 @@ import testtools
 
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import cloud
+from magnum_cluster_api_fix.clients import cloud_http
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import kube
-from magnum_cluster_api_fix.clients import openstack_api
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
@@ -146,7 +146,9 @@ class KubeTest(ClientTestCase):
     }
 
     def servers(self, **answers):
-        return CannedKube(self.ANSWERS | answers).list_all(kinds.OS_SERVER)
+        return CannedKube(self.ANSWERS | answers).list_all(
+            kinds.OS_SERVER, kinds.NAMESPACE
+        )
 
     def test_unreadable_groups_do_not_hide_an_optional_kind(self):
         lists = ("groups",), ("groups", 0, "versions")
@@ -188,7 +190,9 @@ class KubeTest(ClientTestCase):
     def test_only_a_404_that_names_the_object_means_absent(self):
         def get(body):
             client = CannedKube({"name": response(body, 404)})
-            return outcome(lambda: client.get(kinds.SECRET, "name"))
+            return outcome(
+                lambda: client.get(kinds.SECRET, "name", kinds.NAMESPACE)
+            )
 
         body = {"details": {"name": "name"}}
         self.assertIsNone(get(body))
@@ -198,7 +202,9 @@ class KubeTest(ClientTestCase):
     def test_unreadable_review_allows_nothing(self):
         def allows(body):
             client = CannedKube({"selfsubjectaccessreviews": body})
-            return outcome(lambda: client.allows(Verb.GET, kinds.SECRET))
+            return outcome(
+                lambda: client.allows(Verb.GET, kinds.SECRET, kinds.NAMESPACE)
+            )
 
         body = {"status": {"allowed": True}}
         self.assertIs(True, allows(body))
@@ -212,7 +218,9 @@ class KubeTest(ClientTestCase):
         hypothesis.assume(isinstance(answers, dict))
         client = CannedKube(answers)
         with contextlib.suppress(errors.ServiceError):
-            self.assertIsInstance(client.list_all(kinds.OS_SERVER), list)
+            self.assertIsInstance(
+                client.list_all(kinds.OS_SERVER, kinds.NAMESPACE), list
+            )
 
     @support.settings
     @hypothesis.given(
@@ -270,7 +278,7 @@ LISTS = {
 
 def ask_cloud(read, body):
     with mock.patch.multiple(
-        openstack_api.Client,
+        cloud_http.Client,
         _send=lambda *args: response(body),
         installed=lambda self: True,
     ):

@@ -3,7 +3,6 @@
 import subprocess
 
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
@@ -13,10 +12,10 @@ _CALL = Call(Verb.DELETE, Api.RELEASES)
 _NO_RELEASE = ("release: not found", "release name is invalid")
 
 
-def uninstall(release: str, timeout: float) -> None:
+def uninstall(release: str, namespace: str, timeout: float) -> None:
     try:
         result = subprocess.run(
-            ["helm", "delete", "--namespace", kinds.NAMESPACE, release],
+            ["helm", "delete", "--namespace", namespace, release],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

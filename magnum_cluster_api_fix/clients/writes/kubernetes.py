@@ -36,7 +36,7 @@ def remove_entry(kube: Kube, cluster: KubeObject, name: str) -> None:
         "the entry is still in the topology after its removal",
     )
     for attempts_left in reversed(range(_ATTEMPTS + 1)):
-        raw = kube.get(kinds.CLUSTER, cluster.name)
+        raw = kube.get(kinds.CLUSTER, cluster.name, cluster.namespace)
         if raw is None or name not in capi.read_topology(raw).entries:
             return
         if not attempts_left:
@@ -64,7 +64,7 @@ def _without_entry(raw: Json, uid: str, name: str) -> Patch:
 
 
 def create(
-    kube: Kube, kind: kinds.Kind, body: Json, namespace: str = kinds.NAMESPACE
+    kube: Kube, kind: kinds.Kind, body: Json, namespace: str
 ) -> Json | None:
     """Create an object; None if its namespace does not exist."""
     call = Call(Verb.CREATE, kind)
@@ -72,16 +72,18 @@ def create(
     return kube.request(call, path, body=body, absent=namespace)
 
 
-def replace(kube: Kube, kind: kinds.Kind, body: Json) -> Json | None:
+def replace(
+    kube: Kube, kind: kinds.Kind, body: Json, namespace: str
+) -> Json | None:
     name = body["metadata"]["name"]
-    return kube.on_object(Verb.UPDATE, kind, name, body=body)
+    return kube.on_object(Verb.UPDATE, kind, name, namespace, body)
 
 
 def delete(
     kube: Kube,
     kind: kinds.Kind,
     name: str,
-    namespace: str = kinds.NAMESPACE,
+    namespace: str,
     **preconditions: str,
 ) -> None:
     body = {"preconditions": preconditions} if preconditions else None
@@ -128,17 +130,29 @@ def set_drain_timeout(kube: Kube, machine: KubeObject, seconds: int) -> None:
 
 
 def write_secret(
-    kube: Kube, name: str, cluster_uuid: str, data: Mapping[str, str]
+    kube: Kube,
+    name: str,
+    namespace: str,
+    cluster_uuid: str,
+    data: Mapping[str, str],
 ) -> None:
     patch = {"data": dict(data)}
-    if kube.on_object(Verb.PATCH, kinds.SECRET, name, body=patch) is not None:
+    if (
+        kube.on_object(Verb.PATCH, kinds.SECRET, name, namespace, patch)
+        is not None
+    ):
         return
     # The same trust that upstream gives a new cluster.
     authorities = upstream.client_option("capi", "ca_file") or certifi.where()
     cacert = base64.b64encode(pathlib.Path(authorities).read_bytes()).decode()
     metadata = {"name": name, "labels": {kinds.UUID_LABEL: cluster_uuid}}
-    secret = {"metadata": metadata, "data": {"cacert": cacert, **data}}
-    create(kube, kinds.SECRET, {"apiVersion": "v1", "kind": "Secret"} | secret)
+    secret = {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": metadata,
+        "data": {"cacert": cacert, **data},
+    }
+    create(kube, kinds.SECRET, secret, namespace)
 
 
 def record_event(

@@ -1,7 +1,7 @@
 """Changes to OpenStack's resources."""
 
 from magnum_cluster_api_fix.clients import cloud as clouds
-from magnum_cluster_api_fix.clients.openstack_api import path_of
+from magnum_cluster_api_fix.clients.cloud_http import path_of
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Verb

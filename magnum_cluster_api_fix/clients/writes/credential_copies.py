@@ -30,14 +30,14 @@ _SETTING = re.compile(
 _HAS_COPY = re.compile("application-credential-id|os-applicationCredentialID")
 
 
-def replace(kube: Kube, copy: ReplaceCopy) -> None:
+def replace(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
     if copy.kind == kinds.CLUSTER:
-        _in_topology(kube, copy)
+        _in_topology(kube, copy, namespace)
     elif copy.inside:
-        with _workload(kube, copy.inside) as workload:
+        with _workload(kube, copy.inside, namespace) as workload:
             _in_data(workload, copy, kinds.WORKLOAD_NAMESPACE)
     else:
-        _in_data(kube, copy, kinds.NAMESPACE)
+        _in_data(kube, copy, namespace)
 
 
 def _in_data(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
@@ -51,8 +51,8 @@ def _in_data(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
         kube.on_object(Verb.PATCH, copy.kind, copy.name, namespace, patch)
 
 
-def _in_topology(kube: Kube, copy: ReplaceCopy) -> None:
-    raw = kube.get(copy.kind, copy.name)
+def _in_topology(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
+    raw = kube.get(copy.kind, copy.name, namespace)
     variables = fields.items(raw, "spec", "topology", "variables")
     for index, variable in enumerate(variables):
         if fields.text(variable, "name") != kinds.CLOUD_CONF_VARIABLE:
@@ -64,7 +64,7 @@ def _in_topology(kube: Kube, copy: ReplaceCopy) -> None:
             {"op": "test", "path": path, "value": old},
             {"op": "replace", "path": path, "value": new},
         ]
-        kube.on_object(Verb.PATCH, copy.kind, copy.name, body=patch)
+        kube.on_object(Verb.PATCH, copy.kind, copy.name, namespace, patch)
 
 
 def _in_base64(key: str, value: str, credential: Credential) -> str:
@@ -104,9 +104,9 @@ def _quoted(value: str) -> str:
 
 
 @contextlib.contextmanager
-def _workload(kube: Kube, stack: str) -> Iterator[Kube]:
+def _workload(kube: Kube, stack: str, namespace: str) -> Iterator[Kube]:
     """Connect to a workload cluster with Cluster API's own kubeconfig."""
-    secret = kube.get(kinds.SECRET, f"{stack}-kubeconfig")
+    secret = kube.get(kinds.SECRET, f"{stack}-kubeconfig", namespace)
     # pykube would leave the administrator's key in a file of its own.
     with tempfile.TemporaryDirectory() as folder:
         try:
