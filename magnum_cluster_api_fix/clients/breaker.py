@@ -16,7 +16,7 @@ _TIMEOUTS_BEFORE_PROBE = 2
 
 
 class Breaker:
-    """It holds no lock, so calls to a healthy service run side by side."""
+    """A circuit breaker. It has no lock, so healthy calls run in parallel."""
 
     def __init__(self) -> None:
         self._pauses: dict[
@@ -54,7 +54,7 @@ class Breaker:
         self._unanswered = []
 
     def just_timed_out(self, call: Call) -> bool:
-        """Whether it is paused in some scope, with no answer since."""
+        """Say whether the call is paused in a scope, with no answer since."""
         return any(
             call == other and self._is_paused(scope)
             for other, scope in self._unanswered

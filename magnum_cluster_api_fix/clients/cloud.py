@@ -51,13 +51,15 @@ COLLECTIONS = {
 _LISTED_IN_DETAIL = (Api.SERVERS, Api.VOLUMES, Api.SNAPSHOTS)
 _OPTIONAL = (Service.OCTAVIA, Service.CINDER)
 _GONE = ("DELETED", "SOFT_DELETED")
-# Their rules would make the list of all projects' groups slow.
+# With their rules, a list of all projects' security groups would be slow.
 _GROUP_FIELDS = "id name description project_id created_at shared"
 _SERVER_GROUP_PAGE = 1000
 _PAGE = 500
 
 
 class Cloud:
+    """Reads Nova, Neutron, Octavia, Cinder and Keystone in one region."""
+
     def __init__(
         self,
         open_session: Callable[[], ks_session.Session],
@@ -89,12 +91,12 @@ class Cloud:
         return session
 
     def log_in(self) -> Any:
-        """Keystone's description of this client's own token."""
+        """Return Keystone's description of this client's own token."""
         with self.waiting():
             return errors.retrying(self.clients[Service.KEYSTONE].log_in)
 
     def sees(self, project_id: str | None) -> bool:
-        """Whether lists hold that project's resources; None: everybody's.
+        """Say whether lists show that project; with None, every project.
 
         Most services just leave out what a caller may not see.
         """
@@ -183,7 +185,10 @@ class Cloud:
         ]
 
     def _lacks_trunks(self, error: errors.ServiceError) -> bool:
-        """Ask Neutron for its extensions: a proxy can answer 404 too."""
+        """Say whether Neutron has no trunk extension.
+
+        A 404 alone does not show that, because a proxy can send one too.
+        """
         if error.status != HTTPStatus.NOT_FOUND:
             return False
         call = Call(Verb.LIST, Api.TRUNKS)
@@ -277,7 +282,7 @@ class Cloud:
             )
 
     def server_groups(self) -> list[Resource]:
-        """Those of all projects: Nova can filter by neither it nor name."""
+        """List every project's server groups, which Nova cannot filter."""
         api = Api.SERVER_GROUPS
         path, key = COLLECTIONS[api]
         found: dict[str, Resource] = {}
@@ -307,7 +312,7 @@ class Cloud:
                 call, key, path_of("users", user_id, key), query
             )
         except errors.ServiceError as error:
-            # Keystone itself says that the user has gone.
+            # With a message, it is Keystone that says that the user has gone.
             if error.status == HTTPStatus.NOT_FOUND and error.failure.message:
                 return []
             raise
@@ -317,7 +322,7 @@ class Cloud:
         ]
 
     def network_quotas(self, project_id: str) -> list[Resource]:
-        """Neutron's refusals leave the numbers out."""
+        """Read a project's quotas, which Neutron's refusals do not quote."""
         body = self.clients[Service.NEUTRON].request(
             Call(Verb.GET, Api.QUOTAS),
             path_of("quotas", project_id, "details"),
@@ -337,26 +342,20 @@ class Cloud:
         return False
 
     def project_of(self, credential_id: str, secret: str) -> str | None:
-        """Try an application credential. None means that it is refused."""
+        """Return an application credential's project; None if refused."""
         call = Call(Verb.CREATE, Api.TOKENS)
-        with self._trying_credentials.guard(
-            call, self._timeout(), credential_id
-        ):
-            return self._project_of(call, credential_id, secret)
-
-    def _project_of(
-        self, call: Call, credential_id: str, secret: str
-    ) -> str | None:
-        try:
-            session = self._session()
-            with self.waiting(), errors.deadline(self._timeout()):
-                access = v3.ApplicationCredential(
-                    cloud_http.identity_url(session),
-                    application_credential_id=credential_id,
-                    application_credential_secret=secret,
-                ).get_access(session)
-        except (ks_exceptions.Unauthorized, ks_exceptions.NotFound):
-            return None
-        except (ks_exceptions.ClientException, TimeoutError) as error:
-            raise errors.unreachable(call, error) from error
+        timeout = self._timeout()
+        with self._trying_credentials.guard(call, timeout, credential_id):
+            try:
+                session = self._session()
+                with self.waiting(), errors.deadline(timeout):
+                    access = v3.ApplicationCredential(
+                        cloud_http.identity_url(session),
+                        application_credential_id=credential_id,
+                        application_credential_secret=secret,
+                    ).get_access(session)
+            except (ks_exceptions.Unauthorized, ks_exceptions.NotFound):
+                return None
+            except (ks_exceptions.ClientException, TimeoutError) as error:
+                raise errors.unreachable(call, error) from error
         return str(access.project_id or "")

@@ -67,16 +67,30 @@ class Endpoint:
 
 
 def path_of(*segments: str) -> str:
-    """A path in which each segment stays one segment."""
+    """Join segments into a path, quoted so that each stays one segment."""
     quoted = (parse.quote(s, safe="").replace(".", "%2E") for s in segments)
     return "/" + "/".join(quoted)
 
 
 def identity_url(session: ks_session.Session) -> str:
-    """The Keystone that issues its tokens. A catalog may name others."""
+    """Return the URL of the session's own Keystone, not of the catalog's."""
     auth: Any = session.auth
     # The configured URL may or may not end in the version.
     return f"{auth.auth_url.rstrip('/').removesuffix('/v3')}/v3"
+
+
+def _log_in_error(error: Exception) -> errors.ServiceError:
+    # Never "forbidden": that would be taken as policy, and excused.
+    failed = functools.partial(errors.ServiceError, _LOG_IN, Problem.DOWN)
+    if isinstance(error, ks_exceptions.HttpError):
+        refused = isinstance(error, ks_exceptions.Unauthorized)
+        # The error's own retry_after is text in older keystoneauth.
+        pause = None if refused else errors.retry_after(error.response)
+        return failed(f"HTTP {error.http_status}", retry_after=pause)
+    if isinstance(error, ks_exceptions.DiscoveryFailure):
+        # No retry: this error hides the answer, which may ask for a pause.
+        return failed("version discovery failed")
+    return errors.unreachable(_LOG_IN, error)
 
 
 class Client:
@@ -99,7 +113,7 @@ class Client:
         }
 
     def installed(self) -> bool:
-        """Whether the catalog has it in this region, on any interface."""
+        """Say whether the catalog has the service in this region."""
         with self._waiting():
             access = errors.retrying(self.log_in)
         found = access.service_catalog.get_endpoints_data(
@@ -108,38 +122,20 @@ class Client:
         return any(found.values())
 
     def log_in(self) -> Any:
+        """Return the token's description, and get a token if need be."""
         with self._breakers[_LOG_IN].guard(_LOG_IN, self._timeout()):
-            return self._log_in()
-
-    def _log_in(self) -> Any:
-        try:
-            session = self._keystone()
-            auth: Any = session.auth
-            with errors.deadline(session.timeout or 0):
-                return auth.get_access(session)
-        except ks_exceptions.HttpError as error:
-            refused = isinstance(error, ks_exceptions.Unauthorized)
-            # The error's own retry_after is text in older keystoneauth.
-            pause = None if refused else errors.retry_after(error.response)
-            # Never "forbidden": that would be taken as policy, and excused.
-            raise errors.ServiceError(
-                _LOG_IN,
-                Problem.DOWN,
-                f"HTTP {error.http_status}",
-                retry_after=pause,
-            ) from error
-        except ks_exceptions.DiscoveryFailure as error:
-            # It hides the answer, which may have asked for a pause.
-            raise errors.ServiceError(
-                _LOG_IN, Problem.DOWN, "version discovery failed"
-            ) from error
-        except Exception as error:
-            raise errors.unreachable(_LOG_IN, error) from error
+            try:
+                session = self._keystone()
+                auth: Any = session.auth
+                with errors.deadline(session.timeout or 0):
+                    return auth.get_access(session)
+            except Exception as error:
+                raise _log_in_error(error) from error
 
     def page(
         self, call: Call, key: str, path: str, query: Json
     ) -> tuple[list[Json], Json]:
-        """One page's items, each with an ID, and the page itself."""
+        """Return one page's items, each with an ID, and the page itself."""
         page = self.request(call, path, query) or {}
         found = page.get(key)
         if not isinstance(found, list) or not all(
@@ -177,7 +173,7 @@ class Client:
         query: Json | None = None,
         body: Json | None = None,
     ) -> Json | None:
-        """The answer; None if the service itself says "not found"."""
+        """Return the answer; None if the service itself says "not found"."""
 
         def attempt() -> Json | None:
             response = self._send(call, path, query or {}, body)
@@ -218,7 +214,7 @@ class Client:
             return self._send_within(timeout, call, path, query, body)
 
     def _answers(self, call: Call, path: str) -> bool:
-        """Whether the collection answers a read that can match nothing."""
+        """Probe the collection with a read that can match nothing."""
         read = Call(Verb.GET, call.target)
         path, query = _ID.sub(_NO_ID, path), {"name": _NO_ID, "limit": 1}
         try:

@@ -1,4 +1,4 @@
-"""OpenStack's JSON to model resources."""
+"""Turning OpenStack's JSON into the model's resources."""
 
 from typing import Any
 

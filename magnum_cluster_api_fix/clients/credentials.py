@@ -75,15 +75,13 @@ def _offer(
         and not any(key in (entry | entry["auth"]) for key in _OTHER_SECRETS),
         str(access.project_id or ""),
         frozenset(role.lower() for role in access.role_names),
-        fields.at(
-            access._data, "token", "application_credential", "restricted"
-        )
-        is False,
+        bool(access.application_credential_id)
+        and access.application_credential.get("restricted") is False,
     )
 
 
 def _secret_data(entry: dict[str, Any]) -> dict[str, str]:
-    """The entry as the OpenStack provider expects it in a Secret."""
+    """Return the entry as the OpenStack provider expects it in a Secret."""
     default = {key: value for key, value in entry.items() if key != "cacert"}
     data = {
         "clouds.yaml": yaml.safe_dump(
@@ -96,13 +94,13 @@ def _secret_data(entry: dict[str, Any]) -> dict[str, str]:
 
 
 def from_environment() -> str | None:
-    """The cloud that the openstack command would use without --os-cloud."""
+    """Name the cloud that the openstack command uses without --os-cloud."""
     has_openrc = "OS_AUTH_URL" in os.environ
     return os.environ.get("OS_CLOUD") or ("envvars" if has_openrc else None)
 
 
 def named_cloud(name: str, timeout: Callable[[], float]) -> Cloud:
-    """An entry of the ``clouds.yaml`` that the openstack command finds."""
+    """Open an entry of the ``clouds.yaml`` that the openstack command uses."""
     # Horizon's clouds.yaml leaves the password to the environment.
     password = os.environ.get("OS_PASSWORD")
     files.check_size(

@@ -47,7 +47,7 @@ def load_all() -> list[ClusterRecord]:
 
 
 def find(text: str) -> list[ClusterRecord]:
-    """The clusters with this UUID, or else this name or ``stack_id``."""
+    """Find the clusters with this UUID, or else name or ``stack_id``."""
     found = _load(_CLUSTERS.uuid == text.lower()) or _load(
         (_CLUSTERS.name == text) | (_CLUSTERS.stack_id == text)
     )
@@ -58,7 +58,7 @@ def find(text: str) -> list[ClusterRecord]:
 
 
 def load_unfinished() -> list[ClusterRecord]:
-    """Every cluster with an operation under way, or a failed deletion."""
+    """Load each cluster with an operation under way or a failed deletion."""
 
     def is_unfinished(columns: Any) -> Any:
         status = columns.status

@@ -34,7 +34,7 @@ def api_path(group: str, version: str) -> str:
 
 
 def _list(value: Any) -> list[Any]:
-    """Anything else would read as "this kind is not installed"."""
+    """Require a list, or a damaged answer would read as "not installed"."""
     if not isinstance(value, list):
         raise errors.malformed(CALL)
     return value
@@ -57,7 +57,7 @@ class Discovery:
         self._forgotten_at = time.monotonic()
 
     def groups(self) -> dict[str, list[str]]:
-        """Each API group's versions, best first."""
+        """Return each API group's versions, best first."""
         groups = self._groups
         if groups is None:
             try:
@@ -77,7 +77,7 @@ class Discovery:
         return groups
 
     def served(self, group: str) -> Iterator[Served]:
-        """The group's kinds, each once, in its best version."""
+        """Yield the group's kinds, each once, in its best version."""
         seen = set()
         for version in self.groups().get(group, ()):
             for entry in self._in_version(group, version):
@@ -94,7 +94,7 @@ class Discovery:
         return version
 
     def other_versions(self, kind: Kind) -> list[str]:
-        """All but the best one."""
+        """Return the versions that serve a kind, except the best one."""
         return [
             version
             for version in self.groups().get(kind.group, ())

@@ -65,7 +65,10 @@ class ServiceError(Exception):
 
     @property
     def patch_was_stale(self) -> bool:
-        """A JSON patch's failed test gives 422, and so may a webhook."""
+        """Say whether a patch failed because the object had changed.
+
+        A failed test in a JSON patch gives 422, and so may a webhook.
+        """
         return "webhook" not in self.failure.message and self.status in (
             HTTPStatus.CONFLICT,
             HTTPStatus.UNPROCESSABLE_ENTITY,
@@ -78,7 +81,7 @@ class TimedOut(ServiceError):
 
 
 def deadline(timeout: float) -> contextlib.AbstractContextManager[object]:
-    """Under eventlet, a bound on a whole request.
+    """Limit the time of a whole request, under eventlet.
 
     There a finalizer that yields, as oslo.db's does, can swallow the timer
     of a socket's own timeout, and the thread then sleeps for ever.
@@ -144,7 +147,7 @@ def json_object(response: requests.Response) -> dict[str, Any] | None:
 
 
 def message_in(body: dict[str, Any] | None) -> str:
-    """The text of an error body; OpenStack services nest it once."""
+    """Return the text of an error body; OpenStack services nest it once."""
     for part in (body, *(body or {}).values()):
         if isinstance(part, dict):
             text = part.get("message") or part.get("faultstring")
@@ -178,7 +181,7 @@ def _pause(state: tenacity.RetryCallState) -> float:
 
 
 def retrying(attempt: Callable[[], T]) -> T:
-    """Retry briefly. A longer outage is the next poll's business."""
+    """Retry briefly. After a longer outage, the next poll tries again."""
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception(_worth_retrying),
         wait=_pause,

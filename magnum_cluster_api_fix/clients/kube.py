@@ -44,6 +44,8 @@ _METHODS = {
 
 
 class Kube:
+    """A client of one API server. The namespace "" stands for none or all."""
+
     def __init__(
         self,
         load_config: Callable[[], pykube.KubeConfig],
@@ -70,7 +72,7 @@ class Kube:
         metadata_only: bool = False,
         cached: bool = False,
     ) -> list[Any]:
-        """``cached``: from the API server's memory, which may lag behind."""
+        """List a kind; if ``cached``, from a cache that may lag behind."""
         call = Call(Verb.LIST, kind)
         query: Json = {"labelSelector": labels, "fieldSelector": fields}
         query |= {"resourceVersion": "0"} if cached else {"limit": PAGE_SIZE}
@@ -91,7 +93,10 @@ class Kube:
         return self._in_any_version(kind, read)
 
     def _in_any_version(self, kind: Kind, read: Callable[[Kind], T]) -> T:
-        """The stored version can be read without the conversion webhook."""
+        """Read in another API version if the conversion webhook is down.
+
+        The stored version needs no conversion.
+        """
         try:
             return read(kind)
         except errors.ServiceError as error:
@@ -103,7 +108,7 @@ class Kube:
             raise
 
     def is_fallback(self, kind: Kind, raw: Json) -> bool:
-        """Whether it was read in another version than the best one."""
+        """Say whether an object was read in a version that is not the best."""
         version = str(raw.get("apiVersion") or "").rpartition("/")[2]
         best = kind.version or self.discovery.version_of(kind)
         return bool(version and best) and version != best
@@ -140,7 +145,7 @@ class Kube:
         *,
         dry_run: bool = False,
     ) -> Json | None:
-        """The answer; None if there is no such object."""
+        """Send a request about one object; None if it does not exist."""
         call = Call(verb, kind)
         path = self.path(call, kind, namespace)
         # These would address the collection, and no object has them.
@@ -157,10 +162,7 @@ class Kube:
         token = ""
         while True:
             page = self.request(
-                call,
-                path,
-                query={**query, "continue": token},
-                accept=accept,
+                call, path, query={**query, "continue": token}, accept=accept
             )
             # Only this kind of list says "none" with a null.
             if page and page.get("kind") == _METADATA_LIST:
@@ -175,7 +177,7 @@ class Kube:
                 raise errors.malformed(call)
 
     def path(self, call: Call, kind: Kind, namespace: str) -> str | None:
-        """The kind's collection; None if it is optional and not served."""
+        """Return a kind's path; None if it is optional and not served."""
         version = kind.version or self.discovery.version_of(kind)
         if version is None:
             if kind.optional:
@@ -201,12 +203,10 @@ class Kube:
         absent: str | None = None,
         accept: str = _JSON,
     ) -> Json | None:
-        """The answer; None if the server says that ``absent`` is not there."""
+        """Return the answer; None for a 404 that names ``absent``."""
 
         def attempt() -> Json | None:
-            response = self._send(
-                call, _METHODS[call.verb], path, query or {}, body, accept
-            )
+            response = self._send(call, path, query or {}, body, accept)
             answer = errors.json_object(response)
             if response.ok:
                 if answer is None:
@@ -227,21 +227,20 @@ class Kube:
     def _send(
         self,
         call: Call,
-        method: str,
         path: str,
         query: Json,
         body: Patch | Json | None,
         accept: str,
     ) -> requests.Response:
         content_type = _JSON
-        if method == "PATCH":
+        if call.verb is Verb.PATCH:
             style = "json" if isinstance(body, list) else "merge"
             content_type = f"application/{style}-patch+json"
         api = self._connect(call)
         try:
             with errors.deadline(self._timeout()):
                 response: requests.Response = api.session.request(
-                    method,
+                    _METHODS[call.verb],
                     api.url.rstrip("/") + path,
                     params={
                         key: value for key, value in query.items() if value
@@ -286,7 +285,7 @@ def _file_state(config: pykube.KubeConfig) -> object:
 
 
 def _continue_token(call: Call, page: Json) -> str:
-    """An unreadable one must not pass for the end of the list."""
+    """Return the next page's token. A damaged one is an error, not the end."""
     metadata = page.get("metadata")
     if isinstance(metadata, dict | None):
         token = (metadata or {}).get("continue")

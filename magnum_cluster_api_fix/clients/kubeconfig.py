@@ -27,7 +27,7 @@ _EXEC_VERSION = "client.authentication.k8s.io/v1beta1"
 def load(
     path: str | None = None, context: str | None = None
 ) -> pykube.KubeConfig:
-    """Without a path or a context, the one that the conductor would use."""
+    """Load a kubeconfig; without arguments, the one that a conductor uses."""
     if not (path or context):
         try:
             return pykube.KubeConfig.from_service_account()
@@ -88,7 +88,7 @@ def _context_name(documents: Documents, wanted: str | None) -> str:
 
 
 def _entry(documents: Documents, kind: str, name: str) -> dict[str, Any]:
-    """From the first file that has it, with its paths taken from there."""
+    """Return the first entry of that name, with paths based on its file."""
     for file, document in documents:
         for entry in fields.items(document, f"{kind}s"):
             if fields.text(entry, "name") == name:

@@ -1,4 +1,8 @@
-"""Changes to Kubernetes objects. None can hit a namesake."""
+"""Changes to Kubernetes objects.
+
+A change to an object that was read names its UID or version, so it cannot
+hit a newer object of the same name.
+"""
 
 import base64
 from collections.abc import Mapping

@@ -46,7 +46,7 @@ _retry_on_deadlock: Callable[[F], F] = oslo_db_api.wrap_db_retry(
 def set_status(
     record: Record, status: str, reason: str | None, more: Mapping[str, Any]
 ) -> bool:
-    """Say whether the record was still as it had been read."""
+    """Set a status if the record is still as it was read, and say if so."""
     table = _table(record)
     unchanged = (
         (table.c.uuid == record.uuid)
@@ -79,7 +79,7 @@ def _is(record: Record) -> Any:
 
 @_retry_on_deadlock
 def _execute(*statements: Any) -> bool:
-    """Run them in one transaction, and say whether any matched."""
+    """Run statements in one transaction, and say whether any matched."""
     with upstream.transaction(write=True) as session:
         matched = [session.execute(each).rowcount for each in statements]
     return any(matched)

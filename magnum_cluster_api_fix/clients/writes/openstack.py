@@ -11,7 +11,7 @@ from magnum_cluster_api_fix.model.cloud import Resource
 
 
 def delete(cloud: clouds.Cloud, resource: Resource) -> None:
-    """One that has gone already is no error."""
+    """Delete a resource. It is no error if it has gone already."""
     # Octavia and Cinder refuse a second request.
     if resource.is_going:
         return
@@ -37,6 +37,7 @@ def delete(cloud: clouds.Cloud, resource: Resource) -> None:
 def describe_like(
     cloud: clouds.Cloud, port: Resource, parent: Resource
 ) -> None:
+    """Give a subport its parent's description, and a name derived from it."""
     fields = {"name": f"{parent.name}sub", "description": parent.description}
     cloud.clients[port.api.service].request(
         Call(Verb.UPDATE, port.api),
