@@ -111,11 +111,8 @@ def _checks(
     yield "options", _options, "Fix Magnum's configuration."
     yield "logging", _logging, "Fix Magnum's logging options."
     yield "audit file", functools.partial(_audit_file, app), ""
-    yield (
-        "database",
-        functools.partial(_database, runtime),
-        "Fix [database] connection, or start the server.",
-    )
+    fix = "Fix [database] connection, or start the server."
+    yield "database", functools.partial(_database, runtime), fix
     access = (
         "Run this as the conductor's user, with its Kubernetes credentials."
     )
@@ -128,33 +125,27 @@ def _checks(
     yield "command rights", lambda: rights(_FOR_THE_COMMAND, _WARNING), access
     # The region in which this Magnum builds clusters.
     cloud = runtime.cloud.of_cluster
+
+    def find(api: Api, by: str = "project_id") -> Callable[[], object]:
+        return lambda: cloud().find(api, **{by: _NO_PROJECT})
+
     reads: dict[str, Callable[[], object]] = {
         "servers": lambda: cloud().servers(project_id=_NO_PROJECT),
         "cells": lambda: cloud().check_cells(),
         "server groups": lambda: cloud().server_groups(),
-        "load balancers": lambda: cloud().find(
-            Api.BALANCERS, project_id=_NO_PROJECT
-        ),
-        "floating IPs": lambda: cloud().find(
-            Api.FLOATING_IPS, project_id=_NO_PROJECT
-        ),
+        "load balancers": find(Api.BALANCERS),
+        "floating IPs": find(Api.FLOATING_IPS),
         # With a project filter, Neutron creates that project's default group.
-        "security groups": lambda: cloud().find(
-            Api.SECURITY_GROUPS, name=_NO_PROJECT
-        ),
-        "ports": lambda: cloud().find(Api.PORTS, project_id=_NO_PROJECT),
+        "security groups": find(Api.SECURITY_GROUPS, by="name"),
+        "ports": find(Api.PORTS),
         "credentials": lambda: [
             runtime.cloud.credentials(each.user_id)
             for each in _ours(runtime)[:1]
         ],
     }
     for name, read in reads.items():
-        fatal = name == "servers" and runtimes.settings().verify_servers
-        yield (
-            name,
-            functools.partial(_cloud_read, runtime, name, read, fatal=fatal),
-            "Fix [keystone_auth] and the client sections, or the service.",
-        )
+        fix = "Fix [keystone_auth] and the client sections, or the service."
+        yield name, functools.partial(_cloud_read, runtime, name, read), fix
     yield "helm", _helm, ""
 
 
@@ -321,13 +312,14 @@ def _rights(runtime: Runtime, wanted: Rights, lacking: str) -> Finding:
 
 
 def _cloud_read(
-    runtime: Runtime, name: str, read: Callable[[], object], *, fatal: bool
+    runtime: Runtime, name: str, read: Callable[[], object]
 ) -> Finding:
     try:
         read()
     except errors.ServiceError as error:
         if not error.forbidden:
             raise
+        fatal = name == "servers" and runtimes.settings().verify_servers
         fix = "Let Magnum's service user do that in every project"
         return (
             _FAILED if fatal else _WARNING,

@@ -184,15 +184,8 @@ def _next_command(
         target = f"{obj.kind.resource}/{obj.name}"
         kubectl = ["kubectl", "--namespace", obj.namespace]
         if cause is catalog.PAUSED and obj.spec_paused:
-            patch = '{"spec":{"paused":false}}'
-            return [
-                *kubectl,
-                "patch",
-                target,
-                "--type=merge",
-                "--patch",
-                patch,
-            ]
+            patch = ["--type=merge", "--patch", '{"spec":{"paused":false}}']
+            return [*kubectl, "patch", target, *patch]
         return [*kubectl, "describe", target]
     return [*program, "repair", *names]
 

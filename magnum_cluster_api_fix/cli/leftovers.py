@@ -92,12 +92,12 @@ class Leftovers(base.Table):
             _row(snapshot, each)
             for each in leftovers.find(snapshot, search.scope)
         ]
-        if least := arguments.older_than:
-            seconds = least.total_seconds()
+        if arguments.older_than:
+            least = arguments.older_than.total_seconds()
             rows = [
                 r
                 for r in rows
-                if (r["age_seconds"] is None or r["age_seconds"] >= seconds)
+                if r["age_seconds"] is None or r["age_seconds"] >= least
             ]
         rows.sort(key=lambda row: [row[field] for field in self.fields[:4]])
         return rows, not (rows or failures)
@@ -115,9 +115,8 @@ def _delete(app: Application, arguments: argparse.Namespace) -> int:
     if arguments.formatter not in ("table", "json"):
         raise base.UsageError("--delete prints text, or with -f json JSON.")
     runtime = environment.magnum_runtime(app)
-    is_json = arguments.formatter == "json"
     engine, search = runtime.conductor.engine, _search(runtime, arguments)
-    display = render.Display(app, is_json=is_json)
+    display = render.Display(app, is_json=arguments.formatter == "json")
     auditor = environment.auditor(app, runtime.kube, arguments)
     permissions = options.permissions(arguments)
     seen: list[Snapshot] = []
@@ -142,12 +141,9 @@ def _delete(app: Application, arguments: argparse.Namespace) -> int:
     is_finished = not failures and all(
         step.result is Result.DONE or step.task is Task.KEEP for step in steps
     )
-    if arguments.apply or not is_json:
-        display.section(
-            "Not done" if result.taken else "Plan", result.plan.steps
-        )
+    display.steps_left([result], applied=arguments.apply)
     environment.report_failures(app, failures)
-    if is_json:
+    if display.is_json:
         document = render.plan_document(
             steps, auditor, found, applied=arguments.apply
         )

@@ -70,12 +70,9 @@ class List(base.Table):
         failures = summary.failures(*shown)
         unlisted = found.failures if arguments.all else []
         environment.report_failures(self.app, failures or unlisted)
-        others = [
-            v
-            for v in matching
-            if not (arguments.all or summary.is_deletion(v))
-        ]
-        if stuck := sum(not summary.is_well(verdict) for verdict in others):
+        others = [v for v in matching if not summary.is_deletion(v)]
+        stuck = sum(not summary.is_well(verdict) for verdict in others)
+        if stuck and not arguments.all:
             count = text.count(stuck, "other operation")
             verb = "is" if stuck == 1 else "are"
             self.app.complain(f"{count} {verb} stuck; see list --all.")

@@ -15,6 +15,7 @@ from rich.text import Text
 from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.cli.main import Application
 from magnum_cluster_api_fix.engine.audit import Auditor
+from magnum_cluster_api_fix.engine.loop import Outcome
 from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
@@ -120,7 +121,7 @@ class Display:
     """Prints the steps of a plan, and its progress."""
 
     def __init__(self, app: Application, *, is_json: bool) -> None:
-        self._app = app
+        self._app, self.is_json = app, is_json
         # With JSON on standard output, progress still goes somewhere.
         self._out = terminal(app.stderr if is_json else app.stdout)
 
@@ -140,11 +141,17 @@ class Display:
             for part in styled(line).wrap(self._out, width):
                 self._out.print(_INDENT + part.plain.rstrip())
 
-    def section(self, title: str, steps: Sequence[Step]) -> None:
-        if steps:
-            self.say((title, "bold underline"))
-        for step in steps:
-            self.step(step)
+    def steps_left(
+        self, outcomes: Sequence[Outcome], *, applied: bool
+    ) -> None:
+        """Print the plan, or after ``--apply`` what was not done."""
+        left = [step for each in outcomes for step in each.plan.steps]
+        # In a dry run the JSON has them all.
+        if left and (applied or not self.is_json):
+            is_taken = any(each.taken for each in outcomes)
+            self.say(("Not done" if is_taken else "Plan", "bold underline"))
+            for step in left:
+                self.step(step)
 
     def how_to_apply(self, found: str) -> None:
         self.say("Nothing was changed. To carry this out:")

@@ -142,33 +142,31 @@ class Repair(base.Command):
         selection.validate(arguments)
         permissions = options.permissions(arguments)
         _validate(arguments, permissions)
-        is_json = arguments.format == "json"
-        display = render.Display(self.app, is_json=is_json)
+        display = render.Display(self.app, is_json=arguments.format == "json")
         chosen, kube, cloud = _choose(self.app, arguments, permissions)
         auditor = environment.auditor(self.app, kube, arguments)
         catch_up = CatchUp(kube, cloud, display.say)
         hooks = Hooks(report=display.step, audit=auditor, catch_up=catch_up)
         if arguments.plan or not arguments.apply:
-            for_each(chosen, Run.plan, go_on=arguments.all)
+            _for_each(chosen, Run.plan, go_on=arguments.all)
         found = render.fingerprint({r.name: r.outcome.plan for r in chosen})
         if arguments.plan and render.is_as_shown(self.app, arguments, found):
             for each in chosen:
                 each.bind_to_its_plan()
         if arguments.apply:
-            for_each(
+            _for_each(
                 chosen, lambda each: each.apply(hooks), go_on=arguments.all
             )
         if arguments.wait is not None:
-            follow(chosen, hooks, arguments.wait, display.say)
+            _follow(chosen, hooks, arguments.wait, display.say)
         for each in filter(lambda repair: repair.error, chosen):
             self.app.complain(f"Cluster {each.name} failed: {each.error}")
-        left = [step for each in chosen for step in each.outcome.plan.steps]
-        if arguments.apply or not is_json:
-            is_taken = any(each.outcome.taken for each in chosen)
-            display.section("Not done" if is_taken else "Plan", left)
+        display.steps_left(
+            [r.outcome for r in chosen], applied=arguments.apply
+        )
         verdicts = [v for each in chosen for v in each.outcome.plan.verdicts]
         environment.report_failures(self.app, summary.failures(*verdicts))
-        if is_json:
+        if display.is_json:
             render.print_json(
                 self.app.stdout, _document(chosen, auditor, found, arguments)
             )
@@ -282,24 +280,22 @@ class Run:
         return [summary.cause_fields(v.blockers[0]) for v in self.verdicts]
 
 
-def for_each(
-    repairs: Sequence[Run],
-    do: Callable[[Run], None],
-    *,
-    go_on: bool,
+def _for_each(
+    repairs: Sequence[Run], do: Callable[[Run], None], *, go_on: bool
 ) -> None:
+    """Call ``do`` for each repair; if ``go_on``, store errors and continue."""
     for repair in repairs:
         try:
             if not repair.error:
                 do(repair)
         except Exception as error:
-            # One cluster's trouble must not keep the others from theirs.
+            # One cluster's error must not stop the repair of the others.
             if not go_on:
                 raise
             repair.error = environment.diagnose(error)[0]
 
 
-def follow(
+def _follow(
     repairs: Sequence[Run],
     hooks: Hooks,
     limit: datetime.timedelta,
@@ -323,7 +319,7 @@ def follow(
         return [each for each in repairs if each.verdicts and not each.error]
 
     def look() -> list[Run]:
-        for_each(unfinished(), advance, go_on=len(repairs) > 1)
+        _for_each(unfinished(), advance, go_on=len(repairs) > 1)
         return unfinished()
 
     for each in unfinished():
@@ -459,7 +455,7 @@ def _fleet(
         record = verdict.work.snapshot.record
         if not (record and selection.matches(verdict, arguments)):
             continue
-        if summary.is_stuck(verdict):
+        if summary.is_shown_stuck(verdict):
             targets.setdefault(record, []).append(verdict.work.group)
         elif failures := summary.failures(verdict):
             unknown[record] = access.in_words(failures[0])

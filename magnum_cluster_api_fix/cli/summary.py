@@ -61,7 +61,7 @@ def is_well(verdict: Verdict) -> bool:
     )
 
 
-def is_stuck(verdict: Verdict) -> bool:
+def is_shown_stuck(verdict: Verdict) -> bool:
     """Say whether the operation is shown to be blocked or stalled.
 
     After a failed read it is neither well nor stuck.
