@@ -26,6 +26,22 @@ class UsageTest(base.CommandTestCase):
         self.assertIn("cliff", loaded)
         self.assertEqual(set(), loaded & {"magnum", "openstack", "pykube"})
 
+    def test_watch_lets_magnum_pick_its_threading_model_first(self):
+        script = (
+            "import sys; from magnum_cluster_api_fix.cli import main\n"
+            "class Spy:\n"
+            "    def find_spec(name, *rest): print(name)\n"
+            "sys.meta_path.insert(0, Spy)\n"
+            "sys.exit(main.main(['watch', '--interval', '0']))"
+        )
+        done = subprocess.run(
+            [sys.executable, "-c", script], capture_output=True, text=True
+        )
+        self.assertEqual(2, done.returncode, done.stderr)
+        heavy = ("magnum.", "oslo_service", "magnum_cluster_api_fix.cli.watch")
+        imported = [n for n in done.stdout.split() if n.startswith(heavy)]
+        self.assertEqual("magnum.cmd", imported[0])
+
     def test_bad_usage(self):
         for arguments, complaint in (
             ((), "choose a command"),
@@ -33,6 +49,8 @@ class UsageTest(base.CommandTestCase):
             (("repair", "x", "--older-than", "5"), "not a duration"),
             (("repair", "x", "--delete"), "unrecognized"),
             (("explain",), "Name a CLUSTER"),
+            (("repair", "x", "--wait", "0"), "--wait needs --apply"),
+            (("leftovers", "--apply"), "--apply needs --delete"),
             (("repair", "x", "--infrastructure-gone"), "only with --object"),
             (("repair", "x", "--abandon", "--unpause"), "does not go with"),
         ):
