@@ -2,6 +2,7 @@ import testtools
 
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import objects
 
 OLD = [{"type": "DrainingSucceeded", "status": "False"}]
 NEW = [{"type": "Deleting", "status": "True"}]
@@ -13,7 +14,7 @@ def machine(**parts):
     )
 
 
-class ReadersTest(testtools.TestCase):
+class ReadObjectTest(testtools.TestCase):
     def test_conditions_in_all_three_layouts(self):
         both = ["Deleting", "DrainingSucceeded"]
         for status, expected in (
@@ -47,3 +48,45 @@ class ReadersTest(testtools.TestCase):
             ({}, 0),
         ):
             self.assertEqual(seconds, machine(spec=spec).drain_timeout)
+
+    def test_ready_only_where_the_status_says_so(self):
+        for status, expected in (
+            ({}, None),
+            ({"ready": "true"}, None),
+            ({"ready": False}, False),
+            ({"ready": True}, True),
+            ({"initialization": {}}, None),
+            ({"initialization": {"provisioned": True}}, True),
+            ({"initialization": {"controlPlaneInitialized": False}}, False),
+        ):
+            self.assertIs(expected, machine(status=status).ready, status)
+
+    def test_no_conditions_give_no_facts(self):
+        self.assertEqual(objects.Facts(), machine().facts)
+
+    def test_failed_drain_in_either_style(self):
+        old = OLD[0] | {"reason": "DrainingFailed", "message": "why"}
+        vague = "Error draining Node, please check controller logs for errors"
+        new = NEW[0] | {"reason": "DrainingNode", "message": vague}
+        for conditions, message in (
+            ([old], "why"),
+            ([new, old], "why"),
+            ([new], vague),
+        ):
+            found = machine(status={"conditions": conditions}).facts.deleting
+            self.assertEqual(
+                (objects.DeletionStep.DRAIN, message, True),
+                (found.step, found.message, found.failed),
+            )
+
+    def test_only_the_controllers_own_words_show_no_connection(self):
+        own = 'unable to get node n: Get "https://a/n": dial tcp 192.0.2.1'
+        for message, expected in (
+            (own, True),
+            (own.replace("node n", "node other"), False),
+            (f"admission webhook denied the request: {own}", False),
+        ):
+            old = OLD[0] | {"reason": "DrainingFailed", "message": message}
+            status = {"conditions": [old], "nodeRef": {"name": "n"}}
+            facts = machine(status=status).facts
+            self.assertIs(expected, facts.drain_cannot_connect, message)
