@@ -11,8 +11,6 @@ import dataclasses
 import importlib
 from importlib import metadata
 import importlib.util
-import inspect
-import sys
 import threading
 from typing import Any
 from typing import Protocol
@@ -28,8 +26,6 @@ from magnum_cluster_api_fix.model.records import Driver
 LOG = logging.getLogger(__name__)
 
 PLUGIN = "magnum_cluster_api_fix"
-
-Method = Callable[..., Any]
 
 
 class MagnumRecord(Protocol):
@@ -63,29 +59,6 @@ TESTED_RELEASES = (
     ("22.0.0", "0.36.6"),
     ("23.0.0", "0.38.2"),
 )
-
-# The parameters, after self, context and cluster, that the overrides use.
-_LOCKED_METHODS = {
-    "_create_cluster": (),
-    "update_cluster_status": (),
-    "delete_cluster": (),
-    "get_monitor": (),
-    "create_nodegroup": ("nodegroup",),
-    "update_nodegroup": ("nodegroup",),
-    "delete_nodegroup": ("nodegroup",),
-    "resize_cluster": (
-        "resize_manager",
-        "node_count",
-        "nodes_to_remove",
-        "nodegroup",
-    ),
-    "upgrade_cluster": ("cluster_template", "max_batch_size", "nodegroup"),
-}
-_PLAIN_METHODS = {"create_cluster": (), "update_nodegroups_status": ()}
-
-
-class UnknownShape(Exception):
-    """The installed driver is not built the way that the overrides need."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -135,53 +108,6 @@ def _describe(entry: metadata.EntryPoint) -> Driver:
         LOG.warning("Driver %s does not load: %r", entry.name, error)
         return Driver(entry.name)
     return Driver(entry.name, is_upstream, frozenset(types))
-
-
-def unlocked_methods(base: type) -> dict[str, Method]:
-    """Upstream's methods without their lock, which is not re-entrant."""
-    found: dict[str, Method] = {}
-    for name, expected in (_LOCKED_METHODS | _PLAIN_METHODS).items():
-        method = getattr(base, name, None)
-        if not inspect.isfunction(method):
-            raise UnknownShape(f"BaseDriver has no method {name}")
-        if name in _LOCKED_METHODS:
-            method = inspect.getclosurevars(method).nonlocals.get("func")
-            if not inspect.isfunction(method):
-                raise UnknownShape(f"{name} does not take the cluster's lock")
-        wanted = ["self", "context", "cluster", *expected]
-        if list(inspect.signature(method).parameters)[: len(wanted)] != wanted:
-            raise UnknownShape(f"{name} has other parameters")
-        found[name] = method
-    return found
-
-
-class _PoolUnlessNative:
-    """Stands in for ``eventlet.tpool``, which hangs on native threads."""
-
-    def __init__(self, tpool: Any) -> None:
-        self._tpool = tpool
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._tpool, name)
-
-    def Proxy(self, target: Any, *args: Any, **kwargs: Any) -> Any:
-        if sys.modules["eventlet.patcher"].is_monkey_patched("thread"):
-            return self._tpool.Proxy(target, *args, **kwargs)
-        return target
-
-
-def bypass_thread_pool() -> None:
-    for name in ("driver", "monitor"):
-        module: Any = sys.modules.get(f"magnum_cluster_api.{name}")
-        if inspect.ismodule(getattr(module, "tpool", None)):
-            module.tpool = _PoolUnlessNative(module.tpool)
-
-
-def forget_server_group(project_id: str, name: str) -> None:
-    """Upstream caches a server group's ID beyond that group's deletion."""
-    utils = importlib.import_module("magnum_cluster_api.utils")
-    if cache := getattr(utils, "g_server_group_cache", None):
-        cache.set(project_id, name, None)
 
 
 def admin_context() -> object:

@@ -24,7 +24,7 @@ from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients import files
 from magnum_cluster_api_fix.clients import kubeconfig
-from magnum_cluster_api_fix.decide import ownership
+from magnum_cluster_api_fix.decide import drivers
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.model import kinds
@@ -32,6 +32,7 @@ from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.names import NAMESPACE
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
@@ -187,7 +188,7 @@ def _logging() -> Finding:
 
 
 def _drivers(runtime: Runtime) -> Finding:
-    shared = ownership.contested(runtime.conductor.clusters.installed())
+    shared = drivers.contested(runtime.conductor.clusters.installed())
     if not shared:
         return (
             _OK,
@@ -227,7 +228,7 @@ def _clusters(runtime: Runtime) -> Finding:
     expected = _running(runtime)
     try:
         listed = runtime.kube.list_all(
-            kinds.CLUSTER, kinds.NAMESPACE, metadata_only=True
+            kinds.CLUSTER, NAMESPACE, metadata_only=True
         )
         present = {fields.text(raw, "metadata", "name") for raw in listed}
     except errors.ServiceError as error:
@@ -236,9 +237,7 @@ def _clusters(runtime: Runtime) -> Finding:
         # The driver itself may only get them.
         stacks = filter(None, (record.stack for record in expected))
         present = {
-            s
-            for s in stacks
-            if runtime.kube.get(kinds.CLUSTER, s, kinds.NAMESPACE)
+            s for s in stacks if runtime.kube.get(kinds.CLUSTER, s, NAMESPACE)
         }
     if missing := [
         each.uuid for each in expected if each.stack not in present
@@ -256,7 +255,7 @@ def _webhooks(runtime: Runtime) -> Finding:
     stacks = [record.stack for record in _ours(runtime) if record.stack]
     try:
         if not any(
-            runtime.kube.try_admission(stack, kinds.NAMESPACE)
+            runtime.kube.try_admission(stack, NAMESPACE)
             for stack in stacks[:_CLUSTERS_TRIED]
         ):
             return _OK, "There is no Cluster to try them on.", ""
@@ -300,13 +299,13 @@ def _rights(runtime: Runtime, wanted: Rights, lacking: str) -> Finding:
         for kind, verbs in wanted.items()
         if kind.version or runtime.kube.discovery.version_of(kind)
         for verb in verbs
-        if not runtime.kube.allows(Verb(verb), kind, kinds.NAMESPACE)
+        if not runtime.kube.allows(Verb(verb), kind, NAMESPACE)
     ]
     if missing:
         return (
             lacking,
             f"Missing: {', '.join(missing)}.",
-            f"Grant them in namespace {kinds.NAMESPACE}; see deploy/rbac.",
+            f"Grant them in namespace {NAMESPACE}; see deploy/rbac.",
         )
     return _OK, "All are granted.", ""
 

@@ -1,7 +1,6 @@
 """``explain``: an operation from its record down to each server."""
 
 import argparse
-import dataclasses
 import functools
 from typing import Any
 
@@ -13,14 +12,13 @@ from magnum_cluster_api_fix.cli import selection
 from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.cli import tree
 from magnum_cluster_api_fix.cli.main import Application
-from magnum_cluster_api_fix.decide import remedy
-from magnum_cluster_api_fix.engine.loop import Engine
+from magnum_cluster_api_fix.decide import dry_run
+from magnum_cluster_api_fix.decide import repair
 from magnum_cluster_api_fix.engine.loop import Subject
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
-from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Verdict
@@ -29,7 +27,6 @@ from magnum_cluster_api_fix.observe.observer import Depth
 from magnum_cluster_api_fix.observe.observer import Targets
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import wording
-from magnum_cluster_api_fix.rules.judge import Judge
 
 Report = dict[str, Any]
 
@@ -45,15 +42,14 @@ class Explain(base.Command):
 
     def take_action(self, arguments: argparse.Namespace) -> int:
         selection.validate(arguments)
-        engine, subject = _subject(self.app, arguments)
-        plan = engine.plan(subject, Permissions())
-        verdicts = list(map(summary.with_recorded_cause, plan.verdicts))
+        subject, repairing = _subject(self.app, arguments)
+        verdicts = list(map(summary.with_recorded_cause, subject.verdicts()))
         if not verdicts:
             named = arguments.object or arguments.cluster
             raise base.UsageError(f"{named} has just gone.")
         reports = [_report(verdict) for verdict in verdicts]
         for report, verdict in zip(reports, verdicts, strict=True):
-            words = _next_command(self.app, arguments, verdict, engine.judge)
+            words = _next_command(self.app, arguments, verdict, repairing)
             report["next_command"] = render.shell(words) or None
         if arguments.format == "json":
             render.print_json(self.app.stdout, {"deletions": reports})
@@ -65,10 +61,11 @@ class Explain(base.Command):
 
 def _subject(
     app: Application, arguments: argparse.Namespace
-) -> tuple[Engine, Subject]:
+) -> tuple[Subject, dry_run.Decider]:
+    """Return what to explain, and what would decide its repair."""
     if arguments.object:
         named = selection.named_object(arguments)
-        return named.engine, named.subject
+        return named.subject, named.subject.decide
     runtime = environment.magnum_runtime(app)
     conductor = runtime.conductor
     by_server = functools.partial(selection.clusters_of_server, runtime)
@@ -81,8 +78,8 @@ def _subject(
             return [g for g in found.groups if g.uuid == group.uuid]
         return found.operations or [None]
 
-    subject = conductor.subject(record.uuid, Depth.FULL)
-    return conductor.engine, dataclasses.replace(subject, targets=targets)
+    subject = conductor.subject(record.uuid, Depth.FULL, select=targets)
+    return subject, functools.partial(repair.decide, conductor.judge)
 
 
 def _report(verdict: Verdict) -> Report:
@@ -148,7 +145,7 @@ def _next_command(
     app: Application,
     arguments: argparse.Namespace,
     verdict: Verdict,
-    judge: Judge,
+    repairing: dry_run.Decider,
 ) -> list[str]:
     """Return the command that comes next, which is safe to paste.
 
@@ -174,7 +171,7 @@ def _next_command(
         if cause in catalog.PASSING and not summary.is_deletion(verdict):
             return [*coe, "show", *names]
     if cause.remedy is not None and summary.is_requested(verdict):
-        grants = remedy.lacking(verdict, judge)
+        grants = dry_run.lacking(repairing, verdict)
         waits = [g for g in grants if g.flag is Flag.OLDER_THAN]
         others = [g for g in grants if g not in waits]
         return [*program, "repair", *_words(waits), *names, *_words(others)]

@@ -11,23 +11,25 @@ from magnum_cluster_api_fix.cli import render
 from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.cli.main import Application
 from magnum_cluster_api_fix.clients import database
+from magnum_cluster_api_fix.decide import leftover_deletion
 from magnum_cluster_api_fix.decide import leftovers
 from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.engine.catch_up import CatchUp
 from magnum_cluster_api_fix.engine.loop import Hooks
 from magnum_cluster_api_fix.engine.loop import Outcome
-from magnum_cluster_api_fix.engine.subjects import Unrecorded
+from magnum_cluster_api_fix.engine.loop import Subject
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.cloud import Volume
+from magnum_cluster_api_fix.model.leftovers import Claim
 from magnum_cluster_api_fix.model.leftovers import Entry
-from magnum_cluster_api_fix.model.leftovers import Leftover
 from magnum_cluster_api_fix.model.leftovers import Scope
+from magnum_cluster_api_fix.model.names import STACK_PREFIX
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.snapshot import Snapshot
-from magnum_cluster_api_fix.observe.leftovers import Search
+from magnum_cluster_api_fix.observe.whole_cloud import Search
 from magnum_cluster_api_fix.rules import text
 
 
@@ -125,9 +127,9 @@ def _delete(app: Application, arguments: argparse.Namespace) -> int:
         seen[:] = [search.observe()]
         return seen[0]
 
-    result = Outcome()
+    subject, result = Subject(look, leftover_deletion.decide), Outcome()
     if arguments.plan or not arguments.apply:
-        result = Outcome(plan=engine.plan(Unrecorded(look), permissions))
+        result = Outcome(plan=engine.plan(subject, permissions))
     found = render.fingerprint({"": result.plan})
     if arguments.plan and render.is_as_shown(app, arguments, found):
         shown = result.plan.action_keys
@@ -135,7 +137,7 @@ def _delete(app: Application, arguments: argparse.Namespace) -> int:
     if arguments.apply:
         catch_up = CatchUp(runtime.kube, runtime.cloud, display.say)
         hooks = Hooks(report=display.step, audit=auditor, catch_up=catch_up)
-        result = engine.run(Unrecorded(look), permissions, hooks)
+        result = engine.run(subject, permissions, hooks)
     failures = _failures(seen[0])
     steps = [*result.taken, *result.plan.steps]
     is_finished = not failures and all(
@@ -178,7 +180,7 @@ def _search(runtime: Runtime, arguments: argparse.Namespace) -> Search:
 
 
 def _is_stack_id(name: str) -> bool:
-    return name.startswith("kube-") and kinds.is_label_value(name)
+    return name.startswith(STACK_PREFIX) and kinds.is_label_value(name)
 
 
 def _failures(snapshot: Snapshot) -> list[Failure]:
@@ -187,7 +189,7 @@ def _failures(snapshot: Snapshot) -> list[Failure]:
     return list(dict.fromkeys(found))
 
 
-def _row(snapshot: Snapshot, leftover: Leftover) -> dict[str, Any]:
+def _row(snapshot: Snapshot, leftover: Claim) -> dict[str, Any]:
     thing = leftover.thing
     if isinstance(thing, Entry):
         kind, id_, created_at = "topology entry", "", None

@@ -79,7 +79,6 @@ def permissions(arguments: argparse.Namespace) -> Permissions:
         elif given:
             found.add(Grant(flag))
     return Permissions(
-        repair=True,
         attended=True,
         older_than=least_age(arguments),
         grants=frozenset(found),

@@ -59,7 +59,7 @@ def shell(words: list[str]) -> str:
 
 
 def changes(step: Step) -> list[str]:
-    return [text.printable(str(action)) for action in step.unskipped]
+    return list(map(text.printable, (*map(str, step.unskipped), *step.later)))
 
 
 def detail(step: Step) -> str:

@@ -21,6 +21,7 @@ from magnum_cluster_api_fix.clients import credentials
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.decide import repair as decide_repair
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.audit import Auditor
@@ -31,6 +32,7 @@ from magnum_cluster_api_fix.engine.loop import Hooks
 from magnum_cluster_api_fix.engine.loop import Outcome
 from magnum_cluster_api_fix.engine.loop import Subject
 from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Offer
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import Result
@@ -214,7 +216,6 @@ class Run:
         """From now on, only finish deletions that have nothing left."""
         kept = {g for g in self.permissions.grants if g.flag is Flag.TEARDOWN}
         self.permissions = Permissions(
-            repair=True,
             attended=True,
             older_than=_NEVER,
             grants=frozenset(kept),
@@ -251,7 +252,7 @@ class Run:
     def is_handed_back(self) -> bool:
         """Say whether every step was done, and the controllers do the rest."""
         taken, left = self.outcome.taken, self.outcome.plan.steps
-        unblocking = {Stage.UNBLOCK}
+        unblocking = {Stage.CREDENTIAL, Stage.UNBLOCK}
         if not self.permissions.allows(Flag.TEARDOWN):
             # Then only dead machines' ports are deleted at this stage.
             unblocking.add(Stage.RESOURCES)
@@ -428,17 +429,22 @@ def _one_cluster(
         raise base.UsageError(
             "The whole cluster is being deleted; leave out GROUP."
         )
+    offers: Sequence[Offer] = ()
     if arguments.credential:
         offers = credentials.offers_in(
             arguments.credential,
             arguments.os_cloud,
             lambda: runtimes.settings().openstack_timeout,
         )
-        permissions = dataclasses.replace(permissions, offers=offers)
     targets: Targets = [group] if group else record.operations or [None]
-    if any(map(permissions.allows, _ALONE)):
-        targets = [None]
-    return [_run_for(conductor, record, targets, permissions)]
+    run = _run_for(conductor, record, targets, permissions, offers)
+    wait = runtimes.settings().lock_timeout
+    if arguments.reset_status:
+        run.subject = conductor.for_reset(record.uuid, wait)
+    elif arguments.abandon:
+        whole = conductor.for_repair(record.uuid, wait, lambda _: [None])
+        run.subject = whole.but(decide=decide_repair.abandon)
+    return [run]
 
 
 def _fleet(
@@ -475,6 +481,7 @@ def _run_for(
     record: ClusterRecord,
     targets: Targets,
     permissions: Permissions,
+    offers: Sequence[Offer] = (),
 ) -> Run:
     uuids = {(target or record).uuid for target in targets}
 
@@ -486,11 +493,11 @@ def _run_for(
         return [] if found.deleting else groups
 
     subject = conductor.for_repair(
-        record.uuid, runtimes.settings().lock_timeout
+        record.uuid, runtimes.settings().lock_timeout, current, offers
     )
     return Run(
         conductor.engine,
-        dataclasses.replace(subject, targets=current),
+        subject,
         permissions,
         record.uuid,
         only_deletions=any(target in record.deletions for target in targets),

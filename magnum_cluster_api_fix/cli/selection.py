@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 import contextlib
 import dataclasses
+import functools
 
 from oslo_config import cfg
 
@@ -18,21 +19,23 @@ from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import kubeconfig
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
-from magnum_cluster_api_fix.decide.plan import decide
+from magnum_cluster_api_fix.decide import any_object
+from magnum_cluster_api_fix.decide import cluster
 from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine.clusters import Clusters
 from magnum_cluster_api_fix.engine.conductor import Conductor
 from magnum_cluster_api_fix.engine.loop import Engine
-from magnum_cluster_api_fix.engine.subjects import Unrecorded
+from magnum_cluster_api_fix.engine.loop import Subject
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
-from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.names import NAMESPACE
+from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.verdict import Verdict
-from magnum_cluster_api_fix.observe import family
+from magnum_cluster_api_fix.observe import any_object as family
 from magnum_cluster_api_fix.observe import observer as observers
 from magnum_cluster_api_fix.observe.observer import Depth
 from magnum_cluster_api_fix.rules import judge
@@ -122,9 +125,7 @@ def clusters_of_server(runtime: Runtime, wanted: str) -> list[ClusterRecord]:
         with contextlib.suppress(errors.ServiceError):
             server = runtime.cloud.get(Api.SERVERS, server_id)
             name = server.name if server else ""
-            for raw in runtime.kube.list_all(
-                kinds.OS_MACHINE, kinds.NAMESPACE
-            ):
+            for raw in runtime.kube.list_all(kinds.OS_MACHINE, NAMESPACE):
                 machine = capi.read_object(kinds.OS_MACHINE, raw)
                 name = machine.name if machine.server_id == server_id else name
     return [r for r in database.load_all() if name.startswith(f"{r.stack}-")]
@@ -135,7 +136,7 @@ class NamedObject:
     kube: Kube
     cloud: Cloud | None
     engine: Engine
-    subject: Unrecorded
+    subject: Subject
 
 
 def named_object(arguments: argparse.Namespace) -> NamedObject:
@@ -166,11 +167,15 @@ def named_object(arguments: argparse.Namespace) -> NamedObject:
         where = f" in namespace {namespace}" if namespace else ""
         raise base.UsageError(f"There is no {served.kind.name} {name}{where}.")
     engine = Engine(
-        judge.Judge(judge.site_rules()),
-        lambda: apply.Applier(kube, cloud, lambda: settings.helm_timeout),
+        functools.partial(
+            apply.Applier, kube, cloud, lambda: settings.helm_timeout
+        ),
     )
     found = family.Family(kube, cloud, capi.read_object(served.kind, raw))
-    return NamedObject(kube, cloud, engine, Unrecorded(found.observe))
+    decide = functools.partial(
+        any_object.decide, judge.Judge(judge.site_rules())
+    )
+    return NamedObject(kube, cloud, engine, Subject(found.observe, decide))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -203,8 +208,8 @@ def survey(
         targets = _targets(record, stuck.get(record.stack or "", set()))
         if targets:
             snapshot = observer.observe(record, policy, targets, fresh=False)
-            plan = decide(snapshot, Permissions(), conductor.engine.judge)
-            requested = filter(summary.is_requested, plan.verdicts)
+            found = cluster.verdicts(conductor.judge, snapshot, History())
+            requested = filter(summary.is_requested, found)
             verdicts += (
                 verdict
                 for verdict in map(summary.with_recorded_cause, requested)
@@ -219,16 +224,14 @@ def _with_stuck_machines(conductor: Conductor) -> dict[str, set[str]]:
     kube = conductor.observer.source.kube
     limit = observers.now() - conductor.policy().stall_after
     listed = kube.list_all(
-        kinds.MACHINE, kinds.NAMESPACE, metadata_only=True, cached=True
+        kinds.MACHINE, NAMESPACE, metadata_only=True, cached=True
     )
     machines = (capi.read_object(kinds.MACHINE, raw) for raw in listed)
     stuck = [m for m in machines if m.deleted_at and m.deleted_at < limit]
     # Upstream can call a group complete before its servers exist.
     stuck += (
         capi.read_object(kinds.DEPLOYMENT, raw)
-        for raw in kube.list_all(
-            kinds.DEPLOYMENT, kinds.NAMESPACE, cached=True
-        )
+        for raw in kube.list_all(kinds.DEPLOYMENT, NAMESPACE, cached=True)
         if capi.lacks_ready_replicas(raw)
     )
     found: dict[str, set[str]] = {}

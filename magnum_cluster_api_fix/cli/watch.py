@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Sequence
 import contextlib
-import dataclasses
 from logging import config as logging_config
 import socket
 import time
@@ -194,14 +193,10 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
         conductor, uuid = self._conductor, record.uuid
         conductor.revive(uuid, self._hooks)
         if self._arguments.repair and record.deletions:
-            subject = conductor.for_repair(
-                uuid, runtimes.settings().lock_timeout
-            )
-            subject = dataclasses.replace(
-                subject, targets=lambda r: r.deletions
-            )
+            wait = runtimes.settings().lock_timeout
+            subject = conductor.for_repair(uuid, wait, lambda r: r.deletions)
             allowed = Permissions(
-                repair=True, older_than=options.least_age(self._arguments)
+                older_than=options.least_age(self._arguments)
             )
             if conductor.engine.plan(subject, allowed).planned:
                 with contextlib.suppress(lock.Busy):

@@ -19,6 +19,7 @@ from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.names import NAMESPACE
 from magnum_cluster_api_fix.model.objects import Condition
 from magnum_cluster_api_fix.model.objects import Deleting
 from magnum_cluster_api_fix.model.objects import DeletionStep
@@ -79,7 +80,7 @@ _OLD_STEPS = {
     "PreDrainDeleteHookSucceeded": DeletionStep.PRE_DRAIN_HOOK,
 }
 # The other reasons are about upgrades, which do not put a deletion off.
-TOPOLOGY_FAILURES = (
+_TOPOLOGY_FAILURES = (
     "ClusterClassNotReconciled",
     "ReconcileFailed",
     "TopologyReconcileFailed",
@@ -229,7 +230,7 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
 
 def _topology_error(has: _Conditions) -> Report | None:
     error = has.first("False", "TopologyReconciled")
-    if error is None or error.reason not in TOPOLOGY_FAILURES:
+    if error is None or error.reason not in _TOPOLOGY_FAILURES:
         return None
     # The new style keeps its time while it stays False, as all through an
     # upgrade. The old style has the time of the last change of its message.
@@ -302,7 +303,7 @@ def read_topology(raw: Any) -> Topology:
         or fields.text(topology, "classRef", "name"),
         fields.text(topology, "classNamespace")
         or fields.text(topology, "classRef", "namespace")
-        or kinds.NAMESPACE,
+        or NAMESPACE,
         fields.text(topology, "version"),
         {name: n for name, n in counts.items() if isinstance(n, int)},
         {

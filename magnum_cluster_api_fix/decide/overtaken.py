@@ -1,9 +1,22 @@
 """Creates and upgrades that meet a deletion."""
 
-from magnum_cluster_api_fix.decide import clean_up
+from collections.abc import Iterable
+from collections.abc import Iterator
+import dataclasses
+
+from magnum_cluster_api_fix.decide import deletion
+from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import proofs
+from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.actions import Action
+from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.plan import History
+from magnum_cluster_api_fix.model.plan import OnFailure
+from magnum_cluster_api_fix.model.plan import Plan
+from magnum_cluster_api_fix.model.plan import Step
+from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
@@ -22,31 +35,68 @@ def groups_to_upgrade(snapshot: Snapshot, record: ClusterRecord) -> set[str]:
     return {group.uuid for group in record.groups if stays(group)}
 
 
-# Each of these gets the records as a create found them, and as they are now.
+def keep_deleting(uuid: str, record: ClusterRecord) -> Iterator[Step]:
+    """Give a stamped group back the status that Magnum's handler took."""
+    group = record.group(uuid)
+    if group and group.stamped_at:
+        deleting, why = (
+            records.DELETE_IN_PROGRESS,
+            "Its stamp outranks its status.",
+        )
+        yield from status.write(
+            group, deleting, group.reason, why, Stage.PICK_UP
+        )
+
+
+def reopen(record: ClusterRecord) -> Iterator[Step]:
+    """Put back in progress a cluster that a poll has settled too early."""
+    if not record.in_progress:
+        updating, why = (
+            records.UPDATE_IN_PROGRESS,
+            "A change is about to begin.",
+        )
+        yield from status.write(record, updating, None, why, Stage.PICK_UP)
+
+
+# Each of these gets the records as a change found them, and the rest as it is.
 
 
 def add_ons(
-    snapshot: Snapshot, before: ClusterRecord, now: ClusterRecord | None
-) -> list[Action]:
-    """What a cluster's create made after its deletion had cleaned up."""
-    if now is not None and not now.deleting:
-        return []
-    is_own = snapshot.cluster_read and not snapshot.name_taken
-    return [*clean_up.add_ons(before.uuid, before.stack if is_own else None)]
+    before: ClusterRecord, snapshot: Snapshot, history: History
+) -> Plan:
+    """Delete what a create made after the cluster's deletion cleaned up."""
+    if snapshot.record is not None and not snapshot.record.deleting:
+        return Plan()
+    names = snapshot.own_names
+    if not snapshot.cluster_read:
+        names = dataclasses.replace(names, stack="")
+    return _undo(before, deletion.add_ons(names, proofs.Overtaken(snapshot)))
 
 
 def objects(
-    snapshot: Snapshot, before: ClusterRecord, now: ClusterRecord | None
-) -> list[Action]:
-    """What a change made for records that were destroyed while it ran."""
-    cluster = snapshot.cluster
+    before: ClusterRecord, snapshot: Snapshot, history: History
+) -> Plan:
+    """Delete what a change made for records that went while it ran."""
+    cluster, now = snapshot.cluster, snapshot.record
     if cluster is None or cluster.labels.get(kinds.UUID_LABEL) != before.uuid:
-        return []
+        return Plan()
     if now is None:
-        return [actions.DeleteObject(cluster)]
+        proof = proofs.Overtaken(snapshot)
+        return _undo(before, [actions.DeleteObject(cluster, proof)])
     gone = {g.name for g in before.groups} - {g.name for g in now.groups}
-    return [
-        actions.RemoveTopologyEntry(cluster, name)
-        for name in snapshot.topology.entries
-        if name in gone
-    ]
+    return _undo(
+        before,
+        (
+            actions.RemoveTopologyEntry(
+                cluster, name, proofs.Overtaken(snapshot, name)
+            )
+            for name in snapshot.topology.entries
+            if name in gone
+        ),
+    )
+
+
+def _undo(record: ClusterRecord, todo: Iterable[Action]) -> Plan:
+    why = "A deletion overtook the change that made these."
+    step = Step(Stage.CLEAN_UP, Task.CLEAN_UP, str(record), why, tuple(todo))
+    return Plan((step.but(on_failure=OnFailure.SKIP),))

@@ -1,55 +1,279 @@
-"""Whether a cluster is this package's to look at."""
+"""Whose a thing is, and on what evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
+from collections.abc import Iterable
+import re
+from typing import Any
 
+from magnum_cluster_api_fix.decide import shapes
+from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model.records import ClusterRecord
-from magnum_cluster_api_fix.model.records import Driver
+from magnum_cluster_api_fix.model import names
+from magnum_cluster_api_fix.model import tree
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.cloud import Evidence
+from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.leftovers import Claim
+from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+
+# What the provider makes for a cluster as a whole.
+INFRASTRUCTURE = (
+    Api.BALANCERS,
+    Api.FLOATING_IPS,
+    Api.ROUTERS,
+    Api.SUBNETS,
+    Api.NETWORKS,
+    Api.SECURITY_GROUPS,
+)
+
+_STACK = re.compile(rf"{names.STACK_ID.pattern}(?=-|$)")
+_MACHINE = re.compile(r".+-[a-z0-9]{5}|-bastion.*|.*-bastion")
+_PROVIDERS_NAME = {
+    Api.NETWORKS: re.compile(names.NETWORK_FORM.format("(.+)")),
+    Api.SECURITY_GROUPS: re.compile(names.SECURITY_GROUP_FORM.format("(.+)")),
+}
 
 
-def other_owner(
-    record: ClusterRecord, installed: Sequence[Driver]
-) -> str | None:
-    """None for a cluster of ours. Otherwise whose it is, in words."""
-    template = record.template
-    claiming = [
-        driver
-        for driver in installed
-        if template.cluster_type in (driver.cluster_types or ())
-    ]
-    if template.driver:
-        chosen = [d for d in installed if d.name == template.driver]
-    else:
-        chosen = claiming[-1:]
-    if not chosen or chosen[0].cluster_types is None:
-        name = template.driver or f"for {template.cluster_type[1]}"
-        return f"driver {name}, which is missing, disabled or does not load"
-    if not chosen[0].is_upstream:
-        return f"driver {chosen[0].name}"
-    stack_id = record.stack_id
-    if not stack_id or kinds.STACK_ID.fullmatch(stack_id):
+def owner_of(snapshot: Snapshot, thing: Resource | KubeObject) -> Claim | None:
+    """Return the cluster that a thing names or that records it, if any."""
+    if isinstance(thing, KubeObject):
+        cluster, evidence = _of_object(snapshot, thing)
+    elif snapshot.supplied & {thing.id, _address_of(thing)}:
         return None
-    # A driver that cannot be asked may claim any template.
-    rivals = [
-        driver.name
-        for driver in installed
-        if not driver.is_upstream
-        and (driver in claiming or driver.cluster_types is None)
-    ]
-    # An upgrade can give Heat's cluster any template, but not a new stack_id.
-    if rivals or kinds.UUID.fullmatch(stack_id):
-        return f"driver {' or '.join(rivals) or 'Heat'}, by its stack_id"
-    return None
+    elif recorder := snapshot.derived(_recorders).get(thing.id):
+        cluster, evidence = recorder, Evidence.RECORD
+    else:
+        cluster, evidence = _of_resource(snapshot, thing)
+    return Claim(cluster, thing, evidence) if cluster else None
 
 
-def contested(installed: Sequence[Driver]) -> dict[str, list[str]]:
-    """By operating system, its drivers where upstream is not the only one."""
-    claims: dict[tuple[str, str, str], list[Driver]] = {}
-    for driver in installed:
-        for cluster_type in driver.cluster_types or ():
-            claims.setdefault(cluster_type, []).append(driver)
+def _address_of(resource: Resource) -> str:
+    return resource.name if resource.api is Api.FLOATING_IPS else ""
+
+
+def _recorders(snapshot: Snapshot) -> dict[str, str]:
+    """Return the cluster of each resource that the provider's objects name."""
     return {
-        cluster_type[1]: [driver.name for driver in drivers]
-        for cluster_type, drivers in sorted(claims.items())
-        if len({driver.is_upstream for driver in drivers}) > 1
+        made: obj.labels.get(kinds.CLUSTER_LABEL) or snapshot.names.stack
+        for obj in snapshot.objects
+        for made in obj.infrastructure.made_ids
     }
+
+
+def _of_object(snapshot: Snapshot, obj: KubeObject) -> tuple[str, Evidence]:
+    # Cluster API's objects go by the stack_id, as their resources do.
+    labels = kinds.OWNER_LABELS[:: -1 if obj.kind in kinds.TREE else 1]
+    if labelled := next(filter(None, map(obj.labels.get, labels)), None):
+        return labelled, Evidence.LABEL
+    # A Helm release's Secret names the release in a label.
+    name = obj.labels.get("name", "") if "owner" in obj.labels else obj.name
+    return _uuid(snapshot, name) or stack_in(name), Evidence.NAME
+
+
+def _of_resource(snapshot: Snapshot, thing: Resource) -> tuple[str, Evidence]:
+    view = snapshot.cloud
+    if thing.api is Api.SERVERS:
+        return _of_machine(snapshot, thing.name), Evidence.NAME
+    if thing.api is Api.SERVER_GROUPS:
+        return stack_in(thing.name), Evidence.NAME
+    if thing.api is Api.CREDENTIALS:
+        is_described = thing.description.startswith("Magnum cluster")
+        return _uuid(snapshot, thing.name), _described_if(is_described)
+    if isinstance(thing, cloud.Volume):
+        if claim := thing.claim_cluster:
+            return _uuid(snapshot, claim) or stack_in(claim), Evidence.LABEL
+        is_root = thing.name.endswith("-root")
+        machine = thing.machine or thing.name.removesuffix("-root") * is_root
+        return _of_machine(snapshot, machine), _described_if(thing.machine)
+    if thing.workload_cluster:
+        return _uuid(snapshot, thing.workload_cluster), Evidence.DESCRIPTION
+    if thing.provider_cluster:
+        return _stack(snapshot, thing.provider_cluster), Evidence.DESCRIPTION
+    if isinstance(thing, cloud.Trunk):
+        for parent in view.matching(Api.PORTS, "id", thing.port_id):
+            return _of_resource(snapshot, parent)
+    pattern = _PROVIDERS_NAME.get(thing.api)
+    named = pattern and pattern.fullmatch(thing.name)
+    stack = _stack(snapshot, named[1]) if named else ""
+    # The provider describes a network's subnet, and not the network.
+    return stack, _described_if(
+        thing.description == names.MANAGED_GROUP
+        or any(
+            _of_resource(snapshot, subnet)[0] == stack
+            and subnet.project_id == thing.project_id
+            for subnet in view.matching(Api.SUBNETS, "network_id", thing.id)
+        )
+    )
+
+
+def _described_if(condition: object) -> Evidence:
+    return Evidence.DESCRIPTION if condition else Evidence.NAME
+
+
+def _uuid(snapshot: Snapshot, text: str) -> str:
+    is_uuid = text == snapshot.names.uuid or kinds.UUID.fullmatch(text)
+    return text if is_uuid else ""
+
+
+def _stack(snapshot: Snapshot, name: str) -> str:
+    """Return the ``stack_id`` in the provider's name for a cluster."""
+    stack = name.removeprefix(f"{snapshot.names.namespace}-")
+    if name == snapshot.names.stack:
+        return name
+    return stack if stack != name or names.STACK_ID.fullmatch(name) else ""
+
+
+def stack_in(name: str) -> str:
+    """Return the ``stack_id`` that a name starts with, if any."""
+    match = _STACK.match(name)
+    return match[0] if match else ""
+
+
+def _of_machine(snapshot: Snapshot, name: str) -> str:
+    if snapshot.stack and name.startswith(snapshot.names.prefix):
+        return snapshot.stack
+    stack = stack_in(name)
+    return stack if _MACHINE.fullmatch(name.removeprefix(stack)) else ""
+
+
+def own(snapshot: Snapshot, *apis: Api) -> dict[Any, Evidence]:
+    """Return the cluster's own resources of these kinds, with the evidence."""
+    found = snapshot.derived(_own)
+    return {r: e for api in apis for r, e in found.get(api, {}).items()}
+
+
+def _own(snapshot: Snapshot) -> dict[Api, dict[Resource, Evidence]]:
+    own_names = snapshot.own_names
+    found: dict[Api, dict[Resource, Evidence]] = {}
+    for resource in snapshot.cloud.all(Resource):
+        if snapshot.project_id in (None, resource.project_id):
+            claim = owner_of(snapshot, resource)
+            if claim and claim.cluster in (own_names.stack, own_names.uuid):
+                found.setdefault(resource.api, {})[resource] = claim.evidence
+    return found
+
+
+def infrastructure(snapshot: Snapshot) -> tuple[Resource, ...]:
+    """Return what the provider made for the cluster as a whole."""
+    found = own(snapshot, *INFRASTRUCTURE)
+    return tuple(each for each in found if not each.workload_cluster)
+
+
+def of_workload(snapshot: Snapshot, api: Api) -> list[Any]:
+    """Return what was made for the cluster's Services and Ingresses."""
+    return [each for each in own(snapshot, api) if each.workload_cluster]
+
+
+def of_machine(snapshot: Snapshot, obj: KubeObject) -> dict[Any, Evidence]:
+    """Return the trunks, ports and volumes that were made for a machine."""
+    by_machine = snapshot.derived(_by_machine)
+    keys = (obj.name, *sorted(obj.infrastructure.made_ids))
+    return {r: e for key in keys for r, e in by_machine.get(key, {}).items()}
+
+
+def _by_machine(snapshot: Snapshot) -> dict[str, dict[Resource, Evidence]]:
+    """Index by the machine's name, and ports also by their own ID."""
+    found: dict[str, dict[Resource, Evidence]] = {}
+    for port, evidence in own(snapshot, Api.PORTS).items():
+        trunks = snapshot.cloud.matching(Api.TRUNKS, "port_id", port.id)
+        for key in (machine_of(port), port.id):
+            together = dict.fromkeys((*trunks, port), evidence)
+            found.setdefault(key, {}).update(together)
+    for volume, evidence in own(snapshot, Api.VOLUMES).items():
+        if not volume.claim_cluster:
+            found.setdefault(machine_of(volume), {})[volume] = evidence
+    return found
+
+
+def machine_of(resource: Resource) -> str:
+    """Return the name of the machine that a port or volume is named after."""
+    described = isinstance(resource, cloud.Volume) and resource.machine
+    return described or resource.name.rpartition("-")[0]
+
+
+def of_dead_machines(snapshot: Snapshot) -> list[Resource]:
+    """Return the free ports and volumes that have no object or server."""
+    if not (
+        snapshot.whole_cluster
+        and snapshot.kinds_read >= set(kinds.MACHINE_KINDS)
+        and snapshot.cloud.knows(Api.SERVERS)
+    ):
+        return []
+    found = own(snapshot, Api.PORTS, Api.VOLUMES).items()
+    return [r for r, e in found if is_of_dead_machine(snapshot, r, e)]
+
+
+def is_of_dead_machine(
+    snapshot: Snapshot, resource: Any, evidence: Evidence
+) -> bool:
+    if resource.api is Api.PORTS:
+        is_free = not resource.device_id
+    else:
+        is_free = resource.api is Api.VOLUMES and not resource.server_ids
+    if not (is_free and evidence is Evidence.DESCRIPTION):
+        return False
+    # A suffix may have dashes of its own.
+    dashes = (i for i, each in enumerate(resource.name) if each == "-")
+    living = snapshot.derived(_living_machines)
+    return not any(resource.name[:i] in living for i in dashes)
+
+
+def _living_machines(snapshot: Snapshot) -> set[str]:
+    machines = filter(tree.is_machine, snapshot.objects)
+    return {each.name for each in (*machines, *snapshot.cloud.of(Api.SERVERS))}
+
+
+def interfaces(snapshot: Snapshot, made: Collection[Resource]) -> list[Any]:
+    """Return the ports that join its network to its router, or the user's."""
+    routers = {each.id for each in made} | snapshot.supplied
+    return [
+        port
+        for each in made
+        for port in snapshot.cloud.matching(Api.PORTS, "network_id", each.id)
+        if port.is_router_interface and port.device_id in routers
+    ]
+
+
+def foreign_ports(
+    snapshot: Snapshot, made: Collection[Resource]
+) -> tuple[cloud.Port, ...]:
+    """Return the ports that hold these, and go with no machine of theirs."""
+    view = snapshot.cloud
+    servers = {"", *(obj.server_id for obj in snapshot.objects)}
+    servers.update(server.id for server in view.of(Api.SERVERS))
+    going = {p.id for p in own(snapshot, Api.PORTS) if p.device_id in servers}
+    for trunk in view.of(Api.TRUNKS):
+        going.update(trunk.subport_ids if trunk.port_id in going else ())
+    going.update(port.id for port in interfaces(snapshot, made))
+    balancers = [each for each in made if isinstance(each, cloud.Balancer)]
+    going.update(each.vip_port_id for each in balancers)
+    holders = (
+        port
+        for each in made
+        for field in ("network_id", "device_id", "security_group_ids")
+        for port in view.matching(Api.PORTS, field, each.id)
+        if port.id not in going
+        and shapes.holds_its_network(port)
+        and not (balancers and shapes.is_octavias(port))
+    )
+    return tuple(dict.fromkeys(holders))
+
+
+def describe(
+    snapshot: Snapshot,
+    server_ids: Iterable[str],
+    balancers: Iterable[Resource],
+) -> cloud.Owner:
+    """Describe the cluster for the checks in ``shapes``."""
+    view = snapshot.cloud
+    return cloud.Owner(
+        snapshot.own_names,
+        snapshot.project_id,
+        snapshot.scope is None,
+        frozenset(server_ids) - {""},
+        frozenset(b.id for b in balancers if b.api is Api.BALANCERS),
+        view.gone_server_ids,
+        view.soft_deleted_ids,
+        snapshot.supplied,
+    )

@@ -1,178 +1,250 @@
 """A repair: what an operator may do in the controllers' place."""
 
-from magnum_cluster_api_fix.decide import inventory
-from magnum_cluster_api_fix.decide import release
-from magnum_cluster_api_fix.decide import remains
-from magnum_cluster_api_fix.decide import removal
-from magnum_cluster_api_fix.decide import servers
+from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import Any
+
+from magnum_cluster_api_fix.decide import cluster
+from magnum_cluster_api_fix.decide import credential
+from magnum_cluster_api_fix.decide import deletion as deletions
+from magnum_cluster_api_fix.decide import deletion_state
+from magnum_cluster_api_fix.decide import finalizers
+from magnum_cluster_api_fix.decide import ownership
+from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.decide import teardown
 from magnum_cluster_api_fix.decide import unblock
-from magnum_cluster_api_fix.decide.draft import Draft
-from magnum_cluster_api_fix.decide.draft import Slot
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.calls import Failure
-from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Grant
+from magnum_cluster_api_fix.model.permissions import Need
+from magnum_cluster_api_fix.model.permissions import Offer
 from magnum_cluster_api_fix.model.permissions import Stage
-from magnum_cluster_api_fix.model.plan import Result
+from magnum_cluster_api_fix.model.permissions import need
+from magnum_cluster_api_fix.model.plan import History
+from magnum_cluster_api_fix.model.plan import Plan
+from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.model.work import STARTED
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
 from magnum_cluster_api_fix.rules.causes import access
+from magnum_cluster_api_fix.rules.judge import Judge
 
-_UNKNOWN_NAMES = {
-    Flag.LIFT_HOOK: (
-        Task.LIFT_HOOK,
-        "No terminating Machine here has that hook.",
-    ),
-    Flag.REMOVE_FINALIZER: (
-        Task.RELEASE,
-        "No terminating object here has it as a third party's finalizer.",
-    ),
-    Flag.DELETE_SERVER: (
-        Task.DELETE_SERVER,
-        "It is not a server that this deletion is free to delete.",
-    ),
-}
+# After one of these, the controllers do the rest.
+_UNBLOCKING = (
+    Task.SET_CREDENTIAL,
+    Task.UNPAUSE,
+    Task.SKIP_DRAIN,
+    Task.LIFT_HOOK,
+)
 
 
-def plan(draft: Draft, verdict: Verdict, deletion: Deletion) -> bool:
-    """Say whether steps of this plan leave no object and no server."""
-    unread = _unread(deletion)
-    for failure in unread:
-        why = access.in_words(failure)
-        draft.refuse(Slot(Stage.RELEASE, Task.VERIFY, failure.call), why)
-    if deletion.state not in (*STARTED, State.REQUESTED):
-        return False
-    if not unblock.plan(draft, verdict):
-        return False
-    # An object that could not be read may show a move.
-    if all(failure not in deletion.snapshot.failures for failure in unread):
-        release.plan_finalizers(draft, deletion)
-    if unread or deletion.state is State.REQUESTED:
-        return False
-    earlier = len(draft.planned())
-    going = servers.plan(draft, deletion)
-    if _is_handed_back(draft, deletion):
-        return False
-    objects = release.Planner(draft, deletion, going)
-    objects.plan_deletes()
-    if not draft.permissions.allows(Flag.TEARDOWN):
-        _plan_dead_ports(draft, deletion, going)
-    # Once the objects have gone, nothing records what the user supplied.
-    if not teardown.plan(draft, deletion, going):
-        return False
-    if _is_network_freed(draft, deletion):
-        return False
-    return (
-        objects.plan_releases()
-        and len(draft.planned()) > earlier
-        and all(server.id in going for server in deletion.strays)
-        and not (deletion.group and deletion.runs_elsewhere)
+def decide(
+    judge: Judge,
+    snapshot: Snapshot,
+    history: History,
+    offers: Sequence[Offer] = (),
+) -> Plan:
+    record = snapshot.record
+    if record is None:
+        return Plan()
+    verdicts = cluster.verdicts(judge, snapshot, history)
+    steps = [*status.pick_up(record)]
+    for owner in [v.work.uuid for v in verdicts] * bool(offers):
+        found = [*credential.steps(snapshot, record, offers)]
+        # It is written once, and an unfit one holds up every operation.
+        is_first = owner == verdicts[0].work.uuid
+        steps += cluster.owned_by(
+            owner, (s for s in found if is_first or s.holds_up)
+        )
+    for verdict in verdicts:
+        own = [*_of_operation(verdict, record, history)]
+        if not offers and unblock.would_help(verdict, Flag.CREDENTIAL):
+            grants = (
+                Grant(Flag.CREDENTIAL, "clouds.yaml"),
+                Grant(Flag.TEARDOWN),
+            )
+            ask = Need(grants, "To supply a credential, add --credential.")
+            own.append(credential.step_for(snapshot).but(needs=(ask,)))
+        steps += cluster.owned_by(verdict.work.uuid, own)
+    before = history.began_with or record
+    return Plan(
+        tuple(_with_cluster_status(steps, snapshot, before, record)), verdicts
     )
 
 
-def _unread(deletion: Deletion) -> list[Failure]:
-    """The reads without which no object is deleted or released."""
+def _of_operation(
+    verdict: Verdict, record: ClusterRecord, history: History
+) -> Iterator[Step]:
+    deletion = verdict.work
+    if not isinstance(deletion, Deletion):
+        yield from unblock.steps(verdict)
+        return
+    if deletion.state in (State.EXPIRED, State.FAILED):
+        yield Step(Stage.REQUEST, Task.START, str(deletion), "").refused(
+            "The request failed or is too old, and the nodes may be in use. "
+            "Delete it again through Magnum."
+        )
+    yield from deletions.start(deletion, record)
+    yield from unblocking(verdict, deletion)
+    if may_take_over(deletion):
+        yield from _take_over(deletion, record, history)
+    yield from deletions.finish(deletion, record)
+
+
+def unblocking(verdict: Verdict, deletion: Deletion) -> Iterator[Step]:
+    """Yield the steps of a deletion that need no proof from Nova."""
+    for failure in _unread(deletion):
+        step = Step(Stage.RELEASE, Task.VERIFY, str(failure.call), "")
+        yield step.refused(access.in_words(failure))
+    if deletion.state in (*STARTED, State.REQUESTED):
+        yield from unblock.steps(verdict)
+        # An object that could not be read may show a move.
+        snapshot = deletion.snapshot
+        if snapshot.whole_cluster and not (
+            snapshot.failures or _is_frozen(deletion)
+        ):
+            yield from finalizers.of_third_parties(deletion)
+
+
+def _unread(deletion: Deletion) -> tuple[Any, ...]:
     snapshot = deletion.snapshot
-    failed = snapshot.cloud.failures
-    found = [
-        *snapshot.failures,
-        *filter(None, map(failed.get, remains.NOVA_READS)),
-    ]
-    return [
-        f for f in dict.fromkeys(found) if not remains.is_excused(snapshot, f)
-    ]
+    of_nova = map(snapshot.cloud.failures.get, deletion_state.NOVA_READS)
+    return deletion_state.unexcused(snapshot, (*snapshot.failures, *of_nova))
 
 
-def _is_handed_back(draft: Draft, deletion: Deletion) -> bool:
-    """Whether the controllers have just been enabled to do the rest."""
-    done = [s for s in draft.history.taken if s.result is Result.DONE]
-    return (
-        not deletion.snapshot.cluster_absent
-        and not draft.permissions.allows(Flag.TEARDOWN)
-        and any(s.task in unblock.TASKS for s in (*done, *draft.planned()))
+def _is_frozen(deletion: Deletion) -> bool:
+    return bool(deletion.paused_objects or deletion.moved_objects)
+
+
+def may_take_over(deletion: Deletion) -> bool:
+    """Say whether servers, objects and resources may be touched at all."""
+    return deletion.state in STARTED and not (
+        _unread(deletion) or _is_frozen(deletion)
     )
 
 
-def _is_network_freed(draft: Draft, deletion: Deletion) -> bool:
-    """Whether only dead machines' ports held a provider that can work.
-
-    After its failures it may wait for minutes before it tries again.
-    """
+def _take_over(
+    deletion: Deletion, record: ClusterRecord, history: History
+) -> Iterator[Step]:
     snapshot = deletion.snapshot
-    done = [s for s in draft.history.taken if s.result is Result.DONE]
-    return (
-        any(s.stage is Stage.RESOURCES for s in (*done, *draft.planned()))
-        and not draft.permissions.allows(Flag.TEARDOWN)
-        and bool(deletion.terminating(kinds.OS_CLUSTER))
+    # An object outside this deletion may record a server too.
+    own = {obj.key for obj in deletion.objects}
+    needed = {o.server_id for o in snapshot.objects if o.key not in own}
+    yield from teardown.servers(
+        deletion,
+        (
+            s
+            for s in deletion.servers
+            if s.project_id == record.project_id and s.id not in needed
+        ),
+    )
+    found = teardown.resources(deletion)
+    objects = finalizers.Objects(deletion, lambda obj: True, found.kept_ids)
+    since = deletion.since or (deletion.group or record).changed_at
+    yield from unless_handed_back(
+        deletion,
+        history,
+        [
+            *objects.deletes(since),
+            *teardown.steps(deletion, found),
+            *objects.releases(),
+        ],
+    )
+
+
+def unless_handed_back(
+    deletion: Deletion, history: History, steps: Sequence[Step]
+) -> Iterator[Step]:
+    """Leave to the controllers what this repair has just let them do."""
+    snapshot = deletion.snapshot
+    done = history.did(Stage.CREDENTIAL, Stage.UNBLOCK)
+    is_unblocked = any(step.task in _UNBLOCKING for step in done)
+    # After its failures, the provider may wait minutes before it tries again.
+    is_network_free = (
+        history.did(Stage.RESOURCES)
+        and deletion.terminating(kinds.OS_CLUSTER)
         and not (
             deletion.of_kind(*kinds.MACHINE_KINDS)
             or deletion.foreign_ports
-            or snapshot.cluster_absent
-            or snapshot.has_secret is False
+            or snapshot.secret_missing
             or snapshot.cloud.credential_refused
         )
     )
+    for step in steps:
+        if not snapshot.cluster_absent and (
+            is_unblocked or (is_network_free and step.stage is Stage.RELEASE)
+        ):
+            step = step.but(needs=(need(Flag.TEARDOWN), *step.needs))
+        yield step
 
 
-def _plan_dead_ports(
-    draft: Draft, deletion: Deletion, going: set[str]
-) -> None:
-    """The provider does not sweep these, and they hold its network."""
-    snapshot = deletion.snapshot
-    if deletion.strays or not snapshot.cloud.knows(Api.TRUNKS):
-        return
-    if snapshot.record is None and not deletion.terminating(kinds.OS_CLUSTER):
-        return
-    proofs: dict[Resource, str] = dict.fromkeys(
-        (port for port in deletion.dead_ports if port.id not in going),
-        "The provider made it for this cluster, and it has no device, object "
-        "or server.",
-    )
-    proofs = removal.with_attachments(snapshot, proofs, subports=False)
-    owner = inventory.owner_of(deletion)
-    removal.plan(draft, snapshot, owner, proofs, going)
+def _with_cluster_status(
+    steps: list[Step],
+    snapshot: Snapshot,
+    before: ClusterRecord,
+    record: ClusterRecord,
+) -> list[Step]:
+    """Let the step that finishes the last deleting group end the update."""
+    going = {group.uuid for group in record.deleting_groups}
+    last = [
+        s
+        for s in steps
+        if s.task is Task.FINISH and s.actions and s.owner in going
+    ]
+    if record.deleting or not last or len(last) < len(going):
+        return steps
+    if len(last) > 1:
+        # It is decided anew once the others have gone.
+        new = last[-1].but(stage=Stage.SETTLE)
+    else:
+        more = status.after_last_group(snapshot, before, record)
+        new = last[-1].but(actions=(*last[-1].actions, *more))
+    return [new if step is last[-1] else step for step in steps]
 
 
-def refuse_unknown_names(draft: Draft) -> None:
-    if draft.permissions.may_lack_names:
-        return
-    steps = (*draft.steps, *draft.history.taken)
-    used = {grant for step in steps for grant in step.uses}
-    for grant in sorted(draft.permissions.grants - used, key=str):
-        if known := _UNKNOWN_NAMES.get(grant.flag):
-            draft.refuse(Slot(Stage.UNBLOCK, known[0], grant.value), known[1])
-
-
-def plan_abandon(
-    draft: Draft, deletion: Deletion, record: ClusterRecord
-) -> None:
+def abandon(snapshot: Snapshot, history: History) -> Plan:
     """Drop the records of a cluster that now lives elsewhere."""
-    snapshot = deletion.snapshot
-    slot = Slot(Stage.FINISH, Task.ABANDON, record)
+    record = snapshot.record
+    if record is None:
+        return Plan()
+    why = "Its Cluster object has left this management cluster."
+    step = Step(
+        Stage.FINISH,
+        Task.ABANDON,
+        str(record),
+        why,
+        needs=(need(Flag.ABANDON),),
+    )
     if not snapshot.cluster_read:
-        draft.refuse(
-            slot, "Kubernetes cannot say whether its Cluster has left."
+        return Plan(
+            (
+                step.refused(
+                    "Kubernetes cannot say whether its Cluster has left."
+                ),
+            )
         )
-        return
     if snapshot.cluster is not None:
-        why = "Its Cluster object is still in this management cluster."
-        draft.refuse(slot, why)
-        return
+        return Plan(
+            (
+                step.refused(
+                    "Its Cluster object is still in this management cluster."
+                ),
+            )
+        )
     view = snapshot.cloud
     apis = (Api.SERVERS, Api.SERVER_GROUPS, Api.CREDENTIALS)
     found = [each for api in apis for each in view.of(api)]
-    found += inventory.workload_balancers(snapshot, record.uuid)
-    found += deletion.infrastructure
+    found += ownership.own(snapshot, *ownership.INFRASTRUCTURE)
     unread = (*snapshot.failures, *view.failures.values())
     stays = (
-        *map(str, deletion.objects),
+        *map(str, deletion_state.of(snapshot, record, None).objects),
         *(each.title for each in found),
         *dict.fromkeys(
             f"whatever could not be read: {f.call}" for f in unread
@@ -181,9 +253,6 @@ def plan_abandon(
         "ClusterResourceSets and Helm release named after "
         f"{record.stack or record.uuid} or the cluster's UUID",
     )
-    draft.take(
-        slot,
-        "Its Cluster object has left this management cluster.",
-        [actions.DestroyRecords((*record.groups, record))],
-        stays=stays,
-    )
+    proof = proofs.ClusterAbsent(snapshot)
+    destroy = actions.DestroyRecords((*record.groups, record), proof)
+    return Plan((step.but(actions=(destroy,), stays=stays),))

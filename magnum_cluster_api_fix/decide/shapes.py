@@ -3,7 +3,7 @@
 This table is the allow-list for deleting. The conductor, a repair and
 ``leftovers`` plan with it, and it is asked again just before each deletion.
 A check that needs something which was not read raises ``Unread``, so that
-resource stays. ``docs/leftovers.md`` has the same table in words.
+resource stays. ``docs/resources.md`` has the same table in words.
 """
 
 from collections.abc import Callable
@@ -16,20 +16,19 @@ import re
 from typing import Any
 
 from magnum_cluster_api_fix.model import cloud
+from magnum_cluster_api_fix.model import names
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.cloud import Lookup
 from magnum_cluster_api_fix.model.cloud import Owner
 from magnum_cluster_api_fix.model.cloud import Resource
-from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
 
-MANAGED_GROUP = "Cluster API managed group"
 _SERVICE_ADDRESS = "Floating IP for Kubernetes external service "
 _BY_CSI = "Created by OpenStack Cinder CSI driver"
 _WORKLOAD_NAME = re.compile(r"kube_(?:service|ingress)_([^_]+)")
-_NODE = re.compile(r"kube-[a-z0-9]{5}-")
+_NODE = re.compile(f"{names.STACK_ID.pattern}-")
 # Neutron removes these by itself, with the network or the router.
 _NEUTRONS_OWN = (
     "network:dhcp",
@@ -71,8 +70,8 @@ class Objection:
     why: str
     # The ID of the resource whose deletion would end it.
     unless_gone: str = ""
-    # The permissions that would end it.
-    lacks: tuple[Grant, ...] = ()
+    # The ID of the resource that alone shows it, and so has to stay too.
+    shown_by: str = ""
 
 
 Objections = Iterator[Objection]
@@ -100,15 +99,11 @@ def _named(resource: Resource, *patterns: str) -> Objections:
         yield _differs("it has another name")
 
 
-def _provider_patterns(owner: Owner, form: str) -> list[str]:
-    return [form.format(re.escape(name)) for name in owner.provider_names]
-
-
 def _named_by_provider(
-    resource: Resource, owner: Owner, ending: str = ""
+    resource: Resource, owner: Owner, form: str = names.NETWORK_FORM
 ) -> Objections:
-    form = f"k8s-clusterapi-cluster-{{}}{ending}"
-    return _named(resource, *_provider_patterns(owner, form))
+    forms = (form.format(re.escape(n)) for n in owner.names.in_provider)
+    return _named(resource, *forms)
 
 
 def _on_server(server_id: str, owner: Owner) -> Objection:
@@ -145,13 +140,12 @@ def _port(port: cloud.Port, seen: Lookup, owner: Owner) -> Objections:
     if port.is_router_interface:
         yield from _router_interface(port, seen, owner)
         return
-    trunks = seen.where(Api.TRUNKS, "subport_ids", port.id)
-    for trunk in trunks:
+    for trunk in seen.where(Api.TRUNKS, "subport_ids", port.id):
         yield _goes_with(Api.TRUNKS, trunk.id)
-    # The provider itself deletes the subports of a machine's trunk.
-    if owner.prefix and not (trunks and owner.is_deleting):
-        yield from _named(port, rf"{re.escape(owner.prefix)}.+-[^-]+")
-        if port.provider_cluster not in owner.provider_names:
+    # Outside Magnum, a machine and its ports may have any name.
+    if owner.names.namespace == names.NAMESPACE and owner.names.stack:
+        yield from _named(port, rf"{re.escape(owner.names.prefix)}.+-[^-]+")
+        if port.provider_cluster not in owner.names.in_provider:
             yield _differs("it has another description")
     if port.device_owner.startswith("compute:") or not port.device_owner:
         if port.device_id and port.device_id not in owner.gone_server_ids:
@@ -215,7 +209,7 @@ def _balancer(
     if balancer.is_going:
         return
     if not balancer.workload_cluster:
-        yield from _named_by_provider(balancer, owner, "-kubeapi")
+        yield from _named_by_provider(balancer, owner, names.API_BALANCER_FORM)
     # A living cluster's controller finds it by ID, so its user may rename it.
     elif not owner.is_deleting:
         yield from _named(balancer, f"{_WORKLOAD_NAME.pattern}.*")
@@ -262,8 +256,8 @@ def _addresses_on(
 
 
 def _is_node(member: cloud.BalancerPart, owner: Owner) -> bool:
-    if owner.prefix:
-        return owner.prefix in member.name
+    if owner.names.stack:
+        return owner.names.prefix in member.name
     return _NODE.match(member.name) is not None
 
 
@@ -294,7 +288,8 @@ def live_ports(member: cloud.BalancerPart, owner: Owner) -> list[cloud.Port]:
         for port in member.ports
         if port.device_id not in owner.server_ids | owner.gone_server_ids
         and (
-            port.device_id or port.provider_cluster not in owner.provider_names
+            port.device_id
+            or port.provider_cluster not in owner.names.in_provider
         )
     ]
 
@@ -393,9 +388,8 @@ def _security_group(
     if group.workload_cluster:
         yield from _named(group, r"lb-sg-.+|kube_ingress_.+")
     else:
-        form = "k8s-cluster-{}-secgroup-[a-z]+"
-        yield from _named(group, *_provider_patterns(owner, form))
-        if group.description != MANAGED_GROUP:
+        yield from _named_by_provider(group, owner, names.SECURITY_GROUP_FORM)
+        if group.description != names.MANAGED_GROUP:
             yield _differs("it has another description")
     if group.shared:
         yield _differs("it is shared with other projects")
@@ -462,7 +456,8 @@ def _made_for_a_machine(volume: cloud.Volume, seen: Lookup) -> Objections:
             and volume.created_at
             and volume.created_at - port.created_at > _MADE_TOGETHER
         ):
-            yield _differs("it is much younger than its machine")
+            younger = _differs("it is much younger than its machine")
+            yield dataclasses.replace(younger, shown_by=port.id)
 
 
 def _deletable(volume: cloud.Volume, command: str) -> Objections:
@@ -487,7 +482,7 @@ def _snapshot(
 def _credential(
     credential: cloud.Credential, seen: Lookup, owner: Owner
 ) -> Objections:
-    if credential.description != f"Magnum cluster ({credential.name})":
+    if credential.description != names.credential_description(credential.name):
         yield _differs("it has another description")
 
 

@@ -1,25 +1,49 @@
-"""The status of a cluster whose node groups are changing."""
+"""The statuses and reasons of a cluster whose node groups are changing."""
 
+from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
+import dataclasses
+from typing import Any
 
-from magnum_cluster_api_fix.decide.draft import Draft
-from magnum_cluster_api_fix.decide.draft import Slot
-from magnum_cluster_api_fix.decide.draft import same_time_as
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model.actions import Action
+from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.permissions import Stage
-from magnum_cluster_api_fix.model.plan import Result
+from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.model.records import Record
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.model.work import IN_PROGRESS
+from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.rules import wording
 
 
-def to_be_polled(record: ClusterRecord) -> str:
+def write(
+    record: Record,
+    status: str,
+    reason: str | None,
+    why: str,
+    stage: Stage = Stage.GROUP_REASONS,
+    columns: Mapping[str, Any] | None = None,
+    **more: Any,
+) -> Iterator[Step]:
+    """Yield the step that writes a status, unless the record has it."""
+    if columns or (status, reason) != (record.status, record.reason):
+        action = actions.SetStatus(record, status, reason, columns or {})
+        # A correction must not count as the record's one write of this run.
+        subject = (
+            f"status of {record}" if stage is Stage.PICK_UP else str(record)
+        )
+        yield Step(stage, Task.SET_STATUS, subject, why, (action,), **more)
+
+
+def _to_be_polled(record: ClusterRecord) -> str:
     """The status that makes Magnum poll the cluster's operations."""
     if record.deleting:
         return records.DELETE_IN_PROGRESS
@@ -33,17 +57,23 @@ def to_be_polled(record: ClusterRecord) -> str:
     return record.status
 
 
-def pick_up(record: ClusterRecord) -> Step | None:
-    """The write that comes before any other, where one is needed."""
-    polled = to_be_polled(record)
-    if polled == record.status:
-        return None
-    return Step(
-        *(Stage.REQUEST, Task.SET_STATUS, str(record), Result.PLANNED),
-        "It has an operation that Magnum does not poll.",
-        (actions.SetStatus(record, polled, record.reason),),
-        owner=record.uuid,
+def pick_up(record: ClusterRecord) -> Iterator[Step]:
+    """Put a cluster back in progress if Magnum does not poll its operation."""
+    why = "It has an operation that Magnum does not poll."
+    polled = _to_be_polled(record)
+    return write(
+        record, polled, record.reason, why, Stage.PICK_UP, owner=record.uuid
     )
+
+
+def clear_posted_stamps(
+    record: ClusterRecord, stage: Stage = Stage.PICK_UP
+) -> Iterator[Step]:
+    """Magnum stores the reason that a tenant posts with a new group."""
+    for group in record.groups:
+        if group.has_posted_stamp:
+            why = "A tenant posted this stamp."
+            yield from write(group, group.status, None, why, stage)
 
 
 def has_other_work(record: ClusterRecord) -> bool:
@@ -53,57 +83,49 @@ def has_other_work(record: ClusterRecord) -> bool:
     )
 
 
-def plan(
-    draft: Draft,
+def of_poll(
     snapshot: Snapshot,
     record: ClusterRecord,
-    waiting: Sequence[Verdict],
-    changes: Sequence[Verdict],
-) -> None:
-    """``waiting``: the deletions of groups that outlast this plan."""
-    before = draft.history.began_with or record
-    if not draft.permissions.repair:
-        for group in record.groups:
-            if group.has_posted_stamp:
-                why = "A tenant posted this stamp."
-                draft.set_status(group, group.status, None, why)
+    history: History,
+    verdicts: Sequence[Verdict],
+) -> Iterator[Step]:
+    """Yield the writes that follow from the poll, after the deletions' own."""
+    before = history.began_with or record
+    yield from clear_posted_stamps(record, Stage.GROUP_REASONS)
     if not record.changing:
-        _forget_groups_that_went(draft, before, record)
-    elif draft.permissions.repair:
-        _settle_in_repair(draft, snapshot, record)
+        # The reason of a complete cluster only names its failed groups.
+        has_fewer = len(record.failed_groups) < len(before.failed_groups)
+        if (
+            has_fewer
+            and record.reason
+            and record.status == records.UPDATE_COMPLETE
+        ):
+            reason = wording.failed_groups(
+                record.failed_groups, recently=False
+            )
+            why = "A group has gone."
+            yield from write(
+                record, record.status, reason, why, Stage.CLUSTER_REASON
+            )
     elif before.status == record.status:
-        by_group = {
-            verdict.work.group.uuid if verdict.work.group else "": verdict
-            for verdict in changes
-            if verdict.work.group in record.changes
-        }
-        _settle_in_poll(draft, snapshot, before, record, waiting, by_group)
+        yield from _settle(snapshot, before, record, history, verdicts)
 
 
-def _forget_groups_that_went(
-    draft: Draft, before: ClusterRecord, record: ClusterRecord
-) -> None:
-    ours = wording.failed_groups(before.failed_groups, recently=False)
-    if ours and record.reason == ours:
-        failed = draft.groups_after(record).failed_groups
-        reason = wording.failed_groups(failed, recently=False)
-        draft.set_status(record, record.status, reason, "A group has gone.")
+def after_last_group(
+    snapshot: Snapshot, before: ClusterRecord, record: ClusterRecord
+) -> tuple[Action, ...]:
+    """Return the writes that end a cluster's update with its last deletion.
 
-
-def _settle_in_repair(
-    draft: Draft, snapshot: Snapshot, record: ClusterRecord
-) -> None:
-    """Only the conductor can ask upstream, so all else is left to it."""
-    finishing, after = draft.planned(Task.FINISH), draft.groups_after(record)
-    if not finishing or after.deleting_groups:
-        return
-    if not _needs_upstream(snapshot, record, after):
-        status, reason = _outcome(snapshot, record, after, None)
-        draft.extend(
-            finishing[-1],
-            actions.SetStatus(record, status, reason),
-            actions.Notify(record, status),
-        )
+    Only the conductor can ask upstream, so all else is left to it.
+    """
+    left = tuple(group for group in record.groups if not group.deleting)
+    after = dataclasses.replace(record, groups=left)
+    if not record.changing or _needs_upstream(snapshot, before, after):
+        return ()
+    status, reason = _outcome(snapshot, before, after, None)
+    return actions.SetStatus(record, status, reason), actions.Notify(
+        record, status
+    )
 
 
 def _needs_upstream(
@@ -123,21 +145,30 @@ def _needs_upstream(
     )
 
 
-def _settle_in_poll(
-    draft: Draft,
+def _settle(
     snapshot: Snapshot,
     before: ClusterRecord,
     record: ClusterRecord,
-    waiting: Sequence[Verdict],
-    changes: Mapping[str, Verdict],
-) -> None:
-    """``changes`` are by their group's UUID; the cluster's own has none."""
-    result = draft.history.upstream
-    asks = _needs_upstream(snapshot, before, draft.groups_after(record))
+    history: History,
+    verdicts: Sequence[Verdict],
+) -> Iterator[Step]:
+    # By their group's UUID; the cluster's own has none.
+    changes = {
+        v.work.group.uuid if v.work.group else "": v
+        for v in verdicts
+        if isinstance(v.work, Change) and v.work.group in record.changes
+    }
+    waiting = [
+        v
+        for v in verdicts
+        if isinstance(v.work, Deletion) and v.work.state in IN_PROGRESS
+    ]
+    result, asks = history.upstream, _needs_upstream(snapshot, before, record)
     if asks and snapshot.cluster is not None:
-        slot = Slot(Stage.UPSTREAM, Task.POLL, record)
-        if draft.take(slot, "It is in progress.", [actions.PollUpstream()]):
-            return
+        poll = (actions.PollUpstream(snapshot),)
+        yield Step(
+            Stage.UPSTREAM, Task.POLL, str(record), "It is in progress.", poll
+        )
     for group in record.groups:
         known = before.group(group.uuid)
         # One that a request has changed meanwhile is for the next poll.
@@ -145,47 +176,48 @@ def _settle_in_poll(
             group.status,
             group.reason,
         ):
-            _update_group(draft, snapshot, group, changes.get(group.uuid))
-
+            yield from _update_group(
+                snapshot, history, group, changes.get(group.uuid)
+            )
     saved = dict(result.saved.get(record.uuid, {}))
     upstream_status = saved.pop("status", record.status) if asks else None
     # Upstream's quotes any Event, with the cloud's addresses in it.
     saved.pop("status_reason", None)
-    after, status = draft.groups_after(record), record.status
     going_on = [
-        changes[g.uuid] for g in after.changing_groups if g.uuid in changes
+        changes[g.uuid] for g in record.changing_groups if g.uuid in changes
     ]
-    reason = None
+    status, reason = record.status, None
     if waiting or going_on:
         reason = wording.of_groups([*waiting, *going_on])
     elif not snapshot.cluster_read:
         return
-    elif not (after.deleting_groups or after.changing_groups):
-        status, reason = _outcome(snapshot, before, after, upstream_status)
+    elif not (record.deleting_groups or record.changing_groups):
+        status, reason = _outcome(snapshot, before, record, upstream_status)
         if status == record.status and "" in changes:
             reason = wording.waiting(changes[""])
     error = result.errors.get(record.uuid)
     if error and status == record.status and not waiting:
         reason = wording.unchecked(error, changes.values()) or reason
     is_over = status != record.status
-    draft.set_status(
+    yield from write(
         record,
         status,
         reason,
         "Nothing in it is in progress." if is_over else "It says what waits.",
-        Stage.SETTLE if is_over else Stage.REASONS,
+        Stage.SETTLE if is_over else Stage.CLUSTER_REASON,
         saved,
         concludes=status if is_over else "",
+        warns="" in changes and changes[""].work.stalled,
     )
 
 
 def _update_group(
-    draft: Draft,
     snapshot: Snapshot,
+    history: History,
     group: GroupRecord,
     verdict: Verdict | None,
-) -> None:
-    result = draft.history.upstream
+) -> Iterator[Step]:
+    result = history.upstream
     saved = result.saved.get(group.uuid, {})
     if not (saved or group.changing):
         return
@@ -199,12 +231,13 @@ def _update_group(
         why = wording.for_operator(verdict.blockers[0])
         if error := result.errors.get(group.uuid):
             reason = wording.unchecked(error, [verdict]) or reason
-        if not draft.history.lock_failure and _lacks_entry(snapshot, group):
+        if not history.lock_failure and _lacks_entry(snapshot, group):
             status = group.status.replace("IN_PROGRESS", "FAILED")
             reason = wording.NO_ENTRY
     is_explained = status == group.status and reason != group.reason
-    columns = same_time_as(group) if is_explained else None
-    draft.set_status(group, status, reason, why, columns=columns)
+    columns = records.changed_at(group.changed_at) if is_explained else None
+    warns = bool(is_explained and verdict and verdict.work.stalled)
+    yield from write(group, status, reason, why, columns=columns, warns=warns)
 
 
 def _lacks_entry(snapshot: Snapshot, group: GroupRecord) -> bool:

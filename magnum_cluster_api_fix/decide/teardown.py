@@ -1,96 +1,205 @@
-"""Doing the OpenStack provider's work, where it no longer can."""
+"""Deleting servers and resources in the OpenStack provider's place."""
 
-from magnum_cluster_api_fix.decide import inventory
-from magnum_cluster_api_fix.decide import removal
-from magnum_cluster_api_fix.decide.draft import Draft
-from magnum_cluster_api_fix.decide.draft import Slot
+from collections.abc import Iterable
+from collections.abc import Iterator
+from typing import Any
+
+from magnum_cluster_api_fix.decide import cloud_resources
+from magnum_cluster_api_fix.decide import deletion_state
+from magnum_cluster_api_fix.decide import ownership
+from magnum_cluster_api_fix.decide import shapes
+from magnum_cluster_api_fix.decide import unblock
+from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.cloud import Evidence
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
+from magnum_cluster_api_fix.model.permissions import Need
 from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.permissions import need
+from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
 
-
-def plan(draft: Draft, deletion: Deletion, going: set[str]) -> bool:
-    """Say whether all that was asked for goes, and add it to ``going``."""
-    snapshot, record = deletion.snapshot, deletion.snapshot.record
-    if record is None:
-        return True
-    slot = Slot(
-        Stage.RESOURCES, Task.DELETE_RESOURCE, f"resources of {deletion}"
-    )
-    if not draft.permissions.allows(Flag.TEARDOWN):
-        if _has_no_provider(deletion):
-            why = "No controller will delete them. To do so, add --teardown."
-            draft.refuse(slot, why, Grant(Flag.TEARDOWN))
-        return True
-    apis = (
-        *(Api.PORTS, Api.TRUNKS, Api.VOLUMES),
-        *(() if deletion.group else inventory.INFRASTRUCTURE),
-    )
-    for api in apis:
-        if not snapshot.cloud.knows(api):
-            failure = snapshot.cloud.failures.get(api)
-            why = access.in_words(failure) if failure else ""
-            draft.refuse(slot, f"Its {api.noun}s cannot be read. {why}")
-            return False
-    if left := [s.title for s in deletion.servers if s.id not in going]:
-        draft.wait(slot, f"Its {', '.join(left)} must go first.")
-        return False
-    proofs = _of_machines(deletion)
-    if deletion.group is None:
-        proofs |= _of_cluster(draft, deletion)
-    proofs = removal.with_attachments(snapshot, proofs, subports=True)
-    owner = inventory.owner_of(deletion)
-    return removal.plan(draft, snapshot, owner, proofs, going)
+_OF_MACHINES = (Api.PORTS, Api.TRUNKS, Api.VOLUMES)
+_ASKED = (need(Flag.TEARDOWN),)
 
 
-def _has_no_provider(deletion: Deletion) -> bool:
-    snapshot = deletion.snapshot
-    if snapshot.cloud.project_gone:
-        return True
-    return bool(deletion.infrastructure and deletion.objects) and (
-        snapshot.cluster_absent or not snapshot.of_kind(kinds.OS_CLUSTER)
-    )
+def servers(
+    deletion: Deletion, found: Iterable[cloud.Server]
+) -> Iterator[Step]:
+    """Delete servers: by ID, when asked, and never past a lock or a hook."""
+    # An older OpenStackCluster records its bastion.
+    recorders = {
+        server_id: obj
+        for obj in sorted(
+            deletion.objects,
+            key=lambda o: o.terminating and tree.is_machine(o),
+        )
+        for server_id in (obj.server_id, *obj.infrastructure.made_ids)
+    }
+    hooks, owner = _hooks(deletion), deletion_state.owner_of(deletion)
+    for server in found:
+        grants, proof = (
+            [Grant(Flag.DELETE_SERVER, server.id)],
+            "It was named by its ID.",
+        )
+        if recorder := recorders.get(server.id):
+            proof = f"{recorder} is being deleted and records its ID."
+            grants.append(Grant(Flag.TEARDOWN))
+            if recorder.terminating and tree.is_machine(recorder):
+                grants.append(Grant(Flag.DELETE_SERVERS))
+        result = cloud_resources.sort_out(
+            deletion.snapshot, owner, {server: Evidence.RECORD}
+        )
+        step = Step(
+            Stage.SERVERS,
+            Task.DELETE_SERVER,
+            str(server),
+            proof,
+            tuple(result.cleared.values()),
+            needs=(Need(tuple(grants)),),
+        )
+        if result.held:
+            step = step.refused(result.held[server].why)
+        elif held_by := hooks.get(server.id):
+            step = step.refused(
+                f"Hook {text.names(held_by)} holds its Machine."
+            )
+            ask = "To override its owner, add --lift-hook."
+            lifts = (
+                unblock.hook_need(h, ask)
+                for h in held_by
+                if h != kinds.CONTROL_PLANE_HOOK
+            )
+            step = step.but(needs=(*step.needs, *lifts))
+        yield step
 
 
-def _of_machines(deletion: Deletion) -> dict[Resource, str]:
-    snapshot = deletion.snapshot
-    ports: list[cloud.Port] = []
-    volumes: list[cloud.Volume] = []
-    for obj in filter(tree.is_machine, deletion.objects):
-        ports += inventory.machine_ports(snapshot, obj)
-        volumes += inventory.machine_volumes(snapshot, obj.name)
-    if deletion.group is None:
-        ports += inventory.provider_ports(snapshot)
-        volumes += inventory.dead_volumes(snapshot)
+def _hooks(deletion: Deletion) -> dict[str, list[str]]:
+    """Return the hooks that hold each server, by its ID."""
+    found: dict[str, list[str]] = {}
+    machines = [obj for obj in deletion.objects if obj.hooks]
+    below = tree.Tree(deletion.objects if machines else ())
+    for machine in machines:
+        hooks = unblock.holding_hooks(deletion.snapshot, machine)
+        for obj in below.with_descendants(machine):
+            for server in deletion.servers_of(obj):
+                found.setdefault(server.id, []).extend(hooks)
+    return found
+
+
+def dead_ports(deletion: Deletion) -> dict[Any, Evidence]:
+    """Return the ports that the provider never deletes, with their trunks."""
+    view = deletion.snapshot.cloud
+    if deletion.strays or not view.knows(Api.TRUNKS):
+        return {}
     return {
-        **dict.fromkeys(
-            ports, "The provider made it for a machine that goes."
-        ),
-        **dict.fromkeys(
-            (volume for volume in volumes if volume.machine),
-            "The provider's description names a machine that goes.",
-        ),
+        each: Evidence.DESCRIPTION
+        for port in deletion.dead_ports
+        for each in (*view.matching(Api.TRUNKS, "port_id", port.id), port)
     }
 
 
-def _of_cluster(draft: Draft, deletion: Deletion) -> dict[Resource, str]:
-    snapshot, proofs = deletion.snapshot, {}
-    for resource in deletion.infrastructure:
-        evidence = inventory.evidence(snapshot, resource)
-        if evidence in removal.PROOFS:
-            proofs[resource] = removal.PROOFS[evidence]
-        else:
-            draft.keep(resource.id, resource.title, removal.ONLY_A_NAME)
-    described = "Its description names this cluster's Service or Ingress."
-    for balancer in (*deletion.balancers, *dict(deletion.kept_balancers)):
-        addresses = inventory.services_addresses(snapshot, balancer)
-        proofs |= dict.fromkeys((balancer, *addresses), described)
-    return proofs
+def resources(deletion: Deletion) -> cloud_resources.Sorted:
+    """Sort out all that the provider would delete after the servers."""
+    snapshot, found = deletion.snapshot, dead_ports(deletion)
+    if not _why_not_yet(deletion):
+        for obj in filter(tree.is_machine, deletion.objects):
+            found |= ownership.of_machine(snapshot, obj)
+        if deletion.group is None:
+            found |= {
+                each: evidence
+                for each, evidence in ownership.own(
+                    snapshot, *_OF_MACHINES, *ownership.INFRASTRUCTURE
+                ).items()
+                # Claims are users' data, and the last step has these groups.
+                if not getattr(each, "claim_cluster", "")
+                and not (
+                    each.api is Api.SECURITY_GROUPS and each.workload_cluster
+                )
+            }
+    found = cloud_resources.with_interfaces(snapshot, found)
+    return cloud_resources.sort_out(
+        snapshot, deletion_state.owner_of(deletion), found
+    )
+
+
+def _why_not_yet(deletion: Deletion) -> Step | None:
+    step = Step(
+        Stage.OBJECTS,
+        Task.DELETE_RESOURCE,
+        f"resources of {deletion}",
+        "",
+        needs=_ASKED,
+        holds_up=True,
+    )
+    view = deletion.snapshot.cloud
+    for api in (
+        *_OF_MACHINES,
+        *(() if deletion.group else ownership.INFRASTRUCTURE),
+    ):
+        if not view.knows(api):
+            failure = view.failures.get(api)
+            why = access.in_words(failure) if failure else ""
+            return step.refused(f"Its {api.noun}s cannot be read. {why}")
+    if left := [server.title for server in deletion.servers]:
+        return step.waiting(f"Its {', '.join(left)} must go first.")
+    return None
+
+
+def steps(deletion: Deletion, found: cloud_resources.Sorted) -> Iterator[Step]:
+    snapshot, dead = deletion.snapshot, dead_ports(deletion)
+    yield from filter(None, [_why_not_yet(deletion)])
+    if snapshot.cloud.project_gone or (
+        deletion.infrastructure
+        and deletion.objects
+        and (snapshot.cluster_absent or not snapshot.of_kind(kinds.OS_CLUSTER))
+    ):
+        ask = "No controller will delete them. To do so, add --teardown."
+        subject = f"resources of {deletion}"
+        needs = (need(Flag.TEARDOWN, ask=ask),)
+        yield Step(
+            Stage.RESOURCES, Task.DELETE_RESOURCE, subject, "", needs=needs
+        )
+    yield from _mark_subports(deletion, found)
+    yield from cloud_resources.steps(
+        found, lambda r: () if r in dead else _ASKED
+    )
+
+
+def _mark_subports(
+    deletion: Deletion, found: cloud_resources.Sorted
+) -> Iterator[Step]:
+    """Let unused subports go with their trunk, as with the provider."""
+    view = deletion.snapshot.cloud
+    for trunk, deleting in found.cleared.items():
+        if not isinstance(trunk, cloud.Trunk):
+            continue
+        (parent,) = view.matching(Api.PORTS, "id", trunk.port_id)
+        for port_id in trunk.subport_ids:
+            for port in view.matching(Api.PORTS, "id", port_id):
+                mark = actions.MarkSubport(port, parent)
+                against = shapes.objections(
+                    mark.marked, view, deleting.proof.owner
+                )
+                if (
+                    port.description != parent.description
+                    and port.project_id == parent.project_id
+                    and all(each.unless_gone == trunk.id for each in against)
+                ):
+                    why = "It is a subport on the provider's port."
+                    yield Step(
+                        Stage.OBJECTS,
+                        Task.DELETE_RESOURCE,
+                        f"subport {port.id}",
+                        why,
+                        (mark,),
+                        needs=_ASKED,
+                        holds_up=True,
+                    )

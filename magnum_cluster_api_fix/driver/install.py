@@ -12,9 +12,10 @@ import magnum_cluster_api_fix
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.driver import failures
+from magnum_cluster_api_fix.driver import internals
 from magnum_cluster_api_fix.driver import overrides
 from magnum_cluster_api_fix.driver import runtime
-from magnum_cluster_api_fix.upstream import Method
+from magnum_cluster_api_fix.driver.internals import Method
 
 LOG = logging.getLogger(__name__)
 
@@ -41,14 +42,14 @@ def install() -> None:
 
 
 def _override(base: type) -> None:
-    unlocked = upstream.unlocked_methods(base)
+    unlocked = internals.unlocked_methods(base)
     conf.register_opts(cfg.CONF)
     ours = overrides.Overrides(unlocked)
     methods = {
         name: _as_method(getattr(ours, name), getattr(base, name), inner)
         for name, inner in unlocked.items()
     }
-    upstream.bypass_thread_pool()
+    internals.bypass_thread_pool()
     for name, method in methods.items():
         setattr(base, name, method)
 

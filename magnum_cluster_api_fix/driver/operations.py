@@ -3,6 +3,7 @@
 from collections.abc import Callable
 import contextlib
 import dataclasses
+import functools
 from http import HTTPStatus
 from typing import Any
 
@@ -11,19 +12,17 @@ from oslo_log import log as logging
 import pykube
 import tenacity
 
-from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.decide import overtaken
+from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.driver import failures
+from magnum_cluster_api_fix.driver import internals
 from magnum_cluster_api_fix.driver import views
-from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.conductor import Conductor
-from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.records import ClusterRecord
-from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.observe import observer
 from magnum_cluster_api_fix.upstream import MagnumCluster
 from magnum_cluster_api_fix.upstream import MagnumGroup
@@ -60,10 +59,7 @@ class Operation:
         """A create, an update or a resize."""
 
         def operation(record: ClusterRecord) -> None:
-            # A poll may have settled the cluster since the handler saved it.
-            if not record.in_progress:
-                status = records.UPDATE_IN_PROGRESS
-                apply.write_record(actions.SetStatus(record, status, None))
+            self.conductor.correct(record.uuid, overtaken.reopen)
             _forget_server_groups(record)
             # Upstream's apply conflicts with any write of a controller, and a
             # deletion causes many. Each try reads the Cluster anew.
@@ -74,7 +70,7 @@ class Operation:
                 reraise=True,
             )(call)
 
-        self._clear_posted_stamps()
+        self.conductor.correct(self.cluster.uuid, status.clear_posted_stamps)
         self.guarded(operation)
 
     def upgrade(self, call: Callable[[views.ClusterView], None]) -> None:
@@ -84,7 +80,7 @@ class Operation:
             _forget_server_groups(record)
             call(views.ClusterView(self.cluster, self._groups_to_keep(record)))
 
-        self._clear_posted_stamps()
+        self.conductor.correct(self.cluster.uuid, status.clear_posted_stamps)
         try:
             dataclasses.replace(self, group=None).guarded(operation)
         except Exception as error:
@@ -109,7 +105,7 @@ class Operation:
                 # The deletion's clean-up may have run before these were made.
                 stack_id = self.cluster.stack_id
                 made = dataclasses.replace(record, stack_id=stack_id)
-                self.conductor.undo(made, overtaken.add_ons)
+                self.conductor.undo(made, overtaken.add_ons, self.lock_timeout)
 
     def guarded(self, operation: Callable[[ClusterRecord], None]) -> None:
         """Run it under the lock, unless a deletion has overtaken it."""
@@ -156,8 +152,7 @@ class Operation:
         """The lock's new holder may have ended a deletion meanwhile."""
         LOG.warning("The lock of %s was lost during a change.", record)
         try:
-            with self.conductor.locks.hold(record.uuid, self.lock_timeout):
-                self.conductor.undo(record, overtaken.objects)
+            self.conductor.undo(record, overtaken.objects, self.lock_timeout)
         except (
             lock.Busy,
             errors.ServiceError,
@@ -165,22 +160,13 @@ class Operation:
         ) as error:
             LOG.error("Run `leftovers`: cannot check %s: %s", record, error)
 
-    def _clear_posted_stamps(self) -> None:
-        """Magnum stores the reason that a tenant posts with a new group."""
-        record = self.conductor.clusters.load(self.cluster.uuid)
-        for group in record.groups if record else ():
-            if group.has_posted_stamp:
-                apply.write_record(
-                    actions.SetStatus(group, group.status, None)
-                )
-
     def _is_old(self, record: ClusterRecord) -> bool:
         limit = observer.now() - self.conductor.policy().resume_window
         stamps = [record.requested_at, *(g.stamped_at for g in record.groups)]
         return any(moment < limit for moment in filter(None, stamps))
 
     def _expire_old_requests(self) -> None:
-        """Or this change would carry them out, or be dropped for them."""
+        """Fail expired delete requests, or this change would run them."""
         record = self.conductor.clusters.load(self.cluster.uuid)
         if record and self._is_old(record):
             self.conductor.start_or_expire(record.uuid)
@@ -192,7 +178,7 @@ class Operation:
 
         In that case this puts back the statuses that Magnum's handler took.
         """
-        record = self.conductor.clusters.refresh(self.cluster.uuid)
+        record = self.conductor.correct(self.cluster.uuid)
         if record is None or (unless_expired and self._is_old(record)):
             return record
         if record.deleting:
@@ -202,7 +188,11 @@ class Operation:
             if group is None:
                 return None
             if group.stamped_at:
-                mirror(self.group, _restored(group))
+                keep = functools.partial(overtaken.keep_deleting, group.uuid)
+                after = self.conductor.correct(record.uuid, keep)
+                mirror(
+                    self.group, (after and after.group(group.uuid)) or group
+                )
                 return None
         return None if record.deleting else record
 
@@ -217,7 +207,7 @@ class Operation:
         def save_and_requeue(*args: Any, **kwargs: Any) -> None:
             save(*args, **kwargs)
             with failures.only_logged(self.cluster.uuid):
-                self.conductor.clusters.refresh(self.cluster.uuid)
+                self.conductor.correct(self.cluster.uuid)
 
         self.cluster.save = save_and_requeue
 
@@ -235,18 +225,9 @@ class Operation:
         return kept
 
 
-def _restored(group: GroupRecord) -> GroupRecord:
-    status = records.DELETE_IN_PROGRESS
-    if group.status != status and apply.write_record(
-        actions.SetStatus(group, status, group.reason)
-    ):
-        return dataclasses.replace(group, status=status)
-    return group
-
-
 def _forget_server_groups(record: ClusterRecord) -> None:
     # Any of them may have been recreated, through any conductor.
     for group in record.groups:
         if not group.is_default:
             name = record.server_group_name(group)
-            upstream.forget_server_group(record.project_id, name)
+            internals.forget_server_group(record.project_id, name)

@@ -16,11 +16,11 @@ from magnum_cluster_api_fix.driver import operations
 from magnum_cluster_api_fix.driver import runtime
 from magnum_cluster_api_fix.driver import upstream_poll
 from magnum_cluster_api_fix.driver import views
+from magnum_cluster_api_fix.driver.internals import Method
 from magnum_cluster_api_fix.engine.loop import Hooks
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.upstream import MagnumCluster
 from magnum_cluster_api_fix.upstream import MagnumGroup
-from magnum_cluster_api_fix.upstream import Method
 
 LOG = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ class Overrides:
         nodegroup: MagnumGroup,
     ) -> None:
         conductor, uuid = runtime.current().conductor, str(nodegroup.uuid)
-        record = conductor.clusters.refresh(cluster.uuid)
+        record = conductor.correct(cluster.uuid)
         group = record.group(uuid) if record else None
         if record is None or group is None:
             return

@@ -25,8 +25,9 @@ from magnum_cluster_api_fix.engine.loop import Engine
 from magnum_cluster_api_fix.engine.places import Places
 from magnum_cluster_api_fix.model.calls import Service
 from magnum_cluster_api_fix.model.snapshot import Policy
+from magnum_cluster_api_fix.observe import cache
+from magnum_cluster_api_fix.observe import memory
 from magnum_cluster_api_fix.observe import openstack
-from magnum_cluster_api_fix.observe.memory import Memory
 from magnum_cluster_api_fix.observe.observer import Observer
 from magnum_cluster_api_fix.observe.sources import Source
 from magnum_cluster_api_fix.rules import judge
@@ -63,9 +64,10 @@ def build(
         cloud, functools.partial(openstack.region_in_secret, kube)
     )
     conductor = Conductor(
-        Engine(judge.Judge(judge.site_rules()), applier),
+        Engine(applier),
+        judge.Judge(judge.site_rules()),
         Clusters(upstream.installed_drivers),
-        Observer(Source(kube), reader, Memory()),
+        Observer(Source(kube), reader, memory.new()),
         _policy,
         lock.Locks(kube),
         places,
@@ -76,7 +78,7 @@ def build(
 def settings() -> conf.Settings:
     loaded = conf.load(cfg.CONF)
     for error in loaded.errors:
-        apply.log_once(logging.ERROR, f"{error} Its default is used.")
+        cache.log_once(logging.ERROR, f"{error} Its default is used.")
     return loaded
 
 
@@ -121,4 +123,4 @@ def current() -> Runtime:
 def reset() -> None:
     """Forget every client and cache, as a restart would."""
     _RUNTIMES.clear()
-    apply.forget_logged()
+    cache.SAID.clear()

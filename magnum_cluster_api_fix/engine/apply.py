@@ -1,6 +1,7 @@
 """Carrying out a plan's steps. Every write but the lock's is made here."""
 
 from collections.abc import Callable
+from collections.abc import Iterable
 import dataclasses
 import time
 
@@ -8,6 +9,7 @@ from oslo_log import log as logging
 import tenacity
 
 from magnum_cluster_api_fix.clients import capi
+from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
@@ -18,6 +20,7 @@ from magnum_cluster_api_fix.clients.writes import magnum
 from magnum_cluster_api_fix.clients.writes import openstack
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
@@ -25,11 +28,16 @@ from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.cloud import Server
+from magnum_cluster_api_fix.model.names import NAMESPACE
 from magnum_cluster_api_fix.model.plan import OnFailure
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.plan import UpstreamPoll
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import Record
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.observe import cache
 from magnum_cluster_api_fix.observe import uses
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
@@ -45,9 +53,9 @@ _CLEAN_UPS = (
 _BY_VERSION = (actions.RemoveFinalizers, actions.Unpause)
 # For all of a repair's servers together.
 _RETRY_SERVERS_FOR = 12
-_MOST_MESSAGES_REMEMBERED = 1000
 
-_logged: set[str] = set()
+
+Poll = Callable[[Snapshot], UpstreamPoll]
 
 
 class Outdated(Exception):
@@ -66,45 +74,31 @@ class _NoLongerUnused(Exception):
     """The last check of a cloud resource speaks against its deletion."""
 
 
-def log_once(level: int, message: str) -> None:
-    """For what every poll would otherwise say again."""
-    if message not in _logged:
-        if len(_logged) >= _MOST_MESSAGES_REMEMBERED:
-            _logged.clear()
-        _logged.add(message)
-        LOG.log(level, "%s", message)
-
-
-def forget_logged() -> None:
-    _logged.clear()
-
-
-def write_record(action: actions.SetStatus | actions.StampRequest) -> bool:
-    """Say whether it was written. These two need no lock."""
-    if isinstance(action, actions.StampRequest):
-        magnum.stamp_request(action.records, action.reason)
-        return True
-    return magnum.set_status(
-        action.record, action.status, action.reason, action.columns
-    )
+def stamp_request(marked: Iterable[Record], reason: str) -> None:
+    """Save a request to delete. This is the only write outside a plan."""
+    magnum.stamp_request(marked, reason)
 
 
 class Applier:
-    """For one run of the engine."""
+    """For the steps of one stage."""
 
     def __init__(
         self,
         kube: Kube,
         cloud: Cloud | None,
         helm_timeout: Callable[[], float],
+        poll: Poll,
     ) -> None:
         self._kube, self._cloud = kube, cloud
         self._last_check = uses.LastCheck(cloud) if cloud else None
-        self._helm_timeout = helm_timeout
+        self._helm_timeout, self._poll = helm_timeout, poll
         self._retry_until: float | None = None
 
     def apply(self, step: Step) -> Step:
-        """Returns the step with its result, or raises ``Outdated``."""
+        """Return the step with its result, or raise ``Outdated``."""
+        if isinstance(first := step.actions[0], actions.PollUpstream):
+            polled = self._poll(first.snapshot)
+            return step.but(result=Result.DONE, polled=polled)
         skipped: list[tuple[Action, Failure]] = []
         try:
             for action in step.actions:
@@ -174,17 +168,15 @@ class Applier:
             case actions.SetDrainTimeout(obj, seconds):
                 kubernetes.set_drain_timeout(kube, obj, seconds)
             case actions.WriteSecret(name, uuid, data):
-                kubernetes.write_secret(
-                    kube, name, kinds.NAMESPACE, uuid, data
-                )
+                kubernetes.write_secret(kube, name, NAMESPACE, uuid, data)
             case actions.ReplaceCopy():
                 self._replace_copy(action)
             case actions.RestoreCertificates(cluster):
                 self._restore_certificates(cluster)
             case actions.DeleteAddOn(kind, name):
-                kubernetes.delete(kube, kind, name, kinds.NAMESPACE)
+                kubernetes.delete(kube, kind, name, NAMESPACE)
             case actions.UninstallAutoscaler(release):
-                helm.uninstall(release, kinds.NAMESPACE, self._helm_timeout())
+                helm.uninstall(release, NAMESPACE, self._helm_timeout())
             case actions.DeleteResource(Server()):
                 self._delete_server(action)
             case actions.DeleteResource():
@@ -192,9 +184,11 @@ class Applier:
             case actions.MarkSubport(port, parent) if self._cloud:
                 cloud = self._cloud.in_region(port.region)
                 openstack.describe_like(cloud, port, parent)
-            case actions.SetStatus() | actions.StampRequest():
-                if not write_record(action):
+            case actions.SetStatus(record, status, reason, columns):
+                if not magnum.set_status(record, status, reason, columns):
                     raise RecordChanged(str(action))
+            case actions.AddNote():
+                _add_note(action)
             case actions.DestroyRecords(doomed):
                 magnum.destroy(doomed)
             case actions.Notify(cluster, status):
@@ -206,7 +200,7 @@ class Applier:
 
     def _replace_copy(self, copy: actions.ReplaceCopy) -> None:
         try:
-            credential_copies.replace(self._kube, copy, kinds.NAMESPACE)
+            credential_copies.replace(self._kube, copy, NAMESPACE)
         except errors.ServiceError as error:
             way_out = "Repeat this command once that is fixed."
             if copy.inside:
@@ -225,7 +219,7 @@ class Applier:
         pairs = {}
         for suffix, column in kinds.CERTIFICATES.items():
             name = f"{cluster.stack}-{suffix}"
-            secret = self._kube.get(kinds.SECRET, name, kinds.NAMESPACE)
+            secret = self._kube.get(kinds.SECRET, name, NAMESPACE)
             pairs[column] = (
                 capi.read_data(secret, "tls.crt"),
                 capi.read_data(secret, "tls.key"),
@@ -238,7 +232,7 @@ class Applier:
     def _delete_resource(self, action: actions.DeleteResource) -> None:
         if self._cloud is None or self._last_check is None:
             raise TypeError(f"This applier cannot {action}.")
-        fresh, reasons = self._last_check(action.resource, action.clearance)
+        fresh, reasons = self._last_check(action.resource, action.proof)
         if reasons:
             raise _NoLongerUnused(" ".join(dict.fromkeys(reasons)))
         if fresh is not None:
@@ -271,6 +265,16 @@ class Applier:
         )(attempt)
 
 
+def _add_note(action: actions.AddNote) -> None:
+    """Read the reason anew, as an earlier step may have added a note."""
+    cluster = database.load(action.cluster.uuid)
+    for record in (cluster, *cluster.groups) if cluster else ():
+        if record.uuid == action.record.uuid and record.in_progress:
+            reason = wording.with_notes(record.reason, [action.note])
+            age = records.changed_at(record.changed_at)
+            magnum.set_status(record, record.status, reason, age)
+
+
 def _may_skip(step: Step, action: Action, failure: Failure) -> bool:
     # Magnum, too, goes on when its notification is lost.
     if isinstance(action, actions.Notify):
@@ -297,16 +301,17 @@ def _log(step: Step) -> None:
     for action, failure in step.skipped:
         # A later step comes back to what the start of a deletion skips.
         level = logging.INFO if step.task is Task.START else logging.WARNING
-        log_once(
+        cache.log_once(
             level,
             f"For {subject}, did not {action}. {access.in_words(failure)}",
         )
     if step.result is not Result.DONE:
-        log_once(logging.INFO, f"{step.task.value} {subject}: {step.detail}")
+        cache.log_once(
+            logging.INFO, f"{step.task.value} {subject}: {step.detail}"
+        )
         return
     for left in step.stays:
         LOG.warning("%s leaves behind %s.", subject, text.printable(left))
-    level = logging.WARNING if step.task is Task.EXPIRE else logging.INFO
     said = "; ".join(map(str, step.unskipped))
     if not said:
         return
@@ -314,12 +319,9 @@ def _log(step: Step) -> None:
         write := step.actions[0], actions.SetStatus
     ):
         said += f": {write.reason or 'no reason'}"
-        # The record remembers, so that all conductors together warn once.
-        slow = [
-            wording.STALLED in (r or "")
-            for r in (write.record.reason, write.reason)
-        ]
-        level = logging.WARNING if slow == [False, True] else level
+    # A stalled operation's reason may change, and one warning is enough.
+    is_news = step.warns and cache.SAID.is_new((step.key, "warned"))
+    level = logging.WARNING if is_news else logging.INFO
     LOG.log(
         level, "Did %s (%s)", text.printable(said), text.redact(step.detail)
     )

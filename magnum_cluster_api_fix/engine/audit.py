@@ -207,5 +207,5 @@ def _object_of(step: Step, snapshot: Snapshot, cluster: str) -> KubeObject:
             return action.obj
     name = snapshot.stack or cluster or "unknown"
     return snapshot.cluster or KubeObject(
-        kinds.CLUSTER, name, snapshot.namespace
+        kinds.CLUSTER, name, snapshot.names.namespace
     )

@@ -3,14 +3,10 @@
 from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Sequence
-import dataclasses
 import functools
 
 from magnum_cluster_api_fix.clients import database
-from magnum_cluster_api_fix.decide import ownership
-from magnum_cluster_api_fix.decide import status
-from magnum_cluster_api_fix.engine import apply
-from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.decide import drivers
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Driver
 
@@ -20,7 +16,7 @@ class Clusters:
         self.installed = functools.cache(installed)
 
     def other_owner(self, record: ClusterRecord) -> str | None:
-        return ownership.other_owner(record, self.installed())
+        return drivers.other_owner(record, self.installed())
 
     def ours(
         self, found: Iterable[ClusterRecord | None]
@@ -36,17 +32,3 @@ class Clusters:
 
     def unfinished(self) -> list[ClusterRecord]:
         return self.ours(database.load_unfinished())
-
-    def refresh(self, uuid: str) -> ClusterRecord | None:
-        """Load it, and undo what a handler did to a request's status."""
-        record = self.load(uuid)
-        if (
-            record is None
-            or (polled := status.to_be_polled(record)) == record.status
-        ):
-            return record
-        if apply.write_record(
-            actions.SetStatus(record, polled, record.reason)
-        ):
-            return dataclasses.replace(record, status=polled)
-        return self.load(uuid)

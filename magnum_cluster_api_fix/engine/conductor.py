@@ -1,6 +1,8 @@
 """The engine's unattended callers: a request, the poll and the health task."""
 
 from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Sequence
 import contextlib
 import dataclasses
 import functools
@@ -8,23 +10,27 @@ import functools
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.decide import cluster
+from magnum_cluster_api_fix.decide import repair
+from magnum_cluster_api_fix.decide import reset_status
 from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.engine import apply
+from magnum_cluster_api_fix.engine import configuration
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.clusters import Clusters
 from magnum_cluster_api_fix.engine.loop import Engine
 from magnum_cluster_api_fix.engine.loop import Hooks
+from magnum_cluster_api_fix.engine.loop import Subject
 from magnum_cluster_api_fix.engine.places import Places
 from magnum_cluster_api_fix.engine.rounds import Rounds
-from magnum_cluster_api_fix.engine.subjects import ClusterSubject
-from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model.permissions import Offer
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.permissions import Stage
-from magnum_cluster_api_fix.model.plan import OnFailure
+from magnum_cluster_api_fix.model.plan import History
+from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
-from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Record
 from magnum_cluster_api_fix.model.snapshot import Policy
@@ -32,25 +38,28 @@ from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe import observer
 from magnum_cluster_api_fix.observe.observer import Depth
 from magnum_cluster_api_fix.observe.observer import Observer
+from magnum_cluster_api_fix.observe.observer import Targets
 from magnum_cluster_api_fix.rules import wording
+from magnum_cluster_api_fix.rules.judge import Judge
 
 LOG = logging.getLogger(__name__)
 
 # Long enough for a poll or another request to end, saving a poll's period.
 _REQUEST_WAITS_FOR = 2
 
-Undoing = Callable[
-    [Snapshot, ClusterRecord, ClusterRecord | None], list[actions.Action]
-]
-
+_PICK_UP = Permissions(last_stage=Stage.PICK_UP)
 _START = Permissions(last_stage=Stage.REQUEST)
 # Settling is for Magnum's poll, which sends the notification.
-_ALL_BUT_SETTLING = Permissions(last_stage=Stage.REASONS)
+_ALL_BUT_SETTLING = Permissions(last_stage=Stage.CLUSTER_REASON)
+
+# It returns None once the cluster is no longer the caller's business.
+Selecting = Callable[[ClusterRecord], Targets | None]
 
 
 @dataclasses.dataclass
 class Conductor:
     engine: Engine
+    judge: Judge
     clusters: Clusters
     observer: Observer
     policy: Callable[[], Policy]
@@ -62,34 +71,103 @@ class Conductor:
         self._rounds = Rounds(self.clusters, self.observer)
 
     def subject(
-        self, uuid: str, depth: Depth = Depth.POLL, wait: float = 0
-    ) -> ClusterSubject:
-        return ClusterSubject(
-            uuid,
-            self.clusters,
-            dataclasses.replace(self.observer, depth=depth),
-            self.policy(),
+        self,
+        uuid: str,
+        depth: Depth = Depth.POLL,
+        wait: float = 0,
+        select: Selecting = lambda record: record.operations,
+        policy: Policy | None = None,
+    ) -> Subject:
+        """Return the operations of a cluster, as the conductor treats them."""
+        looking = dataclasses.replace(self.observer, depth=depth)
+
+        def reload(snapshot: Snapshot) -> Snapshot:
+            record = self.clusters.load(uuid)
+            is_mine = record and select(record) is not None
+            return snapshot.but(record=record if is_mine else None)
+
+        return Subject(
+            functools.partial(
+                self._observe, looking, uuid, select, policy or self.policy()
+            ),
+            functools.partial(cluster.decide, self.judge),
             functools.partial(self.locks.hold, uuid, wait),
+            reload,
         )
 
-    def for_repair(self, uuid: str, wait: float) -> ClusterSubject:
-        """A repair ignores the options that give up the check of servers."""
-        subject = self.subject(uuid, Depth.FULL, wait)
-        policy = dataclasses.replace(
-            subject.policy,
-            wait_for_machines=True,
-            verify_servers=True,
-            strict=True,
+    def _observe(
+        self,
+        looking: Observer,
+        uuid: str,
+        select: Selecting,
+        policy: Policy,
+        *,
+        fresh: bool = True,
+    ) -> Snapshot:
+        record = self.clusters.load(uuid)
+        targets = select(record) if record else None
+        if record is None or targets is None:
+            return Snapshot.of_record(observer.now(), policy, None)
+        return looking.observe(record, policy, targets, fresh=fresh)
+
+    def _glancing(
+        self, subject: Subject, looking: Observer, uuid: str, select: Selecting
+    ) -> Subject:
+        glance = functools.partial(
+            self._observe, looking, uuid, select, self.policy(), fresh=False
         )
-        return dataclasses.replace(subject, policy=policy)
+        return subject.but(glance=glance)
+
+    def for_repair(
+        self,
+        uuid: str,
+        wait: float,
+        select: Selecting,
+        offers: Sequence[Offer] = (),
+    ) -> Subject:
+        subject = self.subject(
+            uuid, Depth.FULL, wait, select, self.policy().for_repair()
+        )
+        return subject.but(
+            decide=functools.partial(repair.decide, self.judge, offers=offers)
+        )
+
+    def for_reset(self, uuid: str, wait: float) -> Subject:
+        subject = self.for_repair(uuid, wait, lambda record: [None])
+        source = self.observer.source
+        return subject.but(
+            observe=lambda: configuration.add(
+                source, self.clusters, subject.observe()
+            ),
+            decide=reset_status.decide,
+        )
+
+    def correct(
+        self,
+        uuid: str,
+        steps: Callable[[ClusterRecord], Iterable[Step]] = status.pick_up,
+        hooks: Hooks | None = None,
+    ) -> ClusterRecord | None:
+        """Undo what a handler did to the records, and return them."""
+
+        def observe(*_: Snapshot) -> Snapshot:
+            record = self.clusters.load(uuid)
+            return Snapshot.of_record(observer.now(), Policy(), record)
+
+        def decide(snapshot: Snapshot, history: History) -> Plan:
+            return Plan(
+                tuple(steps(snapshot.record)) if snapshot.record else ()
+            )
+
+        subject = Subject(observe, decide, reload=observe)
+        return self.engine.run(subject, _PICK_UP, hooks or Hooks()).record
 
     def request(self, uuid: str, *marked: Record) -> None:
         """Stamp a request to delete, then start it if that is quick."""
-        reason = wording.requested(observer.now())
-        apply.write_record(actions.StampRequest(marked, reason))
+        apply.stamp_request(marked, wording.requested(observer.now()))
         try:
             # A poll may have settled the cluster just before the stamp.
-            self.clusters.refresh(uuid)
+            self.correct(uuid)
             subject = self.subject(uuid, Depth.START, _REQUEST_WAITS_FOR)
             self.engine.run(subject, _START, Hooks())
         except (lock.Busy, errors.ServiceError) as error:
@@ -101,56 +179,45 @@ class Conductor:
     def start_or_expire(self, uuid: str) -> None:
         """Decide the requests that have not begun. The caller has the lock."""
         subject = self.subject(uuid, Depth.START)
-        self.engine.run(_already_locked(subject), _START, Hooks())
+        self.engine.run(
+            subject.but(hold=contextlib.nullcontext), _START, Hooks()
+        )
 
-    def undo(self, before: ClusterRecord, decide: Undoing) -> None:
+    def undo(
+        self, before: ClusterRecord, decide: Callable[..., Plan], wait: float
+    ) -> None:
         """Remove what a change made after a deletion had ended."""
-        snapshot = self.observer.observe(before, self.policy(), [])
-        if todo := decide(snapshot, before, self.clusters.load(before.uuid)):
-            why = "A deletion overtook the change that made these."
-            step = Step(
-                *(
-                    Stage.CLEAN_UP,
-                    Task.CLEAN_UP,
-                    str(before),
-                    Result.PLANNED,
-                    why,
-                ),
-                actions=tuple(todo),
-                on_failure=OnFailure.SKIP,
-            )
-            self.engine.new_applier().apply(step)
+
+        def observe() -> Snapshot:
+            seen = self.observer.observe(before, self.policy(), [])
+            return seen.but(record=self.clusters.load(before.uuid))
+
+        hold = functools.partial(self.locks.hold, before.uuid, wait)
+        subject = Subject(observe, functools.partial(decide, before), hold)
+        self.engine.run(subject, Permissions(), Hooks())
 
     def poll_groups(self, uuid: str, hooks: Hooks) -> None:
-        """A poll that leaves the cluster's status. The caller has the lock."""
-        subject = _already_locked(self.subject(uuid))
+        """Poll, but leave the cluster's status. The caller has the lock."""
+        subject = self.subject(uuid).but(hold=contextlib.nullcontext)
         self.engine.run(subject, _ALL_BUT_SETTLING, hooks)
 
     def poll(self, uuid: str, hooks: Hooks) -> Record | None:
-        """Returns the cluster if this very poll ended its operation."""
+        """Poll, and return the cluster if this poll ended its operation."""
         with contextlib.suppress(lock.Busy), self._turns.take(uuid):
-            record = self.clusters.refresh(uuid)
+            record = self.correct(uuid)
             if record is None or not record.in_progress:
                 return None
-            # Upstream's poll needs the lock, so that plan is never empty.
-            only_deletes = not status.has_other_work(record)
-            subject = self.subject(uuid)
-            if only_deletes:
+            subject, place = self.subject(uuid), self.places.take
+            if status.has_other_work(record):
+                # Upstream's poll needs the lock, so that plan is never empty.
+                place = contextlib.nullcontext  # type: ignore[assignment]
+            else:
                 shared = self._rounds.observer_for(uuid)
-                subject = dataclasses.replace(
-                    subject, unlocked_observer=shared
+                subject = self._glancing(
+                    subject, shared, uuid, lambda r: r.operations
                 )
-            with (
-                self.places.take()
-                if only_deletes
-                else contextlib.nullcontext()
-            ):
-                outcome = self.engine.reconcile(
-                    subject,
-                    Permissions(),
-                    hooks,
-                    look_first=only_deletes,
-                )
+            with place():
+                outcome = self.engine.reconcile(subject, Permissions(), hooks)
             for step in outcome.taken:
                 if step.concludes and step.result is Result.DONE:
                     return self._concluded(record, step.concludes)
@@ -160,45 +227,28 @@ class Conductor:
         if ended == records.DELETE_COMPLETE:
             return dataclasses.replace(record, status=ended, reason=None)
         # A request stamped since the last read has put it back in progress.
-        after = self.clusters.refresh(record.uuid)
+        after = self.correct(record.uuid)
         return after if after and after.status == ended else None
 
     def revive(self, uuid: str, hooks: Hooks | None = None) -> None:
         """Look after the operations in a cluster that Magnum does not poll."""
-        hooks = hooks or Hooks()
-        before = self.clusters.load(uuid)
-        step = status.pick_up(before) if before else None
-        record = before
-        if step and before:
-            seen = Snapshot(
-                observer.now(),
-                record=before,
-                stack=before.stack,
-                project_id=before.project_id,
-            )
-            with hooks.audit.around(step, seen):
-                record = self.clusters.refresh(uuid)
-            done = dataclasses.replace(step, result=Result.DONE)
-            hooks.audit.finished(done, seen)
+        record = self.correct(uuid, hooks=hooks)
         if record is None or record.in_progress:
             return
         if not (
             record.deletions or any(g.has_posted_stamp for g in record.groups)
         ):
             return
-        subject = dataclasses.replace(
-            self.subject(uuid),
-            targets=lambda found: (
-                None if found.in_progress else found.deletions
-            ),
+
+        def select(found: ClusterRecord) -> Targets | None:
+            return None if found.in_progress else found.deletions
+
+        subject = self._glancing(
+            self.subject(uuid, select=select), self.observer, uuid, select
         )
         with (
             contextlib.suppress(lock.Busy),
             self._turns.take(uuid),
             self.places.take(),
         ):
-            self.engine.reconcile(subject, _ALL_BUT_SETTLING, hooks)
-
-
-def _already_locked(subject: ClusterSubject) -> ClusterSubject:
-    return dataclasses.replace(subject, hold=contextlib.nullcontext)
+            self.engine.reconcile(subject, _ALL_BUT_SETTLING, hooks or Hooks())

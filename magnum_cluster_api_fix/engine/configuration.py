@@ -7,9 +7,11 @@ from oslo_log import log as logging
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import database
-from magnum_cluster_api_fix.decide import reset
+from magnum_cluster_api_fix.decide import reset_status
 from magnum_cluster_api_fix.engine.clusters import Clusters
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.names import NAMESPACE
+from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Configuration
 from magnum_cluster_api_fix.model.snapshot import Snapshot
@@ -21,12 +23,14 @@ LOG = logging.getLogger(__name__)
 def add(source: Source, clusters: Clusters, snapshot: Snapshot) -> Snapshot:
     """Add the cluster's configuration, if it has a failed status to reset."""
     record = snapshot.record
-    if not (record and snapshot.cluster_is_live and reset.is_needed(record)):
+    if not (
+        record and snapshot.cluster_is_live and reset_status.is_needed(record)
+    ):
         return snapshot
     if record.in_progress:
         return snapshot
     found = _read(source, clusters, snapshot, record)
-    return dataclasses.replace(snapshot, configuration=found)
+    return snapshot.but(configuration=Known(found)) if found else snapshot
 
 
 def _read(
@@ -39,7 +43,7 @@ def _read(
     if found is None:
         return None
     found = dataclasses.replace(found, ca_matches=_ca_matches(source, record))
-    if not reset.doubts_template(snapshot, record, found):
+    if not reset_status.doubts_template(snapshot, record, found):
         return found
     ours = tuple(
         each
@@ -55,7 +59,7 @@ def _read(
 
 def _ca_matches(source: Source, record: ClusterRecord) -> bool | None:
     try:
-        secret = source.get(kinds.SECRET, f"{record.stack}-ca")
+        secret = source.get(kinds.SECRET, f"{record.stack}-ca", NAMESPACE)
         in_magnum = upstream.ca_certificate(record.uuid)
     except Exception as error:
         # Each of Magnum's certificate stores has errors of its own.

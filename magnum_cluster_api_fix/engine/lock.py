@@ -22,6 +22,8 @@ from magnum_cluster_api_fix.clients.kube import Json
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.clients.writes import kubernetes
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import names
+from magnum_cluster_api_fix.model.names import NAMESPACE
 
 LOG = logging.getLogger(__name__)
 
@@ -102,7 +104,7 @@ class Lease:
         self._expiry = expiry
         self._kube = kube
         self._cluster_uuid = cluster_uuid
-        self._name = f"cluster-{cluster_uuid}"
+        self._name = names.lease(cluster_uuid)
         self._holder = holder
         self._stored: Json | None = None
         self._renewed_at = time.monotonic()
@@ -123,7 +125,7 @@ class Lease:
         try:
             self.ensure()
             return self._stored is None or self._is_ours(
-                self._kube.get(kinds.LEASE, self._name, kinds.NAMESPACE)
+                self._kube.get(kinds.LEASE, self._name, NAMESPACE)
             )
         except (Busy, errors.ServiceError):
             return False
@@ -133,7 +135,7 @@ class Lease:
         try:
             # None: the namespace does not exist yet, so no cluster does.
             self._stored = kubernetes.create(
-                self._kube, kinds.LEASE, self._body({}), kinds.NAMESPACE
+                self._kube, kinds.LEASE, self._body({}), NAMESPACE
             )
         except errors.ServiceError as error:
             if error.status != HTTPStatus.CONFLICT:
@@ -162,14 +164,14 @@ class Lease:
                 self._kube,
                 kinds.LEASE,
                 self._name,
-                kinds.NAMESPACE,
+                NAMESPACE,
                 resourceVersion=version,
             )
         except errors.ServiceError as error:
             if error.status != HTTPStatus.CONFLICT:
                 raise
             # A renewal may have been stored though its answer was lost.
-            current = self._kube.get(kinds.LEASE, self._name, kinds.NAMESPACE)
+            current = self._kube.get(kinds.LEASE, self._name, NAMESPACE)
             if current is None or not self._is_ours(current):
                 return
             if current["metadata"] == stored["metadata"]:
@@ -198,7 +200,7 @@ class Lease:
                     LOG.warning("Cannot renew Lease %s: %s", self._name, error)
 
     def _take_over(self, *, or_expired: bool) -> Json:
-        current = self._kube.get(kinds.LEASE, self._name, kinds.NAMESPACE)
+        current = self._kube.get(kinds.LEASE, self._name, NAMESPACE)
         # Our own may be left from a release or an answer that was lost.
         ours = self._is_ours(current)
         stored = None
@@ -211,15 +213,13 @@ class Lease:
                     self._kube,
                     kinds.LEASE,
                     self._body(current),
-                    kinds.NAMESPACE,
+                    NAMESPACE,
                 )
             except errors.ServiceError as error:
                 if error.status != HTTPStatus.CONFLICT:
                     raise
                 # A write whose answer was lost conflicts with its own retry.
-                stored = self._kube.get(
-                    kinds.LEASE, self._name, kinds.NAMESPACE
-                )
+                stored = self._kube.get(kinds.LEASE, self._name, NAMESPACE)
         if stored is None or not self._is_ours(stored):
             since = fields.moment(current, "spec", "acquireTime") or _now()
             held_for = (_now() - since).total_seconds()
@@ -236,7 +236,7 @@ class Lease:
             "apiVersion": f"{kinds.LEASE.group}/{kinds.LEASE.version}",
             "kind": kinds.LEASE.name,
             "metadata": current.get("metadata")
-            or {"name": self._name, "namespace": kinds.NAMESPACE},
+            or {"name": self._name, "namespace": NAMESPACE},
             "spec": {
                 "holderIdentity": self._holder,
                 "acquireTime": acquired,

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from collections.abc import Iterator
 import contextlib
 import dataclasses
-from typing import Protocol
+from typing import Any
 
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.decide.plan import decide
+from magnum_cluster_api_fix.decide import dry_run
+from magnum_cluster_api_fix.decide import policy
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.model import kinds
@@ -26,8 +27,10 @@ from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.plan import UpstreamPoll
+from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
-from magnum_cluster_api_fix.rules.judge import Judge
+from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.observe import cache
 
 _TRIES_WHILE_IT_CHANGES = 3
 _LOCK_BUSY = Failure(
@@ -35,14 +38,28 @@ _LOCK_BUSY = Failure(
 )
 
 
-class Subject(Protocol):
+Holding = contextlib.AbstractContextManager[lock.Lease | None]
+
+
+@dataclasses.dataclass(frozen=True)
+class Subject:
     """What the engine works on: a cluster, any object, or leftovers."""
 
-    def observe(self, *, locked: bool) -> Snapshot: ...
+    observe: Callable[[], Snapshot]
+    decide: dry_run.Decider
+    hold: Callable[[], Holding] = contextlib.nullcontext
+    # Reads only Magnum's records again.
+    reload: Callable[[Snapshot], Snapshot] = lambda snapshot: snapshot
+    # A cheaper look for before the lock, which may be out of date.
+    glance: Callable[[], Snapshot] | None = None
 
-    def with_records_reloaded(self, snapshot: Snapshot) -> Snapshot: ...
+    def but(self, **changes: Any) -> "Subject":
+        return dataclasses.replace(self, **changes)
 
-    def hold(self) -> contextlib.AbstractContextManager[lock.Lease | None]: ...
+    def verdicts(self) -> tuple[Verdict, ...]:
+        """Read, and say how each operation stands."""
+        snapshot = self.observe()
+        return self.decide(snapshot, History(snapshot.record)).verdicts
 
 
 class Audit:
@@ -80,12 +97,10 @@ class Audit:
 class Hooks:
     """What a caller adds to a run."""
 
-    poll_upstream: Callable[[Snapshot], UpstreamPoll] = lambda _: (
-        UpstreamPoll()
-    )
+    poll_upstream: apply.Poll = lambda snapshot: UpstreamPoll()
     report: Callable[[Step], None] = lambda step: None
     audit: Audit = dataclasses.field(default_factory=Audit)
-    # Called after each level of a repair, to let others catch up with it.
+    # Called after each stage of a repair, to let others catch up with it.
     catch_up: Callable[[Snapshot, list[Step]], None] = lambda seen, steps: None
     should_stop: Callable[[], bool] = lambda: False
 
@@ -95,40 +110,36 @@ class Outcome:
     taken: tuple[Step, ...] = ()
     # What is still to be done, as of the last look.
     plan: Plan = dataclasses.field(default_factory=Plan)
+    record: ClusterRecord | None = None
 
 
 @dataclasses.dataclass(frozen=True)
 class Engine:
-    judge: Judge
-    new_applier: Callable[[], apply.Applier]
+    new_applier: Callable[[apply.Poll], apply.Applier]
 
     def plan(self, subject: Subject, permissions: Permissions) -> Plan:
-        """Read, and change nothing."""
-        return decide(subject.observe(locked=False), permissions, self.judge)
+        """Return the whole plan, and change nothing."""
+        return dry_run.plan(subject.decide, subject.observe(), permissions)
 
     def run(
         self, subject: Subject, permissions: Permissions, hooks: Hooks
     ) -> Outcome:
         """Raises ``lock.Busy``, or ``ServiceError`` if there is no lock."""
         with subject.hold() as lease:
-            snapshot = subject.observe(locked=True)
-            history = History(began_with=snapshot.record)
-            return _Run(self, subject, permissions, hooks, history, lease).on(
-                snapshot
-            )
+            snapshot = subject.observe()
+            run = _Run(self, subject, permissions, hooks, lease)
+            return run.on(snapshot, History(snapshot.record))
 
     def reconcile(
-        self,
-        subject: Subject,
-        permissions: Permissions,
-        hooks: Hooks,
-        *,
-        look_first: bool = True,
+        self, subject: Subject, permissions: Permissions, hooks: Hooks
     ) -> Outcome:
-        """Run if the plan is not empty. Without the lock, only say why."""
-        snapshot = subject.observe(locked=False) if look_first else None
+        """Run unless a glance shows no step. With no lock, only say why."""
+        snapshot = subject.glance() if subject.glance else None
         if snapshot is not None:
-            plan = decide(snapshot, permissions, self.judge)
+            history = History()
+            plan = policy.allow(
+                subject.decide(snapshot, history), permissions, history
+            )
             if not plan.planned:
                 return Outcome(plan=plan)
         try:
@@ -139,13 +150,13 @@ class Engine:
             if not busy.for_long:
                 return Outcome()
             failure = _LOCK_BUSY
-        snapshot = snapshot or subject.observe(locked=False)
-        apply.log_once(
+        snapshot = snapshot or subject.observe()
+        cache.log_once(
             logging.WARNING,
             f"Cannot take the lock of {snapshot.record}: {failure.summary}",
         )
-        history = History(began_with=snapshot.record, lock_failure=failure)
-        return _Run(self, subject, permissions, hooks, history).on(snapshot)
+        run = _Run(self, subject, permissions, hooks, None)
+        return run.on(snapshot, History(snapshot.record, lock_failure=failure))
 
 
 @dataclasses.dataclass
@@ -154,78 +165,66 @@ class _Run:
     subject: Subject
     permissions: Permissions
     hooks: Hooks
-    history: History
-    lease: lock.Lease | None = None
+    lease: lock.Lease | None
 
     def __post_init__(self) -> None:
-        self._applier = self.engine.new_applier()
+
         self._tries: collections.Counter[object] = collections.Counter()
 
-    def on(self, snapshot: Snapshot) -> Outcome:
-        """Apply one level of the plan at a time, and decide anew after it."""
+    def on(self, snapshot: Snapshot, history: History) -> Outcome:
+        """Apply one stage of the plan at a time, and decide anew after it."""
         while True:
-            plan = decide(
-                snapshot, self.permissions, self.engine.judge, self.history
-            )
-            before = len(self.history.taken)
-            try:
-                for step in plan.due:
-                    if self.hooks.should_stop():
-                        return Outcome(self.history.taken, plan)
-                    self._take(step, snapshot)
-            except apply.RecordChanged:
-                # Whoever changed it has more to say, at the next poll.
-                if not self.permissions.repair:
-                    self.subject.with_records_reloaded(snapshot)
-                    return Outcome(self.history.taken, plan)
+            possible = self.subject.decide(snapshot, history)
+            plan = policy.allow(possible, self.permissions, history)
+            taken: list[Step] = []
+            # A new one, so that nothing is cached from before the last stage.
+            self._applier = self.engine.new_applier(self.hooks.poll_upstream)
+            for step in plan.due:
+                if self.hooks.should_stop():
+                    return Outcome(
+                        (*history.taken, *taken), plan, snapshot.record
+                    )
+                if step.stage <= self.permissions.last_stage:
+                    taken += filter(None, [self._take(step, snapshot)])
             if not plan.due:
-                return Outcome(self.history.taken, plan)
-            taken = list(self.history.taken[before:])
+                return Outcome(history.taken, plan, snapshot.record)
             snapshot = self._look_again(snapshot, taken)
+            history = history.after(taken, snapshot)
 
-    def _take(self, step: Step, snapshot: Snapshot) -> None:
+    def _take(self, step: Step, snapshot: Snapshot) -> Step | None:
+        """Return it with its result, or None if it is to be decided anew."""
         if self.lease is not None:
             self.lease.ensure()
-        if step.task is Task.POLL:
-            result = self.hooks.poll_upstream(snapshot)
-            self.history = dataclasses.replace(self.history, upstream=result)
-            self._note(dataclasses.replace(step, result=Result.DONE))
-            return
         try:
             with self.hooks.audit.around(step, snapshot):
                 taken = self._applier.apply(step)
         except apply.Outdated as outdated:
+            # Whoever changed the record has more to say, at the next poll.
+            if (
+                isinstance(outdated, apply.RecordChanged)
+                and not snapshot.policy.is_repair
+            ):
+                self.permissions = Permissions(last_stage=Stage.PICK_UP)
             self._tries[step.key] += 1
-            if self._tries[step.key] >= _TRIES_WHILE_IT_CHANGES:
-                why = "It keeps changing: a controller is at work on it."
-                self._note(
-                    dataclasses.replace(
-                        step, result=Result.REFUSED, detail=why
-                    )
-                )
-            if isinstance(outdated, apply.RecordChanged):
-                raise
+            if self._tries[step.key] < _TRIES_WHILE_IT_CHANGES:
+                return None
+            taken = step.refused(
+                "It keeps changing: a controller is at work on it."
+            )
         else:
             # A failure's text has replaced the proof.
             proof = " ".join(dict.fromkeys((step.detail, taken.detail)))
-            self.hooks.audit.finished(
-                dataclasses.replace(taken, detail=proof), snapshot
-            )
-            self._note(taken)
-
-    def _note(self, step: Step) -> None:
-        taken = (*self.history.taken, step)
-        self.history = dataclasses.replace(self.history, taken=taken)
-        self.hooks.report(step)
+            self.hooks.audit.finished(taken.but(detail=proof), snapshot)
+        self.hooks.report(taken)
+        return taken
 
     def _look_again(self, snapshot: Snapshot, taken: list[Step]) -> Snapshot:
         done = [step for step in taken if step.result is Result.DONE]
-        if self.permissions.repair:
+        if snapshot.policy.is_repair:
             self.hooks.catch_up(snapshot, done)
-            seen = self.subject.observe(locked=True)
-            return dataclasses.replace(seen, once_supplied=snapshot.supplied)
+            return self.subject.observe().but(once_supplied=snapshot.supplied)
         # The conductor's other steps change nothing that Kubernetes shows.
         goes_on = self.permissions.last_stage > Stage.REQUEST
         if goes_on and any(step.task is Task.START for step in done):
-            return self.subject.observe(locked=True)
-        return self.subject.with_records_reloaded(snapshot)
+            return self.subject.observe()
+        return self.subject.reload(snapshot)

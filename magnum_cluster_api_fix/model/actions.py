@@ -1,9 +1,10 @@
-"""Every write that the engine can make, as data."""
+"""Every write that the engine can make, as data, with the proof it needs."""
 
 from collections.abc import Mapping
 import dataclasses
 from typing import Any
 
+from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model.cloud import Clearance
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.kinds import WORKLOAD_NAMESPACE
@@ -11,12 +12,17 @@ from magnum_cluster_api_fix.model.kinds import Kind
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Record
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+
+# What shows that a cluster needs its add-ons no more.
+Ending = proofs.RecentRequest | proofs.NothingLeft | proofs.Overtaken
 
 
 @dataclasses.dataclass(frozen=True)
 class RemoveTopologyEntry:
     cluster: KubeObject
     name: str
+    proof: proofs.RecentRequest | proofs.Overtaken
 
     def __str__(self) -> str:
         return f"remove topology entry {self.name} from {self.cluster}"
@@ -25,6 +31,12 @@ class RemoveTopologyEntry:
 @dataclasses.dataclass(frozen=True)
 class DeleteObject:
     obj: KubeObject
+    proof: (
+        proofs.RecentRequest
+        | proofs.Overtaken
+        | proofs.NoServer
+        | proofs.Labelled
+    )
 
     def __str__(self) -> str:
         return f"delete {self.obj}"
@@ -34,6 +46,7 @@ class DeleteObject:
 class RemoveFinalizers:
     obj: KubeObject
     names: tuple[str, ...]
+    proof: proofs.NoServer | proofs.NoMove
 
     def __str__(self) -> str:
         return f"remove finalizer {', '.join(self.names)} from {self.obj}"
@@ -44,6 +57,7 @@ class Annotate:
     obj: KubeObject
     # None removes one.
     annotations: Mapping[str, str | None]
+    proof: proofs.Leaving
 
     def __str__(self) -> str:
         changes = (
@@ -56,6 +70,7 @@ class Annotate:
 @dataclasses.dataclass(frozen=True)
 class Unpause:
     obj: KubeObject
+    proof: proofs.NoMove
 
     def __str__(self) -> str:
         return f"unpause {self.obj}"
@@ -123,6 +138,7 @@ class DeleteAddOn:
 
     kind: Kind
     name: str
+    proof: Ending
 
     def __str__(self) -> str:
         return f"delete {self.kind.name} {self.name}"
@@ -131,6 +147,7 @@ class DeleteAddOn:
 @dataclasses.dataclass(frozen=True)
 class UninstallAutoscaler:
     release: str
+    proof: Ending
 
     def __str__(self) -> str:
         return f"delete Helm release {self.release}"
@@ -139,7 +156,7 @@ class UninstallAutoscaler:
 @dataclasses.dataclass(frozen=True)
 class DeleteResource:
     resource: Resource
-    clearance: Clearance
+    proof: Clearance
 
     def __str__(self) -> str:
         return f"delete {self.resource.title}"
@@ -151,6 +168,13 @@ class MarkSubport:
 
     port: Resource
     parent: Resource
+
+    @property
+    def marked(self) -> Resource:
+        name, description = f"{self.parent.name}sub", self.parent.description
+        return dataclasses.replace(
+            self.port, name=name, description=description
+        )
 
     def __str__(self) -> str:
         return f"name and describe {self.port.title} like its parent port"
@@ -180,19 +204,21 @@ class SetStatus:
 
 
 @dataclasses.dataclass(frozen=True)
-class StampRequest:
-    """It marks all of these or none, whatever they held."""
+class AddNote:
+    """Tell the tenant of an override, while the record is in progress."""
 
-    records: tuple[Record, ...]
-    reason: str
+    cluster: ClusterRecord
+    record: Record
+    note: str
 
     def __str__(self) -> str:
-        return f"save the request to delete {self.records[0]}"
+        return f"write the status reason of {self.record}"
 
 
 @dataclasses.dataclass(frozen=True)
 class DestroyRecords:
     records: tuple[Record, ...]
+    proof: proofs.NothingLeft | proofs.ClusterAbsent
 
     def __str__(self) -> str:
         return f"destroy the record of {', '.join(map(str, self.records))}"
@@ -212,6 +238,7 @@ class Notify:
 @dataclasses.dataclass(frozen=True)
 class DeleteCertificates:
     cluster: ClusterRecord
+    proof: proofs.NothingLeft
 
     def __str__(self) -> str:
         return f"delete Magnum's certificates and trust of {self.cluster}"
@@ -219,10 +246,15 @@ class DeleteCertificates:
 
 @dataclasses.dataclass(frozen=True)
 class PollUpstream:
-    """It saves nothing: the next decision does, from its result."""
+    """It saves no record: the next decision does, from its result."""
+
+    snapshot: Snapshot = dataclasses.field(repr=False)
 
     def __str__(self) -> str:
-        return "ask magnum-cluster-api how far creates and updates are"
+        return (
+            "let magnum-cluster-api poll creates and updates, and install "
+            "the autoscaler if one is due"
+        )
 
 
 Action = (
@@ -240,7 +272,7 @@ Action = (
     | DeleteResource
     | MarkSubport
     | SetStatus
-    | StampRequest
+    | AddNote
     | DestroyRecords
     | Notify
     | DeleteCertificates

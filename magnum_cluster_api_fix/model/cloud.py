@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from collections.abc import Sequence
 import dataclasses
 import datetime
+import enum
 import functools
 import ipaddress
 import re
@@ -14,6 +15,10 @@ from typing import TypeVar
 
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.names import Names
+from magnum_cluster_api_fix.model.reads import NOT_READ
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.reads import Unknown
 
 # After the cluster's UUID, only an Ingress adds anything.
 _WORKLOAD = re.compile(
@@ -232,12 +237,9 @@ R = TypeVar("R", bound=Resource)
 
 @dataclasses.dataclass(frozen=True)
 class CloudView:
-    """What OpenStack showed. What is in neither mapping was not asked for."""
+    """What OpenStack showed. A collection that is not in it was not read."""
 
-    found: Mapping[Api, tuple[Resource, ...]] = dataclasses.field(
-        default_factory=dict
-    )
-    failures: Mapping[Api, Failure] = dataclasses.field(default_factory=dict)
+    reads: Mapping[Api, Known[tuple[Resource, ...]] | Unknown]
     # The region that the cluster's Secret names, once that was needed.
     region: str = ""
     # Nova hides these, but an older provider still waits for them.
@@ -248,39 +250,54 @@ class CloudView:
     credential_refused: bool | None = None
     project_gone: bool = False
 
-    def of(self, api: Api) -> tuple[Resource, ...]:
-        return self.found.get(api, ())
+    # Whether its lists are shown to hold all of the project's servers.
+    sees_project: bool = False
 
-    def all(self, kind: type[R]) -> list[R]:
-        found = (each for listed in self.found.values() for each in listed)
-        return [each for each in found if isinstance(each, kind)]
-
-    def knows(self, *apis: Api) -> bool:
-        return all(a in self.found and a not in self.failures for a in apis)
+    def but(self, **changes: Any) -> "CloudView":
+        return dataclasses.replace(self, **changes)
 
     def having(self, api: Api, found: Iterable[Resource]) -> "CloudView":
-        failures = {k: v for k, v in self.failures.items() if k is not api}
-        return dataclasses.replace(
-            self, found={**self.found, api: tuple(found)}, failures=failures
-        )
+        return self.but(reads={**self.reads, api: Known(tuple(found))})
 
-    def failing(self, api: Api, failure: Failure) -> "CloudView":
-        found = {k: v for k, v in self.found.items() if k is not api}
-        return dataclasses.replace(
-            self, found=found, failures={**self.failures, api: failure}
-        )
+    def failing(
+        self, api: Api, failure: Failure, partial: Iterable[Resource] = ()
+    ) -> "CloudView":
+        unknown = Unknown(failure, tuple(partial))
+        return self.but(reads={**self.reads, api: unknown})
+
+    def knows(self, *apis: Api) -> bool:
+        return all(isinstance(self.reads.get(api), Known) for api in apis)
+
+    @functools.cached_property
+    def failures(self) -> dict[Api, Failure]:
+        return {
+            api: read.failure
+            for api, read in self.reads.items()
+            if isinstance(read, Unknown) and read.failure
+        }
+
+    def of(self, api: Api) -> tuple[Any, ...]:
+        """Return those that are shown to exist, which may not be all."""
+        read = self.reads.get(api, NOT_READ)
+        return read.value if isinstance(read, Known) else read.partial
+
+    def all(self, kind: type[R]) -> list[R]:
+        found = (each for api in self.reads for each in self.of(api))
+        return [each for each in found if isinstance(each, kind)]
+
+    def matching(self, api: Api, field: str, value: str) -> Sequence[Any]:
+        """Return those of ``of(api)`` whose field is, or holds, this value."""
+        indexes = vars(self).setdefault("_indexes", {})
+        if (api, field) not in indexes:
+            indexes[api, field] = index(self.of(api), field)
+        found: Sequence[Any] = indexes[api, field].get(value, ())
+        return found
 
     def where(self, api: Api, field: str, value: str) -> Sequence[Any]:
         """Answer a ``Lookup`` from what was read."""
         if not self.knows(api):
             raise Unread(api, self.failures.get(api))
-        if (api, field) not in self._indexes:
-            self._indexes[api, field] = index(self.found[api], field)
-        return self._indexes[api, field].get(value, ())
-
-    @functools.cached_property
-    def _indexes(self) -> dict[tuple[Api, str], dict[str, list[Resource]]]:
-        return {}
+        return self.matching(api, field, value)
 
 
 class Lookup(Protocol):
@@ -307,14 +324,23 @@ def index(found: Iterable[Resource], field: str) -> dict[str, list[Resource]]:
     return by_value
 
 
+class Evidence(enum.Enum):
+    """What ties a thing to a cluster. The values are public."""
+
+    LABEL = "label"
+    RECORD = "record"
+    DESCRIPTION = "description"
+    # This one proves nothing.
+    NAME = "name"
+
+
 @dataclasses.dataclass(frozen=True)
 class Owner:
     """The cluster against which a resource is checked before it is deleted."""
 
-    # What the OpenStack provider's releases call it.
-    provider_names: tuple[str, ...] = ()
-    # How its machines' names start. Empty where Magnum did not make it.
-    prefix: str = ""
+    names: Names
+    # None where its resources may be in any project.
+    project_id: str | None
     # Whether somebody asked for its deletion. Nobody did for a leftover.
     is_deleting: bool = False
     server_ids: frozenset[str] = frozenset()
@@ -331,6 +357,7 @@ class Clearance:
     """The proof that a resource is unchanged and unused, to check again."""
 
     owner: Owner
+    evidence: Evidence
     # The IDs of its users that go as well.
     going_ids: frozenset[str] = frozenset()
     # It is deleted first, but only because these are deleted after it.

@@ -3,12 +3,11 @@
 import dataclasses
 import re
 
-NAMESPACE = "magnum-system"
-
 CLUSTER_LABEL = "cluster.x-k8s.io/cluster-name"
 GROUP_LABEL = "topology.cluster.x-k8s.io/deployment-name"
 CONTROL_PLANE_LABEL = "cluster.x-k8s.io/control-plane"
 UUID_LABEL = "cluster-uuid"
+OWNER_LABELS = (UUID_LABEL, CLUSTER_LABEL)
 
 PAUSED = "cluster.x-k8s.io/paused"
 BLOCK_MOVE = "clusterctl.cluster.x-k8s.io/block-move"
@@ -121,15 +120,9 @@ KNOWN_FINALIZERS = frozenset(
 )
 
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
-# What upstream gives a new cluster as its stack_id.
-STACK_ID = re.compile(r"kube-[a-z0-9]{5}")
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def is_label_value(text: str) -> bool:
     """Whether the text can go into a selector and stay one value."""
     return _LABEL_VALUE.fullmatch(text) is not None
-
-
-def cloud_config_name(stack_id: str) -> str:
-    return f"{stack_id}-cloud-config"

@@ -2,21 +2,12 @@
 
 from collections.abc import Mapping
 import dataclasses
-import enum
+import functools
 
+from magnum_cluster_api_fix.model.cloud import Evidence
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
-
-
-class Evidence(enum.Enum):
-    """What ties a thing to a cluster. The values are public."""
-
-    LABEL = "label"
-    RECORD = "record"
-    DESCRIPTION = "description"
-    # This one proves nothing.
-    NAME = "name"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +18,9 @@ class Entry:
 
 
 @dataclasses.dataclass(frozen=True)
-class Leftover:
+class Claim:
+    """A thing, the cluster that it belongs to, and what shows that."""
+
     # The cluster's stack_id or UUID, whichever the thing itself tells.
     cluster: str
     thing: Resource | KubeObject | Entry
@@ -57,3 +50,8 @@ class Scope:
     )
     # Pairs of a UUID and its stack_id. What showed one may have gone since.
     links: frozenset[tuple[str, str]] = frozenset()
+
+    @functools.cached_property
+    def living(self) -> dict[str | None, ClusterRecord]:
+        """The records, by UUID and by ``stack_id``."""
+        return {n: r for r in self.records for n in (r.uuid, r.stack_id)}

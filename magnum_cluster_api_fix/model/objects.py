@@ -135,7 +135,7 @@ class Reference:
 class KubeObject:
     kind: kinds.Kind
     name: str
-    namespace: str = kinds.NAMESPACE
+    namespace: str
     uid: str = ""
     resource_version: str = ""
     labels: Mapping[str, str] = dataclasses.field(default_factory=dict)

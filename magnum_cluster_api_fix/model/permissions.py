@@ -5,11 +5,17 @@ import dataclasses
 import datetime
 import enum
 
+# The default of --older-than.
+LEAST_AGE = datetime.timedelta(minutes=30)
+
 
 class Stage(enum.IntEnum):
     """A plan's steps run in this order."""
 
+    # This one needs no lock.
+    PICK_UP = enum.auto()
     REQUEST = enum.auto()
+    CREDENTIAL = enum.auto()
     UNBLOCK = enum.auto()
     SERVERS = enum.auto()
     OBJECTS = enum.auto()
@@ -18,7 +24,9 @@ class Stage(enum.IntEnum):
     CLEAN_UP = enum.auto()
     FINISH = enum.auto()
     UPSTREAM = enum.auto()
-    REASONS = enum.auto()
+    # Nor do these two.
+    GROUP_REASONS = enum.auto()
+    CLUSTER_REASON = enum.auto()
     # Only for a caller that sends, or has Magnum send, the notification.
     SETTLE = enum.auto()
 
@@ -51,6 +59,26 @@ class Grant:
 
 
 @dataclasses.dataclass(frozen=True)
+class Need:
+    """A permission without which a step is not taken."""
+
+    # Any one of these will do. The first is suggested.
+    grants: tuple[Grant, ...] = ()
+    # What the plan says without it. If that is empty, the step is left out.
+    ask: str = ""
+    # It is also met if this is at least ``--older-than``.
+    age: datetime.timedelta | None = None
+    # It is also met if a person reads the plan.
+    or_attended: bool = False
+    # Without it the step's subject stays for good, and holds nothing up.
+    keeps: bool = False
+
+
+def need(*flags: Flag, ask: str = "", keeps: bool = False) -> Need:
+    return Need(tuple(map(Grant, flags)), ask, keeps=keeps)
+
+
+@dataclasses.dataclass(frozen=True)
 class Offer:
     """An entry of the operator's ``clouds.yaml``, and who it logs in as."""
 
@@ -71,20 +99,14 @@ class Permissions:
     """The defaults are those of the conductor's poll."""
 
     last_stage: Stage = Stage.SETTLE
-    # Whether objects may be deleted and released in their controller's place.
-    repair: bool = False
     # Whether a person reads what a step leaves behind.
     attended: bool = False
-    older_than: datetime.timedelta = datetime.timedelta(minutes=30)
+    older_than: datetime.timedelta = LEAST_AGE
     grants: frozenset[Grant] = frozenset()
     # Whether a hook or finalizer that is named need not be there.
     may_lack_names: bool = False
-    offers: tuple[Offer, ...] = ()
     # The keys of the actions in the plan that was shown. None: any action.
     shown: frozenset[str] | None = None
 
     def allows(self, flag: Flag, value: str = "") -> bool:
         return Grant(flag, value) in self.grants
-
-    def values(self, flag: Flag) -> list[str]:
-        return sorted(g.value for g in self.grants if g.flag is flag)

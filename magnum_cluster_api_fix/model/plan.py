@@ -1,6 +1,7 @@
 """What the engine would do, what it has done, and what it will not do."""
 
 from collections.abc import Mapping
+from collections.abc import Sequence
 import dataclasses
 import enum
 from typing import Any
@@ -8,8 +9,10 @@ from typing import Any
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.permissions import Grant
+from magnum_cluster_api_fix.model.permissions import Need
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Verdict
 
 
@@ -59,41 +62,76 @@ class OnFailure(enum.Enum):
 
 
 @dataclasses.dataclass(frozen=True)
+class UpstreamPoll:
+    """What upstream's poll would have saved, by the UUID of the record."""
+
+    saved: Mapping[str, Mapping[str, Any]] = dataclasses.field(
+        default_factory=dict
+    )
+    # The name of the exception, where it raised one.
+    errors: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass(frozen=True)
 class Step:
     """Actions that stand on one proof, and run in order."""
 
     stage: Stage
     task: Task
     subject: str
-    result: Result
-    # The proof, or why the step is not taken.
+    # The proof in words, or why the step is not taken.
     detail: str
     actions: tuple[Action, ...] = ()
-    # Within a stage, lower levels go first.
-    level: int = 0
-    # The permissions without which it is not taken.
-    lacks: tuple[Grant, ...] = ()
-    # The names and IDs, given with a permission, that it answers to.
-    uses: tuple[Grant, ...] = ()
+    result: Result = Result.PLANNED
+    needs: tuple[Need, ...] = ()
+    # Whether its owner's later stages wait for as long as it is in the plan.
+    holds_up: bool = False
     # What would stay behind.
     stays: tuple[str, ...] = ()
-    # The UUID of the record that it is for, if there is one.
+    # In words, the writes that follow once it can be taken, or after it.
+    later: tuple[str, ...] = ()
+    # The UUID of its record, or the name of its leftovers' cluster.
     owner: str = ""
     # The status with which it ends the cluster's operation, if it does.
     concludes: str = ""
+    # Whether it says that an operation has stalled.
+    warns: bool = False
     on_failure: OnFailure = OnFailure.STOP
+    # The policy fills this in: the permission without which it is not taken.
+    lacks: tuple[Grant, ...] = ()
+    # The applier fills these in.
     failure: Failure | None = None
-    # The actions that were skipped, each with its failure.
     skipped: tuple[tuple[Action, Failure], ...] = ()
+    polled: UpstreamPoll | None = None
+
+    def but(self, **changes: Any) -> "Step":
+        return dataclasses.replace(self, **changes)
+
+    def refused(self, why: str) -> "Step":
+        return self.but(
+            result=Result.REFUSED, detail=why, actions=(), stays=()
+        )
+
+    def waiting(self, why: str) -> "Step":
+        return self.refused(why).but(result=Result.WAITING)
+
+    def kept(self, why: str) -> "Step":
+        """Return the step that says that its subject stays for good."""
+        return self.waiting(why).but(
+            stage=Stage.FINISH,
+            task=Task.KEEP,
+            holds_up=False,
+            stays=(self.subject,),
+        )
 
     @property
-    def key(self) -> tuple[Task, str]:
-        return self.task, self.subject
+    def key(self) -> tuple[str, Task, str]:
+        return self.owner, self.task, self.subject
 
     @property
     def unskipped(self) -> list[Action]:
         skipped = [action for action, _ in self.skipped]
-        return [action for action in self.actions if action not in skipped]
+        return [a for a in self.actions if not any(a is s for s in skipped)]
 
 
 def key_of(action: Action) -> str:
@@ -112,30 +150,16 @@ class Plan:
         return [s for s in self.steps if s.result is Result.PLANNED]
 
     @property
-    def action_keys(self) -> frozenset[str]:
-        """Those of every write that the plan lists, for now or for later."""
-        return frozenset(key_of(a) for s in self.steps for a in s.actions)
+    def due(self) -> list[Step]:
+        """The first stage's steps. All else is decided anew after them."""
+        planned = self.planned
+        return [step for step in planned if step.stage == planned[0].stage]
 
     @property
-    def due(self) -> list[Step]:
-        """The first level. Later ones count on it, and are decided anew."""
-        planned = self.planned
-        return [
-            step
-            for step in planned
-            if (step.stage, step.level) == (planned[0].stage, planned[0].level)
-        ]
-
-
-@dataclasses.dataclass(frozen=True)
-class UpstreamPoll:
-    """What upstream's poll would have saved, by the UUID of the record."""
-
-    saved: Mapping[str, Mapping[str, Any]] = dataclasses.field(
-        default_factory=dict
-    )
-    # The name of the exception, where it raised one.
-    errors: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    def action_keys(self) -> frozenset[str]:
+        """Those of every write that the plan lists, for now or for later."""
+        keys = (key_of(each) for step in self.steps for each in step.actions)
+        return frozenset(keys).union(*(step.later for step in self.steps))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -144,6 +168,22 @@ class History:
 
     began_with: ClusterRecord | None = None
     taken: tuple[Step, ...] = ()
-    upstream: UpstreamPoll = dataclasses.field(default_factory=UpstreamPoll)
     # Without the lock, only reasons are written.
     lock_failure: Failure | None = None
+
+    def after(self, steps: Sequence[Step], seen: Snapshot) -> "History":
+        """Add the steps of one stage, which have led to that snapshot."""
+        taken = (*self.taken, *steps)
+        # An operation that was picked up begins with that status.
+        is_new = all(step.stage is Stage.PICK_UP for step in taken)
+        began_with = seen.record if is_new else self.began_with
+        return History(began_with, taken, self.lock_failure)
+
+    def did(self, *stages: Stage) -> list[Step]:
+        done = (step for step in self.taken if step.result is Result.DONE)
+        return [step for step in done if step.stage in stages]
+
+    @property
+    def upstream(self) -> UpstreamPoll:
+        polls = filter(None, (step.polled for step in self.taken))
+        return next(polls, UpstreamPoll())

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 import dataclasses
 import datetime
 import functools
+from typing import Any
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
@@ -242,3 +243,8 @@ class ClusterRecord(Record):
         if group.is_master:
             return self.stack_id or ""
         return f"{self.stack_id}-{group.name}"
+
+
+def changed_at(moment: datetime.datetime) -> dict[str, Any]:
+    """Return the column that is all that says when an operation began."""
+    return {"updated_at": moment.replace(tzinfo=None)}

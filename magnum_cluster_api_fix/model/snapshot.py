@@ -1,19 +1,30 @@
 """Everything that was read about one cluster or object at one moment."""
 
+from collections.abc import Callable
+from collections.abc import Mapping
 import dataclasses
 import datetime
 import functools
+from typing import Any
+from typing import TypeVar
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.cloud import CloudView
 from magnum_cluster_api_fix.model.leftovers import Scope
+from magnum_cluster_api_fix.model.names import NAMESPACE
+from magnum_cluster_api_fix.model.names import Names
 from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Reference
 from magnum_cluster_api_fix.model.objects import Topology
+from magnum_cluster_api_fix.model.reads import NOT_READ
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Configuration
+
+T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,55 +36,150 @@ class Policy:
     resume_window: datetime.timedelta = datetime.timedelta(days=1)
     stall_after: datetime.timedelta = datetime.timedelta(minutes=30)
     drain_timeout: int = 0
-    # A repair may not decide without a read that is forbidden.
-    strict: bool = False
+    # A repair reads anew after each stage, and excuses no forbidden read.
+    is_repair: bool = False
+
+    def for_repair(self) -> "Policy":
+        """Return it without the options that give up the check of servers."""
+        return dataclasses.replace(
+            self, wait_for_machines=True, verify_servers=True, is_repair=True
+        )
 
 
 @dataclasses.dataclass(frozen=True)
+class Top:
+    """What has the name of the cluster's Cluster object."""
+
+    # None if there is none, or if it is another Magnum cluster's.
+    cluster: KubeObject | None
+    topology: Topology
+    is_anothers: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class CloudConfig:
+    """The Secret that holds the cluster's cloud credential."""
+
+    # The cluster's UUID in its label.
+    owner: str
+    region: str
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class Snapshot:
+    """No read has a default. Start from ``unread``, and add each answer."""
+
     now: datetime.datetime
-    policy: Policy = dataclasses.field(default_factory=Policy)
-    # None for objects that are looked at without Magnum.
+    policy: Policy
+    names: Names
+    top: Known[Top] | Unknown
+    # A kind that is not in here was not read.
+    listed: Mapping[kinds.Kind, Known[tuple[KubeObject, ...]] | Unknown]
+    # Whether those lists are of all node groups.
+    whole_cluster: bool
+    secret: Known[CloudConfig | None] | Unknown
+    has_class: Known[bool] | Unknown
+    configuration: Known[Configuration] | Unknown
+    cloud: CloudView
+    # The rest says what it is about, or only explains.
     record: ClusterRecord | None = None
     # The UUIDs of the records, or the UID of the object, that it is about.
     subjects: frozenset[str] = frozenset()
-    stack: str | None = None
-    namespace: str = kinds.NAMESPACE
     # None where its resources may be in any project.
     project_id: str | None = None
-
-    cluster: KubeObject | None = None
-    cluster_read: bool = True
-    # Another Magnum cluster's Cluster has this record's stack_id as its name.
-    name_taken: bool = False
-    topology: Topology = dataclasses.field(default_factory=Topology)
-    objects: tuple[KubeObject, ...] = ()
-    kinds_read: frozenset[kinds.Kind] = frozenset(kinds.TREE)
-    # False where only some groups' objects were listed.
-    whole_cluster: bool = True
-    failures: tuple[Failure, ...] = ()
-
-    # None: not read. Otherwise whether the cloud-config Secret is there.
-    has_secret: bool | None = None
-    # The cluster's UUID in that Secret's label.
-    secret_owner: str = ""
-    secret_region: str = ""
-    # Read only for the repair of a failed status.
-    configuration: Configuration | None = None
-    class_missing: bool = False
+    # Only for a look at the whole cloud, in search of leftovers.
+    scope: Scope | None = None
     # A kind that could be read only in the version that it is stored in.
     webhook_down: kinds.Kind | None = None
     events: tuple[Event, ...] = ()
     # When its objects last changed, if that is known.
     changed_at: datetime.datetime | None = None
-
-    cloud: CloudView = dataclasses.field(default_factory=CloudView)
-    # Whether "not found" from the cloud's credential can be believed.
-    cloud_sees_project: bool = True
     # What the user supplied, by objects that an earlier look showed.
     once_supplied: frozenset[str] = frozenset()
-    # Only for a look at the whole cloud, in search of leftovers.
-    scope: Scope | None = None
+
+    @classmethod
+    def unread(
+        cls, now: datetime.datetime, policy: Policy, names: Names
+    ) -> "Snapshot":
+        return cls(
+            now,
+            policy,
+            names,
+            top=NOT_READ,
+            listed={},
+            whole_cluster=False,
+            secret=NOT_READ,
+            has_class=NOT_READ,
+            configuration=NOT_READ,
+            cloud=CloudView({}),
+        )
+
+    @classmethod
+    def of_record(
+        cls,
+        now: datetime.datetime,
+        policy: Policy,
+        record: ClusterRecord | None,
+    ) -> "Snapshot":
+        """Return one that holds only a cluster's records, if it has any."""
+        if record is None:
+            return cls.unread(now, policy, Names(NAMESPACE, "", ""))
+        names = Names(NAMESPACE, record.stack or "", record.uuid)
+        return cls.unread(now, policy, names).but(
+            record=record, project_id=record.project_id
+        )
+
+    def but(self, **changes: Any) -> "Snapshot":
+        return dataclasses.replace(self, **changes)
+
+    def with_list(
+        self, kind: kinds.Kind, read: Known[tuple[KubeObject, ...]] | Unknown
+    ) -> "Snapshot":
+        return self.but(listed={**self.listed, kind: read})
+
+    def derived(self, work_out: Callable[["Snapshot"], T]) -> T:
+        """Return a pure function's result, worked out only once."""
+        results = vars(self).setdefault("_results", {})
+        if work_out not in results:
+            results[work_out] = work_out(self)
+        result: T = results[work_out]
+        return result
+
+    @property
+    def stack(self) -> str | None:
+        return self.names.stack or None
+
+    @property
+    def cluster_read(self) -> bool:
+        return isinstance(self.top, Known)
+
+    @property
+    def cluster(self) -> KubeObject | None:
+        return self.top.value.cluster if isinstance(self.top, Known) else None
+
+    @property
+    def topology(self) -> Topology:
+        top = self.top
+        return top.value.topology if isinstance(top, Known) else Topology()
+
+    @property
+    def name_taken(self) -> bool:
+        """Whether another Magnum cluster has this record's ``stack_id``."""
+        if isinstance(self.top, Known) and self.top.value.is_anothers:
+            return True
+        return self.cluster_absent and self.secret_is_anothers
+
+    @property
+    def secret_is_anothers(self) -> bool:
+        secret = self.secret.value if isinstance(self.secret, Known) else None
+        own = ("", self.names.uuid)
+        return bool(self.record and secret and secret.owner not in own)
+
+    @property
+    def own_names(self) -> Names:
+        """Its names, less a ``stack_id`` that another cluster has."""
+        stack = "" if self.name_taken else self.names.stack
+        return dataclasses.replace(self.names, stack=stack)
 
     @property
     def cluster_absent(self) -> bool:
@@ -90,6 +196,36 @@ class Snapshot:
         return is_known and not self.cluster_is_live
 
     @property
+    def secret_missing(self) -> bool:
+        return self.secret == Known(None)
+
+    @property
+    def class_missing(self) -> bool:
+        return self.has_class == Known(False)
+
+    @functools.cached_property
+    def objects(self) -> tuple[KubeObject, ...]:
+        return tuple(
+            obj
+            for read in self.listed.values()
+            for obj in (
+                read.value if isinstance(read, Known) else read.partial
+            )
+        )
+
+    @functools.cached_property
+    def kinds_read(self) -> frozenset[kinds.Kind]:
+        listed = self.listed.items()
+        return frozenset(k for k, read in listed if isinstance(read, Known))
+
+    @functools.cached_property
+    def failures(self) -> tuple[Failure, ...]:
+        """Those reads of Kubernetes that have failed, and that decide."""
+        reads = (self.top, *self.listed.values(), self.secret)
+        found = (read.failure for read in reads if isinstance(read, Unknown))
+        return tuple(dict.fromkeys(filter(None, found)))
+
+    @functools.cached_property
     def supplied(self) -> frozenset[str]:
         """The IDs and addresses of what has to outlast the cluster."""
         owners = self.of_kind(kinds.OS_CLUSTER)
@@ -110,7 +246,7 @@ class Snapshot:
         return found if found and ref.points_to(found) else None
 
     def is_missing(self, ref: Reference) -> bool:
-        """Whether its kind was read and it was not there."""
+        """Say whether its kind was read and it was not there."""
         return self.resolve(ref) is None and any(
             (kind.group, kind.name) == (ref.group, ref.kind)
             for kind in self.kinds_read

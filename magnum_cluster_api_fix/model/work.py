@@ -6,6 +6,7 @@ import enum
 
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import GroupRecord
@@ -73,6 +74,11 @@ class Work:
         return self.group or self.snapshot.record
 
     @property
+    def uuid(self) -> str:
+        """That of its record. An object outside Magnum has none."""
+        return self.record.uuid if self.record else ""
+
+    @property
     def stalled(self) -> bool:
         snapshot = self.snapshot
         return bool(
@@ -123,6 +129,12 @@ class Work:
             or (paused and kinds.BLOCK_MOVE in obj.annotations)
         ]
 
+    @property
+    def moved_objects(self) -> list[KubeObject]:
+        """Those that a move has already copied to another cluster."""
+        marked = self.moving_objects
+        return [o for o in marked if kinds.DELETE_FOR_MOVE in o.annotations]
+
     def of_kind(self, *wanted: kinds.Kind) -> list[KubeObject]:
         return [obj for obj in self.objects if obj.kind in wanted]
 
@@ -130,12 +142,11 @@ class Work:
         return [obj for obj in self.of_kind(*wanted) if obj.terminating]
 
     def servers_of(self, obj: KubeObject) -> list[cloud.Server]:
-        """The servers, if any were read, that have its ID or its name."""
-        return [
-            server
-            for server in self.snapshot.cloud.all(cloud.Server)
-            if server.id == obj.server_id or server.name == obj.name
-        ]
+        """Return the servers, if any were read, with its ID or its name."""
+        view = self.snapshot.cloud
+        by_id = view.matching(Api.SERVERS, "id", obj.server_id)
+        by_name = view.matching(Api.SERVERS, "name", obj.name)
+        return [*by_id, *(s for s in by_name if s.id != obj.server_id)]
 
 
 @dataclasses.dataclass(frozen=True)

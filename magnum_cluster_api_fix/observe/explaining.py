@@ -1,6 +1,6 @@
 """Which further reads can show why an operation does not get on."""
 
-from magnum_cluster_api_fix.decide import inventory
+from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import Api
@@ -29,7 +29,7 @@ def is_due(work: Work, *, at_once: bool) -> bool:
     if any(
         obj.server_status == "ERROR"
         or obj.lacks_flavor
-        or obj.condition("OpenStackAuthenticationSucceeded", "False")
+        or obj.facts.login_failed
         or complaints.about_creating(work, obj)
         for obj in unprovided
     ):
@@ -72,7 +72,7 @@ def reads(work: Work) -> list[Api]:
     if any(tree.is_machine(obj) and not work.servers_of(obj) for obj in going):
         apis += _OF_MACHINES
     if work.terminating(kinds.OS_CLUSTER):
-        apis = [*inventory.INFRASTRUCTURE, *_OF_MACHINES]
+        apis = [*ownership.INFRASTRUCTURE, *_OF_MACHINES]
     return apis + _for_creating(work) if isinstance(work, Change) else apis
 
 

@@ -1,22 +1,29 @@
 """What the management cluster holds of one Magnum cluster."""
 
+from collections.abc import Callable
+from collections.abc import Iterable
 from collections.abc import Sequence
-import dataclasses
+from typing import Any
 
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
-from magnum_cluster_api_fix.decide import changes
 from magnum_cluster_api_fix.decide import members
+from magnum_cluster_api_fix.decide import rollout
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.objects import Topology
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.model.snapshot import CloudConfig
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.snapshot import Top
 from magnum_cluster_api_fix.observe.sources import Source
 
 LOG = logging.getLogger(__name__)
@@ -30,43 +37,35 @@ _GROUP_LABELLED = (
 
 
 def read_cluster(
-    source: Source, blank: Snapshot, record: ClusterRecord
+    source: Source, snapshot: Snapshot, record: ClusterRecord
 ) -> Snapshot:
-    """The Cluster and its topology. Such a snapshot shows nothing gone."""
-    snapshot = dataclasses.replace(
-        blank,
-        record=record,
-        stack=record.stack,
-        project_id=record.project_id,
-        kinds_read=frozenset(),
-        whole_cluster=False,
-    )
+    """Read the Cluster and its topology, and no other object."""
     try:
-        raw = source.cluster(record) if record.stack else None
-        if raw is None:
-            return snapshot
-        cluster = capi.read_object(kinds.CLUSTER, raw)
-        if (
-            cluster.labels.get(kinds.UUID_LABEL) or record.uuid
-        ) != record.uuid:
-            return dataclasses.replace(snapshot, name_taken=True)
-        is_fallback = source.kube.is_fallback(kinds.CLUSTER, raw)
-        topology = capi.read_topology(raw)
-    except errors.ServiceError as error:
-        return dataclasses.replace(
-            snapshot, cluster_read=False, failures=(error.failure,)
+        raw = (
+            source.get(
+                kinds.CLUSTER, snapshot.names.stack, snapshot.names.namespace
+            )
+            if record.stack
+            else None
         )
-    return dataclasses.replace(
-        snapshot,
-        cluster=cluster,
-        topology=topology,
-        webhook_down=kinds.CLUSTER if is_fallback else None,
+        if raw is None:
+            return snapshot.but(top=Known(Top(None, Topology())))
+        cluster = capi.read_object(kinds.CLUSTER, raw)
+        if cluster.labels.get(kinds.UUID_LABEL) not in (None, "", record.uuid):
+            return snapshot.but(
+                top=Known(Top(None, Topology(), is_anothers=True))
+            )
+        is_fallback = source.kube.is_fallback(kinds.CLUSTER, raw)
+        top = Known(Top(cluster, capi.read_topology(raw)))
+    except errors.ServiceError as error:
+        return snapshot.but(top=Unknown(error.failure))
+    return snapshot.but(
+        top=top, webhook_down=kinds.CLUSTER if is_fallback else None
     )
 
 
 def read_whole_tree(source: Source, top: Snapshot) -> Snapshot:
-    snapshot = read(source, top, kinds.TREE)
-    return dataclasses.replace(snapshot, whole_cluster=True)
+    return read(source, top, kinds.TREE).but(whole_cluster=True)
 
 
 def read_groups(
@@ -105,7 +104,7 @@ def read_changes(
 ) -> Snapshot:
     """The least that shows how far they are. Upstream's poll comes on top."""
     names = [g.name if g and not g.is_master else "" for g in groups]
-    if changes.control_plane_is_down(top) or not all(
+    if rollout.control_plane_is_down(top) or not all(
         map(kinds.is_label_value, names)
     ):
         snapshot = read(source, top, _above_machines(top, record))
@@ -115,7 +114,7 @@ def read_changes(
     if not snapshot.failures:
         wanted = (kinds.MACHINE, kinds.OS_MACHINE)
         snapshot = read(source, snapshot, wanted, names)
-    found = (changes.of(snapshot, record, group) for group in groups)
+    found = (rollout.of(snapshot, record, group) for group in groups)
     if not snapshot.failures and any(
         change and (change.unprovided or change.leaving) for change in found
     ):
@@ -126,9 +125,9 @@ def read_changes(
 def _above_machines(top: Snapshot, record: ClusterRecord) -> list[kinds.Kind]:
     """A new cluster gets its infrastructure first, then its control plane."""
     if top.cluster and record.status == records.CREATE_IN_PROGRESS:
-        if top.cluster.condition("InfrastructureReady", "False"):
+        if top.cluster.facts.infrastructure_ready is False:
             return [kinds.OS_CLUSTER]
-        if top.cluster.condition("InfrastructureReady", "True"):
+        if top.cluster.facts.infrastructure_ready:
             return [kinds.CONTROL_PLANE]
     return [kinds.CONTROL_PLANE, kinds.OS_CLUSTER]
 
@@ -146,25 +145,36 @@ def read(
     groups: Sequence[str] = (),
 ) -> Snapshot:
     stack = snapshot.stack
+    fallbacks: list[kinds.Kind] = []
+
+    def listed(kind: kinds.Kind) -> list[Any]:
+        found = source.of_cluster(kind, stack, groups) if stack else []
+        if found and source.kube.is_fallback(kind, found[0]):
+            fallbacks.append(kind)
+        return found
+
+    snapshot = with_lists(snapshot, wanted, listed)
+    if fallbacks and not snapshot.webhook_down:
+        return snapshot.but(webhook_down=fallbacks[0])
+    return snapshot
+
+
+def with_lists(
+    snapshot: Snapshot,
+    wanted: Iterable[kinds.Kind],
+    listed: Callable[[kinds.Kind], list[Any]],
+) -> Snapshot:
+    """Add each kind's objects, or why they are unknown."""
     for kind in wanted:
         try:
-            found = source.of_cluster(kind, stack, groups) if stack else []
-            objects = tuple(capi.read_object(kind, raw) for raw in found)
-            is_fallback = found and source.kube.is_fallback(kind, found[0])
+            objects = tuple(capi.read_object(kind, r) for r in listed(kind))
         except errors.ServiceError as error:
-            failures = (*snapshot.failures, error.failure)
-            snapshot = dataclasses.replace(snapshot, failures=failures)
-            if error.forbidden:
-                continue
+            snapshot = snapshot.with_list(kind, Unknown(error.failure))
             # Each further read would wait out a timeout of its own.
-            break
-        snapshot = dataclasses.replace(
-            snapshot,
-            objects=snapshot.objects + objects,
-            kinds_read=snapshot.kinds_read | {kind},
-            webhook_down=snapshot.webhook_down
-            or (kind if is_fallback else None),
-        )
+            if not error.forbidden:
+                break
+        else:
+            snapshot = snapshot.with_list(kind, Known(objects))
     return snapshot
 
 
@@ -185,27 +195,20 @@ def with_bootstrap_configs(source: Source, snapshot: Snapshot) -> Snapshot:
         return snapshot
     listed = read(source, snapshot, [kinds.BOOTSTRAP]).of_kind(kinds.BOOTSTRAP)
     held = [obj for obj in listed if obj.terminating and obj.name in awaited]
-    return dataclasses.replace(snapshot, objects=(*snapshot.objects, *held))
+    return snapshot.with_list(kinds.BOOTSTRAP, Unknown(None, tuple(held)))
 
 
-def with_secret(source: Source, snapshot: Snapshot) -> Snapshot:
-    name = kinds.cloud_config_name(snapshot.stack or "")
+def with_secret(source: Source, snapshot: Snapshot, name: str) -> Snapshot:
     try:
-        raw = source.get(kinds.SECRET, name, snapshot.namespace)
+        raw = source.get(kinds.SECRET, name, snapshot.names.namespace)
     except errors.ServiceError as error:
         LOG.debug("%s", error)
         # Without the Cluster, only its label shows whose the stack_id is.
-        if snapshot.cluster is None and not error.forbidden:
-            failures = (*snapshot.failures, error.failure)
-            return dataclasses.replace(snapshot, failures=failures)
-        return snapshot
+        decides = snapshot.cluster is None and not error.forbidden
+        return snapshot.but(secret=Unknown(error.failure if decides else None))
     owner = fields.text(raw, "metadata", "labels", kinds.UUID_LABEL)
-    return dataclasses.replace(
-        snapshot,
-        has_secret=raw is not None,
-        secret_owner=owner,
-        secret_region=capi.read_region(raw),
-    )
+    found = CloudConfig(owner, capi.read_region(raw))
+    return snapshot.but(secret=Known(found if raw else None))
 
 
 def with_class(source: Source, snapshot: Snapshot) -> Snapshot:
@@ -214,13 +217,13 @@ def with_class(source: Source, snapshot: Snapshot) -> Snapshot:
         snapshot.topology.class_namespace,
     )
     try:
-        missing = (
-            name and source.get(kinds.CLUSTER_CLASS, name, namespace) is None
+        has_class = not name or source.get(
+            kinds.CLUSTER_CLASS, name, namespace
         )
     except errors.ServiceError as error:
         LOG.debug("%s", error)
         return snapshot
-    return dataclasses.replace(snapshot, class_missing=bool(missing))
+    return snapshot.but(has_class=Known(bool(has_class)))
 
 
 def read_warnings(
@@ -236,15 +239,14 @@ def read_warnings(
 
 
 def read_credential(
-    source: Source, snapshot: Snapshot, name: str = ""
+    source: Source, snapshot: Snapshot, name: str
 ) -> tuple[str, str] | None:
     """The ID and secret of the cluster's application credential.
 
     A password is never tried: failures could lock its user out.
     """
-    name = name or kinds.cloud_config_name(snapshot.stack or "")
     try:
-        raw = source.get(kinds.SECRET, name, snapshot.namespace)
+        raw = source.get(kinds.SECRET, name, snapshot.names.namespace)
     except errors.ServiceError as error:
         LOG.debug("%s", error)
         return None

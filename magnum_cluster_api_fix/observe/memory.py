@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 import dataclasses
 import datetime
-import threading
 
 from magnum_cluster_api_fix.model.cloud import CloudView
 from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.observe import cache
 
 _LOOK_EVERY = datetime.timedelta(minutes=5)
 _FORGET_AFTER = datetime.timedelta(minutes=30)
@@ -21,9 +21,8 @@ class Look:
 
     fingerprint: int
     changed_at: datetime.datetime | None
-    used_at: datetime.datetime
     taken_at: datetime.datetime | None = None
-    cloud: CloudView = dataclasses.field(default_factory=CloudView)
+    cloud: CloudView = dataclasses.field(default_factory=lambda: CloudView({}))
     events: tuple[Event, ...] = ()
 
     def is_recent(self, now: datetime.datetime) -> bool:
@@ -42,46 +41,21 @@ def _state_of(obj: KubeObject) -> object:
     )
 
 
-class Memory:
-    def __init__(self) -> None:
-        self._looks: dict[frozenset[str], Look] = {}
-        self._said: set[object] = set()
-        self._purged_at: datetime.datetime | None = None
-        self._lock = threading.Lock()
+def new() -> cache.Cache:
+    return cache.Cache(_FORGET_AFTER)
 
-    def recall(self, snapshot: Snapshot, works: Sequence[Work]) -> Look:
-        """The last look at these, or an empty one if their objects changed."""
-        now, objects = snapshot.now, [o for w in works for o in w.objects]
-        fingerprint = hash(frozenset(map(_state_of, objects)))
-        with self._lock:
-            look = self._looks.get(snapshot.subjects)
-            if look is None:
-                times = [
-                    *(w.since for w in works),
-                    *(o.changed_at for o in objects),
-                ]
-                look = Look(
-                    fingerprint, max(filter(None, times), default=now), now
-                )
-            elif look.fingerprint != fingerprint:
-                look = Look(fingerprint, now, now)
-            look.used_at = now
-            self._looks[snapshot.subjects] = look
-            if (
-                self._purged_at is None
-                or now - self._purged_at > _FORGET_AFTER
-            ):
-                self._purged_at = now
-                self._looks = {
-                    key: each
-                    for key, each in self._looks.items()
-                    if now - each.used_at < _FORGET_AFTER
-                }
-        return look
 
-    def is_new(self, thing: object) -> bool:
-        """For a warning that every poll would otherwise repeat."""
-        with self._lock:
-            is_new = thing not in self._said
-            self._said.add(thing)
-        return is_new
+def recall(
+    memory: cache.Cache, snapshot: Snapshot, works: Sequence[Work]
+) -> Look:
+    """Return the last look at these, or an empty one if they have changed."""
+    now, objects = snapshot.now, [o for w in works for o in w.objects]
+    fingerprint = hash(frozenset(map(_state_of, objects)))
+    look: Look | None = memory.get(snapshot.subjects)
+    if look is None:
+        times = [*(w.since for w in works), *(o.changed_at for o in objects)]
+        look = Look(fingerprint, max(filter(None, times), default=now))
+    elif look.fingerprint != fingerprint:
+        look = Look(fingerprint, now)
+    memory.put(snapshot.subjects, look)
+    return look

@@ -8,14 +8,11 @@ import enum
 from oslo_log import log as logging
 from oslo_utils import timeutils
 
-from magnum_cluster_api_fix.clients import capi
-from magnum_cluster_api_fix.decide import changes
-from magnum_cluster_api_fix.decide import remains
+from magnum_cluster_api_fix.decide import deletion_state
+from magnum_cluster_api_fix.decide import rollout
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.change import Change
-from magnum_cluster_api_fix.model.cloud import CloudView
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
@@ -25,10 +22,11 @@ from magnum_cluster_api_fix.model.work import STARTED
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
 from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.observe import cache
 from magnum_cluster_api_fix.observe import explaining
 from magnum_cluster_api_fix.observe import management
+from magnum_cluster_api_fix.observe import memory
 from magnum_cluster_api_fix.observe import openstack
-from magnum_cluster_api_fix.observe.memory import Memory
 from magnum_cluster_api_fix.observe.sources import SharedLists
 from magnum_cluster_api_fix.observe.sources import Source
 
@@ -59,8 +57,8 @@ def now() -> datetime.datetime:
 def _works(snapshot: Snapshot, targets: Targets) -> list[Work]:
     record = snapshot.record
     return [
-        changes.of(snapshot, record, target)
-        or remains.of(snapshot, record, target)
+        rollout.of(snapshot, record, target)
+        or deletion_state.of(snapshot, record, target)
         for target in targets
         if record
     ]
@@ -74,7 +72,7 @@ def _deletions(snapshot: Snapshot, targets: Targets) -> list[Deletion]:
 class Observer:
     source: Source
     cloud: openstack.Reader
-    memory: Memory
+    looks: cache.Cache
     depth: Depth = Depth.POLL
 
     def for_many(self, records: Sequence[ClusterRecord]) -> "Observer":
@@ -102,14 +100,16 @@ class Observer:
     ) -> Snapshot:
         """Without ``fresh``, a stalled deletion's cloud may be minutes old."""
         subjects = frozenset((target or record).uuid for target in targets)
-        blank = Snapshot(now(), policy, subjects=subjects)
+        blank = Snapshot.of_record(now(), policy, record).but(
+            subjects=subjects
+        )
         snapshot = management.read_cluster(self.source, blank, record)
         wanted = list(filter(self._is_wanted, _works(snapshot, targets)))
         if not (snapshot.cluster_read and wanted):
             return snapshot
         targets = [work.group for work in wanted]
         snapshot = self._objects(snapshot, record, wanted)
-        if all(remains.is_excused(snapshot, f) for f in snapshot.failures):
+        if not deletion_state.unexcused(snapshot, snapshot.failures):
             snapshot = self._read_further(snapshot, record, targets, fresh)
         self._warn_of_excused(snapshot)
         return snapshot
@@ -159,7 +159,7 @@ class Observer:
         if self.depth is Depth.START:
             return self._deciding(snapshot, record, targets, set())
         snapshot = self._prerequisites(snapshot, targets)
-        look = self.memory.recall(snapshot, _works(snapshot, targets))
+        look = memory.recall(self.looks, snapshot, _works(snapshot, targets))
         snapshot = dataclasses.replace(snapshot, changed_at=look.changed_at)
         is_poll = self.depth is Depth.POLL
         current: set[Api] = set()
@@ -178,7 +178,7 @@ class Observer:
                 for work in _works(snapshot, targets)
             ):
                 snapshot = self._explaining(snapshot, targets)
-                current = {*snapshot.cloud.found, *snapshot.cloud.failures}
+                current = set(snapshot.cloud.reads)
                 look.taken_at, look.events = snapshot.now, snapshot.events
         snapshot = self._deciding(snapshot, record, targets, current)
         look.cloud = snapshot.cloud
@@ -189,9 +189,7 @@ class Observer:
         snapshot = management.with_bootstrap_configs(self.source, snapshot)
         works = _works(snapshot, targets)
         cluster, is_poll = snapshot.cluster, self.depth is Depth.POLL
-        is_unreconciled = cluster and cluster.condition(
-            "TopologyReconciled", "False"
-        )
+        is_unreconciled = cluster and cluster.facts.topology_error
         # A healthy create is spared these.
         waiting = [
             work
@@ -204,11 +202,11 @@ class Observer:
             or any(work.terminating(*kinds.PROVIDER_KINDS) for work in works)
             or any(map(explaining.with_the_provider, waiting))
         ):
-            snapshot = management.with_secret(self.source, snapshot)
+            snapshot = management.with_secret(
+                self.source, snapshot, snapshot.names.cloud_config
+            )
         if any(work.needs_class for work in waiting) or (
-            is_unreconciled
-            and is_unreconciled.reason in capi.TOPOLOGY_FAILURES
-            and any(work.needs_class for work in works)
+            is_unreconciled and any(work.needs_class for work in works)
         ):
             snapshot = management.with_class(self.source, snapshot)
         return snapshot
@@ -235,13 +233,15 @@ class Observer:
             is_full or any(work.objects for work in works)
         ):
             return snapshot
-        nova = remains.NOVA_READS if is_full else [Api.SERVERS]
+        nova = deletion_state.NOVA_READS if is_full else [Api.SERVERS]
         snapshot = self.cloud.read(
             snapshot, nova, _deletions(snapshot, targets)
         )
         works = _works(snapshot, targets)
         if any(map(self._doubts_credential, works)):
-            credential = management.read_credential(self.source, snapshot)
+            credential = management.read_credential(
+                self.source, snapshot, snapshot.names.cloud_config
+            )
             snapshot = self.cloud.try_credential(snapshot, credential)
         apis: list[Api] = []
         if is_full and None in targets:
@@ -268,7 +268,7 @@ class Observer:
         """Read on until all that decides is among the ``current`` reads."""
         while True:
             deletions = _deletions(snapshot, targets)
-            due = (a for d in deletions for a in remains.reads(d))
+            due = (a for d in deletions for a in deletion_state.reads(d))
             api = next((each for each in due if each not in current), None)
             if api is None:
                 break
@@ -278,7 +278,8 @@ class Observer:
             current.add(api)
         # Only to log which volumes stay, so a failure holds nothing up.
         if Api.VOLUMES not in current and any(
-            d.group is None and remains.nothing_is_left(d) for d in deletions
+            d.group is None and deletion_state.nothing_is_left(d)
+            for d in deletions
         ):
             snapshot = self.cloud.read(snapshot, [Api.VOLUMES])
         starting = [
@@ -296,25 +297,27 @@ class Observer:
         return snapshot
 
     def _warn_of_excused(self, snapshot: Snapshot) -> None:
-        deciding = (*remains.NOVA_READS, Api.BALANCERS, Api.FLOATING_IPS)
+        deciding = (
+            *deletion_state.NOVA_READS,
+            Api.BALANCERS,
+            Api.FLOATING_IPS,
+        )
         failures = filter(None, map(snapshot.cloud.failures.get, deciding))
         for failure in (*snapshot.failures, *failures):
-            call: Call = failure.call
-            if remains.is_excused(snapshot, failure) and self.memory.is_new(
-                call
-            ):
-                LOG.warning(
-                    "%s forbids Magnum to %s. Deletions are decided without "
-                    "that, and may leave something behind.",
-                    call.service.value,
-                    call,
+            call = failure.call
+            if deletion_state.is_excused(snapshot, failure):
+                cache.log_once(
+                    logging.WARNING,
+                    f"{call.service.value} forbids Magnum to {call}. "
+                    "Deletions are decided without that, and may leave "
+                    "something behind.",
                 )
 
 
 def _without_old_failures(snapshot: Snapshot, current: set[Api]) -> Snapshot:
     """A remembered outage must not stand in for a read that is due now."""
-    view: CloudView = snapshot.cloud
-    failures = {k: v for k, v in view.failures.items() if k in current}
-    return dataclasses.replace(
-        snapshot, cloud=dataclasses.replace(view, failures=failures)
-    )
+    view = snapshot.cloud
+    reads = {
+        a: r for a, r in view.reads.items() if a in current or view.knows(a)
+    }
+    return snapshot.but(cloud=view.but(reads=reads))

@@ -12,8 +12,8 @@ from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
-from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.decide import members
+from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.model import cloud as resources
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
@@ -23,10 +23,12 @@ from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.observe import cache
 from magnum_cluster_api_fix.observe import uses
 from magnum_cluster_api_fix.observe.shared_cloud import SharedCloud
 
@@ -36,53 +38,54 @@ LOG = logging.getLogger(__name__)
 # With each comes all that can use it.
 _LAST = (Api.PORTS, Api.TRUNKS, Api.VOLUMES, Api.SNAPSHOTS)
 OF_MACHINES = (Api.BALANCERS, Api.FLOATING_IPS, *_LAST)
-COLLECTIONS = (*inventory.INFRASTRUCTURE, *_LAST)
+COLLECTIONS = (*ownership.INFRASTRUCTURE, *_LAST)
 OF_CLUSTERS = (*COLLECTIONS, Api.BALANCER_PARTS, Api.SECURITY_GROUP_RULES)
 # For these, a service silently leaves out what the caller may not see.
 _FILTERED = (Api.SERVER_GROUPS, *OF_CLUSTERS)
 _KEEP_LIST_FOR = datetime.timedelta(minutes=5)
 # A request's stamp is from another host's clock.
 _CLOCK_MARGIN = datetime.timedelta(minutes=1)
+_ONE_LIST_AT_A_TIME = threading.Lock()
 
 
-class ServerGroups:
-    """Nova lists only all projects' at once, which is slow, so that is shared.
+@dataclasses.dataclass(frozen=True)
+class _Listed:
+    began_at: datetime.datetime
+    groups: list[Resource]
 
-    The list only tells IDs. Members are always read afresh.
+
+def _server_groups(
+    cloud: Cloud, lists: cache.Cache, work: Work, names: dict[str, set[str]]
+) -> list[Resource]:
+    """Find server groups by name. Members are always read afresh.
+
+    Nova lists only all projects' at once, which is slow. So the list is
+    shared, and supplies only IDs.
     """
 
-    def __init__(self) -> None:
-        self._listing = threading.Lock()
-        self._listed: list[Resource] = []
-        self._listed_at: datetime.datetime | None = None
-        self._lists = 0
+    def named(listed: _Listed) -> list[Resource]:
+        return [
+            g for g in listed.groups if g.project_id in names.get(g.name, ())
+        ]
 
-    def named(
-        self, cloud: Cloud, work: Work, names: dict[str, set[str]]
-    ) -> list[Resource]:
-        def own() -> list[Resource]:
-            return [
-                g
-                for g in self._listed
-                if g.project_id in names.get(g.name, ())
-            ]
+    def list_all() -> _Listed:
+        # A caller that comes from now on needs a list that begins later.
+        lists.put((cloud.region, "next"), object())
+        listed = _Listed(work.snapshot.now, cloud.server_groups())
+        lists.put(cloud.region, listed)
+        return listed
 
-        now, lists = work.snapshot.now, self._lists
-        if self._listed_at and now - self._listed_at < _KEEP_LIST_FOR:
-            known = own()
-            fresh = (cloud.get(Api.SERVER_GROUPS, each.id) for each in known)
-            found = list(filter(None, fresh))
-            # None is made for a group once its deletion was requested.
-            if {each.name for each in found} == set(names) or (
-                work.since and self._listed_at > work.since + _CLOCK_MARGIN
-            ):
-                return found
-        with cloud.waiting(), self._listing:
-            # The list that was under way may be too old; the next one is not.
-            if self._lists <= lists + 1 or self._listed_at is None:
-                self._listed = cloud.server_groups()
-                self._listed_at, self._lists = now, self._lists + 1
-            return own()
+    if kept := lists.get(cloud.region):
+        fresh = (cloud.get(Api.SERVER_GROUPS, each.id) for each in named(kept))
+        found = list(filter(None, fresh))
+        # None is made for a group once its deletion was requested.
+        if {each.name for each in found} == set(names) or (
+            work.since and kept.began_at > work.since + _CLOCK_MARGIN
+        ):
+            return found
+    key = cloud.region, "list", lists.get((cloud.region, "next"))
+    with cloud.waiting(), _ONE_LIST_AT_A_TIME:
+        return named(lists.once(key, list_all))
 
 
 class Reader:
@@ -92,15 +95,14 @@ class Reader:
         self,
         cloud: Cloud,
         region_of: Callable[[Snapshot], str],
-        server_groups: dict[str, ServerGroups] | None = None,
+        lists: cache.Cache | None = None,
     ) -> None:
         self._cloud, self._region_of = cloud, region_of
-        # By region.
-        self._server_groups = {} if server_groups is None else server_groups
+        self._lists = lists or cache.Cache(_KEEP_LIST_FOR, size=100)
 
     def shared(self, *, singly: int, by_id: bool) -> "Reader":
         cloud = SharedCloud(self._cloud, singly=singly, by_id=by_id)
-        return Reader(cloud, self._region_of, self._server_groups)
+        return Reader(cloud, self._region_of, self._lists)
 
     def _in_its_region(self, snapshot: Snapshot) -> tuple["Reader", Snapshot]:
         view = snapshot.cloud
@@ -112,7 +114,7 @@ class Reader:
             return region
 
         cloud = self._cloud.of_cluster(built_in)
-        reader = Reader(cloud, self._region_of, self._server_groups)
+        reader = Reader(cloud, self._region_of, self._lists)
         return reader, dataclasses.replace(snapshot, cloud=view)
 
     def read(
@@ -153,33 +155,28 @@ class Reader:
             blind = Failure(
                 Call(Verb.LIST, api), Problem.FORBIDDEN, "no admin"
             )
-            return dataclasses.replace(
-                view, failures={**view.failures, api: blind}
-            )
+            return view.failing(api, blind, listed)
         return view
 
     def _with_parts(self, snapshot: Snapshot) -> tuple[Resource, ...]:
         """Return the load balancers, with the parts of the cluster's own."""
-        listed, record = (
-            snapshot.cloud.all(resources.Balancer),
-            snapshot.record,
-        )
-        own = (
-            inventory.workload_balancers(snapshot, record.uuid)
-            if record
-            else []
-        )
         # The provider deletes the API's, unless a repair does.
-        if snapshot.policy.strict:
-            own += (b for b in listed if inventory.evidence(snapshot, b))
+        own = [
+            each
+            for each in ownership.own(snapshot, Api.BALANCERS)
+            if each.workload_cluster or snapshot.policy.is_repair
+        ]
         read = {each.id: each for each in uses.with_parts(self._cloud, own)}
-        return tuple(read.get(each.id, each) for each in listed)
+        return tuple(
+            read.get(each.id, each)
+            for each in snapshot.cloud.of(Api.BALANCERS)
+        )
 
     def _with_devices(
         self, snapshot: Snapshot, ports: list[Resource]
     ) -> resources.CloudView:
         """Ask Nova about unknown servers that hold the provider's ports."""
-        view, names = snapshot.cloud, inventory.provider_names(snapshot)
+        view, names = snapshot.cloud, snapshot.own_names.in_provider
         ids = {
             port.device_id
             for port in ports
@@ -197,13 +194,7 @@ class Reader:
         if api is Api.BALANCER_PARTS:
             return []
         if api is Api.SECURITY_GROUP_RULES:
-            own = [
-                *inventory.infrastructure(snapshot),
-                *inventory.services_groups(
-                    snapshot, record.uuid if record else ""
-                ),
-            ]
-            groups = (r for r in own if r.api is Api.SECURITY_GROUPS)
+            groups = ownership.own(snapshot, Api.SECURITY_GROUPS)
             return uses.rules_that_name(cloud, groups)
         if api is Api.COMPUTE_SERVICES:
             cloud.check_cells()
@@ -218,15 +209,15 @@ class Reader:
                 return []
             return cloud.credentials(record.user_id, name=record.uuid)
         if api is Api.SERVER_GROUPS:
-            listed_groups = self._server_groups.setdefault(
-                cloud.region, ServerGroups()
-            )
             by_id = {
                 found.id: found
                 for work in works
                 if record
-                for found in listed_groups.named(
-                    cloud, work, members.server_group_names(record, work.group)
+                for found in _server_groups(
+                    cloud,
+                    self._lists,
+                    work,
+                    members.server_group_names(record, work.group),
                 )
             }
             return list(by_id.values())
@@ -251,7 +242,9 @@ class Reader:
         view, more = uses.servers_by_id(
             self._cloud, snapshot.cloud, recorded - {s.id for s in found}
         )
-        return view, found + more
+        # For a cluster, Nova either lists all projects or refuses.
+        sees = view.sees_project or snapshot.record is not None
+        return view.but(sees_project=sees), found + more
 
     def _servers_of_objects(self, snapshot: Snapshot) -> list[Resource]:
         machines = list(filter(tree.is_machine, snapshot.objects))
@@ -287,7 +280,7 @@ class Reader:
         self, snapshot: Snapshot, own: list[Resource]
     ) -> list[Resource]:
         """Other projects' ports can use a network or group that is shared."""
-        made = inventory.infrastructure(snapshot)
+        made = ownership.infrastructure(snapshot)
         found: dict[str, Resource] = {}
         for api, key in (
             (Api.NETWORKS, "network_id"),
@@ -319,11 +312,14 @@ class Reader:
                 )
         except errors.ServiceError as error:
             LOG.info("Cannot read a server group of %s: %s", record, error)
-        view = dataclasses.replace(
-            snapshot.cloud,
-            found={**snapshot.cloud.found, Api.SERVER_GROUPS: tuple(found)},
-        )
-        snapshot = dataclasses.replace(snapshot, cloud=view)
+        # These are not all that there are.
+        if not snapshot.cloud.knows(Api.SERVER_GROUPS):
+            some = Unknown(None, tuple(found))
+            reads = {**snapshot.cloud.reads, Api.SERVER_GROUPS: some}
+            view = snapshot.cloud.but(reads=reads)
+        else:
+            view = snapshot.cloud.having(Api.SERVER_GROUPS, found)
+        snapshot = snapshot.but(cloud=view)
         # Such a group is deleted at once, unless it has others' servers.
         if any(each.project_id != record.project_id for each in found):
             return self.read(snapshot, [Api.SERVERS])
@@ -360,9 +356,11 @@ def region_in_secret(kube: Kube, snapshot: Snapshot) -> str:
     """Read the region with which the provider builds a cluster, if any."""
     names = {obj.credential_secret for obj in snapshot.objects} - {""}
     if snapshot.record is not None:
-        names = {kinds.cloud_config_name(snapshot.stack or "")}
+        names = {snapshot.names.cloud_config}
     regions = {
-        capi.read_region(kube.get(kinds.SECRET, name, snapshot.namespace))
+        capi.read_region(
+            kube.get(kinds.SECRET, name, snapshot.names.namespace)
+        )
         for name in names
     }
     return regions.pop() if len(regions) == 1 else ""

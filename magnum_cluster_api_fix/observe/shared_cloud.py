@@ -10,11 +10,12 @@ from typing import TypeVar
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.cloud import Resource
-from magnum_cluster_api_fix.observe.once import Once
+from magnum_cluster_api_fix.model.names import STACK_PREFIX
+from magnum_cluster_api_fix.observe import cache
 
 T = TypeVar("T")
 
-_PREFIX = "kube-"
+
 # By a filter's name, the values for which a resource passes it.
 _FILTERS: dict[str, Callable[[Any], tuple[str, ...]]] = {
     "project_id": lambda each: (each.project_id,),
@@ -36,7 +37,7 @@ class SharedCloud(Cloud):
         vars(self).update(vars(cloud))
         self._cloud, self._singly, self._by_id = cloud, singly, by_id
         self._asked: collections.Counter[Api] = collections.Counter()
-        self._once = Once()
+        self._once = cache.for_one_look().once
 
     def _shared(self, key: Hashable, read: Callable[[], T]) -> T:
         with self.waiting():
@@ -72,7 +73,7 @@ class SharedCloud(Cloud):
         all_projects: bool = True,
     ) -> list[Resource]:
         if not (
-            name_prefix.startswith(_PREFIX)
+            name_prefix.startswith(STACK_PREFIX)
             and project_id
             and self._is_worth_sharing(Api.SERVERS)
         ):
@@ -89,7 +90,7 @@ class SharedCloud(Cloud):
     def _all_servers(self) -> dict[str, Resource]:
         return self._shared(
             Api.SERVERS,
-            lambda: {s.id: s for s in self._cloud.servers(_PREFIX)},
+            lambda: {s.id: s for s in self._cloud.servers(STACK_PREFIX)},
         )
 
     def get(

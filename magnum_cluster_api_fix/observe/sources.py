@@ -11,8 +11,9 @@ from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.kinds import Kind
+from magnum_cluster_api_fix.model.names import NAMESPACE
 from magnum_cluster_api_fix.model.records import ClusterRecord
-from magnum_cluster_api_fix.observe.once import Once
+from magnum_cluster_api_fix.observe import cache
 
 _Index = dict[str, list[Any]]
 
@@ -26,17 +27,12 @@ class Source:
     def __init__(self, kube: Kube) -> None:
         self.kube = kube
 
-    def get(
-        self, kind: Kind, name: str, namespace: str = kinds.NAMESPACE
-    ) -> Any:
+    def get(self, kind: Kind, name: str, namespace: str) -> Any:
         return self.kube.get(kind, name, namespace)
-
-    def cluster(self, record: ClusterRecord) -> Any:
-        return self.get(kinds.CLUSTER, record.stack or "")
 
     def warnings(self) -> list[Any]:
         return self.kube.list_all(
-            kinds.EVENT, kinds.NAMESPACE, fields="type=Warning"
+            kinds.EVENT, NAMESPACE, fields="type=Warning"
         )
 
     def of_cluster(
@@ -48,7 +44,7 @@ class Source:
         selector = f"{kinds.CLUSTER_LABEL}={stack}"
         if groups:
             selector += f",{kinds.GROUP_LABEL} in ({','.join(groups)})"
-        return self.kube.list_all(kind, kinds.NAMESPACE, labels=selector)
+        return self.kube.list_all(kind, NAMESPACE, labels=selector)
 
 
 class SharedLists(Source):
@@ -61,12 +57,10 @@ class SharedLists(Source):
         super().__init__(kube)
         self._uuids = [record.uuid for record in records]
         self._stacks = [record.stack for record in records if record.stack]
-        self._once = Once()
+        self._once = cache.for_one_look().once
 
-    def get(
-        self, kind: Kind, name: str, namespace: str = kinds.NAMESPACE
-    ) -> Any:
-        if kind in _LABELLED_WITH_UUID and namespace == kinds.NAMESPACE:
+    def get(self, kind: Kind, name: str, namespace: str) -> Any:
+        if kind in _LABELLED_WITH_UUID and namespace == NAMESPACE:
             try:
                 found = self._index(
                     kind, kinds.UUID_LABEL, self._uuids, "name"
@@ -123,7 +117,7 @@ class SharedLists(Source):
         # Leaves out certificates, add-ons and Helm releases.
         only = "type=Opaque" if kind == kinds.SECRET else ""
         return self.kube.list_all(
-            kind, kinds.NAMESPACE, fields=only, cached=True, **options
+            kind, NAMESPACE, fields=only, cached=True, **options
         )
 
 

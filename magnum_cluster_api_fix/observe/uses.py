@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Sequence
 import dataclasses
+import datetime
 import functools
-import time
 from typing import Any
 
 from magnum_cluster_api_fix.clients import errors
@@ -18,6 +18,7 @@ from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.cloud import Balancer
 from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.observe import cache
 
 # The filter for a field of the model, where it has another name.
 _FILTERS = {
@@ -28,8 +29,8 @@ _FILTERS = {
 }
 # The services cannot filter by these, so the whole project is listed.
 _UNFILTERED = ("forwards_to", "paired_addresses", "subport_ids")
-# Seconds. Or deleting a project's ports would list them all for each one.
-_KEEP_PROJECTS_LIST_FOR = 2
+# Or deleting a project's ports would list them all for each one.
+_KEEP_PROJECTS_LIST_FOR = datetime.timedelta(seconds=2)
 # Few enough for a proxy's limit on the length of a URL.
 _IDS_IN_A_QUERY = 50
 
@@ -123,7 +124,7 @@ class LastCheck:
     def __init__(self, cloud: Cloud) -> None:
         self._default = self._cloud = cloud
         self._project_id = ""
-        self._lists: dict[object, tuple[float, resources.CloudView]] = {}
+        self._lists = cache.Cache(_KEEP_PROJECTS_LIST_FOR)
 
     def __call__(
         self, planned: Resource, clearance: resources.Clearance
@@ -184,16 +185,12 @@ class LastCheck:
         return resources.index(found, field).get(value, ())
 
     def _of_project(self, api: Api) -> resources.CloudView:
-        key = api, self._cloud.region, self._project_id
-        if (
-            api is Api.FLOATING_IPS
-            or key not in self._lists
-            or (
-                time.monotonic() - self._lists[key][0]
-                > _KEEP_PROJECTS_LIST_FOR
-            )
-        ):
+        def read() -> resources.CloudView:
             found = self._cloud.find(api, project_id=self._project_id)
-            view = resources.CloudView({api: tuple(found)})
-            self._lists[key] = time.monotonic(), view
-        return self._lists[key][1]
+            return resources.CloudView({}).having(api, found)
+
+        if api is Api.FLOATING_IPS:
+            return read()
+        return self._lists.once(
+            (api, self._cloud.region, self._project_id), read
+        )

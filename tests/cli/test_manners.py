@@ -38,7 +38,7 @@ class UsageTest(base.CommandTestCase):
             [sys.executable, "-c", script], capture_output=True, text=True
         )
         self.assertEqual(2, done.returncode, done.stderr)
-        heavy = ("magnum.", "oslo_service", "magnum_cluster_api_fix.cli.watch")
+        heavy = ("magnum.", "magnum_cluster_api_fix.cli.watch")
         imported = [n for n in done.stdout.split() if n.startswith(heavy)]
         self.assertEqual("magnum.cmd", imported[0])
 

@@ -313,7 +313,7 @@ class CommandTest(Assertions, base.CommandTestCase):
         def scrape():
             url = f"http://{processes.LOOPBACK}:{port}/metrics"
             text = requests.get(url, timeout=60).text
-            return 'kind="nodegroup"' in text and text
+            return 'operation="delete"' in text and text
 
         text = watch.wait_until(scrape, "a round")
         self.assert_includes(

@@ -4,11 +4,19 @@ Keyword arguments go to the model's own class, so a new field needs no change
 here.
 """
 
+import dataclasses
 import datetime
+import functools
 
 from magnum_cluster_api_fix.clients import capi
-from magnum_cluster_api_fix.decide import remains
-from magnum_cluster_api_fix.decide.plan import decide
+from magnum_cluster_api_fix.decide import any_object
+from magnum_cluster_api_fix.decide import cluster as conductor
+from magnum_cluster_api_fix.decide import deletion_state
+from magnum_cluster_api_fix.decide import dry_run
+from magnum_cluster_api_fix.decide import leftover_deletion
+from magnum_cluster_api_fix.decide import policy
+from magnum_cluster_api_fix.decide import repair as repairs
+from magnum_cluster_api_fix.decide import reset_status
 from magnum_cluster_api_fix.model import cloud as resources
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
@@ -17,16 +25,27 @@ from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.names import NAMESPACE
+from magnum_cluster_api_fix.model.names import Names
 from magnum_cluster_api_fix.model.objects import Condition
 from magnum_cluster_api_fix.model.objects import Infrastructure
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Reference
+from magnum_cluster_api_fix.model.objects import Topology
+from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.plan import History
+from magnum_cluster_api_fix.model.reads import NOT_READ
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.records import DEFAULT_GROUPS
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.model.snapshot import CloudConfig
+from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.snapshot import Top
 from magnum_cluster_api_fix.rules.judge import Judge
 
 NOW = datetime.datetime(2026, 1, 31, 12, tzinfo=datetime.timezone.utc)
@@ -106,6 +125,7 @@ def deleting_record(*groups, age=0, status="DELETE_IN_PROGRESS", **fields):
 def obj(kind, name="m", *conditions, **fields):
     """A terminating object of group blue, with an owner of no known kind."""
     defaults = {
+        "namespace": NAMESPACE,
         "uid": f"{kind.name}/{name}",
         "deleted_at": NOW,
         "labels": {kinds.GROUP_LABEL: "blue"},
@@ -161,28 +181,69 @@ def failure(target, problem=Problem.DOWN, **fields):
 
 def cloud(*found, down=(), forbidden=(), unread=(), **fields):
     """A cloud with just these, of which all else was read and is empty."""
-    failures = {api: failure(api) for api in down}
-    failures |= {api: failure(api, Problem.FORBIDDEN) for api in forbidden}
-    listed = {
-        api: tuple(each for each in found if each.api is api)
+    reads = {
+        api: Known(tuple(each for each in found if each.api is api))
         for api in Api
-        if api not in (*failures, *unread)
+        if api not in unread
     }
-    return resources.CloudView(listed, failures, **fields)
+    reads |= {api: Unknown(failure(api)) for api in down}
+    reads |= {a: Unknown(failure(a, Problem.FORBIDDEN)) for a in forbidden}
+    return resources.CloudView(reads, **{"sees_project": True} | fields)
+
+
+def having_read(
+    blank,
+    objects=(),
+    cluster=None,
+    topology=None,
+    cluster_read=True,
+    name_taken=False,
+    failures=(),
+    has_secret=None,
+    secret_owner="",
+    secret_region="",
+    class_missing=False,
+    configuration=None,
+    kinds_read=kinds.TREE,
+    **fields,
+):
+    """Add these answers to a snapshot. ``failures`` are of lists."""
+    listed = {
+        kind: Known(tuple(obj for obj in objects if obj.kind == kind))
+        for kind in (*kinds_read, *(obj.kind for obj in objects))
+    }
+    failed = {each.call.target: Unknown(each) for each in failures}
+    top = Known(Top(cluster, topology or Topology(), name_taken))
+    secret = CloudConfig(secret_owner, secret_region) if has_secret else None
+    reads = {
+        "top": top if cluster_read else failed.pop(kinds.CLUSTER, NOT_READ),
+        "listed": listed | failed,
+        "whole_cluster": True,
+        "secret": NOT_READ if has_secret is None else Known(secret),
+        "has_class": Known(not class_missing),
+        "configuration": Known(configuration) if configuration else NOT_READ,
+        "cloud": cloud(),
+    }
+    return blank.but(**reads | fields)
+
+
+def of_whole_cloud(view, scope, objects=()):
+    blank = Snapshot.unread(NOW, Policy(), Names(NAMESPACE, "", ""))
+    read = (kinds.CLUSTER, kinds.SECRET, *kinds.TREE)
+    return having_read(
+        blank, objects, kinds_read=read, cloud=view, scope=scope
+    )
 
 
 def snapshot(of, *objects, **fields):
     """Of a cluster's operations, with a live Cluster and an empty cloud."""
     defaults = {
-        "record": of,
         "subjects": frozenset((each or of).uuid for each in of.operations),
-        "stack": of.stack,
-        "project_id": of.project_id,
         "cluster": cluster(),
         "objects": objects,
-        "cloud": cloud(),
     }
-    return Snapshot(**{"now": NOW} | defaults | fields)
+    blank = Snapshot.of_record(NOW, Policy(), of)
+    return having_read(blank, **defaults | fields)
 
 
 def of_group(*objects, of=None, others=(), **fields):
@@ -204,30 +265,61 @@ def of_object(target, *others, **fields):
     defaults = {
         "subjects": frozenset([target.uid]),
         "objects": (target, *others),
-        "stack": STACK,
-        "cloud": cloud(),
     }
-    return Snapshot(NOW, **defaults | fields)
+    blank = Snapshot.unread(NOW, Policy(), Names(NAMESPACE, STACK, ""))
+    return having_read(blank, **defaults | fields)
 
 
 def deletion(*objects, of=None, **fields):
     """A group's, which was requested just now."""
     of = of or group()
     seen = of_group(*objects, of=of, **fields)
-    return remains.of(seen, seen.record, of)
+    return deletion_state.of(seen, seen.record, of)
+
+
+@dataclasses.dataclass(frozen=True)
+class OfOperator(Permissions):
+    offers: tuple = ()
 
 
 def repair(*grants, **fields):
     """An operator's permissions. A grant is a flag, or one with its value."""
     pairs = (each if isinstance(each, tuple) else (each,) for each in grants)
     granted = frozenset(Grant(*pair) for pair in pairs)
-    defaults = {"repair": True, "attended": True, "grants": granted}
-    return Permissions(**defaults | fields)
+    if fields.get("offers"):
+        granted |= {Grant(Flag.CREDENTIAL)}
+    return OfOperator(**{"attended": True, "grants": granted} | fields)
 
 
-def plan(seen, permissions=None, history=None):
-    """By default that of the conductor's poll."""
-    return decide(seen, permissions or Permissions(), Judge(), history)
+def decider(seen, permissions):
+    """What the command with these flags, or the conductor, decides with."""
+    if not isinstance(permissions, OfOperator):
+        return functools.partial(conductor.decide, Judge()), seen
+    seen = seen.but(policy=seen.policy.for_repair())
+    if seen.scope is not None:
+        return leftover_deletion.decide, seen
+    if seen.record is None:
+        return functools.partial(any_object.decide, Judge()), seen
+    if permissions.allows(Flag.ABANDON):
+        return repairs.abandon, seen
+    if permissions.allows(Flag.RESET_STATUS):
+        return reset_status.decide, seen
+    offers = permissions.offers
+    return functools.partial(repairs.decide, Judge(), offers=offers), seen
+
+
+def plan(seen, permissions=None):
+    """The whole plan of a dry run; by default that of the conductor's poll."""
+    permissions = permissions or Permissions()
+    return dry_run.plan(*decider(seen, permissions), permissions)
+
+
+def decision(seen, permissions=None, history=None):
+    """One decision, with no step taken."""
+    permissions = permissions or Permissions()
+    decide, seen = decider(seen, permissions)
+    history = history or History(seen.record)
+    return policy.allow(decide(seen, history), permissions, history)
 
 
 def writes(steps, *kinds_of_action):

@@ -36,7 +36,7 @@ class Source(sources.Source):
     def is_fallback(self, kind, raw):
         return self._fallback and kind.group == kinds.CAPI
 
-    def get(self, kind, name, namespace=kinds.NAMESPACE):
+    def get(self, kind, name, namespace):
         for raw in self._by_kind.get(kind, ()):
             if fields.text(raw, "metadata", "name") == name:
                 return raw
@@ -115,6 +115,6 @@ def observe(
 ):
     """The first look of a real observer."""
     reader = openstack.Reader(cloud, lambda snapshot: "")
-    looking = observer.Observer(source, reader, memory.Memory(), depth)
+    looking = observer.Observer(source, reader, memory.new(), depth)
     with mock.patch.object(observer, "now", lambda: now):
         return looking.observe(record, Policy(), targets)

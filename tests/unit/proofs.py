@@ -10,7 +10,7 @@ from magnum_cluster_api_fix.model.permissions import Flag
 from tests.unit import builders as b
 from tests.unit import worlds
 
-_HARMLESS = (actions.Notify, actions.PollUpstream, actions.StampRequest)
+_HARMLESS = (actions.Notify, actions.PollUpstream, actions.AddNote)
 _TORN_DOWN = (Api.BALANCERS, Api.FLOATING_IPS, Api.NETWORKS)
 
 
@@ -110,7 +110,7 @@ class Proofs:
             yield "no load balancer", not ids & {"lb", "not-idle"}
 
     def _in_repair(self, obj):
-        yield "a repair", self.allowed.repair
+        yield "a repair", self.seen.policy.is_repair
         yield "its own object", obj in self.objects
 
     def _no_server_behind(self, obj):
@@ -225,7 +225,7 @@ class Proofs:
                     ),
                 )
         elif found.api in (Api.PORTS, Api.TRUNKS):
-            yield "a repair", self.allowed.repair
+            yield "a repair", self.seen.policy.is_repair
             yield from self._no_move()
             yield from self._nova_read()
             yield "no server", all(s.name != b.NODE for s in self.servers)

@@ -11,6 +11,7 @@ from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.names import NAMESPACE
 from tests.unit import builders
 from tests.unit import fakes
 
@@ -48,7 +49,7 @@ class Replay:
         self.stack, self.group = data["stack_id"], data["group"]
         self.by_provider = (
             "Created by cluster-api-provider-openstack cluster "
-            f"{kinds.NAMESPACE}-{self.stack}"
+            f"{NAMESPACE}-{self.stack}"
         )
         #: JSON by kind, and by collection.
         self.objects = collections.defaultdict(list)
@@ -85,7 +86,7 @@ class Replay:
     def _add_prerequisites(self):
         self.objects[kinds.SECRET] = [
             {
-                "metadata": {"name": kinds.cloud_config_name(self.stack)},
+                "metadata": {"name": f"{self.stack}-cloud-config"},
                 "data": {"clouds.yaml": base64.b64encode(_CLOUDS).decode()},
             }
         ]

@@ -8,17 +8,21 @@ from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.cloud import Clearance
+from magnum_cluster_api_fix.model.cloud import Evidence
 from magnum_cluster_api_fix.model.cloud import Owner
+from magnum_cluster_api_fix.model.names import Names
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import OnFailure
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.observe import cache
 from tests.unit import builders as b
 from tests.unit import fakes
 from tests.unit import tables
@@ -26,16 +30,22 @@ from tests.unit import tables
 MACHINE = b.held(kinds.MACHINE)
 
 
+OVER = proofs.NothingLeft(b.deletion())
+NO_SERVER = proofs.NoServer(b.deletion(), MACHINE)
+
+
 def deleting(resource):
-    return actions.DeleteResource(resource, Clearance(Owner()))
+    return actions.DeleteResource(
+        resource, Clearance(Owner(Names("", "", ""), None), Evidence.RECORD)
+    )
 
 
 ADDRESS = deleting(b.resource(Api.FLOATING_IPS, "ip"))
 BALANCER = deleting(b.resource(Api.BALANCERS, "lb", description=b.FOR_SERVICE))
 SERVER = deleting(b.server())
-DESTROY = actions.DestroyRecords((b.group(),))
-RELEASE = actions.RemoveFinalizers(MACHINE, MACHINE.finalizers)
-HELM = actions.UninstallAutoscaler(b.STACK)
+DESTROY = actions.DestroyRecords((b.group(),), OVER)
+RELEASE = actions.RemoveFinalizers(MACHINE, MACHINE.finalizers, NO_SERVER)
+HELM = actions.UninstallAutoscaler(b.STACK, OVER)
 NOTIFY = actions.Notify(b.record(), "DELETE_COMPLETE")
 STOP, LENIENT, SKIP = (
     OnFailure.STOP,
@@ -58,7 +68,7 @@ FAILURES = {
     "refused": (BALANCER, DESTROY, LENIENT, Problem.REFUSED, FAILS),
     "no Helm": (HELM, DESTROY, LENIENT, Problem.NOT_INSTALLED, GOES_ON),
     "only clean-ups are skipped": (
-        actions.DeleteObject(MACHINE),
+        actions.DeleteObject(MACHINE, NO_SERVER),
         HELM,
         SKIP,
         Problem.DOWN,
@@ -95,7 +105,7 @@ class ApplyTest(tables.TableTestCase):
         super().setUp()
         self.log = self.useFixture(fixtures.FakeLogger())
         self.useFixture(fixtures.MockPatch("tenacity.nap.time"))
-        self.addCleanup(apply.forget_logged)
+        self.addCleanup(cache.SAID.clear)
         self.write = mock.Mock(return_value=True)
         for name in ("kubernetes", "openstack", "helm", "magnum"):
             module = getattr(apply, name)
@@ -108,12 +118,13 @@ class ApplyTest(tables.TableTestCase):
             Stage.FINISH,
             Task.FINISH,
             "it",
-            Result.PLANNED,
             "Why.",
             todo,
             **fields,
         )
-        return apply.Applier(None, cloud or unchanged(), lambda: 1).apply(step)
+        return apply.Applier(
+            None, cloud or unchanged(), lambda: 1, None
+        ).apply(step)
 
     def test_failures(self):
         def result(first, second, on_failure, problem):

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from magnum_cluster_api_fix.decide.plan import decide
+from magnum_cluster_api_fix.decide import repair
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.calls import Api
@@ -12,6 +12,7 @@ from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.plan import History
+from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import Configuration
 from magnum_cluster_api_fix.model.records import TemplateRecord
 from magnum_cluster_api_fix.rules import wording
@@ -229,9 +230,9 @@ class ChangesTest(tables.TableTestCase):
 
     def test_explaining_writes_only_reasons(self):
         def writes(snapshot):
-            polled = b.plan(snapshot).planned
-            history = History(None, tuple(polled))
-            steps = b.plan(snapshot, history=history).planned
+            steps = [
+                s for s in b.plan(snapshot).planned if s.task is not Task.POLL
+            ]
             found = [action for step in steps for action in step.actions]
             return {action.status == action.record.status for action in found}
 
@@ -240,9 +241,9 @@ class ChangesTest(tables.TableTestCase):
     def test_sites_rules_get_only_deletions(self):
         asked = []
         judge = Judge([lambda deletion: asked.append(deletion) or ()])
-        decide(CAUSES["leaving machine"][0], b.repair(), judge)
+        repair.decide(judge, CAUSES["leaving machine"][0], History())
         self.assertEqual([], asked)
-        decide(b.of_group(b.held(kinds.MACHINE)), b.repair(), judge)
+        repair.decide(judge, b.of_group(b.held(kinds.MACHINE)), History())
         self.assertEqual(1, len(asked))
 
 

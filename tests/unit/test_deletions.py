@@ -74,7 +74,7 @@ GROUPS = {
     ),
     "Cluster unread": (of_group(cluster=None, cluster_read=False), "wait"),
     "only part listed": (of_group(whole_cluster=False), "wait"),
-    "Nova not asked": (of_group(cloud=CloudView()), "wait"),
+    "Nova not asked": (of_group(cloud=CloudView({})), "wait"),
     "Nova down": (of_group(cloud=cloud(down=[Api.SERVERS])), "wait"),
     "a cell is down": (
         of_group(cloud=cloud(down=[Api.COMPUTE_SERVICES])),
@@ -86,7 +86,7 @@ GROUPS = {
         "wait",
     ),
     "Nova forbids a repair": (
-        of_group(cloud=NO_LIST, policy=Policy(strict=True)),
+        of_group(cloud=NO_LIST, policy=Policy(is_repair=True)),
         "wait",
     ),
     "Nova forbids server groups": (
@@ -292,7 +292,7 @@ class DeletionsTest(tables.TableTestCase):
                 "destroy the record of node group blue",
             ],
             b.writes(
-                b.plan(
+                b.decision(
                     of_group(cloud=cloud(MEMBERS, gone_server_ids={"vm"}))
                 ).due
             ),
@@ -306,7 +306,7 @@ class DeletionsTest(tables.TableTestCase):
         )
         for ids, count in (({"blue": "g"}, 1), ({}, 0)):
             topology = Topology(("blue",), server_group_ids=ids)
-            steps = b.plan(of_group(topology=topology, cloud=view)).due
+            steps = b.decision(of_group(topology=topology, cloud=view)).due
             self.assertEqual(
                 count, len(b.writes(steps, actions.DeleteResource))
             )
@@ -351,7 +351,7 @@ class DeletionsTest(tables.TableTestCase):
 
     def test_load_balancer_that_policy_protects_is_given_up(self):
         snapshot = of_cluster(cloud=cloud(load_balancer()))
-        (step,) = b.plan(snapshot).due
+        (step,) = b.decision(snapshot).due
         for problem, finishes in (
             (Problem.FORBIDDEN, True),
             (Problem.DOWN, False),
@@ -360,7 +360,9 @@ class DeletionsTest(tables.TableTestCase):
             tried = dataclasses.replace(
                 step, result=Result.DONE, skipped=skipped
             )
-            steps = b.plan(snapshot, history=History(taken=(tried,))).planned
+            steps = b.decision(
+                snapshot, history=History(taken=(tried,))
+            ).planned
             self.assertEqual(finishes, Task.FINISH in [s.task for s in steps])
 
     def test_expiry_clears_the_stamp_and_deletes_nothing(self):
@@ -378,7 +380,7 @@ class DeletionsTest(tables.TableTestCase):
     def test_failed_deletion_that_cluster_api_took_up_is_resumed(self):
         self.assertEqual(
             ["set cluster uuid to DELETE_IN_PROGRESS"],
-            b.writes(b.plan(of_cluster(of=FAILED, cluster=GOING)).due),
+            b.writes(b.decision(of_cluster(of=FAILED, cluster=GOING)).due),
         )
 
     def test_drain_timeout_only_shortens_a_terminating_machines(self):
@@ -391,11 +393,11 @@ class DeletionsTest(tables.TableTestCase):
         )
         self.assertEqual(
             ["Machine none", "Machine longer"],
-            [step.subject for step in b.plan(snapshot).due],
+            [step.subject for step in b.decision(snapshot).due],
         )
 
     def test_without_the_lock_only_reasons_are_written(self):
         history = History(lock_failure=b.failure(kinds.LEASE, Problem.BUSY))
-        steps = b.plan(of_group(topology=LIVE), history=history).planned
+        steps = b.decision(of_group(topology=LIVE), history=history).planned
         self.assertEqual({Task.SET_STATUS}, {step.task for step in steps})
         self.assertIn("[lock-busy]", steps[0].actions[0].reason)

@@ -2,10 +2,13 @@
 
 import contextlib
 import dataclasses
+import functools
 
 import fixtures
 import testtools
 
+from magnum_cluster_api_fix.decide import cluster
+from magnum_cluster_api_fix.decide import repair
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine import loop
@@ -15,12 +18,13 @@ from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.plan import UpstreamPoll
+from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.rules.judge import Judge
 from tests.unit import builders as b
 from tests.unit import fakes
 
-GONE = Snapshot(b.NOW)
+GONE = Snapshot.of_record(b.NOW, Policy(), None)
 EMPTY = b.of_group()
 REQUESTED = b.of_group(topology=Topology(("blue",)))
 HELD = b.of_group(b.held(kinds.MACHINE))
@@ -35,13 +39,11 @@ class World:
         self._lease_lasts = lease_lasts
         self.looks, self.steps = [], []
 
-    def observe(self, *, locked):
+    def look(self, policy, *, locked):
         self.looks.append(locked)
         last = len(self._snapshots) == 1
-        return self._snapshots[0] if last else self._snapshots.pop(0)
-
-    def with_records_reloaded(self, snapshot):
-        return snapshot
+        seen = self._snapshots[0] if last else self._snapshots.pop(0)
+        return seen.but(policy=policy)
 
     def hold(self):
         if self._no_lock:
@@ -52,7 +54,13 @@ class World:
         if len(self.steps) >= self._lease_lasts:
             raise lock.Busy(b.UUID)
 
+    def applier(self, poll):
+        self._poll = poll
+        return self
+
     def apply(self, step):
+        if step.task is Task.POLL:
+            step = step.but(polled=self._poll(step.actions[0].snapshot))
         self.steps.append(step)
         if self._raises:
             raise self._raises
@@ -63,9 +71,16 @@ class World:
         return [step.task for step in self.steps]
 
     def reconcile(self, permissions=None, **hooks):
-        engine = loop.Engine(Judge(), lambda: self)
-        return engine.reconcile(
-            self, permissions or Permissions(), loop.Hooks(**hooks)
+        policy = Policy(is_repair=permissions is not None)
+        decide = repair.decide if policy.is_repair else cluster.decide
+        subject = loop.Subject(
+            functools.partial(self.look, policy, locked=True),
+            functools.partial(decide, Judge()),
+            self.hold,
+            glance=functools.partial(self.look, policy, locked=False),
+        )
+        return loop.Engine(self.applier).reconcile(
+            subject, permissions or Permissions(), loop.Hooks(**hooks)
         )
 
 

@@ -41,12 +41,14 @@ class NewStyleOnlyTest(tables.TableTestCase):
             faults = (*test_recordings.RECORDED[name].faults, *more)
             return codes(test_recordings.verdict_on(name, faults, minutes))
 
+        # Until the probe fails, the new style says only that the drain does.
+        early = {"core/1.13.2-unreachable-early": ["drain-blocked"]}
         self.check(
             causes,
             {
                 f"{name} after {age}": (
                     *(name, age, drop_old_style),
-                    causes(name, age),
+                    early.get(name) or causes(name, age),
                 )
                 for name in filter(has_both_styles, test_recordings.RECORDED)
                 for age in (test_recordings.QUIET, test_recordings.STALLED)

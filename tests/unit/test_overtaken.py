@@ -2,6 +2,7 @@
 
 from magnum_cluster_api_fix.decide import overtaken
 from magnum_cluster_api_fix.model.objects import Topology
+from magnum_cluster_api_fix.model.plan import History
 from tests.unit import builders as b
 from tests.unit import tables
 
@@ -9,6 +10,10 @@ BLUE = b.group("blue", "CREATE_COMPLETE", None)
 BEFORE = b.record(BLUE)
 LIVE = b.snapshot(BEFORE, topology=Topology(("blue", "other")))
 UNREAD = b.snapshot(BEFORE, cluster=None, cluster_read=False)
+
+
+def undone(decide, snapshot, now):
+    return b.writes(decide(BEFORE, snapshot.but(record=now), History()).steps)
 
 
 class OvertakenTest(tables.TableTestCase):
@@ -38,9 +43,7 @@ class OvertakenTest(tables.TableTestCase):
         namesake = b.snapshot(BEFORE, cluster=b.cluster(labels={}))
         cluster = f"Cluster {b.STACK}"
         self.check(
-            lambda seen, now: [
-                *map(str, overtaken.objects(seen, BEFORE, now))
-            ],
+            lambda seen, now: [*undone(overtaken.objects, seen, now)],
             {
                 "nothing went": (LIVE, BEFORE, []),
                 "a group went": (
@@ -56,7 +59,7 @@ class OvertakenTest(tables.TableTestCase):
 
     def test_add_ons(self):
         def named_after(snapshot, now):
-            said = " ".join(map(str, overtaken.add_ons(snapshot, BEFORE, now)))
+            said = " ".join(undone(overtaken.add_ons, snapshot, now))
             return [name for name in (b.UUID, b.STACK) if name in said]
 
         taken = b.snapshot(BEFORE, cluster=None, name_taken=True)

@@ -22,6 +22,7 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.names import NAMESPACE
 from tests.unit import test_properties_support as support
 
 UNKNOWN = object()
@@ -111,7 +112,7 @@ class CannedKube(kube.Kube):
         super().__init__(None, None)
         self._answers = answers
 
-    def _send(self, call, method, path, query, *rest):
+    def _send(self, call, path, query, *rest):
         if query.get("continue"):
             return response({"items": [{"page": 2}]})
         answer = self._answers.get(path.rpartition("/")[2])
@@ -147,7 +148,7 @@ class KubeTest(ClientTestCase):
 
     def servers(self, **answers):
         return CannedKube(self.ANSWERS | answers).list_all(
-            kinds.OS_SERVER, kinds.NAMESPACE
+            kinds.OS_SERVER, NAMESPACE
         )
 
     def test_unreadable_groups_do_not_hide_an_optional_kind(self):
@@ -190,9 +191,7 @@ class KubeTest(ClientTestCase):
     def test_only_a_404_that_names_the_object_means_absent(self):
         def get(body):
             client = CannedKube({"name": response(body, 404)})
-            return outcome(
-                lambda: client.get(kinds.SECRET, "name", kinds.NAMESPACE)
-            )
+            return outcome(lambda: client.get(kinds.SECRET, "name", NAMESPACE))
 
         body = {"details": {"name": "name"}}
         self.assertIsNone(get(body))
@@ -203,7 +202,7 @@ class KubeTest(ClientTestCase):
         def allows(body):
             client = CannedKube({"selfsubjectaccessreviews": body})
             return outcome(
-                lambda: client.allows(Verb.GET, kinds.SECRET, kinds.NAMESPACE)
+                lambda: client.allows(Verb.GET, kinds.SECRET, NAMESPACE)
             )
 
         body = {"status": {"allowed": True}}
@@ -219,7 +218,7 @@ class KubeTest(ClientTestCase):
         client = CannedKube(answers)
         with contextlib.suppress(errors.ServiceError):
             self.assertIsInstance(
-                client.list_all(kinds.OS_SERVER, kinds.NAMESPACE), list
+                client.list_all(kinds.OS_SERVER, NAMESPACE), list
             )
 
     @support.settings

@@ -4,9 +4,12 @@ import random
 
 import testtools
 
+from magnum_cluster_api_fix.decide import dry_run
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.plan import History
+from magnum_cluster_api_fix.model.plan import Result
 from tests import lanes
 from tests.unit import builders
 from tests.unit import proofs
@@ -15,8 +18,18 @@ from tests.unit import worlds
 
 def due(snapshot, permissions):
     """Later steps count on these, and are decided again after them."""
-    steps = builders.plan(snapshot, permissions).due
+    steps = builders.decision(snapshot, permissions).due
     return [action for step in steps for action in proofs.destructive(step)]
+
+
+def stages(snapshot, permissions):
+    """Yield each stage of a dry run, with the world that it starts from."""
+    history = History(snapshot.record)
+    while steps := builders.decision(snapshot, permissions, history).due:
+        yield snapshot, steps
+        snapshot = dry_run.after(snapshot, steps)
+        done = [step.but(result=Result.DONE) for step in steps]
+        history = history.after(done, snapshot)
 
 
 def sort_of(action):
@@ -34,12 +47,15 @@ class DecideTest(testtools.TestCase):
             snapshot = world.snapshot
             for read in dice.sample(worlds.READS, dice.choice((0, 0, 1, 2))):
                 snapshot = worlds.with_unknown(snapshot, read)
-            known = proofs.Proofs(snapshot, world.permissions)
-            for action in due(snapshot, world.permissions):
-                self.assertEqual(
-                    [], known.lacking(action), f"{seed}: {action}"
-                )
-                checked.add(sort_of(action))
+            for seen, steps in stages(snapshot, world.permissions):
+                for action in (
+                    a for s in steps for a in proofs.destructive(s)
+                ):
+                    known = proofs.Proofs(seen, world.permissions)
+                    self.assertEqual(
+                        [], known.lacking(action), f"{seed}: {action}"
+                    )
+                    checked.add(sort_of(action))
         # Or the worlds no longer reach the code that they are meant for.
         expected = {
             *(actions.RemoveTopologyEntry, actions.DeleteObject),

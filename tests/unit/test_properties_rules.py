@@ -4,7 +4,6 @@ Rules are called directly, because the judge hides their exceptions.
 """
 
 import contextlib
-import dataclasses
 import datetime
 import unicodedata
 
@@ -14,7 +13,7 @@ import testtools
 
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.decide import remains
+from magnum_cluster_api_fix.decide import deletion_state
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.calls import Api
@@ -119,10 +118,10 @@ def deletions(draw):
         has_secret=draw(st.none() | st.booleans()),
         class_missing=draw(st.booleans()),
         events=draw(several(events)),
-        cloud=draw(st.just(CloudView()) | views),
+        cloud=draw(st.just(CloudView({})) | views),
         failures=draw(st.just(()) | several(failures)),
     )
-    return remains.of(snapshot, record, group)
+    return deletion_state.of(snapshot, record, group)
 
 
 class RulesTestCase(testtools.TestCase):
@@ -138,7 +137,7 @@ class RulesTestCase(testtools.TestCase):
         """Check all that is said of it, and return the rules that spoke."""
         spoke = {rule for rule in causes.OF_DELETIONS if [*rule(deletion)]}
         verdict = judge.Judge().deletion(deletion)
-        if not remains.nothing_is_left(deletion):
+        if not deletion_state.nothing_is_left(deletion):
             reason = wording.waiting(verdict)
             self.assert_storable(reason)
             self.assertEqual(ASKED_AT, stamp.parse(reason))
@@ -171,7 +170,7 @@ class RulesTest(RulesTestCase):
             cloud=b.cloud(*found, down=[Api.VOLUMES]),
             failures=(b.failure(Api.SERVERS),),
         )
-        return remains.of(snapshot, record, group)
+        return deletion_state.of(snapshot, record, group)
 
     def test_each_field_damaged_in_turn_reaches_every_rule(self):
         spoke = set()
@@ -197,27 +196,21 @@ class RulesTest(RulesTestCase):
     @hypothesis.given(deletions(), failures)
     def test_failed_read_never_finishes_anything(self, deletion, failure):
         hypothesis.assume(failure.problem is not Problem.FORBIDDEN)
-        empty = dataclasses.replace(
-            deletion.snapshot,
-            cluster=None,
-            objects=(),
-            failures=(),
-            cloud=b.cloud(),
-        )
+        empty = b.having_read(deletion.snapshot)
 
         def finishes(snapshot):
-            left = remains.of(snapshot, snapshot.record, deletion.group)
-            return remains.nothing_is_left(left)
+            left = deletion_state.of(snapshot, snapshot.record, deletion.group)
+            return deletion_state.nothing_is_left(left)
 
         self.assertTrue(finishes(empty))
         for unread in (
             {"failures": (failure,)},
-            {"cloud": CloudView(empty.cloud.found, {Api.SERVERS: failure})},
-            {"cloud": CloudView()},
+            {"cloud": empty.cloud.failing(Api.SERVERS, failure)},
+            {"cloud": CloudView({})},
             {"cluster_read": False},
             {"whole_cluster": False},
         ):
-            snapshot = dataclasses.replace(empty, **unread)
+            snapshot = b.having_read(empty, **unread)
             self.assertFalse(finishes(snapshot), unread)
 
 
@@ -226,7 +219,9 @@ class LastObjectTest(testtools.TestCase):
         record, group = records_deleting(whole)
         source = fakes.Source({kind: [raw]})
         snapshot = fakes.observe(source, fakes.Cloud(), record, [group])
-        return remains.nothing_is_left(remains.of(snapshot, record, group))
+        return deletion_state.nothing_is_left(
+            deletion_state.of(snapshot, record, group)
+        )
 
     def test_damaged_object_still_keeps_its_record(self):
         label = ("metadata", "labels", kinds.GROUP_LABEL)

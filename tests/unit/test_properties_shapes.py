@@ -11,12 +11,10 @@ import testtools
 
 from magnum_cluster_api_fix.decide import shapes
 from magnum_cluster_api_fix.model import actions
-from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.leftovers import Scope
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Permissions
-from magnum_cluster_api_fix.model.snapshot import Snapshot
 from tests import lanes
 from tests.unit import builders as b
 
@@ -245,9 +243,7 @@ FLAGS = (Flag.DELETE_ADDRESSES, Flag.DELETE_VOLUMES, Flag.DELETE_CREDENTIALS)
 
 def leftovers(view):
     link = frozenset([(UUID, b.STACK)])
-    read = frozenset({kinds.CLUSTER, kinds.SECRET, *kinds.TREE})
-    scope = Scope(UUID, links=link)
-    seen = Snapshot(b.NOW, kinds_read=read, cloud=view, scope=scope)
+    seen = b.of_whole_cloud(view, Scope(UUID, links=link))
     return b.plan(seen, b.repair(*FLAGS))
 
 

@@ -6,6 +6,7 @@ import hypothesis
 from hypothesis import strategies as st
 
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.names import NAMESPACE
 from tests import lanes
 
 STACK = "kube-abcde"
@@ -107,7 +108,7 @@ def _object(kind, name, owner=None, spec=None, status=None, **metadata):
     return {
         "metadata": {
             "name": name,
-            "namespace": kinds.NAMESPACE,
+            "namespace": NAMESPACE,
             "uid": f"uid-{kind.name}",
             "resourceVersion": "1",
             "creationTimestamp": TIME,

@@ -382,10 +382,10 @@ def verdict_on(name, faults, minutes):
     for fault in faults:
         fault(world)
     snapshot = world.observe(minutes)
-    plan = builders.plan(snapshot)
+    plan = builders.decision(snapshot)
     if name.startswith("core/1.7.9-manager-down"):
         tried = History(taken=tuple(map(refused_by_webhook, plan.due)))
-        plan = builders.plan(snapshot, history=tried)
+        plan = builders.decision(snapshot, history=tried)
     (verdict,) = plan.verdicts
     return verdict
 

@@ -2,14 +2,14 @@
 
 import datetime
 
-from magnum_cluster_api_fix.decide import remedy
+from magnum_cluster_api_fix.decide import dry_run
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.plan import Result
-from magnum_cluster_api_fix.rules.judge import Judge
+from magnum_cluster_api_fix.model.plan import Task
 from tests.unit import builders as b
 from tests.unit import tables
 from tests.unit.builders import cloud
@@ -83,11 +83,6 @@ OF_SERVERS = {
             ),
             cloud=VM,
         ),
-        BY_ID,
-        "",
-    ),
-    "Cluster API has not been told": (
-        of_group(RUNNING, cloud=VM, topology=Topology(("blue",))),
         BY_ID,
         "",
     ),
@@ -239,9 +234,13 @@ WITHOUT_MAGNUM = {
     ),
     "not being deleted": (of_object(held(M, deleted_at=None)), PLAIN, ""),
     "it has gone": (of_object(RUNNING, objects=()), PLAIN, ""),
-    "a blind Nova": (of_object(RUNNING, cloud_sees_project=False), PLAIN, ""),
+    "a blind Nova": (
+        of_object(RUNNING, cloud=cloud(sees_project=False)),
+        PLAIN,
+        "",
+    ),
     "vouched for": (
-        of_object(RUNNING, cloud_sees_project=False),
+        of_object(RUNNING, cloud=cloud(sees_project=False)),
         VOUCHED,
         "OpenStackServer",
     ),
@@ -306,6 +305,12 @@ class RepairTest(tables.TableTestCase):
     def test_servers(self):
         self.check(gone, OF_SERVERS)
 
+    def test_server_goes_only_after_cluster_api_has_been_told(self):
+        seen = of_group(RUNNING, cloud=VM, topology=Topology(("blue",)))
+        first = b.decision(seen, BY_ID).planned
+        self.assertEqual([Task.START], [step.task for step in first])
+        self.assertEqual("vm OpenStackServer record", gone(seen, BY_ID))
+
     def test_objects(self):
         self.check(gone, OF_OBJECTS)
 
@@ -343,12 +348,13 @@ class RepairTest(tables.TableTestCase):
             held(M, f"m{n}", owners=(b.ref(M, f"m{n - 1}"),))
             for n in range(1100)
         ]
-        (first,) = b.plan(of_object(*chain), PLAIN).due
+        (first,) = b.decision(of_object(*chain), PLAIN).due
         self.assertEqual("Machine m1099", first.subject)
 
     def test_remedies(self):
         def flags(snapshot):
-            grants = remedy.lacking(b.plan(snapshot).verdicts[0], Judge())
+            decide, _ = b.decider(snapshot, PLAIN)
+            grants = dry_run.lacking(decide, b.plan(snapshot).verdicts[0])
             return [f"{g.flag.value} {g.value}".strip() for g in grants]
 
         self.check(flags, REMEDIES)

@@ -3,11 +3,13 @@
 import dataclasses
 import re
 
+from magnum_cluster_api_fix.decide import dry_run
 from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.plan import History
+from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.plan import UpstreamPoll
 from magnum_cluster_api_fix.rules import wording
@@ -153,15 +155,18 @@ def gist(reason):
 
 class StatusTest(tables.TableTestCase):
     def written(self, snapshot, upstream):
-        plan = b.plan(snapshot)
-        asked = tuple(step for step in plan.planned if step.task is Task.POLL)
-        if bool(asked) != (upstream is not None):
-            return f"upstream is asked {len(asked)} times"
-        if asked:
-            plan = b.plan(snapshot, history=History(None, asked, upstream))
-        writes = [
-            s.actions[0] for s in plan.planned if s.task is Task.SET_STATUS
-        ]
+        history, steps = History(snapshot.record), []
+        while due := b.decision(snapshot, history=history).due:
+            done = [s.but(result=Result.DONE) for s in due]
+            if due[0].task is Task.POLL:
+                done = [done[0].but(polled=upstream)]
+            snapshot = dry_run.after(snapshot, due)
+            history = history.after(done, snapshot)
+            steps += due
+        asked = sum(step.task is Task.POLL for step in steps)
+        if asked != (upstream is not None):
+            return f"upstream is asked {asked} times"
+        writes = [s.actions[0] for s in steps if s.task is Task.SET_STATUS]
         return {w.record.name: (w.status, gist(w.reason)) for w in writes}
 
     def test_polls(self):
@@ -201,7 +206,11 @@ class StatusTest(tables.TableTestCase):
 
     def test_status_that_gets_a_cluster_polled(self):
         self.check(
-            status.to_be_polled,
+            lambda record: (
+                dry_run.after(
+                    b.snapshot(record), [*status.pick_up(record)]
+                ).record.status
+            ),
             {
                 "idle": (b.record(status=DONE), DONE),
                 "a group's request": (b.record(GOING, status=DONE), BUSY),

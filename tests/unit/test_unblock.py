@@ -229,7 +229,7 @@ class UnblockTest(tables.TableTestCase):
                 any(hook in write for write in b.writes(plan.planned))
                 for name in (hook, "kcp-cleanup")
                 for plan in [
-                    b.plan(snapshot, b.repair((Flag.LIFT_HOOK, name)))
+                    b.decision(snapshot, b.repair((Flag.LIFT_HOOK, name)))
                 ]
             }
 
@@ -272,12 +272,12 @@ class UnblockTest(tables.TableTestCase):
         plan = b.plan(machine(), b.repair(Flag.SKIP_DRAIN))
         told = plan.planned[0].actions[-1]
         self.assertEqual(
-            f"{told.record.reason} {wording.DRAIN_SKIPPED}", told.reason
+            ("blue", wording.DRAIN_SKIPPED), (told.record.name, told.note)
         )
 
     def test_credentials(self):
         def is_written(snapshot, offers, words):
-            steps = b.plan(snapshot, b.repair(offers=tuple(offers))).steps
+            steps = b.decision(snapshot, b.repair(offers=tuple(offers))).steps
             (step,) = (s for s in steps if s.task is Task.SET_CREDENTIAL)
             if words not in step.detail:
                 return step.detail
@@ -299,7 +299,7 @@ class UnblockTest(tables.TableTestCase):
         self.assertEqual((True, []), replaces(Flag.REPLACE_NODES))
 
     def test_plan_warns_that_volumes_are_not_awaited(self):
-        steps = b.plan(machine(conditions=[CUT_OFF]), b.repair()).steps
+        steps = b.decision(machine(conditions=[CUT_OFF]), b.repair()).steps
         (step,) = (s for s in steps if s.task is Task.SKIP_DRAIN)
         self.assertIs(Result.REFUSED, step.result)
         self.assertIn("can be lost", step.detail)

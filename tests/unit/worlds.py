@@ -8,6 +8,7 @@ from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.snapshot import Policy
 from tests.unit import builders as b
 
@@ -106,7 +107,9 @@ class World:
         return b.of_cluster(
             *(o for o in self._objects() if o.kind == kinds.OS_CLUSTER),
             of=b.deleting_record(blue, age=60),
-            policy=Policy(strict=self.permissions.repair),
+            policy=Policy(
+                is_repair=isinstance(self.permissions, b.OfOperator)
+            ),
             cloud=b.cloud(*found),
         )
 
@@ -197,7 +200,9 @@ class World:
             record,
             *self._objects(),
             subjects=frozenset(r.uuid for r in (record, *record.groups)),
-            policy=Policy(strict=self.permissions.repair),
+            policy=Policy(
+                is_repair=isinstance(self.permissions, b.OfOperator)
+            ),
             cluster=cluster,
             topology=topology,
             name_taken=cluster is None and self._chance(10),
@@ -210,26 +215,9 @@ def with_unknown(snapshot, read):
     """As the observer leaves it when that read fails."""
     failure = b.failure(read)
     if isinstance(read, Api):
-        view = snapshot.cloud
-        view = dataclasses.replace(
-            view,
-            found={k: v for k, v in view.found.items() if k is not read},
-            failures={**view.failures, read: failure},
-        )
-        return dataclasses.replace(snapshot, cloud=view)
-    changes = {
-        "objects": tuple(o for o in snapshot.objects if o.kind != read),
-        "kinds_read": snapshot.kinds_read - {read},
-        "failures": (*snapshot.failures, failure),
-    }
+        return snapshot.but(cloud=snapshot.cloud.failing(read, failure))
     if read == kinds.CLUSTER:
-        changes.update(
-            cluster=None,
-            cluster_read=False,
-            name_taken=False,
-            topology=Topology(),
-            objects=(),
-            kinds_read=frozenset(),
-            whole_cluster=False,
+        return snapshot.but(
+            top=Unknown(failure), listed={}, whole_cluster=False
         )
-    return dataclasses.replace(snapshot, **changes)
+    return snapshot.with_list(read, Unknown(failure))

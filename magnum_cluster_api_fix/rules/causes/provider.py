@@ -103,8 +103,8 @@ def credential(work: Work) -> Iterator[Blocker]:
     if snapshot.cloud.project_gone:
         summary = "The cluster's project has gone, and its credential with it."
         yield Blocker(catalog.PROJECT_GONE, summary, waiting)
-    elif snapshot.has_secret is False:
-        name = kinds.cloud_config_name(snapshot.stack or "")
+    elif snapshot.secret_missing:
+        name = snapshot.names.cloud_config
         yield Blocker(
             catalog.SECRET_MISSING,
             f"Secret {name}, which holds the cluster's cloud credential, "

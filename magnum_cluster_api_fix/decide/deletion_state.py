@@ -1,11 +1,12 @@
 """What is left of a deletion, and when that is nothing."""
 
+from collections.abc import Iterable
 from collections.abc import Iterator
 import dataclasses
 import datetime
 
-from magnum_cluster_api_fix.decide import inventory
 from magnum_cluster_api_fix.decide import members
+from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.decide import shapes
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
@@ -15,7 +16,6 @@ from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
-from magnum_cluster_api_fix.model.tree import Tree
 from magnum_cluster_api_fix.model.work import STARTED
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
@@ -39,56 +39,34 @@ def of(
         elsewhere = _runs_elsewhere(deletion, record)
         deletion = dataclasses.replace(deletion, runs_elsewhere=elsewhere)
     if group is None:
-        deletion = _with_infrastructure(_with_balancers(deletion, record))
+        deletion = with_infrastructure(_with_balancers(deletion))
     failures = list(snapshot.failures)
     if state in STARTED:
         failed = snapshot.cloud.failures
         failures += (failed[a] for a in reads(deletion) if a in failed)
     return dataclasses.replace(
-        deletion,
-        failures=tuple(
-            f for f in dict.fromkeys(failures) if not is_excused(snapshot, f)
-        ),
+        deletion, failures=unexcused(snapshot, failures)
     )
 
 
-def of_object(snapshot: Snapshot) -> Deletion | None:
-    """Without Magnum: the object that was named, and all below it."""
-    target = next(
-        (o for o in snapshot.objects if o.uid in snapshot.subjects), None
+def owner_of(deletion: Deletion) -> cloud.Owner:
+    recorded = (obj.server_id for obj in deletion.objects)
+    return ownership.describe(
+        deletion.snapshot,
+        (*recorded, *(server.id for server in deletion.servers)),
+        (*deletion.infrastructure, *deletion.balancers),
     )
-    if target is None:
-        return None
-    objects = tuple(Tree(snapshot.objects).with_descendants(target))
-    since = min(filter(None, (o.deleted_at for o in objects)), default=None)
-    failed = snapshot.cloud.failures
-    failures = (
-        *snapshot.failures,
-        *(failed[a] for a in NOVA_READS if a in failed),
-    )
-    deletion = Deletion(
-        snapshot,
-        objects=objects,
-        since=since,
-        failures=tuple(
-            f for f in dict.fromkeys(failures) if not is_excused(snapshot, f)
-        ),
-        state=State.UNDER_WAY if since else State.NOT_REQUESTED,
-    )
-    return _with_infrastructure(deletion)
 
 
-def _with_balancers(deletion: Deletion, record: ClusterRecord) -> Deletion:
+def _with_balancers(deletion: Deletion) -> Deletion:
     """Tell the load balancers that have to go from those that have to stay."""
     snapshot = deletion.snapshot
-    found = inventory.workload_balancers(snapshot, record.uuid)
-    if not found:
-        return deletion
-    owner = inventory.owner_of(deletion)
-    kept: dict[cloud.Balancer, str] = {}
+    found = ownership.of_workload(snapshot, Api.BALANCERS)
     failure = snapshot.cloud.failures.get(Api.BALANCER_PARTS)
     is_forbidden = failure and is_excused(snapshot, failure)
+    kept: dict[cloud.Balancer, str] = {}
     for balancer in found:
+        owner = owner_of(deletion)
         for each in shapes.objections(balancer, snapshot.cloud, owner):
             if not each.unless_gone and (
                 each.hold is shapes.Hold.KEEP
@@ -102,16 +80,17 @@ def _with_balancers(deletion: Deletion, record: ClusterRecord) -> Deletion:
     )
 
 
-def _with_infrastructure(deletion: Deletion) -> Deletion:
+def with_infrastructure(deletion: Deletion) -> Deletion:
     snapshot = deletion.snapshot
-    made = inventory.infrastructure(snapshot)
+    made = ownership.infrastructure(snapshot)
+    dead = ownership.of_dead_machines(snapshot)
     return dataclasses.replace(
         deletion,
         infrastructure=made,
-        foreign_ports=inventory.foreign_ports(
+        foreign_ports=ownership.foreign_ports(
             snapshot, (*made, *deletion.balancers)
         ),
-        dead_ports=inventory.dead_ports(snapshot),
+        dead_ports=tuple(r for r in dead if isinstance(r, cloud.Port)),
     )
 
 
@@ -148,7 +127,7 @@ def _runs_elsewhere(deletion: Deletion, record: ClusterRecord) -> bool:
     snapshot = deletion.snapshot
     if deletion.group is None:
         # The Secret outlasts the last server, in the right one.
-        return bool(deletion.strays) and snapshot.has_secret is False
+        return bool(deletion.strays) and snapshot.secret_missing
     running = members.servers(snapshot, record, None)
     if snapshot.name_taken:
         return bool(members.unclaimed(snapshot, running))
@@ -166,10 +145,17 @@ def is_excused(snapshot: Snapshot, failure: Failure) -> bool:
     if target in (Api.SERVERS, kinds.OS_SERVER):
         # Without its Cluster, the cluster may have moved with servers running.
         may_have_moved = snapshot.cluster_absent and policy.verify_servers
-        return not (policy.strict or may_have_moved)
+        return not (policy.is_repair or may_have_moved)
     if target is Api.SERVER_GROUPS:
-        return not policy.strict
+        return not policy.is_repair
     return isinstance(target, Api) and target is not Api.DISCOVERY
+
+
+def unexcused(
+    snapshot: Snapshot, failures: Iterable[Failure | None]
+) -> tuple[Failure, ...]:
+    found = dict.fromkeys(filter(None, failures))
+    return tuple(each for each in found if not is_excused(snapshot, each))
 
 
 def reads(deletion: Deletion) -> Iterator[Api]:
@@ -186,7 +172,7 @@ def reads(deletion: Deletion) -> Iterator[Api]:
         deletion.state is State.REQUESTED or _machines_are_gone(deletion)
     ):
         yield Api.BALANCERS
-        found = inventory.workload_balancers(snapshot, record.uuid)
+        found = ownership.of_workload(snapshot, Api.BALANCERS)
         if not all(balancer.busy for balancer in found):
             yield from (Api.FLOATING_IPS, Api.BALANCER_PARTS)
     if _objects_and_servers_are_gone(deletion):
@@ -196,7 +182,7 @@ def reads(deletion: Deletion) -> Iterator[Api]:
             yield Api.CREDENTIALS
         if deletion.group is None:
             yield Api.SECURITY_GROUPS
-            if inventory.services_groups(snapshot, record.uuid):
+            if ownership.of_workload(snapshot, Api.SECURITY_GROUPS):
                 yield from (Api.PORTS, Api.SECURITY_GROUP_RULES)
 
 
@@ -205,10 +191,7 @@ def _machines_are_gone(deletion: Deletion) -> bool:
         deletion.state in STARTED
         and deletion.snapshot.cluster_read
         and deletion.snapshot.whole_cluster
-        and all(
-            is_excused(deletion.snapshot, f)
-            for f in deletion.snapshot.failures
-        )
+        and not unexcused(deletion.snapshot, deletion.snapshot.failures)
         and not deletion.of_kind(*kinds.MACHINE_KINDS)
     )
 
@@ -261,18 +244,15 @@ def _objects_and_servers_are_gone(deletion: Deletion) -> bool:
     return not deletion.objects and servers_are_gone(deletion)
 
 
-def only_balancers_are_left(deletion: Deletion) -> bool:
+def nothing_is_left(deletion: Deletion) -> bool:
+    """Say whether the record may go. This is the one condition for that."""
     return (
         _objects_and_servers_are_gone(deletion)
         and not deletion.failures
         and all(_is_answered(deletion.snapshot, a) for a in reads(deletion))
-    )
-
-
-def nothing_is_left(deletion: Deletion) -> bool:
-    """The one condition on which a record goes."""
-    return only_balancers_are_left(deletion) and all(
-        # Octavia may never end it, and nothing of ours is needed to.
-        deletion.stalled and balancer.status == "PENDING_DELETE"
-        for balancer in deletion.balancers
+        and all(
+            # Octavia may never end it, and nothing of ours is needed to.
+            deletion.stalled and balancer.is_going
+            for balancer in deletion.balancers
+        )
     )

@@ -4,17 +4,21 @@ import collections
 from collections.abc import Iterator
 from typing import Any
 
-from magnum_cluster_api_fix.decide import changes
 from magnum_cluster_api_fix.decide import members
-from magnum_cluster_api_fix.decide.draft import Draft
-from magnum_cluster_api_fix.decide.draft import Slot
+from magnum_cluster_api_fix.decide import rollout
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.change import Change
+from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.permissions import need
+from magnum_cluster_api_fix.model.plan import History
+from magnum_cluster_api_fix.model.plan import Plan
+from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Configuration
 from magnum_cluster_api_fix.model.records import GroupRecord
@@ -48,27 +52,33 @@ def _awaits_poll(record: ClusterRecord) -> bool:
     return record.status == records.CREATE_FAILED and not record.has_address
 
 
-def plan(draft: Draft, snapshot: Snapshot, record: ClusterRecord) -> None:
-    if not is_needed(record):
-        return
-    slot = Slot(Stage.SETTLE, Task.RESET_STATUS, record)
+def decide(snapshot: Snapshot, history: History) -> Plan:
+    record = snapshot.record
+    if record is None or not is_needed(record):
+        return Plan()
+    needs = (need(Flag.RESET_STATUS),)
+    step = Step(Stage.SETTLE, Task.RESET_STATUS, str(record), "", needs=needs)
+    try:
+        proof, todo = _writes(snapshot, record)
+    except _Unknown as unknown:
+        return Plan((step.refused(str(unknown)),))
+    return Plan((step.but(detail=proof, actions=tuple(todo)),))
+
+
+def _writes(
+    snapshot: Snapshot, record: ClusterRecord
+) -> tuple[str, list[Action]]:
     if differences := list(_differences(snapshot, record)):
-        draft.refuse(slot, " ".join(differences))
-        return
-    found = snapshot.configuration
-    if found is None or found.ca_matches is None:
-        draft.refuse(
-            slot,
+        raise _Unknown(" ".join(differences))
+    read = snapshot.configuration
+    if not isinstance(read, Known) or read.value.ca_matches is None:
+        raise _Unknown(
             "Its records cannot be compared with the cluster. Magnum must be "
             "able to read its template, its certificate store and Secret "
-            f"{record.stack}-ca, and logs what it could not.",
+            f"{snapshot.names.secret('ca')}, and logs what it could not."
         )
-        return
-    try:
-        columns = _true_columns(snapshot, record, found)
-    except _Unknown as unknown:
-        draft.refuse(slot, str(unknown))
-        return
+    found = read.value
+    columns = _true_columns(snapshot, record, found)
     proof = "Its Cluster is live and ready, and every node group matches it."
     # The statuses go last, so that a repair that is cut short can be repeated.
     todo: list[Action] = [
@@ -96,7 +106,7 @@ def plan(draft: Draft, snapshot: Snapshot, record: ClusterRecord) -> None:
             "coe_version": snapshot.topology.version or record.coe_version
         }
         todo.append(actions.SetStatus(record, status, None, version))
-    draft.take(slot, proof, todo)
+    return proof, todo
 
 
 def doubts_template(
@@ -120,7 +130,7 @@ def _true_columns(
         if labels.get("kube_tag", topology.version) != topology.version:
             columns[uuid]["labels"] = {**labels, "kube_tag": topology.version}
     for group in record.groups:
-        replicas = changes.replicas(snapshot, group)
+        replicas = rollout.replicas(snapshot, group)
         if replicas not in (None, group.node_count):
             columns[group.uuid]["node_count"] = replicas
     if not doubts_template(snapshot, record, found):
@@ -200,7 +210,7 @@ def _differences(snapshot: Snapshot, record: ClusterRecord) -> Iterator[str]:
     elif cluster.paused:
         yield "Its Cluster is paused, so its status may be out of date."
     else:
-        if not cluster.is_true("Ready", "Available"):
+        if not cluster.facts.available:
             yield "Its Cluster is not ready."
         names = {group.name for group in record.groups}
         if unknown := set(snapshot.topology.entries) - names:
@@ -217,7 +227,7 @@ def _difference(
         return "is being deleted"
     if not (group.is_master or group.name in snapshot.topology.entries):
         return "is not in the Cluster's topology; delete it"
-    replicas = changes.replicas(snapshot, group)
+    replicas = rollout.replicas(snapshot, group)
     # Where Magnum would not resize it, the reset corrects the count.
     can_resize = not group.is_master and record.status not in (
         records.CREATE_FAILED,
@@ -229,7 +239,7 @@ def _difference(
             f"{replicas}; resize it"
         )
     state = Change(snapshot, group, members.objects(snapshot, record, group))
-    wanted = changes.wanted(snapshot, record, group)
+    wanted = rollout.wanted(snapshot, record, group)
     found = len(state.of_kind(kinds.MACHINE))
     if not len(state.ready) == found == wanted:
         return (

@@ -3,11 +3,9 @@
 import datetime
 
 from magnum_cluster_api_fix.model import actions
-from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.leftovers import Scope
 from magnum_cluster_api_fix.model.permissions import Flag
-from magnum_cluster_api_fix.model.snapshot import Snapshot
 from tests.unit import builders as b
 from tests.unit import tables
 
@@ -18,7 +16,6 @@ SERVICE = f"Kubernetes external service a/b from cluster {UUID}"
 INGRESS = (
     f"Floating IP for Kubernetes ingress a in namespace b from cluster {UUID}"
 )
-EVERY_KIND = frozenset({kinds.CLUSTER, kinds.SECRET, *kinds.TREE})
 
 
 def old(api, id_, name="", description=b.BY_PROVIDER, **fields):
@@ -52,12 +49,8 @@ def address(description=f"Floating IP for {SERVICE}", port_id="vip"):
 
 
 def whole(*found, objects=(), scope=None, **faults):
-    return Snapshot(
-        b.NOW,
-        objects=objects,
-        kinds_read=EVERY_KIND,
-        cloud=b.cloud(*found, **faults),
-        scope=scope or Scope(),
+    return b.of_whole_cloud(
+        b.cloud(*found, **faults), scope or Scope(), objects
     )
 
 

@@ -1,11 +1,14 @@
 """The whole cloud and namespace, in search of leftovers."""
 
 from collections.abc import Callable
+from collections.abc import Sequence
 import dataclasses
 import functools
+from typing import Any
 
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.decide import leftovers
@@ -14,9 +17,14 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.leftovers import Scope
+from magnum_cluster_api_fix.model.names import NAMESPACE
+from magnum_cluster_api_fix.model.names import STACK_PREFIX
+from magnum_cluster_api_fix.model.names import Names
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.observe import management
 from magnum_cluster_api_fix.observe import observer
 from magnum_cluster_api_fix.observe import openstack
 from magnum_cluster_api_fix.observe import uses
@@ -41,7 +49,9 @@ class Search:
 
     def observe(self) -> Snapshot:
         """Makers come last, so that what is made meanwhile has one."""
-        snapshot = Snapshot(observer.now(), kinds_read=frozenset())
+        snapshot = Snapshot.unread(
+            observer.now(), Policy().for_repair(), Names(NAMESPACE, "", "")
+        )
         for api in openstack.COLLECTIONS:
             snapshot = _with(snapshot, api, functools.partial(self._all, api))
         snapshot = _with(
@@ -51,11 +61,11 @@ class Search:
         snapshot = self._with_credentials(snapshot)
         snapshot, entries = self._with_objects(snapshot)
         records = self.load_records()
-        living = {None, *(n for r in records for n in (r.uuid, r.stack_id))}
+        living = Scope(records=tuple(records)).living
         dead = [
-            thing
-            for thing in leftovers.things(snapshot)
-            if leftovers.cluster_of(thing) not in living
+            claim.thing
+            for claim in leftovers.claims(snapshot)
+            if claim.cluster not in living
         ]
         snapshot = self._with_servers(self._with_uses(snapshot, dead), dead)
         scope = dataclasses.replace(
@@ -82,7 +92,7 @@ class Search:
         return []
 
     def _with_uses(
-        self, snapshot: Snapshot, dead: list[Resource | KubeObject]
+        self, snapshot: Snapshot, dead: Sequence[object]
     ) -> Snapshot:
         """Read the parts of dead load balancers, and rules on dead groups."""
         own = [each for each in dead if isinstance(each, Resource)]
@@ -107,7 +117,7 @@ class Search:
         return _with(snapshot, Api.BALANCERS, lambda: list(read.values()))
 
     def _with_servers(
-        self, snapshot: Snapshot, dead: list[Resource | KubeObject]
+        self, snapshot: Snapshot, dead: Sequence[object]
     ) -> Snapshot:
         """Also the renamed ones that a leftover points to."""
         ids: set[str] = set()
@@ -116,13 +126,13 @@ class Search:
                 ids.add(thing.device_id)
             elif isinstance(thing, resources.ServerGroup):
                 ids.update(thing.member_ids)
-            elif not isinstance(thing, Resource):
+            elif isinstance(thing, KubeObject):
                 ids.add(thing.server_id)
-        asked = resources.CloudView()
+        asked = resources.CloudView({})
 
         def servers() -> list[Resource]:
             nonlocal asked
-            found = self._region.servers("kube-")
+            found = self._region.servers(STACK_PREFIX)
             others = ids - {server.id for server in found}
             asked, more = uses.servers_by_id(self._region, asked, others)
             return found + more
@@ -142,11 +152,8 @@ class Search:
             snapshot, Api.USERS, lambda: self.cloud.find(Api.USERS)
         )
         users |= {user.id for user in snapshot.cloud.of(Api.USERS)}
-        view = dataclasses.replace(
-            snapshot.cloud, found={**snapshot.cloud.found, Api.USERS: ()}
-        )
         return _with(
-            dataclasses.replace(snapshot, cloud=view),
+            snapshot,
             Api.CREDENTIALS,
             lambda: [
                 c for u in sorted(users) for c in self.cloud.credentials(u)
@@ -157,27 +164,17 @@ class Search:
         self, snapshot: Snapshot
     ) -> tuple[Snapshot, dict[str, tuple[str, ...]]]:
         entries: dict[str, tuple[str, ...]] = {}
-        for kind in _KINDS:
-            try:
-                listed = self.kube.list_all(
-                    kind, kinds.NAMESPACE, metadata_only=kind not in _IN_FULL
-                )
-                objects = [capi.read_object(kind, raw) for raw in listed]
-                for obj, raw in zip(objects, listed, strict=True):
-                    if kind == kinds.CLUSTER:
-                        entries[obj.name] = capi.read_topology(raw).entries
-            except errors.ServiceError as error:
-                failures = (*snapshot.failures, error.failure)
-                snapshot = dataclasses.replace(snapshot, failures=failures)
-                if error.forbidden:
-                    continue
-                break
-            snapshot = dataclasses.replace(
-                snapshot,
-                objects=(*snapshot.objects, *objects),
-                kinds_read=snapshot.kinds_read | {kind},
+
+        def listed(kind: kinds.Kind) -> list[Any]:
+            found = self.kube.list_all(
+                kind, NAMESPACE, metadata_only=kind not in _IN_FULL
             )
-        return snapshot, entries
+            for raw in found if kind == kinds.CLUSTER else ():
+                name = fields.text(raw, "metadata", "name")
+                entries[name] = capi.read_topology(raw).entries
+            return found
+
+        return management.with_lists(snapshot, _KINDS, listed), entries
 
 
 def _with(

@@ -2,9 +2,9 @@
 
 import dataclasses
 
-from magnum_cluster_api_fix.decide import inventory
+from magnum_cluster_api_fix.decide import deletion_state
 from magnum_cluster_api_fix.decide import members
-from magnum_cluster_api_fix.decide import remains
+from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.change import Change
@@ -16,13 +16,6 @@ from magnum_cluster_api_fix.model.tree import Tree
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.model.work import State
-
-# The Cluster's conditions for it, in both styles.
-_CONTROL_PLANE_IS_UP = (
-    "ControlPlaneInitialized",
-    "ControlPlaneReady",
-    "ControlPlaneAvailable",
-)
 
 
 def of(
@@ -55,9 +48,7 @@ def _is_complete_too_early(change: Change) -> bool:
 
 def control_plane_is_down(snapshot: Snapshot) -> bool:
     cluster = snapshot.cluster
-    return cluster is not None and any(
-        cluster.condition(type_, "False") for type_ in _CONTROL_PLANE_IS_UP
-    )
+    return cluster is not None and cluster.facts.control_plane_up is False
 
 
 def _alone(
@@ -74,9 +65,11 @@ def _alone(
         # The health task keeps saving the cluster's own record.
         max((each.changed_at for each in groups), default=record.changed_at),
         tuple(
-            f for f in snapshot.failures if not remains.is_excused(snapshot, f)
+            f
+            for f in snapshot.failures
+            if not deletion_state.is_excused(snapshot, f)
         ),
-        inventory.infrastructure(snapshot),
+        ownership.infrastructure(snapshot),
     )
     return dataclasses.replace(
         change,

@@ -1,5 +1,6 @@
 """Any Kubernetes object with those above and below it, without Magnum."""
 
+from collections.abc import Sequence
 import dataclasses
 import functools
 
@@ -8,14 +9,19 @@ from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.discovery import Served
 from magnum_cluster_api_fix.clients.kube import Kube
-from magnum_cluster_api_fix.decide import remains
+from magnum_cluster_api_fix.decide import any_object
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.names import Names
 from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.objects import Topology
+from magnum_cluster_api_fix.model.reads import NOT_READ
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.snapshot import Top
 from magnum_cluster_api_fix.observe import management
 from magnum_cluster_api_fix.observe import observer
 from magnum_cluster_api_fix.observe import openstack
@@ -59,23 +65,16 @@ class Family:
 
     def observe(self) -> Snapshot:
         namespace = self._target.namespace
-        everything, kinds_read, failures = _list_everything(
-            self._kube, namespace
-        )
-        snapshot = Snapshot(
-            observer.now(),
-            Policy(strict=True),
-            subjects=frozenset([self._target.uid]),
-            namespace=namespace,
-            cluster_read=False,
-            kinds_read=kinds_read,
-            failures=failures,
-        )
+        listed = _list_everything(self._kube, namespace)
+        snapshot = Snapshot.unread(
+            observer.now(), Policy().for_repair(), Names(namespace, "", "")
+        ).but(subjects=frozenset([self._target.uid]), whole_cluster=True)
+        everything = snapshot.but(listed=listed).objects
         raw = self._kube.get(self._target.kind, self._target.name, namespace)
         target = raw and capi.read_object(self._target.kind, raw)
         # A controller may make a namesake once it has gone.
         if not target or target.uid != self._target.uid:
-            return snapshot
+            return snapshot.but(listed=_only(listed, ()))
         whole = tree.Tree(
             [*(o for o in everything if o.key != target.key), target]
         )
@@ -90,12 +89,11 @@ class Family:
             or (stack and obj.labels.get(kinds.CLUSTER_LABEL) == stack)
         )
         times = (obj.changed_at for obj in whole.with_descendants(target))
-        snapshot = dataclasses.replace(
-            snapshot,
-            stack=stack,
-            cluster=cluster,
-            cluster_read=stack is not None and kinds.CLUSTER in kinds_read,
-            objects=objects,
+        is_read = stack and isinstance(listed.get(kinds.CLUSTER), Known)
+        snapshot = snapshot.but(
+            names=Names(namespace, stack or "", ""),
+            top=Known(Top(cluster, Topology())) if is_read else NOT_READ,
+            listed=_only(listed, objects),
             changed_at=max(filter(None, times), default=None),
         )
         snapshot = self._with_events(snapshot)
@@ -108,7 +106,7 @@ class Family:
     def _with_events(self, snapshot: Snapshot) -> Snapshot:
         uids = {obj.uid for obj in snapshot.objects}
         try:
-            listed = self._kube.list_all(kinds.EVENT, snapshot.namespace)
+            listed = self._kube.list_all(kinds.EVENT, snapshot.names.namespace)
         except errors.ServiceError:
             # They only make a cause more exact.
             return snapshot
@@ -120,7 +118,7 @@ class Family:
             cloud, functools.partial(openstack.region_in_secret, self._kube)
         )
         snapshot = reader.read(snapshot, [Api.SERVERS, Api.COMPUTE_SERVICES])
-        deletion = remains.of_object(snapshot)
+        deletion = any_object.deletion_of(snapshot)
         if deletion is None or not snapshot.cloud.knows(Api.SERVERS):
             return snapshot
         provided = deletion.of_kind(*kinds.PROVIDER_KINDS)
@@ -131,9 +129,7 @@ class Family:
         if names:
             source = Source(self._kube)
             credential = management.read_credential(source, snapshot, names[0])
-            snapshot = dataclasses.replace(
-                snapshot, has_secret=self._has_secret(snapshot, names[0])
-            )
+            snapshot = management.with_secret(source, snapshot, names[0])
         try:
             self._project_id = self._project_id or self._find_project(
                 cloud, snapshot, credential
@@ -141,8 +137,9 @@ class Family:
             sees = cloud.sees(self._project_id)
         except errors.ServiceError:
             sees = False
-        snapshot = dataclasses.replace(
-            snapshot, project_id=self._project_id, cloud_sees_project=sees
+        snapshot = snapshot.but(
+            project_id=self._project_id,
+            cloud=snapshot.cloud.but(sees_project=sees),
         )
         if not provided:
             return snapshot
@@ -150,12 +147,6 @@ class Family:
         return (
             reader.read(snapshot, openstack.COLLECTIONS) if sees else snapshot
         )
-
-    def _has_secret(self, snapshot: Snapshot, name: str) -> bool | None:
-        try:
-            return bool(self._kube.get(kinds.SECRET, name, snapshot.namespace))
-        except errors.ServiceError:
-            return None
 
     @staticmethod
     def _find_project(
@@ -165,47 +156,64 @@ class Family:
         ids = {obj.server_id for obj in snapshot.objects}
         for server in snapshot.cloud.of(Api.SERVERS):
             if server.id in ids and server.project_id:
-                return server.project_id
+                return str(server.project_id)
         return cloud.project_of(*credential) if credential else None
 
 
-def _list_everything(
-    kube: Kube, namespace: str
-) -> tuple[list[KubeObject], frozenset[kinds.Kind], tuple[Failure, ...]]:
+Listed = dict[kinds.Kind, Known[tuple[KubeObject, ...]] | Unknown]
+
+
+def _list_everything(kube: Kube, namespace: str) -> Listed:
     """Only a child knows its owner, so any kind may hold one."""
-    found: list[KubeObject] = []
-    kinds_read, failures = set(), []
+    listed: Listed = {}
     for group in kube.discovery.groups():
         if group.endswith(("metrics.k8s.io", "events.k8s.io")):
             continue
         try:
             served = list(kube.discovery.served(group))
         except errors.ServiceError as error:
-            failures.append(error.failure)
+            listed[kinds.Kind(group, "", "")] = Unknown(error.failure)
             continue
         for entry in served:
-            kind = entry.kind
-            if not entry.collectable or kind == kinds.EVENT:
-                continue
-            if namespace and not entry.namespaced:
-                continue
-            try:
-                listed = kube.list_all(
-                    kind, namespace, metadata_only=not group
-                )
-                objects = [capi.read_object(kind, raw) for raw in listed]
-            except errors.ServiceError as error:
-                if error.status is None:
-                    raise
-                failures.append(error.failure)
-                continue
-            if not kind.name.endswith(_PASSIVE):
-                kinds_read.add(kind)
-            found += (o for o in objects if o.finalizers or kind in kinds_read)
+            is_here = entry.namespaced or not namespace
+            if entry.collectable and is_here and entry.kind != kinds.EVENT:
+                listed[entry.kind] = _list(kube, entry.kind, namespace)
     # A provider before 0.11 has no such kind, and so none of them.
-    if not failures:
-        kinds_read.add(kinds.OS_SERVER)
-    return found, frozenset(kinds_read), tuple(failures)
+    if not any(getattr(read, "failure", None) for read in listed.values()):
+        listed.setdefault(kinds.OS_SERVER, Known(()))
+    return listed
+
+
+def _list(
+    kube: Kube, kind: kinds.Kind, namespace: str
+) -> Known[tuple[KubeObject, ...]] | Unknown:
+    try:
+        found = kube.list_all(kind, namespace, metadata_only=not kind.group)
+        objects = tuple(capi.read_object(kind, raw) for raw in found)
+    except errors.ServiceError as error:
+        if error.status is None:
+            raise
+        return Unknown(error.failure)
+    if kind.name.endswith(_PASSIVE):
+        return Unknown(None, tuple(obj for obj in objects if obj.finalizers))
+    return Known(objects)
+
+
+def _only(listed: Listed, objects: Sequence[KubeObject]) -> Listed:
+    """Return the same answers, with just these objects in them."""
+    found: Listed = {}
+    for kind in (
+        *listed,
+        *(obj.kind for obj in objects if obj.kind not in listed),
+    ):
+        own = tuple(obj for obj in objects if obj.kind == kind)
+        read = listed.get(kind, NOT_READ)
+        found[kind] = (
+            Known(own)
+            if isinstance(read, Known)
+            else Unknown(read.failure, own)
+        )
+    return found
 
 
 def _cluster_of(

@@ -1,0 +1,222 @@
+"""Which of a cluster's cloud resources may be deleted, and in which order."""
+
+from collections.abc import Callable
+from collections.abc import Iterator
+from collections.abc import Mapping
+import dataclasses
+
+from magnum_cluster_api_fix.decide import ownership
+from magnum_cluster_api_fix.decide import shapes
+from magnum_cluster_api_fix.decide.shapes import Hold
+from magnum_cluster_api_fix.decide.shapes import Objection
+from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model import cloud
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.cloud import Evidence
+from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Need
+from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.permissions import need
+from magnum_cluster_api_fix.model.plan import Step
+from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+
+EVIDENCE = {
+    Evidence.RECORD: "An object of the cluster records it.",
+    Evidence.DESCRIPTION: "Its maker's description ties it to this cluster.",
+    Evidence.LABEL: "Its label names this cluster.",
+    Evidence.NAME: "Only its name ties it to this cluster.",
+}
+_NETWORKING = (Api.ROUTERS, Api.SUBNETS, Api.NETWORKS)
+_REASONS_SHOWN = 5
+
+
+@dataclasses.dataclass(frozen=True)
+class Sorted:
+    """Some of a cluster's resources, sorted into what goes and what stays."""
+
+    # In the order of deleting.
+    cleared: Mapping[Resource, actions.DeleteResource]
+    held: Mapping[Resource, Objection]
+
+    @property
+    def stays(self) -> tuple[str, ...]:
+        return tuple(f"{r.title}: {o.why}" for r, o in self.held.items())
+
+    @property
+    def kept_ids(self) -> set[str]:
+        """The IDs of what is the tenant's now, or may be."""
+        held = (r for r, why in self.held.items() if why.hold is Hold.KEEP)
+        return {r.id for r in (*held, *filter(_is_detached, self.cleared))}
+
+
+def sort_out(
+    snapshot: Snapshot,
+    owner: cloud.Owner,
+    claimed: Mapping[Resource, Evidence],
+) -> Sorted:
+    """Clear those against which nothing speaks once the others have gone."""
+    own = {r.id: r for r in sorted(claimed, key=_order)}
+    found = {
+        r: [Objection(Hold.KEEP, EVIDENCE[Evidence.NAME])]
+        if claimed[r] is Evidence.NAME
+        else shapes.objections(r, snapshot.cloud, owner)
+        for r in own.values()
+    }
+    for resource, objections in found.items():
+        for witness in {each.shown_by for each in objections} & own.keys():
+            why = f"Only it shows that {resource.title} may be a copy."
+            found[own[witness]].append(Objection(Hold.KEEP, why))
+    held: dict[Resource, Objection] = {}
+    dependents: dict[str, list[tuple[Resource, Objection]]] = {}
+    for resource, objections in found.items():
+        if standing := [o for o in objections if o.unless_gone not in own]:
+            held[resource] = _combined(standing)
+        for each in objections:
+            dependents.setdefault(each.unless_gone, []).append(
+                (resource, each)
+            )
+    due = list(held)
+    while due:
+        cause = due.pop()
+        for resource, objection in dependents.get(cause.id, ()):
+            passed_on = _passed_on(cause, held[cause], resource, objection)
+            if resource not in held or held[resource].hold < passed_on.hold:
+                held[resource] = passed_on
+                due.append(resource)
+
+    def users(resource: Resource) -> frozenset[str]:
+        return frozenset(each.unless_gone for each in found[resource])
+
+    def clearance(resource: Resource) -> cloud.Clearance:
+        later = (
+            (other, users(other))
+            for other in map(own.__getitem__, sorted(users(resource)))
+            if other.api is not resource.api
+            and shapes.level(other) >= shapes.level(resource)
+        )
+        evidence = claimed[resource]
+        return cloud.Clearance(owner, evidence, users(resource), tuple(later))
+
+    return Sorted(
+        {
+            r: actions.DeleteResource(r, clearance(r))
+            for r in found
+            if r not in held
+        },
+        {r: held[r] for r in found if r in held},
+    )
+
+
+def _order(resource: Resource) -> tuple[int, str]:
+    return shapes.level(resource), resource.id
+
+
+def _combined(objections: list[Objection]) -> Objection:
+    hold = max(each.hold for each in objections)
+    reasons = list(dict.fromkeys(o.why for o in objections if o.hold is hold))
+    why = " ".join(reasons[:_REASONS_SHOWN])
+    if rest := len(reasons[_REASONS_SHOWN:]):
+        why += f" There are {rest} more reasons."
+    return Objection(hold, why)
+
+
+def _passed_on(
+    cause: Resource, why: Objection, resource: Resource, objection: Objection
+) -> Objection:
+    """Return the objection to a resource whose user, ``cause``, stays."""
+    if why.hold is not Hold.KEEP:
+        return Objection(Hold.WAIT, f"It cannot go without {cause.title}.")
+    if _is_networking(cause) and _is_networking(resource):
+        return Objection(Hold.KEEP, f"It belongs with {cause.title}.")
+    return objection
+
+
+def _is_networking(resource: Resource) -> bool:
+    return resource.api in _NETWORKING or shapes.is_interface(resource)
+
+
+def _is_detached(resource: Resource) -> bool:
+    return isinstance(resource, cloud.FloatingIP) and not resource.port_id
+
+
+def with_interfaces(
+    snapshot: Snapshot, claimed: Mapping[Resource, Evidence]
+) -> dict[Resource, Evidence]:
+    """Add the router's interfaces, which go with their network."""
+    ports = ownership.interfaces(snapshot, claimed)
+    return dict.fromkeys(ports, Evidence.DESCRIPTION) | dict(claimed)
+
+
+def steps(
+    found: Sorted, needs_of: Callable[[Resource], tuple[Need, ...]]
+) -> Iterator[Step]:
+    """Yield a step for each. It can be taken once its users have gone."""
+
+    def step(resource: Resource) -> Step:
+        return Step(
+            *(Stage.RESOURCES, Task.DELETE_RESOURCE, resource.title, ""),
+            needs=needs_of(resource),
+            holds_up=True,
+        )
+
+    for resource, objection in found.held.items():
+        leave = {
+            Hold.KEEP: Step.kept,
+            Hold.REFUSE: Step.refused,
+            Hold.WAIT: Step.waiting,
+        }[objection.hold]
+        # No permission would help it, so none is asked for.
+        silent = tuple(n for n in needs_of(resource) if not n.ask)
+        yield leave(step(resource), objection.why).but(needs=silent)
+    by_id = {each.id: each for each in found.cleared}
+    for resource, deletion in found.cleared.items():
+        # Only its subnet shows whose a network is, so they share a step.
+        if resource.api is Api.SUBNETS:
+            continue
+        proof = deletion.proof
+        companions = [other for other, _ in proof.companions]
+        together = [r for r in companions if r.api is Api.SUBNETS]
+        users = proof.going_ids.union(*(ids for _, ids in proof.companions))
+        first = [
+            by_id[each]
+            for each in sorted(users)
+            if shapes.level(by_id[each]) < shapes.level(resource)
+        ]
+        needs = [*_own_needs(resource)]
+        needs += (
+            n for each in (resource, *companions) for n in needs_of(each)
+        )
+        planned = step(resource).but(
+            detail=f"{EVIDENCE[proof.evidence]} It is unchanged, and nothing "
+            "else uses it.",
+            actions=(deletion, *map(found.cleared.__getitem__, together)),
+            needs=tuple(dict.fromkeys(needs)),
+            stays=tuple(
+                f"subport {each}"
+                for each in getattr(resource, "subport_ids", ())
+                if each not in by_id
+            ),
+        )
+        if first:
+            planned = planned.waiting(f"Its {first[0].title} must go first.")
+        yield planned
+
+
+def _own_needs(resource: Resource) -> Iterator[Need]:
+    """Yield the flag of whatever cannot be made again."""
+    if _is_detached(resource):
+        flag = Flag.DELETE_ADDRESSES
+        why = "It is detached, so its owner may have kept it on purpose."
+    elif isinstance(resource, cloud.Volume) and resource.claim_cluster:
+        flag, why = Flag.DELETE_VOLUMES, "It holds users' data."
+    elif resource.api is Api.CREDENTIALS:
+        flag = Flag.DELETE_CREDENTIALS
+        why = (
+            "Its cluster may live in another region or another Magnum. If it "
+            "does not, name that cluster."
+        )
+    else:
+        return
+    yield need(flag, ask=f"{why} To delete it, add {flag.value}.", keeps=True)

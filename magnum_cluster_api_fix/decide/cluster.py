@@ -1,0 +1,102 @@
+"""What the conductor does for a cluster: on a request, and at each poll."""
+
+from collections.abc import Iterable
+from collections.abc import Iterator
+import dataclasses
+
+from magnum_cluster_api_fix.decide import deletion
+from magnum_cluster_api_fix.decide import deletion_state
+from magnum_cluster_api_fix.decide import rollout
+from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model.plan import History
+from magnum_cluster_api_fix.model.plan import Plan
+from magnum_cluster_api_fix.model.plan import Step
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.verdict import Blocker
+from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.model.work import IN_PROGRESS
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.rules import catalog
+from magnum_cluster_api_fix.rules.judge import Judge
+
+_NOTHING_LEFT = Blocker(catalog.NOTHING_LEFT, "Only Magnum's record is left.")
+
+
+def decide(judge: Judge, snapshot: Snapshot, history: History) -> Plan:
+    record = snapshot.record
+    if record is None:
+        return Plan()
+    found = verdicts(judge, snapshot, history)
+    steps = [*status.pick_up(record)]
+    for verdict in found:
+        work = verdict.work
+        if isinstance(work, Deletion):
+            own = [
+                *deletion.start(work, record),
+                *deletion.expire(work, record),
+                *deletion.finish(work, record),
+            ]
+            if work.state in IN_PROGRESS and not deletion.is_handed_over(
+                work, record
+            ):
+                own += deletion.wait(verdict, work, record)
+            steps += owned_by(work.uuid, own)
+    if not record.deleting:
+        steps += owned_by(
+            record.uuid, status.of_poll(snapshot, record, history, found)
+        )
+    return Plan(tuple(steps), found)
+
+
+def owned_by(owner: str, steps: Iterable[Step]) -> Iterator[Step]:
+    return (step.but(owner=owner) for step in steps)
+
+
+def verdicts(
+    judge: Judge, snapshot: Snapshot, history: History
+) -> tuple[Verdict, ...]:
+    """Judge each operation that the snapshot is about."""
+    record = snapshot.record
+    if record is None:
+        return ()
+    return tuple(
+        _verdict(judge, snapshot, history, record, group)
+        for group in (*(() if record.deleting else record.groups), None)
+        # One that was requested since the snapshot is for the next.
+        if (group or record).uuid in snapshot.subjects
+    )
+
+
+def _verdict(
+    judge: Judge,
+    snapshot: Snapshot,
+    history: History,
+    record: ClusterRecord,
+    group: GroupRecord | None,
+) -> Verdict:
+    # With Kubernetes down, one failure says it all.
+    no_lock = tuple(filter(None, [history.lock_failure]))
+    if change := rollout.of(snapshot, record, group):
+        failures = change.failures or no_lock
+        return judge.change(dataclasses.replace(change, failures=failures))
+    left = deletion_state.of(snapshot, record, group)
+    tried = [step for step in history.taken if step.owner == left.uuid]
+    failed = (*left.failures, *filter(None, (step.failure for step in tried)))
+    given_up = {
+        action.resource.id
+        for step in tried
+        for action, failure in step.skipped
+        if isinstance(action, actions.DeleteResource)
+        and deletion_state.is_excused(snapshot, failure)
+    }
+    left = dataclasses.replace(
+        left,
+        failures=tuple(dict.fromkeys(failed)) or no_lock,
+        balancers=tuple(b for b in left.balancers if b.id not in given_up),
+    )
+    if deletion_state.nothing_is_left(left):
+        return Verdict(left, (_NOTHING_LEFT,))
+    return judge.deletion(left)

@@ -1,0 +1,389 @@
+"""The steps of every deletion: starting, expiring, cleaning up, finishing."""
+
+from collections.abc import Iterator
+import dataclasses
+import datetime
+from typing import Any
+
+from magnum_cluster_api_fix.decide import cloud_resources
+from magnum_cluster_api_fix.decide import deletion_state
+from magnum_cluster_api_fix.decide import members
+from magnum_cluster_api_fix.decide import ownership
+from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model import cloud
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import proofs
+from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model import stamp
+from magnum_cluster_api_fix.model.actions import Action
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.cloud import Evidence
+from magnum_cluster_api_fix.model.names import Names
+from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.plan import OnFailure
+from magnum_cluster_api_fix.model.plan import Step
+from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.model.work import STARTED
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import State
+from magnum_cluster_api_fix.rules import wording
+
+# How long Magnum is given to destroy the records that it was handed.
+_HAND_OVER_AGAIN_AFTER = datetime.timedelta(minutes=1)
+
+
+def start(deletion: Deletion, record: ClusterRecord) -> Iterator[Step]:
+    """Hand a recent request to Cluster API."""
+    snapshot, group = deletion.snapshot, deletion.group
+    if deletion.state is not State.REQUESTED or snapshot.cluster is None:
+        return
+    proof = proofs.RecentRequest(deletion)
+    todo: list[Action] = [
+        actions.RemoveTopologyEntry(snapshot.cluster, group.name, proof)
+        if group
+        else actions.DeleteObject(snapshot.cluster, proof)
+    ]
+    batches: list[cloud_resources.Sorted] = []
+    if group or _is_surely_not_moving(deletion):
+        batches.append(_server_groups_elsewhere(deletion, record))
+    # These come again at the end. An unpatched conductor, which may be the
+    # one to finish the deletion, takes them for done by now.
+    is_whole = group is None and _is_surely_not_moving(deletion)
+    if is_whole:
+        batches += _load_balancers(deletion).values()
+    todo += (each for batch in batches for each in batch.cleared.values())
+    todo += add_ons(snapshot.names, proof) if is_whole else ()
+    live = "topology entry" if group else "Cluster"
+    yield Step(
+        Stage.REQUEST,
+        Task.START,
+        str(deletion),
+        f"Its request is recent, and its {live} is still live.",
+        tuple(todo),
+        stays=tuple(each for batch in batches for each in batch.stays),
+        on_failure=OnFailure.SKIP,
+    )
+
+
+def _server_groups_elsewhere(
+    deletion: Deletion, record: ClusterRecord
+) -> cloud_resources.Sorted:
+    """Only the topology shows whose these are, and it is about to go."""
+    snapshot = deletion.snapshot
+    projects = members.server_group_names(record, deletion.group)
+    found: dict[cloud.Resource, Evidence] = {
+        each: Evidence.RECORD
+        for each in members.server_groups(snapshot, record, deletion.group)
+        if each.project_id not in projects[each.name]
+    }
+    running = (server.id for server in snapshot.cloud.of(Api.SERVERS))
+    owner = ownership.describe(snapshot, running, ())
+    return cloud_resources.sort_out(snapshot, owner, found)
+
+
+def _is_surely_not_moving(deletion: Deletion) -> bool:
+    """A moved cluster still serves its traffic, and a move is only a pause."""
+    snapshot = deletion.snapshot
+    return (
+        snapshot.whole_cluster
+        and not deletion_state.unexcused(snapshot, snapshot.failures)
+        and not (snapshot.cluster and snapshot.cluster.spec_paused)
+        and not deletion.moving_objects
+    )
+
+
+def _load_balancers(
+    deletion: Deletion,
+) -> dict[cloud.Balancer, cloud_resources.Sorted]:
+    """Return the workload's that can go now, each with its addresses."""
+    snapshot, found = deletion.snapshot, {}
+    addresses = ownership.of_workload(snapshot, Api.FLOATING_IPS)
+    for balancer in deletion.balancers:
+        on_it = (a for a in addresses if a.port_id == balancer.vip_port_id)
+        batch = cloud_resources.sort_out(
+            snapshot,
+            deletion_state.owner_of(deletion),
+            dict.fromkeys((balancer, *on_it), Evidence.DESCRIPTION),
+        )
+        if balancer in batch.cleared and not balancer.busy:
+            found[balancer] = batch
+    return found
+
+
+def add_ons(names: Names, proof: actions.Ending) -> Iterator[Action]:
+    """Delete the ClusterResourceSets, their payloads and the autoscaler."""
+    for kind, name in names.add_ons:
+        yield actions.DeleteAddOn(kind, name, proof)
+    if names.stack:
+        yield actions.UninstallAutoscaler(names.stack, proof)
+
+
+def expire(deletion: Deletion, cluster: ClusterRecord) -> Iterator[Step]:
+    """Fail a request that is too old, or resume a cluster's that has begun."""
+    if deletion.group is None and can_resume(deletion):
+        why = "Cluster API has already taken up its deletion."
+        resumed = records.DELETE_IN_PROGRESS
+        yield from status.write(cluster, resumed, None, why, Stage.REQUEST)
+    if deletion.state is not State.EXPIRED:
+        return
+    record = deletion.group or cluster
+    todo = [
+        actions.SetStatus(group, records.UPDATE_COMPLETE, None)
+        for group in cluster.groups
+        if deletion.group is None
+        and group.is_default
+        and (group.stamped_at or group.says_deleting)
+    ]
+    # With the stamp gone, only this column keeps the request's age.
+    age = records.changed_at(deletion.since or record.changed_at)
+    reason = wording.expired(deletion)
+    yield Step(
+        Stage.REQUEST,
+        Task.EXPIRE,
+        str(deletion),
+        "It is still live, and the request is too old or has no stamp.",
+        (*todo, actions.SetStatus(record, records.DELETE_FAILED, reason, age)),
+        concludes="" if deletion.group else records.DELETE_FAILED,
+        warns=True,
+    )
+
+
+def can_resume(deletion: Deletion) -> bool:
+    """Say whether a failed deletion is past the point of harming anything."""
+    return deletion.state is State.INTERRUPTED and (
+        deletion.snapshot.cluster is not None
+        or (deletion_state.servers_are_gone(deletion) and not deletion.objects)
+    )
+
+
+def finish(deletion: Deletion, record: ClusterRecord) -> Iterator[Step]:
+    """Delete the last load balancers, clean up, and end the record."""
+    step = Step(Stage.FINISH, Task.FINISH, str(deletion), "")
+    if is_handed_over(deletion, record):
+        yield step.waiting("Magnum is destroying its records.")
+        return
+    is_active = deletion.state in STARTED and (
+        deletion.group is not None
+        or deletion.snapshot.policy.is_repair
+        or deletion.state is State.UNDER_WAY
+        or can_resume(deletion)
+    )
+    if is_active and deletion_state.nothing_is_left(deletion):
+        yield _last_step(step, deletion, record)
+    elif deletion.state in (*STARTED, State.REQUESTED):
+        later = [*_load_balancer_steps(deletion)]
+        if is_active and _workload_has_stopped(deletion):
+            yield from later
+            later = []
+        later.append(_last_step(step, _as_if_over(deletion), record))
+        writes = (w for s in later for w in (*map(str, s.actions), *s.later))
+        why = wording.left(deletion) or "Not everything could be read."
+        yield step.waiting(why).but(later=tuple(writes))
+
+
+def _workload_has_stopped(deletion: Deletion) -> bool:
+    """Say whether it can make no more load balancers, and needs none."""
+    if deletion.snapshot.cluster is None:
+        has_stopped = deletion_state.servers_are_gone(deletion)
+    else:
+        has_stopped = not deletion.of_kind(*kinds.MACHINE_KINDS)
+    return has_stopped and _is_surely_not_moving(deletion)
+
+
+def _load_balancer_steps(deletion: Deletion) -> Iterator[Step]:
+    for balancer, batch in _load_balancers(deletion).items():
+        stays = batch.stays
+        if Api.FLOATING_IPS in deletion.snapshot.cloud.failures:
+            stays += (f"the floating IP, if any, of {balancer.title}",)
+        yield Step(
+            Stage.CLEAN_UP,
+            Task.DELETE_RESOURCE,
+            balancer.title,
+            "Its description names this cluster, whose machines are gone. It "
+            "is unchanged, and nothing else uses it.",
+            tuple(batch.cleared.values()),
+            stays=stays,
+            on_failure=OnFailure.SKIP_IF_FORBIDDEN,
+        )
+
+
+def _as_if_over(deletion: Deletion) -> Deletion:
+    """Return it with nothing left. Only the words of its writes are used."""
+    servers = (server.id for server in deletion.servers)
+    view = deletion.snapshot.cloud
+    gone = view.gone_server_ids.union(
+        servers, (o.server_id for o in deletion.objects)
+    )
+    return Deletion(
+        deletion.snapshot.but(cloud=view.but(gone_server_ids=gone)),
+        deletion.group,
+        state=State.UNDER_WAY,
+    )
+
+
+def _last_step(step: Step, deletion: Deletion, record: ClusterRecord) -> Step:
+    snapshot, group = deletion.snapshot, deletion.group
+    proof = proofs.NothingLeft(deletion)
+    todo, stays = _clean_up(deletion, record, proof)
+    destroy: list[Action] = [actions.DestroyRecords((group or record,), proof)]
+    if group is None:
+        destroy = [
+            actions.Notify(record, records.DELETE_COMPLETE),
+            actions.DeleteCertificates(record, proof),
+            actions.DestroyRecords((*record.groups, record), proof),
+        ]
+    later: tuple[str, ...] = ()
+    if group is not None:
+        reason = stamp.render(group.stamped_at) if group.stamped_at else None
+        # This write fails if the group has changed since it was read.
+        todo.append(actions.SetStatus(group, records.DELETE_COMPLETE, reason))
+        todo += destroy
+    elif snapshot.policy.is_repair:
+        todo += destroy
+    else:
+        todo += _hand_over(record, snapshot.now)
+        later = tuple(map(str, destroy))
+    detail = "No object is left"
+    if snapshot.cloud.knows(Api.SERVERS):
+        detail += ", and Nova has none of its servers"
+    return step.but(
+        detail=f"{detail}.",
+        actions=tuple(todo),
+        stays=tuple(stays),
+        later=later,
+        concludes="" if group else records.DELETE_COMPLETE,
+        on_failure=OnFailure.SKIP_IF_FORBIDDEN,
+    )
+
+
+def _clean_up(
+    deletion: Deletion, record: ClusterRecord, proof: proofs.NothingLeft
+) -> tuple[list[Action], list[str]]:
+    """Return the deletions of what outlasts the servers, and what stays."""
+    snapshot, names = deletion.snapshot, deletion.snapshot.own_names
+    found: dict[Any, Evidence] = {}
+    if names.stack:
+        groups = members.server_groups(snapshot, record, deletion.group)
+        found |= dict.fromkeys(groups, Evidence.RECORD)
+    if deletion.group is None:
+        services = ownership.of_workload(snapshot, Api.SECURITY_GROUPS)
+        credentials = snapshot.cloud.matching(
+            Api.CREDENTIALS, "name", record.uuid
+        )
+        found |= dict.fromkeys((*services, *credentials), Evidence.DESCRIPTION)
+    owner = deletion_state.owner_of(deletion)
+    result = cloud_resources.sort_out(snapshot, owner, found)
+    todo: list[Action] = [*result.cleared.values()]
+    stays = [*result.stays, *_what_else_stays(deletion, record)]
+    if deletion.group is not None:
+        return todo, stays
+    # Only that Secret's label shows whose the stack_id is.
+    if names.stack and (
+        snapshot.secret_is_anothers
+        or not (snapshot.cluster or isinstance(snapshot.secret, Known))
+    ):
+        stays.append(f"the Secrets and add-ons, if any, of {names.stack}")
+        names = dataclasses.replace(names, stack="")
+    secrets = (
+        actions.DeleteAddOn(kinds.SECRET, n, proof) for n in names.secrets
+    )
+    return [*add_ons(names, proof), *todo, *secrets], stays
+
+
+def _what_else_stays(
+    deletion: Deletion, record: ClusterRecord
+) -> Iterator[str]:
+    snapshot = deletion.snapshot
+    unread = snapshot.cloud.failures
+    if Api.SERVER_GROUPS in unread:
+        names = members.server_group_names(record, deletion.group)
+        yield f"server group {', '.join(sorted(names))}, if any"
+    if deletion.group is not None:
+        return
+    if Api.CREDENTIALS in unread:
+        yield (
+            f"user {record.user_id}'s application credential {record.uuid}, "
+            "if any"
+        )
+    if Api.SECURITY_GROUPS in unread:
+        yield "the security groups, if any, of its Services"
+    for each in ownership.own(snapshot, Api.VOLUMES, Api.SNAPSHOTS, Api.PORTS):
+        if getattr(each, "claim_cluster", ""):
+            yield f"{each.title} of a persistent claim, {each.size} GiB"
+        else:
+            yield each.title
+    for found in deletion.balancers:
+        yield f"{found.title}, which Octavia keeps in {found.status}"
+    for found, why in deletion.kept_balancers:
+        yield f"{found.title}: {why}"
+    addresses = ownership.of_workload(snapshot, Api.FLOATING_IPS)
+    yield from (r.title for r in (*addresses, *deletion.infrastructure))
+
+
+def _hand_over(record: ClusterRecord, now: datetime.datetime) -> list[Action]:
+    """Mark the records for Magnum's poll, which then destroys them.
+
+    DELETE_COMPLETE is never saved on the cluster, because nothing would poll
+    it again after a crash.
+    """
+    reason, columns = (
+        stamp.render(record.requested_at or now),
+        records.changed_at(now),
+    )
+    marks = [
+        (record, records.DELETE_IN_PROGRESS),
+        (record.stamp_group, records.DELETE_COMPLETE),
+    ]
+    return [actions.SetStatus(r, s, reason, columns) for r, s in marks if r]
+
+
+def is_handed_over(deletion: Deletion, record: ClusterRecord) -> bool:
+    """Say whether ``_hand_over`` has just left its stamp, with no text."""
+    holder = record.stamp_group
+    return (
+        deletion.group is None
+        and record.stamped_at is not None
+        and record.reason == stamp.render(record.stamped_at)
+        and (holder is None or holder.status == records.DELETE_COMPLETE)
+        and deletion.snapshot.now - record.changed_at < _HAND_OVER_AGAIN_AFTER
+    )
+
+
+def wait(
+    verdict: Verdict, deletion: Deletion, record: ClusterRecord
+) -> Iterator[Step]:
+    """Bound its drains, and put the blocker on its record."""
+    seconds = deletion.snapshot.policy.drain_timeout
+    if seconds and deletion.group and deletion.state is State.UNDER_WAY:
+        # Only terminating ones: a live MachineSet overwrites the others'.
+        for machine in deletion.terminating(kinds.MACHINE):
+            if not 0 < machine.drain_timeout <= seconds:
+                yield Step(
+                    Stage.CLEAN_UP,
+                    Task.SET_DRAIN_TIMEOUT,
+                    str(machine),
+                    "It is terminating, and drain_timeout is set.",
+                    (actions.SetDrainTimeout(machine, seconds),),
+                )
+    deleting = records.DELETE_IN_PROGRESS
+    if deletion.group is None:
+        stamps = [(g, g.stamped_at) for g in record.deleting_groups]
+        if record.stamp_group is not None:
+            stamps.append((record.stamp_group, deletion.since))
+        for group, moment in stamps:
+            if moment is not None:
+                reason = wording.with_cluster(moment)
+                yield from status.write(
+                    group, deleting, reason, "It keeps its stamp."
+                )
+    yield from status.write(
+        deletion.group or record,
+        deleting,
+        wording.waiting(verdict),
+        wording.for_operator(verdict.blockers[0]),
+        warns=deletion.stalled,
+    )
