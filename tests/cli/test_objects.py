@@ -9,7 +9,7 @@ from tests.cli.base import NOW
 from tests.cli.test_reading import walk
 
 
-class ObjectTest(base.CommandTestCase):
+class ObjectTestCase(base.CommandTestCase):
     def setUp(self):
         super().setUp()
         config = yaml.safe_load(self.lab.kube.admin_kubeconfig.read_text())
@@ -46,6 +46,8 @@ class ObjectTest(base.CommandTestCase):
         kind = next(k for k in kinds if kinds[k].resource == resource)
         return self.lab.kube.get(kind, name, stuck.namespace)
 
+
+class ObjectTest(ObjectTestCase):
     def test_parent_gone(self):
         stuck = foreign_incidents.parent_gone(self.lab)
         leaf = "rosamachinepools.infrastructure.cluster.x-k8s.io/workers"
