@@ -86,7 +86,14 @@ class Comparison:
         bound = ("--plan", plan.json["fingerprint"], "--apply")
         done, written = self.writes_of(lambda: run(*bound))
         made = changes(done, "done")
-        self.assertEqual(changes(plan, "planned"), made)
+        # Nova has deleted these with their servers.
+        gone = [
+            change
+            for change in set(changes(plan, "planned")) - set(made)
+            if change.startswith("delete volume ")
+            and change.split()[2] not in self.lab.cloud.volumes
+        ]
+        self.assertEqual(changes(plan, "planned"), sorted(made + gone))
         self.assertEqual([], done.steps("failed"))
         words = {w.strip("(),") for change in made for w in change.split()}
         words.update(routers)
@@ -224,7 +231,7 @@ WORLDS = {
     LeftoversTest: {"as_left": lambda _: None, "detached": detach_addresses},
     ObjectTest: {
         "parent_gone": foreign_incidents.parent_gone,
-        "paused_bastion": foreign_incidents.paused_bastion,
+        "cloud_refuses": foreign_incidents.cloud_refuses,
         "never_provisioned": foreign_incidents.never_provisioned,
     },
 }
