@@ -3,6 +3,7 @@
 import datetime
 from typing import Any
 
+from lab.kube import shortcut
 from lab.kube.client import Object
 
 CLUSTER = "cluster.x-k8s.io/cluster-name"
@@ -114,8 +115,7 @@ def owner_reference(owner: Object, controller: bool = True) -> Object:
     return reference
 
 
-def now() -> str:
-    return f"{datetime.datetime.now(datetime.timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
+now = shortcut.now
 
 
 def age(timestamp: str) -> float:

@@ -9,6 +9,7 @@ from lab.controllers import meta
 from lab.kube import client
 from lab.kube import crds
 from lab.kube import fixture as kube_fixture
+from lab.kube import shortcut
 from lab.kube.client import Object
 
 #: Parents before children.
@@ -38,6 +39,9 @@ class Store(abc.ABC):
     def __init__(self, kube: kube_fixture.Kube) -> None:
         self.kube = kube
         self.changes = 0
+        # These go past the API server, which is several times as quick. Real
+        # schemas are there to check the objects; the lab's accept all.
+        self._direct = () if crds.uses_real_schemas() else _BELOW_CLUSTER
         self._by_kind: dict[str, dict[str, Object]] = {k: {} for k in KINDS}
         self._by_uid: dict[str, Object] = {}
         self._by_owner = collections.defaultdict(list)
@@ -78,10 +82,13 @@ class Store(abc.ABC):
     @abc.abstractmethod
     def patch_status(self, obj: Object, status: Object) -> None: ...
 
-    def delete(self, obj: Object) -> None:
-        if not meta.deleting(obj):
-            self.kube.delete(obj["kind"], meta.name(obj))
-            self.changes += 1
+    @abc.abstractmethod
+    def delete(self, obj: Object) -> None: ...
+
+    def _new(self, kind: str, body: Object) -> Object:
+        typed = {"apiVersion": self.kube.kinds[kind].api_version, "kind": kind}
+        identity = {"uid": str(uuid.uuid4()), "generation": 1}
+        return meta.merged(body | typed, {"metadata": identity})
 
     def _index(self, obj: Object) -> Object:
         kind = obj["kind"]
@@ -98,6 +105,8 @@ class Snapshot(Store):
 
     def __init__(self, kube: kube_fixture.Kube) -> None:
         super().__init__(kube)
+        #: By UID: what this pass has put into etcd.
+        self._written: dict[str, Object] = {}
         served = [kind for kind in reversed(KINDS) if kind in kube.kinds]
         for obj in kube.list_together(served):
             if obj.get("type") not in _OTHER_SECRETS:
@@ -105,30 +114,64 @@ class Snapshot(Store):
 
     def create(self, kind: str, body: Object) -> Object:
         self.changes += 1
-        return self.kube.create(kind, body)
+        if kind not in self._direct:
+            return self.kube.create(kind, body)
+        made = self._new(kind, body)
+        self.kube.store_together([made])
+        return made
 
     def patch(self, obj: Object, patch: Object) -> None:
         if meta.merged(obj, patch) == obj:
             return
+        self.changes += 1
+        stored = self._stored(obj)
         if "finalizers" in patch.get("metadata", {}):
             # The list is replaced whole, so it must be the one we read.
+            if stored is not obj:
+                return
             version = obj["metadata"]["resourceVersion"]
             patch = meta.merged(
                 patch, {"metadata": {"resourceVersion": version}}
             )
-        self._write(self.kube.patch, obj, patch)
+        if obj["kind"] not in self._direct or not self._replace(
+            obj, shortcut.updated(stored, meta.merged(stored, patch))
+        ):
+            self._write(self.kube.patch, obj, patch)
 
     def patch_status(self, obj: Object, status: Object) -> None:
         before = obj.get("status")
-        if status != before and meta.merged(before, status) != before:
+        if status == before or meta.merged(before, status) == before:
+            return
+        self.changes += 1
+        after = meta.merged(self._stored(obj), {"status": status})
+        if not (self._direct and self._replace(obj, after)):
             self._write(self.kube.patch_status, obj, status)
-            # A second write in this pass must not undo the first.
-            obj["status"] = meta.merged(before, status)
+        # A second write in this pass must not undo the first.
+        obj["status"] = meta.merged(before, status)
+
+    def delete(self, obj: Object) -> None:
+        if meta.deleting(obj):
+            return
+        self.changes += 1
+        if obj["kind"] not in self._direct or not self._replace(
+            obj, shortcut.deleted(self._stored(obj))
+        ):
+            self.kube.delete(obj["kind"], meta.name(obj))
+
+    def _stored(self, obj: Object) -> Object:
+        return self._written.get(obj["metadata"]["uid"], obj)
+
+    def _replace(self, obj: Object, after: Object | None) -> bool:
+        """Return False if it has changed in a way that is not known here."""
+        version = self.kube.store_instead(self._stored(obj), after)
+        if version and after:
+            newer = {"metadata": {"resourceVersion": version}}
+            self._written[obj["metadata"]["uid"]] = meta.merged(after, newer)
+        return bool(version)
 
     def _write(
         self, send: Callable[..., Object], obj: Object, patch: Object
     ) -> None:
-        self.changes += 1
         try:
             send(obj["kind"], meta.name(obj), patch)
         except client.ApiError as error:
@@ -144,13 +187,10 @@ class Draft(Store):
 
     def create(self, kind: str, body: Object) -> Object:
         self.changes += 1
-        obj = {
-            **body,
-            "apiVersion": self.kube.kinds[kind].api_version,
-            "kind": kind,
-        }
-        identity = {"uid": str(uuid.uuid4()), "generation": 1}
-        return self._index(meta.merged(obj, {"metadata": identity}))
+        return self._index(self._new(kind, body))
+
+    def delete(self, obj: Object) -> None:
+        raise ValueError(f"Seeding cannot delete {meta.name(obj)}")
 
     def include(self, obj: Object) -> Object:
         """Add an object that exists already."""
@@ -168,8 +208,7 @@ class Draft(Store):
 
     def write(self) -> None:
         """Create the new objects, and bring an included Cluster up to date."""
-        # Real schemas are there to check the objects; the lab's accept all.
-        direct = () if crds.uses_real_schemas() else _BELOW_CLUSTER
+        direct = self._direct
         self.kube.store_together(o for kind in direct for o in self.all(kind))
         uids: dict[str, str] = {}
         for kind in KINDS:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from collections.abc import Iterable
-import datetime
 import json
 
 import fixtures
@@ -17,6 +16,7 @@ from lab.kube import kinds
 from lab.kube import proxy
 from lab.kube import rights
 from lab.kube import server
+from lab.kube import shortcut
 
 
 class Kube(fixtures.Fixture, client.Client):
@@ -99,10 +99,9 @@ class Kube(fixtures.Fixture, client.Client):
 
         No schema checks them, and they have no ``managedFields``.
         """
-        now = datetime.datetime.now(datetime.timezone.utc)
         added = {
             "namespace": kinds.NAMESPACE,
-            "creationTimestamp": f"{now:%Y-%m-%dT%H:%M:%SZ}",
+            "creationTimestamp": shortcut.now(),
         }
         values = {}
         for obj in objects:
@@ -111,6 +110,23 @@ class Kube(fixtures.Fixture, client.Client):
             key = self._prefix(obj["kind"]) + metadata["name"]
             values[key] = json.dumps(obj | {"metadata": metadata}).encode()
         self._server.etcd.write(values)
+
+    def store_instead(
+        self, before: client.Object, after: client.Object | None
+    ) -> str | None:
+        """Replace an object straight in etcd, or remove it with None.
+
+        Return its new version, or None if it is no longer as ``before``.
+        """
+        metadata, value = before["metadata"], None
+        if after:
+            stored = dict(after["metadata"])
+            del stored["resourceVersion"]
+            value = json.dumps(after | {"metadata": stored}).encode()
+        key = self._prefix(before["kind"]) + metadata["name"]
+        return self._server.etcd.replace(
+            key, metadata["resourceVersion"], value
+        )
 
     def rewrite_all(self, change: Callable[[str], str]) -> None:
         """Change the stored JSON of every object in Magnum's namespace."""

@@ -149,6 +149,7 @@ class ApiServer(fixtures.Fixture):
             "--allow-privileged=true",
             "--authorization-mode=RBAC",
             "--disable-admission-plugins=ServiceAccount",
+            "--enable-priority-and-fairness=false",
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=127.1.0.0/16",
             # A cache would lag behind wipe(), and answer 429 while it fills.

@@ -62,6 +62,7 @@ class Database(fixtures.Fixture):
         if sqlalchemy.event.contains(*yielding):
             sqlalchemy.event.remove(*yielding)
         if connected.name == "sqlite":
+            _reuse_connections(connected)
             # Magnum 18 keeps a read open while it writes.
             connection = connected.raw_connection()
             connection.cursor().execute("PRAGMA journal_mode=WAL")
@@ -72,6 +73,21 @@ class Database(fixtures.Fixture):
     def _count(self, _: Any, __: Any, statement: str, *rest: Any) -> None:
         if statement.startswith(("INSERT", "UPDATE", "DELETE")):
             self.writes.append(statement)
+
+
+def _reuse_connections(connected: sqlalchemy.engine.Engine) -> None:
+    """oslo.db gives SQLite no pool, so each query would read the schema."""
+    if hasattr(api, "_FACADE"):
+        return
+    unpooled = connected.pool
+    connected.pool = sqlalchemy.pool.QueuePool(
+        lambda: sqlite3.connect(
+            connected.url.database, check_same_thread=False
+        ),
+        max_overflow=-1,
+        dialect=connected.dialect,
+        _dispatch=unpooled.dispatch,
+    )
 
 
 def engine() -> sqlalchemy.engine.Engine:
