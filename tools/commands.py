@@ -57,6 +57,8 @@ def load(args: argparse.Namespace) -> int:
 
 def test(args: argparse.Namespace) -> int:
     lane = _lane(args.env, args.arguments)
+    if lane.tests.keys() - {"lint", "pep8"}:
+        install.servers_meanwhile()
     with tempfile.TemporaryDirectory() as folder:
         # Once for all: two builds at a time would collide in the checkout.
         wheel = install.wheel(pathlib.Path(folder))

@@ -1,5 +1,6 @@
 """Install tox, and what an environment needs that this machine lacks."""
 
+import contextlib
 import functools
 import os
 import pathlib
@@ -51,6 +52,24 @@ def wheel(folder: pathlib.Path) -> pathlib.Path:
     _check("build the package", *build, "-o", folder)
     (built,) = folder.glob("*.whl")
     return built
+
+
+def servers_meanwhile() -> None:
+    """Start fetching the lab's servers, which the first test would wait for.
+
+    If that fails, the test tries again and reports it.
+    """
+
+    def fetch() -> None:
+        python = _TOOLS / "bin" / "python"
+        with contextlib.suppress(KeyboardInterrupt):
+            children.run(
+                *(python, "-m", "lab.programs", "kube-apiserver", "helm"),
+                on_line=lambda line: None,
+            )
+
+    _prepare_tools()
+    threading.Thread(target=fetch).start()
 
 
 def prerequisites(name: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 import dataclasses
+import os
 
 from tools import stacks
 
@@ -17,6 +18,11 @@ class Lane:
 
 
 _SMOKE = r"^tests\.functional\.test_smoke\."
+# Discovery would import every test module, and then do so again to run one.
+_ONLY_SMOKE = ["--no-discover", "tests.functional.test_smoke"]
+# The older stacks take turns beside the newest, whose workers fill the cores.
+# Each worker has to start servers of its own.
+_FEWER_WORKERS = f"--concurrency={max(1, (os.cpu_count() or 1) // 2)}"
 _DELETION = r"^tests\.functional\.test_(\w+_deletion|cluster_balancers)\."
 _HARM = r"^tests\.harm\."
 # Each builds whole environments. One install from a wheel stands for them.
@@ -32,10 +38,10 @@ DEFAULT = Lane(
     {
         "newest": ["--exclude-regex", _MORE_INSTALLS],
         "lint": [],
-        "magnum20": [_SMOKE],
-        "middle": [_SMOKE],
-        "magnum22": [_SMOKE],
-        "oldest": [_SMOKE, _DELETION, _HARM],
+        "magnum20": _ONLY_SMOKE,
+        "middle": _ONLY_SMOKE,
+        "magnum22": _ONLY_SMOKE,
+        "oldest": [_FEWER_WORKERS, _SMOKE, _DELETION, _HARM],
     }
 )
 ALL = Lane(
