@@ -61,8 +61,6 @@ class Etcd(fixtures.Fixture):
             f"--listen-peer-urls={peer}",
             f"--initial-advertise-peer-urls={peer}",
             f"--initial-cluster=default={peer}",
-            "--heartbeat-interval=20",
-            "--election-timeout=200",
             "--unsafe-no-fsync",
         ]
         log = self._folder / "etcd.log"
