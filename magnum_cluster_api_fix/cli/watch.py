@@ -24,6 +24,7 @@ from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.cli import environment
 from magnum_cluster_api_fix.cli import options
 from magnum_cluster_api_fix.cli import selection
+from magnum_cluster_api_fix.cli import slow_gauges
 from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.engine import lock
@@ -135,7 +136,7 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
         auditor: Auditor,
     ) -> None:
         self._auditor = auditor
-        self._conductor = runtime.conductor
+        self._runtime, self._conductor = runtime, runtime.conductor
         self._arguments = arguments
         self._metrics = Metrics()
         self._stopping = False
@@ -184,6 +185,9 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
                     return 0
                 with self._counting_errors(f"Cluster {record.uuid}"):
                     self._look_after(record)
+            for gauge in () if self._stopping else self._metrics.slow:
+                with self._counting_errors(f"The gauge {gauge.name}"):
+                    gauge.refresh(self._runtime)
             self._metrics.record(
                 selection.survey(self._conductor, Depth.POLL).verdicts
             )
@@ -219,6 +223,7 @@ class Metrics(registry.Collector):
         self._rows: list[base.Row] = []
         self._finished_at = 0.0
         self.errors = 0
+        self.slow = slow_gauges.new()
 
     def record(self, verdicts: Sequence[Verdict]) -> None:
         self._rows = [
@@ -247,6 +252,13 @@ class Metrics(registry.Collector):
             _BY_CLUSTER,
             max,
         )
+        for slow in self.slow:
+            gauge = core.GaugeMetricFamily(
+                f"{_PREFIX}_{slow.name}", slow.meaning, labels=slow.labels
+            )
+            for values, count in sorted(slow.counts.items()):
+                gauge.add_metric(values, count)
+            yield gauge
         yield core.GaugeMetricFamily(
             f"{_PREFIX}_last_round_timestamp_seconds",
             "When the latest whole round ended.",
