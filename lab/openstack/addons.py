@@ -128,17 +128,12 @@ class Addons:
             "snapshots",
             "snapshot",
             volume_id=volume_id,
-            **self.snapshot_fields(),
+            name=f"snapshot-{uuid.uuid4()}",
+            description="Created by OpenStack Cinder CSI driver",
+            metadata={_CLUSTER_KEY: self._uuid},
         )
         path = f"snapshots/{made['id']}"
         return self._owner.cinder.wait_for(path, "available")
-
-    def snapshot_fields(self) -> Json:
-        return {
-            "name": f"snapshot-{uuid.uuid4()}",
-            "description": "Created by OpenStack Cinder CSI driver",
-            "metadata": {_CLUSTER_KEY: self._uuid},
-        }
 
     def _purpose(self, service: str) -> str:
         return (

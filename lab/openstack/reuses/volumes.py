@@ -1,4 +1,8 @@
-"""Dead machines' boot volumes, and the volumes and snapshots of claims."""
+"""Dead machines' boot volumes, and the volumes and snapshots of claims.
+
+No claim's snapshot can be part of a group's: Cinder makes those itself, and
+accepts the CSI driver's metadata key only when a snapshot is created.
+"""
 
 from lab.openstack import tenant
 from lab.openstack.cloud import Cloud
@@ -82,22 +86,6 @@ def with_snapshots(dead: DeadCluster, cloud: Cloud) -> Kept:
     yield stuck, "snapshot set --state error"
 
 
-def in_a_groups_snapshot(dead: DeadCluster, cloud: Cloud) -> Kept:
-    cinder, volume = dead.owner.cinder, tenant.volume(dead.owner)
-    whole = cinder.create(
-        "group_snapshots",
-        "group_snapshot",
-        group_id=cloud.put_in_group(dead.owner, volume),
-    )
-    cinder.wait_for(f"group_snapshots/{whole['id']}", "available")
-    (part,) = cinder.list("snapshots", volume_id=volume["id"])
-    path, like = f"snapshots/{part['id']}", dead.addons.snapshot_fields()
-    cinder.request(
-        "PUT", f"{path}/metadata", {"metadata": like.pop("metadata")}
-    )
-    yield cinder.update(path, "snapshot", **like), "group's snapshot"
-
-
 ALL = (
     changed,
     copied,
@@ -105,5 +93,4 @@ ALL = (
     busy,
     grouped,
     with_snapshots,
-    in_a_groups_snapshot,
 )

@@ -17,7 +17,6 @@ _LEAF_LAST = (
     "MachineSet",
     "Machine",
     "OpenStackMachine",
-    "OpenStackServer",
 )
 
 
@@ -76,6 +75,7 @@ def _cell_down(stage: CloudStage) -> None:
         for kind in _LEAF_LAST
         for name in stage.cluster.names(kind, stage.group)
     ]
+    objects.append(("OpenStackServer", server["name"]))
     flags = ("--older-than", "0")
     with (
         stage.unchanged("while a cell is down"),

@@ -91,7 +91,10 @@ def reused_load_balancers(stage: CloudStage) -> None:
     with stage.keeping():
         dead = DeadCluster(stage.member, balancer=True)
         kept = _make(stage, dead, balancers.ALL)
-        _delete_all_but(stage, kept, dead.add_volume())
+        group = dead.infrastructure.security_group("controlplane")
+        # The port that became a load balancer's address lost its group.
+        other = dead.infrastructure.security_group("worker")
+        _delete_all_but(stage, kept, group, other)
 
 
 @scenario()
