@@ -453,8 +453,10 @@ class State:
         return self.ports.pop(ports[0].id)
 
     def delete_router(self, router: records.Router) -> None:
-        if self.interfaces(router):
-            raise Refusal(409, f"Router {router.id} still has ports")
+        if ports := ", ".join(port.id for port in self.interfaces(router)):
+            raise Refusal(
+                409, f"Router {router.id} has ports still attached: {ports}"
+            )
         self.routers.pop(router.id, None)
 
     def delete_subnet(self, subnet: records.Subnet) -> None:

@@ -46,7 +46,7 @@ _CAUSES = {
     "authentication failed": catalog.CREDENTIAL_REFUSED,
     "requires authentication": catalog.CREDENTIAL_REFUSED,
     r"\bpolicy\b|PolicyNotAuthorized": catalog.CLOUD_POLICY,
-    "ports still in use|still has ports": catalog.PORT_IN_USE,
+    "ports still (in use|attached)|still has ports": catalog.PORT_IN_USE,
     r"Group \S+ in use": catalog.PORT_IN_USE,
     r"Invalid state \w+ of loadbalancer|is immutable": catalog.BALANCER_STUCK,
     r"load balancer.*(timed out|deadline exceeded)": catalog.BALANCER_STUCK,

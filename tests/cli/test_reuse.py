@@ -221,6 +221,16 @@ class OrdinaryDeletionTest(ReuseTestCase):
         self.lab.run()
         self.assert_cluster_deleted(cluster)
 
+    def test_users_subnet_on_the_router_is_named_as_a_port_in_use(self):
+        cloud, cluster = self.cloud, self.seed()
+        (router,) = cloud.routers.values()
+        own = cloud.add_subnet("own", network_id=cloud.add_network("own").id)
+        port = cloud.add_router_interface(router, own)
+        cluster.delete()
+        self.lab.run()
+        self.assertEqual("port-in-use", self.cause(cluster, None))
+        self.assertIn(port.id, self.reason(cluster, None))
+
     def test_security_group_that_a_users_rule_names_stays(self):
         cloud, cluster = self.cloud, self.seed()
         group = clouds.add_services_group(cloud, cluster)

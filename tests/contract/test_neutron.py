@@ -187,7 +187,9 @@ class RouterTest(NeutronTestCase):
             device_owner="network:router_interface",
             project_id=self.project,
         )
-        self.assert_refuses(409, "ports", neutron, "DELETE", self.path)
+        self.assert_refuses(
+            409, "has ports still attached", neutron, "DELETE", self.path
+        )
         self.assert_refuses(409, "device owner", neutron, "DELETE", port)
         routes = [{"destination": "10.9.0.0/24", "nexthop": "10.0.0.9"}]
         self.member.neutron.update(self.path, "router", routes=routes)
