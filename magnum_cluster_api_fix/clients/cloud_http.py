@@ -40,11 +40,14 @@ SERVICE_TYPES = {
 }
 _METHODS = {Verb.DELETE: "DELETE", Verb.UPDATE: "PUT"}
 # Servers show their lock and server groups their project from 2.13. From
-# 2.69 a cell that is down shows among the services.
+# 2.69 a cell that is down shows among the services. Volumes and
+# snapshots show their groups from 3.14.
 _MICROVERSIONS: dict[object, str] = {
     Api.SERVERS: "2.13",
     Api.SERVER_GROUPS: "2.13",
     Api.COMPUTE_SERVICES: "2.69",
+    Api.VOLUMES: "3.14",
+    Api.SNAPSHOTS: "3.14",
 }
 # Before 2026.1, Nova makes several queries for each server group in a list.
 _SLOW_CALL = Call(Verb.LIST, Api.SERVER_GROUPS)

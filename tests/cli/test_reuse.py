@@ -91,6 +91,22 @@ class LeftoversTest(ReuseTestCase):
         for words in (own.id, listener.id, "port forwardings", "a backup"):
             self.assertIn(words, result.details("waiting"))
 
+    def test_volume_in_a_group_stays_and_no_step_fails(self):
+        cloud, cluster = self.cloud, self.dropped()
+        grouped, *_ = cloud.volumes.values()
+        grouped.group_id = records.new_id()
+        _, snapshot = clouds.add_claim(cloud, cluster)
+        snapshot.group_snapshot_id = records.new_id()
+
+        result = self.leftovers(
+            "--all", "--delete-volumes", *DELETE, code=(0, 1)
+        )
+
+        self.assertEqual([], result.steps("failed"))
+        self.assert_still_there(grouped, snapshot)
+        for words in ("volume group", "group's snapshot"):
+            self.assertIn(words, result.details("waiting"))
+
     def test_cluster_of_another_magnum_keeps_its_load_balancer(self):
         network = self.cloud.add_network("private")
         self.cloud.add_subnet("private", network_id=network.id)

@@ -55,7 +55,7 @@ class ContractTestCase(unittest.TestCase):
         cls.keystone, cls.neutron = ours.keystone, ours.neutron
         cls.octavia = ours.octavia
         cls.nova = at(ours.nova, "compute 2.13")
-        cls.cinder = at(ours.cinder, None)
+        cls.cinder = at(ours.cinder, "volume 3.14")
 
     def assert_has(self, resource, fields=(), /, **more):
         wanted = dict(fields, **more)

@@ -49,6 +49,7 @@ class CinderTest(base.ContractTestCase):
             self.assert_has(
                 each, SAID | owner, name="kept", size=1, volume_id=volume["id"]
             )
+            self.assert_has(each, group_snapshot_id=None)
             self.assert_time(each["created_at"])
         self.assertIn(found, self.find(SNAPSHOTS, project_id=self.project))
         self.assertEqual([], self.find(SNAPSHOTS, project_id=base.NO_ID))
@@ -80,17 +81,10 @@ class CinderTest(base.ContractTestCase):
             self.assert_has(self.cinder.get(path), status="error")
             self.cinder.request("DELETE", path)
 
-    def test_group_holds_a_volume_and_shows_only_in_a_later_version(self):
+    def test_group_holds_a_volume_and_shows_only_with_a_microversion(self):
         volume = self.new_volume()
-        path, newer = (
-            f"volumes/{volume['id']}",
-            base.at(self.cinder, "volume 3.14"),
-        )
+        path = f"volumes/{volume['id']}"
         group_id = self.cloud.put_in_group(self.member, volume)
-        self.assertNotIn("group_id", self.cinder.get(path))
-        self.assert_has(newer.get(path), group_id=group_id)
+        self.assert_has(self.cinder.get(path), group_id=group_id)
+        self.assertNotIn("group_id", base.at(self.cinder, None).get(path))
         self.assert_refuses(400, "group", self.cinder, "DELETE", path)
-        snapshot = self.new_snapshot(self.new_volume())
-        self.assert_has(
-            newer.get(f"snapshots/{snapshot['id']}"), group_snapshot_id=None
-        )
