@@ -59,9 +59,12 @@ class CloudStage(stage.Stage):
         """The command's words for ``cluster``, or for its ``group``."""
         return list(filter(None, (self.cluster.uuid, self.group)))
 
-    def reason(self) -> str:
-        """Return Magnum's ``status_reason``."""
-        return self._reason()
+    def expect_reason(self, cause: str, word: str) -> None:
+        """As :meth:`expect`, where the cloud cannot be read for comparing."""
+        self.wait(
+            lambda: self._cause() == cause and word in self._reason(),
+            f"[{cause}] and {word}",
+        )
 
     def play(self, scenario: stage.Scenario) -> list[str]:
         self.scenario, self.group, self._problems = scenario, None, []

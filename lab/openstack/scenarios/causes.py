@@ -84,7 +84,7 @@ def _cell_down(stage: CloudStage) -> None:
         stage.delete()
         for kind, name in objects:
             stage.lab.kube.force_remove(kind, name)
-        stage.wait(lambda: "cell" in stage.reason(), "the cell to be named")
+        stage.expect_reason("service-down", "Nova")
         stage.apply("repair", *stage.target, *flags, code=1)
     stage.expect("servers-remain", server["name"])
     stage.member.nova.delete(f"servers/{server['id']}")
@@ -103,7 +103,7 @@ def _soft_deletion(stage: CloudStage) -> None:
             lambda: not stage.member.nova.list("servers", name=server["name"]),
             "Nova to hide the server",
         )
-    stage.wait(lambda: way_out in stage.reason(), "the way out to be named")
+    stage.expect("cloud-refused", way_out)
     with stage.unchanged("by a teardown"):
         done = stage.apply("repair", *stage.target, "--teardown", code=1)
     done.expect("refused", way_out)
@@ -139,8 +139,7 @@ def network_causes(stage: CloudStage) -> None:
     stage.wait(lambda: not made.router(), "the router to go")
     stage.expect("port-in-use", dead["id"])
     with stage.deleting(lambda cloud: cloud.having(dead)):
-        flags = ("--older-than", "0")
-        stage.apply("repair", *stage.target, *flags, code=1)
-    stage.expect("port-in-use")
+        stage.command("repair", "--older-than", "0", "--apply")
+    stage.expect("port-in-use", others["id"])
     neighbour.neutron.delete(f"ports/{others['id']}")
     stage.wait_until_gone()
