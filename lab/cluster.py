@@ -234,6 +234,7 @@ class Cluster:
         group: str | None = None,
         context: rows.Context | None = None,
         kube_tag: str = rows.NEXT_KUBE_TAG,
+        image: str = state.NEXT_IMAGE,
     ) -> None:
         """Upgrade to a template with another version and another image."""
         context = context or self._member()
@@ -241,7 +242,7 @@ class Cluster:
         template = rows.create_template(
             context,
             row.cluster_template.driver,
-            state.NEXT_IMAGE,
+            image,
             kube_tag,
         )
         self._magnum.clusters.cluster_upgrade(

@@ -54,8 +54,17 @@ class Settings:
         min=0,
         max=_YEAR,
         help="Seconds after which a deletion, or a create, resize or upgrade "
-        "in which nothing moves, is reported as stalled. It goes on "
-        "regardless.",
+        "in which nothing moves, is reported as stalled. For those three, a "
+        "shorter fail_after counts instead.",
+    )
+    fail_after: int = _option(
+        cfg.IntOpt,
+        1200,
+        min=0,
+        max=_YEAR,
+        help="Seconds without progress after which a blocked create, resize "
+        "or upgrade is failed. Nothing is deleted, and it still completes if "
+        "its nodes become ready. 0 is never.",
     )
     drain_timeout: int = _option(
         cfg.IntOpt,

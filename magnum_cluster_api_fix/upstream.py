@@ -42,11 +42,22 @@ class MagnumRecord(Protocol):
 
 
 class MagnumGroup(MagnumRecord, Protocol):
+    name: str
     role: str
+    node_count: int
+    min_node_count: int
+    max_node_count: int | None
+    image_id: str
+    labels: dict[str, str]
 
 
 class MagnumCluster(MagnumRecord, Protocol):
     stack_id: str | None
+    cluster_template_id: str
+    labels: dict[str, str]
+
+    @property
+    def default_ng_worker(self) -> MagnumGroup: ...
 
     @property
     def nodegroups(self) -> list[MagnumGroup]: ...

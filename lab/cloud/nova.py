@@ -224,6 +224,9 @@ def _show(call: Call, server: records.Server, ports: _Ports) -> Json:
         "flavor": {"original_name" if minor >= 47 else "id": server.flavor},
         "OS-EXT-STS:task_state": server.task_state,
         "OS-EXT-STS:vm_state": server.status.lower(),
+        "OS-SRV-USG:launched_at": None
+        if server.status == "BUILD" or "No valid host" in server.fault
+        else server.created_at.strftime("%Y-%m-%dT%H:%M:%S.%f"),
         "os-extended-volumes:volumes_attached": volumes,
     }
     if minor >= 9:
@@ -246,6 +249,15 @@ def _addresses(call: Call, ports: list[records.Port]) -> Json:
                 for ip in port.fixed_ips
             )
     return found
+
+
+@route("GET", "/v2.1/limits", "limits:show")
+def show_limits(call: Call) -> Json:
+    project = call.params["tenant_id"]
+    used = len(state.where(call.cloud.servers, project_id=project))
+    most = call.cloud.server_quotas.get(project, -1)
+    absolute = {"totalInstancesUsed": used, "maxTotalInstances": most}
+    return {"limits": {"rate": [], "absolute": absolute}}
 
 
 @route("GET", "/v2.1/os-availability-zone", "zones:list")

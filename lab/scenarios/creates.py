@@ -8,7 +8,6 @@ from lab.controllers import meta
 from lab.kube.client import Object
 from lab.scenarios import troubles
 from lab.scenarios.stage import Collection
-from lab.scenarios.stage import Failed
 from lab.scenarios.stage import Stage
 
 SCENARIOS = Collection("provider")
@@ -17,16 +16,13 @@ scenario = SCENARIOS.add
 
 @scenario()
 def create_quota(stage: Stage) -> None:
-    """The quota is full. It is raised, and the Machine is replaced."""
+    """The quota is full. It is raised, and the operator asks for a try."""
     quotas, project = stage.lab.cloud.server_quotas, stage.cluster.project
     quotas[project] = len(stage.cluster.servers())
     stage.request_group()
-    stage.expect("quota-exceeded", "instances", "does not try this machine")
+    stage.expect("quota-exceeded", "instances")
     del quotas[project]
-    stage.settle()
-    if stage.cluster.servers(stage.group):
-        raise Failed("The provider has tried the machine again.")
-    stage.lab.kube.delete("Machine", stage.only("Machine"))
+    stage.repair("--retry")
     stage.wait_until_complete()
     stage.delete()
 

@@ -24,16 +24,19 @@ from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients import files
 from magnum_cluster_api_fix.clients import kubeconfig
+from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.decide import drivers
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.names import NAMESPACE
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.observe.sources import Source
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
@@ -48,6 +51,7 @@ Rights = dict[kinds.Kind, tuple[str, ...]]
 # The result, the detail and the fix.
 Finding = tuple[str, str, str]
 
+_OF_OTHER_MANAGERS = (kinds.CONTROL_PLANE, kinds.BOOTSTRAP, kinds.OS_CLUSTER)
 _NEEDED: Rights = {
     kinds.CLUSTER: ("get", "patch", "delete"),
     kinds.LEASE: ("get", "create", "update", "delete"),
@@ -55,12 +59,13 @@ _NEEDED: Rights = {
 }
 _HELPFUL: Rights = {
     kinds.CLUSTER_CLASS: ("get",),
-    kinds.MACHINE: ("patch",),
+    kinds.MACHINE: ("patch", "delete"),
+    kinds.DEPLOYMENT: ("patch",),
     kinds.BOOTSTRAP: ("list",),
     kinds.EVENT: ("list",),
     kinds.SECRET: ("get", "list", "delete"),
     kinds.CONFIG_MAP: ("delete",),
-    kinds.RESOURCE_SET: ("delete",),
+    kinds.RESOURCE_SET: ("get", "delete"),
 }
 _FOR_THE_COMMAND: Rights = {
     **dict.fromkeys(kinds.TREE, ("get", "patch", "delete")),
@@ -254,11 +259,16 @@ def _clusters(runtime: Runtime) -> Finding:
 def _webhooks(runtime: Runtime) -> Finding:
     stacks = [record.stack for record in _ours(runtime) if record.stack]
     try:
-        if not any(
-            runtime.kube.try_admission(stack, NAMESPACE)
+        kube = runtime.kube
+        tried = (
+            stack
             for stack in stacks[:_CLUSTERS_TRIED]
-        ):
+            if kube.try_admission(kinds.CLUSTER, stack, NAMESPACE)
+        )
+        if (stack := next(tried, None)) is None:
             return _OK, "There is no Cluster to try them on.", ""
+        for kind in _OF_OTHER_MANAGERS:
+            _try_manager(kube, kind, stack)
     except errors.ServiceError as error:
         if error.failure.problem is Problem.WEBHOOK_DOWN:
             cause = catalog.CONTROLLER_DOWN
@@ -267,7 +277,22 @@ def _webhooks(runtime: Runtime) -> Finding:
         if error.failure.problem is Problem.DOWN:
             raise
         return _WARNING, environment.diagnose(error)[0], "Fix that."
-    return _OK, "They admit a dry run on a Cluster.", ""
+    return _OK, "Each manager admits a dry run on one of its objects.", ""
+
+
+def _try_manager(kube: Kube, kind: kinds.Kind, stack: str) -> None:
+    """Raise if the webhooks of this kind's manager do not answer."""
+    try:
+        for raw in Source(kube).of_cluster(kind, stack)[:1]:
+            if kube.is_fallback(kind, raw):
+                call = Call(Verb.LIST, kind)
+                raise errors.ServiceError(call, Problem.WEBHOOK_DOWN, "")
+            name = fields.text(raw, "metadata", "name")
+            kube.try_admission(kind, name, NAMESPACE)
+    except errors.ServiceError as error:
+        # The checks of the rights report that.
+        if not error.forbidden:
+            raise
 
 
 def _audit_file(app: Application) -> Finding:

@@ -76,7 +76,7 @@ def _subject(
     def targets(found: ClusterRecord) -> Targets:
         if group is not None and not found.deleting:
             return [g for g in found.groups if g.uuid == group.uuid]
-        return found.operations or [None]
+        return [*found.operations, *found.refusals] or [None]
 
     subject = conductor.subject(record.uuid, Depth.FULL, select=targets)
     return subject, functools.partial(repair.decide, conductor.judge)
@@ -106,7 +106,7 @@ def _report(verdict: Verdict) -> Report:
         if isinstance(work, Change)
         else None,
         "blocked": not summary.is_well(verdict),
-        "causes": list(map(summary.cause_fields, verdict.blockers)),
+        "causes": [summary.cause_fields(verdict, b) for b in verdict.blockers],
         "tree": nodes,
         **fields,
     }
@@ -158,6 +158,11 @@ def _next_command(
         return [*program, "explain", *_record_words(verdict.awaited.work)]
     work, blocker = verdict.work, verdict.blockers[0]
     cause, record = blocker.cause, work.snapshot.record
+    if record and cause in (catalog.OPERATION_FAILED, catalog.UPDATE_REFUSED):
+        return [*program, "repair", record.uuid, Flag.RESET_STATUS.value]
+    # The conductor does not replace these by itself, or no longer does.
+    if isinstance(work, Change) and work.is_refused and not work.retry_at:
+        return [*program, "repair", *_record_words(work), Flag.RETRY.value]
     if blocker.command:
         return list(blocker.command)
     names = _record_words(work) or _object_words(arguments)

@@ -43,7 +43,8 @@ class List(base.Table):
         parser.add_argument(
             "--all",
             action="store_true",
-            help="Also creates, resizes, upgrades and stuck Machines.",
+            help="Also creates, resizes and upgrades, failed or not, and "
+            "stuck Machines.",
         )
         options.add_filters(parser)
         options.add_older_than(parser, "Only those of at least this age.")

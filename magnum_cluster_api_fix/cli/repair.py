@@ -75,6 +75,7 @@ class Repair(base.Command):
         options.add_filters(parser)
         risky = parser.add_argument_group("steps that are taken only if named")
         for flag, meaning in (
+            ("--retry", "Replace now the machines that never ran."),
             ("--unpause", "Remove a pause. Never do so during a move."),
             (
                 "--skip-drain",
@@ -252,7 +253,7 @@ class Run:
     def is_handed_back(self) -> bool:
         """Say whether every step was done, and the controllers do the rest."""
         taken, left = self.outcome.taken, self.outcome.plan.steps
-        unblocking = {Stage.CREDENTIAL, Stage.UNBLOCK}
+        unblocking = {Stage.CREDENTIAL, Stage.UNBLOCK, Stage.RETRY}
         if not self.permissions.allows(Flag.TEARDOWN):
             # Then only dead machines' ports are deleted at this stage.
             unblocking.add(Stage.RESOURCES)
@@ -278,7 +279,7 @@ class Run:
 
     @property
     def causes(self) -> list[dict[str, str]]:
-        return [summary.cause_fields(v.blockers[0]) for v in self.verdicts]
+        return [summary.cause_fields(v) for v in self.verdicts]
 
 
 def _for_each(

@@ -190,7 +190,7 @@ def survey(
     conductor: Conductor, depth: Depth, project: str | None = None
 ) -> Survey:
     """Judge every operation in the cloud, from shared reads."""
-    records = conductor.clusters.unfinished()
+    records = conductor.clusters.unfinished(or_failed=True)
     failures = []
     try:
         stuck = _with_stuck_machines(conductor)
@@ -245,7 +245,7 @@ def _with_stuck_machines(conductor: Conductor) -> dict[str, set[str]]:
 def _targets(
     record: ClusterRecord, stuck: set[str]
 ) -> list[GroupRecord | None]:
-    targets = record.operations
+    targets = [*record.operations, *record.refusals]
     if None in targets:
         return targets
     return targets + [

@@ -18,6 +18,8 @@ from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
 
+_WAITING = catalog.ROLLOUT_WAITING.code
+
 
 def with_recorded_cause(verdict: Verdict) -> Verdict:
     """Put the cause in the record's reason first, if nothing else blocks.
@@ -79,7 +81,8 @@ def _is_stalled(verdict: Verdict) -> bool:
     if isinstance(work, Deletion) and is_requested(verdict):
         is_old = age(verdict) > work.snapshot.policy.stall_after
         return is_old or work.state not in IN_PROGRESS
-    return isinstance(work, Change) and work.stalled
+    has_failed = work.record is not None and work.record.failed
+    return isinstance(work, Change) and (work.stalled or has_failed)
 
 
 def since(verdict: Verdict) -> datetime.datetime:
@@ -95,12 +98,22 @@ def age(verdict: Verdict) -> datetime.timedelta:
     )
 
 
-def cause_fields(blocker: Blocker) -> dict[str, str]:
+def cause_fields(
+    verdict: Verdict, blocker: Blocker | None = None
+) -> dict[str, str]:
+    """Return the fields of one of its causes; by default the root cause."""
+    blocker, root = blocker or verdict.blockers[0], verdict.root
+    about = root.blockers[0] if blocker.cause.code == _WAITING else blocker
+    if about.cause in catalog.PASSING:
+        about = blocker
+    step = wording.step(about, root.work)
+    if about is root.blockers[0]:
+        step = f"{step} {wording.next_try(root.work)}"
     return {
         "cause": text.printable(blocker.cause.code),
         "summary": wording.for_operator(blocker),
         "actor": blocker.cause.actor.value,
-        "next_step": text.redact(blocker.cause.next_step),
+        "next_step": text.redact(step),
     }
 
 
@@ -124,7 +137,7 @@ def record_fields(verdict: Verdict) -> dict[str, Any]:
 
 def row(verdict: Verdict) -> base.Row:
     """Return the fields of an operation's record and of its root cause."""
-    return record_fields(verdict) | cause_fields(verdict.blockers[0])
+    return record_fields(verdict) | cause_fields(verdict)
 
 
 def seconds_since(

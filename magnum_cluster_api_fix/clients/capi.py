@@ -9,6 +9,7 @@ whether something exists must be readable, or the answer is unknown.
 
 import base64
 from collections.abc import Sequence
+import datetime
 import re
 from typing import Any
 
@@ -85,6 +86,10 @@ _TOPOLOGY_FAILURES = (
     "ReconcileFailed",
     "TopologyReconcileFailed",
 )
+# With these reasons, NodeHealthy quotes the Node's own conditions.
+_OF_NODE = ("NodeNotHealthy", "NodeHealthyUnknown", "NodeConditionsFailed")
+_IS_ERROR = re.compile(r"error|fail|corrupt", re.I)
+_AUTOSCALER = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-{}-size"
 # With these reasons a sound control plane is not Ready.
 _ROLLING = ("RollingUpdateInProgress", "ScalingUp", "ScalingDown")
 _DURATION = re.compile(r"(\d{1,12}(?:\.\d+)?)(ms|h|m|s)", re.ASCII)
@@ -136,7 +141,12 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         server_id=_server_id(raw),
         node=node,
         drain_timeout=_drain_timeout(raw),
-        version=fields.text(raw, "spec", "version"),
+        version=fields.text(raw, "spec", "version")
+        or fields.text(raw, "spec", "template", "spec", "version"),
+        replicas=_number(raw, "spec", "replicas"),
+        is_behind=_is_behind(raw),
+        image=fields.text(raw, "spec", "image", "id")
+        or fields.text(raw, "spec", "imageUUID"),
         server_status=_server_status(raw),
         flavor=fields.text(raw, "spec", "flavor")
         or fields.text(raw, "spec", "flavorID"),
@@ -146,6 +156,22 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         credential_secret=fields.text(raw, "spec", "identityRef", "name"),
         infrastructure=_infrastructure(raw),
     )
+
+
+def _number(raw: Any, *path: str) -> int | None:
+    value = fields.at(raw, *path)
+    return value if isinstance(value, int) else None
+
+
+def _is_behind(raw: Any) -> bool:
+    seen = _number(raw, "status", "observedGeneration")
+    if seen is not None and seen < (
+        _number(raw, "metadata", "generation") or 0
+    ):
+        return True
+    counts = ("replicas", "updatedReplicas", "upToDateReplicas")
+    wanted = _number(raw, "spec", "replicas")
+    return any(_number(raw, "status", c) not in (None, wanted) for c in counts)
 
 
 class _Conditions:
@@ -186,9 +212,14 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
     active = has.of("InstanceReady", "InfrastructureReady")
     ingress = ("APIServerIngressReadyCondition", "APIServerIngressReady")
     etcd = ("EtcdMemberHealthy", "EtcdClusterHealthy")
+    bootstrap = has.of("BootstrapConfigReady", "BootstrapReady")
     return Facts(
         available={"True": True, "False": False}.get(summary),
+        unavailable_since=_time(has.first("False", "Available")),
         paused=bool(has.first("True", "Paused")),
+        scaling_errors=tuple(
+            _report(c) for c in has.of("ScalingUp") if c.status == "True"
+        ),
         errors=tuple(
             _report(c) for c in conditions if c.status == "False" and c.message
         ),
@@ -200,6 +231,11 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
             "ControlPlaneReady",
             "ControlPlaneAvailable",
         ),
+        # In the new style, Available also covers the workers.
+        serves=bool(
+            has.state("Ready", "ControlPlaneReady", "InfrastructureReady")
+            and has.first("True", "Ready", "ControlPlaneAvailable")
+        ),
         api_unreachable=has.state("RemoteConnectionProbe") is False,
         topology_error=_topology_error(has),
         deleting=_deleting(has),
@@ -208,7 +244,27 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
         node_healthy=False
         if has.first("Unknown", "NodeHealthy")
         else has.state("NodeHealthy"),
+        node_since=_time(next(map(_report, has.of("NodeHealthy")), None)),
+        node_error=next(
+            (
+                _report(c)
+                for c in has.of("NodeHealthy")
+                if c.reason in _OF_NODE
+            ),
+            None,
+        ),
         up_to_date=has.state("UpToDate"),
+        lacks_bootstrap_data=any(c.status != "True" for c in bootstrap),
+        bootstrap_error=next(
+            (
+                _report(c)
+                for c in bootstrap
+                if c.status != "True"
+                and _IS_ERROR.search(f"{c.reason} {c.message}")
+            ),
+            None,
+        ),
+        apply_error=has.first("False", "ResourcesApplied"),
         server_active_at=min(
             (
                 c.changed_at
@@ -226,6 +282,10 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
         ),
         startup_error=has.lasting_error("Initialized", "Available", "Ready"),
     )
+
+
+def _time(report: Report | None) -> datetime.datetime | None:
+    return report.at if report else None
 
 
 def _topology_error(has: _Conditions) -> Report | None:
@@ -297,27 +357,42 @@ def read_topology(raw: Any) -> Topology:
         name: _variables(entry, "variables", "overrides")
         for name, entry in parts.items()
     }
+    endpoint = fields.at(raw, "spec", "controlPlaneEndpoint")
+    host, port = fields.text(endpoint, "host"), _number(endpoint, "port")
+    flavors = {name: overrides[name].get("flavor", "") for name in entries}
     return Topology(
         entries,
-        fields.text(topology, "class")
+        class_name=fields.text(topology, "class")
         or fields.text(topology, "classRef", "name"),
-        fields.text(topology, "classNamespace")
+        class_namespace=fields.text(topology, "classNamespace")
         or fields.text(topology, "classRef", "namespace")
         or NAMESPACE,
-        fields.text(topology, "version"),
-        {name: n for name, n in counts.items() if isinstance(n, int)},
-        {
+        version=fields.text(topology, "version"),
+        replicas={name: n for name, n in counts.items() if isinstance(n, int)},
+        images={
             name: overrides[name].get("imageUUID")
             or variables.get("imageUUID", "")
             for name in parts
         },
-        kinds.CLOUD_CONF_VARIABLE in variables,
-        {
+        flavors=flavors,
+        ranges={name: r for name in entries if (r := _range(parts[name]))},
+        address=f"https://{host}:{port}" if host and port else "",
+        has_credential=kinds.CLOUD_CONF_VARIABLE in variables,
+        server_group_ids={
             name: overrides[name]["serverGroupId"]
             for name in entries
             if "serverGroupId" in overrides[name]
         },
     )
+
+
+def _range(entry: Any) -> tuple[int, int] | None:
+    annotations = fields.text_map(entry, "metadata", "annotations")
+    least, most = (
+        annotations.get(_AUTOSCALER.format(end), "") for end in ("min", "max")
+    )
+    is_set = least.isdecimal() and most.isdecimal()
+    return (int(least), int(most)) if is_set else None
 
 
 def _variables(raw: Any, *path: str) -> dict[str, str]:

@@ -329,6 +329,12 @@ class Cloud:
         )
         return cloud_json.read_quotas(fields.at(body, "quota"))
 
+    def compute_quotas(self, project_id: str) -> list[Resource]:
+        body = self.clients[Service.NOVA].request(
+            Call(Verb.LIST, Api.LIMITS), "/limits", {"tenant_id": project_id}
+        )
+        return cloud_json.read_limits(fields.at(body, "limits", "absolute"))
+
     def project_is_gone(self, project_id: str) -> bool:
         try:
             # As a list, so that a 404 comes with its message.

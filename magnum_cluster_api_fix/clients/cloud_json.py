@@ -40,6 +40,7 @@ def read(api: Api, item: Any, region: str = "") -> cloud.Resource:
                 locked=fields.at(item, "locked") is True,
                 fault=fields.text(item, "fault", "message"),
                 task_state=text("OS-EXT-STS:task_state"),
+                has_booted=bool(text("OS-SRV-USG:launched_at")),
             )
         case Api.SERVER_GROUPS:
             return cloud.ServerGroup(*shared, fields.texts(item, "members"))
@@ -131,4 +132,21 @@ def read_quotas(details: Any) -> list[cloud.Resource]:
             details if isinstance(details, dict) else {}
         ).items()
         if all(isinstance(fields.at(entry, k), int) for k in ("used", "limit"))
+    ]
+
+
+def read_limits(absolute: Any) -> list[cloud.Resource]:
+    """Read Nova's quotas, each by the name that its refusals use."""
+    found = (
+        (name, *(fields.at(absolute, key) for key in keys))
+        for name, keys in {
+            "instances": ("totalInstancesUsed", "maxTotalInstances"),
+            "cores": ("totalCoresUsed", "maxTotalCores"),
+            "ram": ("totalRAMUsed", "maxTotalRAMSize"),
+        }.items()
+    )
+    return [
+        cloud.Quota(Api.LIMITS, name, used=used, limit=limit)
+        for name, used, limit in found
+        if isinstance(used, int) and isinstance(limit, int)
     ]

@@ -15,6 +15,7 @@ from magnum_cluster_api_fix.model.records import GroupRecord
 _CLUSTERS = models.Cluster.__table__.c
 _GROUPS = models.NodeGroup.__table__.c
 _TEMPLATES = models.ClusterTemplate.__table__.c
+_LONGEST_TIMEOUT = 10_000_000
 _SHARED = (
     "uuid",
     "name",
@@ -26,7 +27,7 @@ _SHARED = (
 )
 _CLUSTER_COLUMNS = [
     *(_CLUSTERS[c] for c in (*_SHARED, "user_id", "stack_id")),
-    *(_CLUSTERS[c] for c in ("coe_version", "api_address")),
+    *(_CLUSTERS[c] for c in ("coe_version", "api_address", "create_timeout")),
     *(
         _TEMPLATES[c]
         for c in ("server_type", "cluster_distro", "coe", "driver")
@@ -57,12 +58,16 @@ def find(text: str) -> list[ClusterRecord]:
     ] or found
 
 
-def load_unfinished() -> list[ClusterRecord]:
-    """Load each cluster with an operation under way or a failed deletion."""
+def load_unfinished(*, or_failed: bool = False) -> list[ClusterRecord]:
+    """Load each cluster with an open operation or a failed deletion."""
 
     def is_unfinished(columns: Any) -> Any:
-        status = columns.status
-        return status.startswith("DELETE") | status.endswith("IN_PROGRESS")
+        status, is_failed = columns.status, columns.status.endswith("FAILED")
+        if not or_failed:
+            note = stamp.render_note(stamp.Note.FOLLOWED, "")
+            is_failed &= columns.status_reason.contains(note)
+        is_open = status.startswith("DELETE") | status.endswith("IN_PROGRESS")
+        return is_open | is_failed
 
     with_groups = sqlalchemy.select(_GROUPS.cluster_id).where(
         is_unfinished(_GROUPS) | _GROUPS.status_reason.startswith(stamp.PREFIX)
@@ -156,6 +161,7 @@ def _load(condition: Any) -> list[ClusterRecord]:
             stack_id=each.stack_id,
             coe_version=each.coe_version or "",
             has_address=bool(each.api_address),
+            create_deadline=_create_deadline(each),
             template=_template(each),
             groups=tuple(by_cluster.get(each.uuid, ())),
         )
@@ -176,4 +182,15 @@ def _shared(
         found.status_reason,
         changed_at.replace(microsecond=0, tzinfo=datetime.timezone.utc),
         found.project_id or "",
+    )
+
+
+def _create_deadline(cluster: Any) -> datetime.datetime | None:
+    if not (cluster.created_at and (cluster.create_timeout or 0) > 0):
+        return None
+    began: datetime.datetime = cluster.created_at
+    # A tenant can give more minutes than a date can hold.
+    minutes = min(cluster.create_timeout, _LONGEST_TIMEOUT)
+    return began.replace(tzinfo=datetime.timezone.utc) + datetime.timedelta(
+        minutes=minutes
     )

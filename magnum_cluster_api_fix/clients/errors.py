@@ -64,6 +64,14 @@ class ServiceError(Exception):
         return self.failure.problem is Problem.FORBIDDEN
 
     @property
+    def was_denied(self) -> bool:
+        """Say whether Kubernetes has judged a change, and found it wrong."""
+        is_admission = "denied" in self.failure.message
+        return self.failure.problem is Problem.REFUSED or (
+            self.forbidden and is_admission
+        )
+
+    @property
     def patch_was_stale(self) -> bool:
         """Say whether a patch failed because the object had changed.
 

@@ -15,7 +15,6 @@ import requests
 
 from magnum_cluster_api_fix.clients import discovery
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
@@ -128,11 +127,14 @@ class Kube:
         status = (review or {}).get("status")
         return isinstance(status, dict) and status.get("allowed") is True
 
-    def try_admission(self, name: str, namespace: str) -> bool:
-        """Let the webhooks judge a dry run on a Cluster, if it exists."""
-        kind = kinds.CLUSTER
+    def try_admission(
+        self, kind: Kind, name: str, namespace: str, patch: Json | None = None
+    ) -> bool:
+        """Let the webhooks judge a dry run on an object, if it exists."""
         return bool(
-            self.on_object(Verb.PATCH, kind, name, namespace, {}, dry_run=True)
+            self.on_object(
+                Verb.PATCH, kind, name, namespace, patch or {}, dry_run=True
+            )
         )
 
     def on_object(

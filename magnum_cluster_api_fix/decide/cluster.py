@@ -6,12 +6,18 @@ import dataclasses
 
 from magnum_cluster_api_fix.decide import deletion
 from magnum_cluster_api_fix.decide import deletion_state
+from magnum_cluster_api_fix.decide import progress
+from magnum_cluster_api_fix.decide import retry
 from magnum_cluster_api_fix.decide import rollout
 from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.change import Change
+from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Step
+from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
@@ -46,9 +52,30 @@ def decide(judge: Judge, snapshot: Snapshot, history: History) -> Plan:
             steps += owned_by(work.uuid, own)
     if not record.deleting:
         steps += owned_by(
-            record.uuid, status.of_poll(snapshot, record, history, found)
+            record.uuid, _of_changes(snapshot, record, history, found)
         )
     return Plan(tuple(steps), found)
+
+
+def _of_changes(
+    snapshot: Snapshot,
+    record: ClusterRecord,
+    history: History,
+    found: tuple[Verdict, ...],
+) -> Iterator[Step]:
+    going_on = [
+        verdict
+        for verdict in found
+        if isinstance(verdict.work, Change)
+        and verdict.work.group in record.changes
+        and not rollout.is_complete(verdict.work)
+    ]
+    yield from progress.save(snapshot, record, going_on)
+    yield from status.of_poll(snapshot, record, history, found)
+    # Unless the time of the next try is stored, every poll would try.
+    if history.did(Stage.PROGRESS):
+        for verdict in going_on:
+            yield from retry.when_due(verdict)
 
 
 def owned_by(owner: str, steps: Iterable[Step]) -> Iterator[Step]:
@@ -80,8 +107,15 @@ def _verdict(
     # With Kubernetes down, one failure says it all.
     no_lock = tuple(filter(None, [history.lock_failure]))
     if change := rollout.of(snapshot, record, group):
-        failures = change.failures or no_lock
-        return judge.change(dataclasses.replace(change, failures=failures))
+        outages = tuple(
+            step.failure
+            for step in history.taken
+            if step.failure
+            and step.task is Task.SAVE_PROGRESS
+            and step.failure.problem in (Problem.DOWN, Problem.WEBHOOK_DOWN)
+        )
+        change = change.but(failures=change.failures or no_lock or outages)
+        return retry.with_next_try(judge.change(change))
     left = deletion_state.of(snapshot, record, group)
     tried = [step for step in history.taken if step.owner == left.uuid]
     failed = (*left.failures, *filter(None, (step.failure for step in tried)))

@@ -10,6 +10,7 @@ from magnum_cluster_api_fix.decide import deletion as deletions
 from magnum_cluster_api_fix.decide import deletion_state
 from magnum_cluster_api_fix.decide import finalizers
 from magnum_cluster_api_fix.decide import ownership
+from magnum_cluster_api_fix.decide import retry
 from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.decide import teardown
 from magnum_cluster_api_fix.decide import unblock
@@ -85,6 +86,7 @@ def _of_operation(
     deletion = verdict.work
     if not isinstance(deletion, Deletion):
         yield from unblock.steps(verdict)
+        yield from retry.on_request(verdict)
         return
     if deletion.state in (State.EXPIRED, State.FAILED):
         yield Step(Stage.REQUEST, Task.START, str(deletion), "").refused(

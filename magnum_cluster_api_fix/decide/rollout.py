@@ -1,10 +1,11 @@
 """How far a create, resize or upgrade has come."""
 
-import dataclasses
+import datetime
 
 from magnum_cluster_api_fix.decide import deletion_state
 from magnum_cluster_api_fix.decide import members
 from magnum_cluster_api_fix.decide import ownership
+from magnum_cluster_api_fix.decide import progress
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.change import Change
@@ -13,6 +14,7 @@ from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.tree import Tree
+from magnum_cluster_api_fix.model.work import QUIET_AFTER
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.model.work import State
@@ -26,24 +28,65 @@ def of(
         return None
     change = _alone(snapshot, record, group)
     if group in record.changes:
-        return dataclasses.replace(change, awaited=_awaited(change, record))
-    if change.leaving is None:
-        return change if _is_complete_too_early(change) else None
-    return dataclasses.replace(
-        change,
-        operation=Operation.MACHINE_DELETION,
-        since=change.leaving.since,
-    )
+        return change.but(awaited=_awaited(change, record))
+    if (group or record).failed_for_good:
+        return change
+    if change.leaving is not None:
+        since = change.leaving.since
+        return change.but(operation=Operation.MACHINE_DELETION, since=since)
+    return _lacking_nodes(change)
 
 
-def _is_complete_too_early(change: Change) -> bool:
-    """With a newer Cluster API, upstream waits only for Machines to exist."""
-    return bool(
+def _lacking_nodes(change: Change) -> Change | None:
+    """Healing or the autoscaler is at work, or it completed too early."""
+    if not (
         change.record
         and change.record.status.endswith("_COMPLETE")
         and change.snapshot.cluster_is_live
-        and any(not machine.node for machine in change.machines)
+        and change.pending
+    ):
+        return None
+    times = [
+        *(
+            m.facts.node_since if m.node else m.created_at
+            for m in change.pending
+        ),
+        *(s.facts.unavailable_since for s in change.of_kind(kinds.DEPLOYMENT)),
+    ]
+    change = change.but(since=min(filter(None, times), default=change.since))
+    return change.but(progress=progress.of(change))
+
+
+def is_complete(change: Change) -> bool:
+    """Say whether all wanted machines are ready, and all others have gone."""
+    snapshot, group = change.snapshot, change.group
+    if change.failures or not (snapshot.cluster and snapshot.cluster_is_live):
+        return False
+    if group is None:
+        return snapshot.cluster.facts.serves
+    sets = change.of_kind(set_kind(group))
+    return (
+        has_its_machines(change)
+        and (group.is_master or group.name in snapshot.topology.entries)
+        # Magnum saves the count before the request gets the lock.
+        and replicas(snapshot, group) in (None, group.node_count)
+        and not change.was_refused
+        and len(sets) == 1
+        and sets[0].replicas == change.wanted
+        and sets[0].version in ("", snapshot.topology.version)
+        and not (sets[0].is_behind or sets[0].terminating)
     )
+
+
+def has_its_machines(change: Change) -> bool:
+    found = len(change.of_kind(kinds.MACHINE))
+    is_read = kinds.OS_MACHINE in change.snapshot.kinds_read
+    return is_read and len(change.ready) == found == change.wanted
+
+
+def set_kind(group: GroupRecord) -> kinds.Kind:
+    """Return the kind of object that makes a node group's machines."""
+    return kinds.CONTROL_PLANE if group.is_master else kinds.DEPLOYMENT
 
 
 def control_plane_is_down(snapshot: Snapshot) -> bool:
@@ -62,8 +105,7 @@ def _alone(
         snapshot,
         group,
         objects,
-        # The health task keeps saving the cluster's own record.
-        max((each.changed_at for each in groups), default=record.changed_at),
+        _since(snapshot, record, group),
         tuple(
             f
             for f in snapshot.failures
@@ -71,12 +113,27 @@ def _alone(
         ),
         ownership.infrastructure(snapshot),
     )
-    return dataclasses.replace(
-        change,
+    change = change.but(
         operation=_operation(change, record),
         wanted=sum(wanted(snapshot, record, each) for each in groups),
         leaving=_leaving(change),
     )
+    return change.but(progress=progress.of(change))
+
+
+def _since(
+    snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
+) -> datetime.datetime:
+    """Return when it was requested."""
+    # The health task keeps saving the cluster's own record.
+    groups = [group] if group else record.groups
+    moment = max((g.changed_at for g in groups), default=record.changed_at)
+    if not (group and group.followed):
+        return moment
+    # Its record now has the time at which it failed.
+    stored = snapshot.progress.get(group.uuid)
+    waited = snapshot.policy.fail_after + QUIET_AFTER
+    return stored.began if stored else moment - waited
 
 
 def _of_the_whole_cluster(snapshot: Snapshot) -> list[KubeObject]:
@@ -102,10 +159,11 @@ def wanted(
 ) -> int:
     if (count := replicas(snapshot, group)) is not None:
         return count
-    live = sum(
-        obj.kind == kinds.MACHINE and not obj.terminating
-        for obj in members.objects(snapshot, record, group)
-    )
+    objects = members.objects(snapshot, record, group)
+    for obj in objects:
+        if obj.kind == set_kind(group) and obj.replicas is not None:
+            return obj.replicas
+    live = sum(o.kind == kinds.MACHINE and not o.terminating for o in objects)
     return live or group.node_count
 
 
@@ -115,7 +173,7 @@ def _operation(change: Change, record: ClusterRecord) -> Operation:
         return Operation.CREATE
     version = change.snapshot.topology.version
     older = {record.coe_version, *(m.version for m in change.machines)}
-    is_upgrade = version and older - {"", version}
+    is_upgrade = (version and older - {"", version}) or change.outdated
     return Operation.UPGRADE if is_upgrade else Operation.RESIZE
 
 
@@ -144,15 +202,17 @@ def _awaited(change: Change, record: ClusterRecord) -> Change | None:
         _alone(snapshot, record, group)
         for group in record.groups
         if group is not change.group
-        and (group.changing or (group.is_master and is_down))
+        and (group.is_open or (group.is_master and is_down))
     ]
     for other in others:
-        if other.has_control_plane and (is_down or not _is_complete(other)):
+        if other.has_control_plane and (
+            is_down or not has_its_machines(other)
+        ):
             return other
     # Cluster API upgrades one node group at a time.
     if change.operation is Operation.UPGRADE and change.outdated:
         for other in others:
-            if _has_begun(other) and not _is_complete(other):
+            if _has_begun(other) and not has_its_machines(other):
                 return other
     return None
 
@@ -165,10 +225,4 @@ def _has_begun(change: Change) -> bool:
     return any(
         obj.name in names and (obj.kind == kinds.OS_SERVER or obj.server_id)
         for obj in change.of_kind(kinds.OS_MACHINE, kinds.OS_SERVER)
-    )
-
-
-def _is_complete(change: Change) -> bool:
-    return not change.leaving and (
-        len(change.ready) == len(change.machines) == change.wanted
     )

@@ -12,6 +12,7 @@ import magnum_cluster_api_fix
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.driver import failures
+from magnum_cluster_api_fix.driver import handlers
 from magnum_cluster_api_fix.driver import internals
 from magnum_cluster_api_fix.driver import overrides
 from magnum_cluster_api_fix.driver import runtime
@@ -49,6 +50,7 @@ def _override(base: type) -> None:
         name: _as_method(getattr(ours, name), getattr(base, name), inner)
         for name, inner in unlocked.items()
     }
+    handlers.install()
     internals.bypass_thread_pool()
     for name, method in methods.items():
         setattr(base, name, method)

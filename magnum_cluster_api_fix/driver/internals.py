@@ -11,6 +11,7 @@ Method = Callable[..., Any]
 _LOCKED_METHODS = {
     "_create_cluster": (),
     "update_cluster_status": (),
+    "update_cluster": (),
     "delete_cluster": (),
     "get_monitor": (),
     "create_nodegroup": ("nodegroup",),
@@ -24,7 +25,11 @@ _LOCKED_METHODS = {
     ),
     "upgrade_cluster": ("cluster_template", "max_batch_size", "nodegroup"),
 }
-_PLAIN_METHODS = {"create_cluster": (), "update_nodegroups_status": ()}
+_PLAIN_METHODS = {
+    "create_cluster": (),
+    "update_nodegroups_status": (),
+    "rotate_ca_certificate": (),
+}
 
 
 class UnknownShape(Exception):

@@ -9,6 +9,7 @@ from typing import Any
 
 from magnum.common import exception
 from oslo_log import log as logging
+from oslo_utils import strutils
 import pykube
 import tenacity
 
@@ -17,7 +18,6 @@ from magnum_cluster_api_fix.decide import overtaken
 from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import internals
-from magnum_cluster_api_fix.driver import views
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.conductor import Conductor
 from magnum_cluster_api_fix.model import records
@@ -60,7 +60,7 @@ class Operation:
 
         def operation(record: ClusterRecord) -> None:
             self.conductor.correct(record.uuid, overtaken.reopen)
-            _forget_server_groups(record)
+            forget_server_groups(record)
             # Upstream's apply conflicts with any write of a controller, and a
             # deletion causes many. Each try reads the Cluster anew.
             tenacity.Retrying(
@@ -73,35 +73,44 @@ class Operation:
         self.conductor.correct(self.cluster.uuid, status.clear_posted_stamps)
         self.guarded(operation)
 
-    def upgrade(self, call: Callable[[views.ClusterView], None]) -> None:
-        """Upstream upgrades the whole cluster, whichever group is named."""
+    def resize(self, call: Callable[[], None], count: int) -> None:
+        """Upstream leaves the size of an autoscaled group as it is."""
 
-        def operation(record: ClusterRecord) -> None:
-            _forget_server_groups(record)
-            call(views.ClusterView(self.cluster, self._groups_to_keep(record)))
+        def resize_or_scale() -> None:
+            record = self.conductor.clusters.load(self.cluster.uuid)
+            group = (
+                record and self.group and record.group(str(self.group.uuid))
+            )
+            if not (record and group and self._is_autoscaled()):
+                call()
+                return
+            group = dataclasses.replace(group, node_count=count)
+            if refusal := self.conductor.why_not_scale(record, group):
+                raise exception.Invalid(refusal)
+            # This marks the machines that are to go first.
+            call()
+            if refusal := self.conductor.scale(record, group):
+                raise exception.Invalid(refusal)
 
-        self.conductor.correct(self.cluster.uuid, status.clear_posted_stamps)
-        try:
-            dataclasses.replace(self, group=None).guarded(operation)
-        except Exception as error:
-            if self._untouched() is not None:
-                raise
-            LOG.exception("Cannot upgrade cluster %s.", self.cluster.uuid)
-            raise failures.upgrade_failed() from error
+        self.change_group(resize_or_scale)
+
+    def _is_autoscaled(self) -> bool:
+        label = (self.cluster.labels or {}).get("auto_scaling_enabled")
+        return bool(strutils.bool_from_string(label))
 
     def create_cluster(self, call: Callable[[], None]) -> None:
         """The whole create. Upstream does its early work without the lock."""
-        record = self._untouched()
+        record = self.untouched()
         if record is None:
             return
         try:
             call()
         except Exception:
-            if self._untouched() is not None:
+            if self.untouched() is not None:
                 raise
             LOG.info("A deletion overtook the creation of %s.", record)
         with failures.only_logged(record.uuid):
-            if self._untouched() is None:
+            if self.untouched() is None:
                 # The deletion's clean-up may have run before these were made.
                 stack_id = self.cluster.stack_id
                 made = dataclasses.replace(record, stack_id=stack_id)
@@ -111,13 +120,13 @@ class Operation:
         """Run it under the lock, unless a deletion has overtaken it."""
         uuid = self.cluster.uuid
         self._requeue_after_saves()
-        if self._untouched(unless_expired=True) is None:
+        if self.untouched(unless_expired=True) is None:
             return
         try:
             self._under_the_lock(operation)
         except Exception as error:
             # Magnum would write the error over the stamp.
-            if self._untouched() is None:
+            if self.untouched() is None:
                 LOG.info(
                     "A deletion overtook a change of %s.", uuid, exc_info=True
                 )
@@ -127,7 +136,7 @@ class Operation:
                 raise exception.Invalid(f"Failed: {error}") from error
             raise
         with failures.only_logged(uuid):
-            self._untouched()
+            self.untouched()
 
     def _under_the_lock(
         self, operation: Callable[[ClusterRecord], None]
@@ -138,7 +147,7 @@ class Operation:
             locks.hold(uuid, self.lock_timeout) as lease,
         ):
             self._expire_old_requests()
-            record = self._untouched()
+            record = self.untouched()
             if record is None:
                 return
             try:
@@ -171,7 +180,7 @@ class Operation:
         if record and self._is_old(record):
             self.conductor.start_or_expire(record.uuid)
 
-    def _untouched(
+    def untouched(
         self, *, unless_expired: bool = False
     ) -> ClusterRecord | None:
         """The records, unless the cluster or the group is going or gone.
@@ -211,21 +220,8 @@ class Operation:
 
         self.cluster.save = save_and_requeue
 
-    def _groups_to_keep(self, record: ClusterRecord) -> list[MagnumGroup]:
-        """Upstream rebuilds the topology from these, and drops all others."""
-        conductor = self.conductor
-        snapshot = conductor.observer.observe(record, conductor.policy(), [])
-        for failure in snapshot.failures:
-            raise errors.ServiceError.of(failure)
-        uuids = overtaken.groups_to_upgrade(snapshot, record)
-        kept = [g for g in self.cluster.nodegroups if g.uuid in uuids]
-        for group in kept:
-            if (group.status or "").startswith("DELETE"):
-                group.status = records.UPDATE_IN_PROGRESS
-        return kept
 
-
-def _forget_server_groups(record: ClusterRecord) -> None:
+def forget_server_groups(record: ClusterRecord) -> None:
     # Any of them may have been recreated, through any conductor.
     for group in record.groups:
         if not group.is_default:

@@ -12,8 +12,11 @@ from oslo_log import log as logging
 import tenacity
 
 from magnum_cluster_api_fix.driver import failures
+from magnum_cluster_api_fix.driver import health
 from magnum_cluster_api_fix.driver import operations
+from magnum_cluster_api_fix.driver import rotations
 from magnum_cluster_api_fix.driver import runtime
+from magnum_cluster_api_fix.driver import upgrades
 from magnum_cluster_api_fix.driver import upstream_poll
 from magnum_cluster_api_fix.driver import views
 from magnum_cluster_api_fix.driver.internals import Method
@@ -60,9 +63,7 @@ class Overrides:
             "update_cluster_status", views.DriverView(driver), context
         )
         poll = functools.partial(
-            upstream_poll.run,
-            self._upstream("update_nodegroups_status", driver, context),
-            lambda view: method(view, *args, **kwargs),
+            upstream_poll.run, lambda view: method(view, *args, **kwargs)
         )
         ended = runtime.current().conductor.poll(cluster.uuid, Hooks(poll))
         # Magnum notifies and destroys from this object, and must do so once.
@@ -77,9 +78,7 @@ class Overrides:
         # Within our own poll, this work is done before upstream asks.
         if isinstance(cluster, views.PollView):
             return before
-        method = self._upstream("update_nodegroups_status", driver, context)
-        poll = functools.partial(upstream_poll.run, method, None)
-        runtime.current().conductor.poll_groups(cluster.uuid, Hooks(poll))
+        runtime.current().conductor.poll_groups(cluster.uuid, Hooks())
         after = {group.uuid: group for group in cluster.nodegroups}
         for group in before:
             if group.uuid not in after:
@@ -90,15 +89,17 @@ class Overrides:
     def get_monitor(
         self, driver: object, context: object, cluster: MagnumCluster
     ) -> object:
+        conductor = runtime.current().conductor
         try:
-            runtime.current().conductor.revive(cluster.uuid)
+            conductor.revive(cluster.uuid)
         except Exception:
             # The cluster's health is still worth measuring.
             LOG.exception("Cannot check the operations of %s.", cluster.uuid)
         # Its lists would compete with the deletion's, and soon only fail.
         if cluster.status == records.DELETE_IN_PROGRESS:
             return None
-        return self._upstream("get_monitor", driver, context, cluster)()
+        monitor = self._upstream("get_monitor", driver, context, cluster)()
+        return health.Monitor(monitor, conductor, cluster)
 
     @_twice
     def delete_nodegroup(
@@ -170,7 +171,30 @@ class Overrides:
         call = self._upstream(
             "resize_cluster", driver, context, cluster, *rest
         )
-        _operation(cluster, nodegroup).change_group(call)
+        _operation(cluster, nodegroup).resize(call, node_count)
+
+    def update_cluster(
+        self,
+        driver: object,
+        context: object,
+        cluster: MagnumCluster,
+        scale_manager: object = None,
+        rollback: bool = False,
+    ) -> None:
+        """Magnum calls this only for a new count of the default workers."""
+        group = cluster.default_ng_worker
+        count, most = group.node_count, group.max_node_count
+        if count < group.min_node_count or (most and count > most):
+            raise exception.NGResizeOutBounds(
+                nodegroup=group.name, min_nc=group.min_node_count, max_nc=most
+            )
+        rest = (scale_manager, count, None, group)
+        call = self._upstream(
+            "resize_cluster", driver, context, cluster, *rest
+        )
+        _operation(cluster, group).resize(call, count)
+        group.status, group.status_reason = records.UPDATE_IN_PROGRESS, None
+        group.save()
 
     def upgrade_cluster(
         self,
@@ -185,9 +209,14 @@ class Overrides:
     ) -> None:
         method = self._upstream("upgrade_cluster", driver, context)
         rest = (cluster_template, max_batch_size, nodegroup, *args)
-        _operation(cluster, nodegroup).upgrade(
+        upgrades.Upgrade(_operation(cluster, nodegroup), cluster_template).run(
             lambda view: method(view, *rest, **kwargs)
         )
+
+    def rotate_ca_certificate(
+        self, driver: object, context: object, cluster: MagnumCluster
+    ) -> None:
+        rotations.refuse_ca(context, cluster)
 
     def create_cluster(
         self,

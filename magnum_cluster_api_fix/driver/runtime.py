@@ -34,7 +34,7 @@ from magnum_cluster_api_fix.rules import judge
 
 # Magnum polls all clusters at once. Unbounded, that slows the API server
 # until reads time out and Cluster API's own controllers starve.
-_DELETION_POLLS_AT_ONCE = 4
+_POLLS_AT_ONCE = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +49,7 @@ def build(
 ) -> Runtime:
     """It does no I/O: clients connect at their first call."""
     conf.register_opts(cfg.CONF)
-    places = Places(_DELETION_POLLS_AT_ONCE)
+    places = Places(_POLLS_AT_ONCE)
     kube = Kube(kubeconfig, lambda: settings().kubernetes_timeout)
     cloud = Cloud(
         _service_session,
@@ -90,6 +90,7 @@ def _policy() -> Policy:
         datetime.timedelta(seconds=loaded.resume_window),
         datetime.timedelta(seconds=loaded.stall_after),
         loaded.drain_timeout,
+        datetime.timedelta(seconds=loaded.fail_after),
     )
 
 

@@ -20,6 +20,7 @@ from magnum_cluster_api_fix.clients.writes import magnum
 from magnum_cluster_api_fix.clients.writes import openstack
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import progress
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
@@ -167,6 +168,10 @@ class Applier:
                 kubernetes.unpause(kube, obj)
             case actions.SetDrainTimeout(obj, seconds):
                 kubernetes.set_drain_timeout(kube, obj, seconds)
+            case actions.SaveProgress(obj, value):
+                kubernetes.annotate(kube, obj, {progress.ANNOTATION: value})
+            case actions.Scale(obj, replicas):
+                kubernetes.scale(kube, obj, replicas)
             case actions.WriteSecret(name, uuid, data):
                 kubernetes.write_secret(kube, name, NAMESPACE, uuid, data)
             case actions.ReplaceCopy():
@@ -306,9 +311,9 @@ def _log(step: Step) -> None:
             f"For {subject}, did not {action}. {access.in_words(failure)}",
         )
     if step.result is not Result.DONE:
-        cache.log_once(
-            logging.INFO, f"{step.task.value} {subject}: {step.detail}"
-        )
+        # No reason tells of this failure, as it tells of the others.
+        level = logging.WARNING if step.task is Task.RETRY else logging.INFO
+        cache.log_once(level, f"{step.task.value} {subject}: {step.detail}")
         return
     for left in step.stays:
         LOG.warning("%s leaves behind %s.", subject, text.printable(left))

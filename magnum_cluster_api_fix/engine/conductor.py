@@ -10,6 +10,7 @@ import functools
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.decide import autoscaled
 from magnum_cluster_api_fix.decide import cluster
 from magnum_cluster_api_fix.decide import repair
 from magnum_cluster_api_fix.decide import reset_status
@@ -24,6 +25,7 @@ from magnum_cluster_api_fix.engine.loop import Subject
 from magnum_cluster_api_fix.engine.places import Places
 from magnum_cluster_api_fix.engine.rounds import Rounds
 from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.permissions import Offer
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.permissions import Stage
@@ -32,6 +34,7 @@ from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.records import Record
 from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.model.snapshot import Snapshot
@@ -39,7 +42,9 @@ from magnum_cluster_api_fix.observe import observer
 from magnum_cluster_api_fix.observe.observer import Depth
 from magnum_cluster_api_fix.observe.observer import Observer
 from magnum_cluster_api_fix.observe.observer import Targets
+from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import wording
+from magnum_cluster_api_fix.rules.causes import access
 from magnum_cluster_api_fix.rules.judge import Judge
 
 LOG = logging.getLogger(__name__)
@@ -205,18 +210,13 @@ class Conductor:
         """Poll, and return the cluster if this poll ended its operation."""
         with contextlib.suppress(lock.Busy), self._turns.take(uuid):
             record = self.correct(uuid)
-            if record is None or not record.in_progress:
+            if record is None or not status.is_polled(record):
                 return None
-            subject, place = self.subject(uuid), self.places.take
-            if status.has_other_work(record):
-                # Upstream's poll needs the lock, so that plan is never empty.
-                place = contextlib.nullcontext  # type: ignore[assignment]
-            else:
-                shared = self._rounds.observer_for(uuid)
-                subject = self._glancing(
-                    subject, shared, uuid, lambda r: r.operations
-                )
-            with place():
+            shared = self._rounds.observer_for(uuid)
+            subject = self._glancing(
+                self.subject(uuid), shared, uuid, lambda r: r.operations
+            )
+            with self.places.take():
                 outcome = self.engine.reconcile(subject, Permissions(), hooks)
             for step in outcome.taken:
                 if step.concludes and step.result is Result.DONE:
@@ -230,10 +230,50 @@ class Conductor:
         after = self.correct(record.uuid)
         return after if after and after.status == ended else None
 
+    def followed(self) -> list[str]:
+        """Return the clusters to poll that are not called in progress."""
+        found = filter(status.is_polled, self.clusters.unfinished())
+        return [record.uuid for record in found if not record.in_progress]
+
+    def why_nodes_lack(self, record: ClusterRecord) -> str | None:
+        """Return what keeps a complete cluster from having its nodes."""
+        groups = [g for g in record.groups if g.status.endswith("_COMPLETE")]
+        snapshot = self.observer.observe(
+            record, self.policy(), groups, fresh=False
+        )
+        blocked = [
+            verdict
+            for verdict in cluster.verdicts(self.judge, snapshot, History())
+            if isinstance(verdict.work, Change)
+            and not verdict.work.failures
+            and verdict.blockers[0].cause not in catalog.PASSING
+        ]
+        worst = min(
+            blocked, key=lambda v: v.blockers[0].cause.rank, default=None
+        )
+        return wording.for_health(worst) if worst else None
+
+    def why_not_scale(self, record: ClusterRecord, group: GroupRecord) -> str:
+        """Say why an autoscaled group cannot have its record's count."""
+        plan = self.engine.plan(self._scaling(record, group), Permissions())
+        return _refusal(plan.steps)
+
+    def scale(self, record: ClusterRecord, group: GroupRecord) -> str:
+        """Resize it, or say why not. The caller has the lock."""
+        subject = self._scaling(record, group)
+        outcome = self.engine.run(subject, Permissions(), Hooks())
+        return _refusal((*outcome.taken, *outcome.plan.steps))
+
+    def _scaling(self, record: ClusterRecord, group: GroupRecord) -> Subject:
+        return self.subject(record.uuid, select=lambda _: [group]).but(
+            decide=functools.partial(autoscaled.resize, group),
+            hold=contextlib.nullcontext,
+        )
+
     def revive(self, uuid: str, hooks: Hooks | None = None) -> None:
         """Look after the operations in a cluster that Magnum does not poll."""
         record = self.correct(uuid, hooks=hooks)
-        if record is None or record.in_progress:
+        if record is None or status.is_polled(record):
             return
         if not (
             record.deletions or any(g.has_posted_stamp for g in record.groups)
@@ -252,3 +292,12 @@ class Conductor:
             self.places.take(),
         ):
             self.engine.reconcile(subject, _ALL_BUT_SETTLING, hooks or Hooks())
+
+
+def _refusal(steps: Iterable[Step]) -> str:
+    for step in steps:
+        if step.failure is not None:
+            return access.blocker_for(step.failure).summary
+        if step.result is Result.REFUSED:
+            return step.detail
+    return ""

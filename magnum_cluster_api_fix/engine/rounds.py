@@ -30,7 +30,7 @@ class Rounds:
                 due = [
                     record
                     for record in self._clusters.unfinished()
-                    if record.in_progress and not status.has_other_work(record)
+                    if status.is_polled(record)
                 ]
                 self._shared = self._alone.for_many(due)
                 self._due = {record.uuid for record in due}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 import dataclasses
 from typing import Any
 
+from magnum_cluster_api_fix.model import progress
 from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model.cloud import Clearance
 from magnum_cluster_api_fix.model.cloud import Resource
@@ -36,6 +37,7 @@ class DeleteObject:
         | proofs.Overtaken
         | proofs.NoServer
         | proofs.Labelled
+        | proofs.NeverRan
     )
 
     def __str__(self) -> str:
@@ -83,6 +85,26 @@ class SetDrainTimeout:
 
     def __str__(self) -> str:
         return f"set a drain timeout of {self.seconds}s on {self.obj}"
+
+
+@dataclasses.dataclass(frozen=True)
+class SaveProgress:
+    obj: KubeObject
+    # None removes the annotation.
+    value: str | None
+
+    def __str__(self) -> str:
+        verb = "write" if self.value else "remove"
+        return f"{verb} annotation {progress.ANNOTATION} on {self.obj}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Scale:
+    obj: KubeObject
+    replicas: int
+
+    def __str__(self) -> str:
+        return f"scale {self.obj} to {self.replicas}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -252,8 +274,8 @@ class PollUpstream:
 
     def __str__(self) -> str:
         return (
-            "let magnum-cluster-api poll creates and updates, and install "
-            "the autoscaler if one is due"
+            "let magnum-cluster-api find the API's address, and install the "
+            "autoscaler if one is due"
         )
 
 
@@ -264,6 +286,8 @@ Action = (
     | Annotate
     | Unpause
     | SetDrainTimeout
+    | SaveProgress
+    | Scale
     | WriteSecret
     | ReplaceCopy
     | RestoreCertificates

@@ -33,6 +33,7 @@ class Api(enum.Enum):
     SERVER_GROUPS = Service.NOVA, "server group"
     COMPUTE_SERVICES = Service.NOVA, "compute service"
     FLAVORS = Service.NOVA, "flavor"
+    LIMITS = Service.NOVA, "limit"
     BALANCERS = Service.OCTAVIA, "load balancer"
     BALANCER_PARTS = Service.OCTAVIA, "load balancer part"
     FLOATING_IPS = Service.NEUTRON, "floating IP"

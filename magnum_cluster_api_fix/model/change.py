@@ -1,10 +1,14 @@
-"""An operation that stays upstream's, and that the package only explains."""
+"""An operation that upstream carries out, and that the package judges."""
 
 import dataclasses
 import datetime
+import functools
+from typing import Any
 
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.progress import Progress
 from magnum_cluster_api_fix.model.work import QUIET_AFTER
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import Operation
@@ -15,9 +19,9 @@ BOOT_TIME = datetime.timedelta(minutes=10)
 
 
 def is_ready(machine: KubeObject) -> bool:
-    """Whether a Machine stays, and has a Node that is not known to be ill."""
-    is_healthy = machine.facts.node_healthy is not False
-    return bool(machine.node) and is_healthy and not machine.terminating
+    """Whether a Machine stays, and has a Node that is shown to be healthy."""
+    is_healthy = bool(machine.node and machine.facts.node_healthy)
+    return is_healthy and not machine.terminating
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,38 +34,97 @@ class Change(Work):
     leaving: Deletion | None = None
     # The change that has to end before this one can go on.
     awaited: "Change | None" = None
+    # As stored, and brought up to this moment.
+    progress: Progress | None = None
+    # Whether it has machines that only a new try can get running.
+    is_refused: bool = False
+
+    def but(self, **changes: Any) -> "Change":
+        return dataclasses.replace(self, **changes)
 
     @property
     def has_control_plane(self) -> bool:
         return self.group is None or self.group.is_master
 
     @property
+    def retry_at(self) -> datetime.datetime | None:
+        return self.progress.retry_at if self.progress else None
+
+    @property
+    def was_refused(self) -> bool:
+        """Whether its record holds an upgrade that the Cluster never got.
+
+        Upstream alone leaves it so.
+        """
+        record = self.snapshot.record
+        return bool(
+            record
+            and record.status == records.UPDATE_FAILED
+            and record.failed_for_good
+            and record.upgrade_is_open
+            and self.snapshot.topology.version == record.coe_version
+            and len(self.ready) == len(self.machines) == self.wanted
+        )
+
+    @functools.cached_property
     def machines(self) -> list[KubeObject]:
         """Those that are not terminating."""
         return [m for m in self.of_kind(kinds.MACHINE) if not m.terminating]
 
-    @property
+    def below(self, machine: KubeObject) -> list[KubeObject]:
+        """Return the provider's objects of a Machine."""
+        found = (
+            self.snapshot.named(kind, ref.name)
+            for ref in machine.references
+            if ref.kind == kinds.OS_MACHINE.name
+            for kind in (kinds.OS_MACHINE, kinds.OS_SERVER)
+        )
+        return list(filter(None, found))
+
+    def is_outdated(self, machine: KubeObject) -> bool:
+        topology = self.snapshot.topology
+        entry = machine.labels.get(
+            kinds.GROUP_LABEL, kinds.CONTROL_PLANE_ENTRY
+        )
+        pairs = [(topology.version, machine.version)]
+        for obj in self.below(machine)[:1]:
+            pairs.append((topology.images.get(entry, ""), obj.image))
+            pairs.append((topology.flavors.get(entry, ""), obj.flavor))
+        return machine.facts.up_to_date is False or any(
+            wanted and found and wanted != found for wanted, found in pairs
+        )
+
+    @functools.cached_property
     def outdated(self) -> list[KubeObject]:
-        version = self.snapshot.topology.version
-        return [
-            machine
-            for machine in self.machines
-            if (version and machine.version not in ("", version))
-            or machine.facts.up_to_date is False
-        ]
+        return list(filter(self.is_outdated, self.machines))
 
-    @property
+    @functools.cached_property
     def ready(self) -> list[KubeObject]:
-        outdated = {machine.key for machine in self.outdated}
-        return [
-            m for m in self.machines if is_ready(m) and m.key not in outdated
-        ]
+        """Those that are also up to date."""
+        found = filter(is_ready, self.machines)
+        return [each for each in found if not self.is_outdated(each)]
 
-    @property
+    @functools.cached_property
     def pending(self) -> list[KubeObject]:
         return [machine for machine in self.machines if not is_ready(machine)]
 
-    @property
+    @functools.cached_property
+    def booted(self) -> list[KubeObject]:
+        """The new machines whose server runs, and that are not ready."""
+        return [
+            machine
+            for machine in self.pending
+            if (below := self.below(machine))
+            and all(map(self._is_provided, below))
+            and not self.is_outdated(machine)
+        ]
+
+    def booted_at(self, machine: KubeObject) -> datetime.datetime | None:
+        objects = (machine, *self.below(machine))
+        times = (obj.facts.server_active_at for obj in objects)
+        return min(filter(None, times), default=machine.changed_at)
+
+    @functools.cached_property
     def unprovided(self) -> list[KubeObject]:
         """The provider's objects that have yet to get what they stand for."""
         if self.operation is Operation.MACHINE_DELETION:
@@ -83,12 +146,19 @@ class Change(Work):
             return obj.server_status not in ("BUILD", "ERROR")
         return bool(obj.server_id) and obj.ready is not False
 
-    @property
-    def idle_for(self) -> datetime.timedelta:
-        """By the objects' own times, so that all conductors agree."""
+    @functools.cached_property
+    def silent_for(self) -> datetime.timedelta:
+        """For how long none of its objects has changed."""
         times = [self.since, *(obj.changed_at for obj in self.objects)]
         now = self.snapshot.now
         return now - max(filter(None, times), default=now)
+
+    @property
+    def idle_for(self) -> datetime.timedelta:
+        """For how long no machine has become ready or gone."""
+        if self.progress is None:
+            return self.silent_for
+        return self.snapshot.now - self.progress.moved_at
 
     @property
     def stalled(self) -> bool:
@@ -96,12 +166,21 @@ class Change(Work):
             return super().stalled
         if self.awaited is not None:
             return self.awaited.stalled
-        return self.idle_for > self.snapshot.policy.stall_after
+        policy = self.snapshot.policy
+        limit = min(
+            policy.stall_after, policy.fail_after or policy.stall_after
+        )
+        return max(self.idle_for, self.silent_for) > limit
 
     @property
     def is_overdue(self) -> bool:
-        return self.stalled or self.idle_for >= BOOT_TIME
+        return (self.stalled and self.quiet) or self.silent_for >= BOOT_TIME
 
     @property
     def quiet(self) -> bool:
-        return self.stalled or self.idle_for >= QUIET_AFTER
+        if self.operation is Operation.MACHINE_DELETION or self.awaited:
+            return self.stalled or self.silent_for >= QUIET_AFTER
+        # A replacement has its time too, however long the whole has stalled.
+        policy = self.snapshot.policy
+        limits = (policy.stall_after, policy.fail_after or QUIET_AFTER)
+        return self.silent_for >= min(QUIET_AFTER, *limits)

@@ -83,6 +83,7 @@ class Server(Resource):
     locked: bool = False
     fault: str = ""
     task_state: str = ""
+    has_booted: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

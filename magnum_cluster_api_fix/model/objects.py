@@ -60,10 +60,13 @@ class Facts:
 
     # The summary: Ready or, without that, Available.
     available: bool | None = None
+    unavailable_since: datetime.datetime | None = None
     # Its controller has seen a pause, its own or its Cluster's.
     paused: bool = False
     # Of each condition that is False and says why.
     errors: tuple[Report, ...] = ()
+    # Of the conditions that say why it cannot scale up.
+    scaling_errors: tuple[Report, ...] = ()
     # Of every condition.
     messages: tuple[str, ...] = ()
 
@@ -71,6 +74,8 @@ class Facts:
     infrastructure_ready: bool | None = None
     control_plane_initialized: bool | None = None
     control_plane_up: bool | None = None
+    # Its infrastructure and its control plane are ready, whatever its workers.
+    serves: bool = False
     # Cluster API's probe cannot reach the cluster's own Kubernetes API.
     api_unreachable: bool = False
     topology_error: Report | None = None
@@ -80,7 +85,13 @@ class Facts:
     # The drain got no connection to the cluster's own Kubernetes API.
     drain_cannot_connect: bool = False
     node_healthy: bool | None = None
+    # Since when its Node has been healthy, or has not.
+    node_since: datetime.datetime | None = None
+    # What the Node itself reports.
+    node_error: Report | None = None
     up_to_date: bool | None = None
+    lacks_bootstrap_data: bool = False
+    bootstrap_error: Report | None = None
 
     # Of a Machine, or of the provider's objects.
     server_active_at: datetime.datetime | None = None
@@ -93,6 +104,9 @@ class Facts:
     # Of a control plane. A rollout alone causes neither.
     member_error: Report | None = None
     startup_error: Report | None = None
+
+    # Of a ClusterResourceSet.
+    apply_error: Report | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -161,8 +175,13 @@ class KubeObject:
     server_id: str = ""
     node: str = ""
     drain_timeout: float = 0
-    # A Machine's version of Kubernetes.
+    # The version of Kubernetes of a Machine, or of a set's new machines.
     version: str = ""
+    # How many machines a set is to have.
+    replicas: int | None = None
+    # Whether a set's status shows that it has more to do about its spec.
+    is_behind: bool = False
+    image: str = ""
     # Its server's status in Nova, as the provider last saw it.
     server_status: str = ""
     flavor: str = ""
@@ -239,6 +258,14 @@ class Topology:
     replicas: Mapping[str, int] = dataclasses.field(default_factory=dict)
     # The image's UUID, by entry.
     images: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # The flavor's name, by entry.
+    flavors: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # The least and the most machines of each autoscaled entry.
+    ranges: Mapping[str, tuple[int, int]] = dataclasses.field(
+        default_factory=dict
+    )
+    # The URL of the cluster's own Kubernetes API.
+    address: str = ""
     # Whether a variable holds a copy of the cluster's credential.
     has_credential: bool = False
     # The server group that each entry names.

@@ -23,17 +23,21 @@ class Stage(enum.IntEnum):
     RELEASE = enum.auto()
     CLEAN_UP = enum.auto()
     FINISH = enum.auto()
+    PROGRESS = enum.auto()
     UPSTREAM = enum.auto()
     # Nor do these two.
     GROUP_REASONS = enum.auto()
     CLUSTER_REASON = enum.auto()
     # Only for a caller that sends, or has Magnum send, the notification.
     SETTLE = enum.auto()
+    # Last, so that the reasons say why the last try failed.
+    RETRY = enum.auto()
 
 
 class Flag(enum.Enum):
     """The operator's permissions. Each value is a flag of the command."""
 
+    RETRY = "--retry"
     UNPAUSE = "--unpause"
     SKIP_DRAIN = "--skip-drain"
     LIFT_HOOK = "--lift-hook"
@@ -98,7 +102,7 @@ class Offer:
 class Permissions:
     """The defaults are those of the conductor's poll."""
 
-    last_stage: Stage = Stage.SETTLE
+    last_stage: Stage = Stage.RETRY
     # Whether a person reads what a step leaves behind.
     attended: bool = False
     older_than: datetime.timedelta = LEAST_AGE

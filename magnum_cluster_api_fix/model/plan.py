@@ -36,6 +36,9 @@ class Task(enum.Enum):
     KEEP = "keep"
     VERIFY = "verify"
     POLL = "poll"
+    SAVE_PROGRESS = "save-progress"
+    RETRY = "retry"
+    RESIZE = "resize"
     SET_STATUS = "set-status"
     RESET_STATUS = "reset-status"
 
@@ -63,13 +66,12 @@ class OnFailure(enum.Enum):
 
 @dataclasses.dataclass(frozen=True)
 class UpstreamPoll:
-    """What upstream's poll would have saved, by the UUID of the record."""
+    """What only upstream's poll of a new cluster can tell."""
 
-    saved: Mapping[str, Mapping[str, Any]] = dataclasses.field(
-        default_factory=dict
-    )
-    # The name of the exception, where it raised one.
-    errors: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # For the cluster's record.
+    columns: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    # The name of the exception, if it raised one.
+    error: str = ""
 
 
 @dataclasses.dataclass(frozen=True)

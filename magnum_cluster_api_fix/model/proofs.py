@@ -8,6 +8,7 @@ import dataclasses
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.work import STARTED
@@ -144,4 +145,37 @@ class Labelled(Proof):
             and self.cluster not in scope.living
             and kinds.CLUSTER in snapshot.kinds_read
             and snapshot.named(kinds.CLUSTER, self.cluster) is None
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class NeverRan(Proof):
+    """The Machine has never had a Node or a server that booted."""
+
+    change: Change = dataclasses.field(repr=False)
+    machine: KubeObject
+
+    def holds(self) -> bool:
+        return self.is_shown(self.change, self.machine)
+
+    @staticmethod
+    def is_shown(change: Change, machine: KubeObject) -> bool:
+        snapshot, below = change.snapshot, change.below(machine)
+        view = snapshot.cloud
+        servers = (s for o in (machine, *below) for s in change.servers_of(o))
+        return (
+            snapshot.cluster_is_live
+            and not snapshot.failures
+            and not (change.paused_objects or change.moving_objects)
+            and view.knows(Api.SERVERS, Api.COMPUTE_SERVICES)
+            and view.sees_project
+            # Without an owner, nothing would make a new one.
+            and bool(machine.owners and below)
+            # The provider sets this ID once it has seen the server run.
+            and not (machine.node or machine.provider_id)
+            and not machine.terminating
+            and all(
+                s.status == "ERROR" and not (s.has_booted or s.locked)
+                for s in servers
+            )
         )

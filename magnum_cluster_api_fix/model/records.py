@@ -73,6 +73,30 @@ class Record:
     def failed(self) -> bool:
         return self.status.endswith("_FAILED") and not self.deleting
 
+    @property
+    def followed(self) -> bool:
+        """Whether the conductor has failed it, and may yet complete it."""
+        return (
+            self.status in (CREATE_FAILED, UPDATE_FAILED)
+            and not self.deleting
+            and stamp.Note.FOLLOWED in self.stored.notes
+        )
+
+    @property
+    def is_open(self) -> bool:
+        """Whether a create or update of it has yet to complete."""
+        return self.changing or self.followed
+
+    @property
+    def failed_for_good(self) -> bool:
+        """Whether Magnum's handler has failed a create or update of it."""
+        is_failed = self.status in (CREATE_FAILED, UPDATE_FAILED)
+        return is_failed and not (self.deleting or self.followed)
+
+    def ended(self, result: str) -> str:
+        """Return its status with another end, such as ``FAILED``."""
+        return f"{self.status.partition('_')[0]}_{result}"
+
 
 @dataclasses.dataclass(frozen=True)
 class GroupRecord(Record):
@@ -155,6 +179,8 @@ class ClusterRecord(Record):
     stack_id: str | None = None
     coe_version: str = ""
     has_address: bool = False
+    # When the create_timeout of its request ends, if it has one.
+    create_deadline: datetime.datetime | None = None
     template: Template = dataclasses.field(default_factory=Template)
     groups: tuple[GroupRecord, ...] = ()
 
@@ -222,15 +248,26 @@ class ClusterRecord(Record):
         groups = [g for g in self.groups if g.deleting or g.delete_failed]
         return [*groups, *([None] if self.delete_failed else [])]
 
-    @property
+    @functools.cached_property
     def changes(self) -> list[GroupRecord | None]:
-        """What upstream is creating or updating; None is the cluster."""
-        # After a failed create, the groups stay in progress for good.
-        if self.deleting or self.status == CREATE_FAILED:
+        """What is being created or updated; None is the cluster."""
+        # After a refused create, the groups stay in progress for good.
+        is_refused = self.status == CREATE_FAILED and not self.followed
+        if self.deleting or is_refused:
             return []
-        if self.changing_groups or self.deleting_groups:
-            return list(self.changing_groups)
-        return [None] if self.changing else []
+        groups = [group for group in self.groups if group.is_open]
+        if self.deleting_groups or any(g.changing for g in groups):
+            return list(groups)
+        is_open = self.changing or (self.followed and not groups)
+        return [*groups, *([None] if is_open else [])]
+
+    @property
+    def refusals(self) -> list[GroupRecord | None]:
+        """The creates and updates that have failed and are not followed."""
+        groups = [group for group in self.groups if group.failed_for_good]
+        if self.deleting or groups or self.changes:
+            return [] if self.deleting else list(groups)
+        return [None] if self.failed_for_good else []
 
     @property
     def operations(self) -> list[GroupRecord | None]:

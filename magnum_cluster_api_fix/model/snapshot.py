@@ -9,6 +9,7 @@ from typing import Any
 from typing import TypeVar
 
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import progress
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.cloud import CloudView
 from magnum_cluster_api_fix.model.leftovers import Scope
@@ -18,6 +19,7 @@ from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Reference
 from magnum_cluster_api_fix.model.objects import Topology
+from magnum_cluster_api_fix.model.progress import Progress
 from magnum_cluster_api_fix.model.reads import NOT_READ
 from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.reads import Unknown
@@ -36,6 +38,8 @@ class Policy:
     resume_window: datetime.timedelta = datetime.timedelta(days=1)
     stall_after: datetime.timedelta = datetime.timedelta(minutes=30)
     drain_timeout: int = 0
+    # Zero for never.
+    fail_after: datetime.timedelta = datetime.timedelta(minutes=20)
     # A repair reads anew after each stage, and excuses no forbidden read.
     is_repair: bool = False
 
@@ -92,6 +96,8 @@ class Snapshot:
     # A kind that could be read only in the version that it is stored in.
     webhook_down: kinds.Kind | None = None
     events: tuple[Event, ...] = ()
+    # Its ClusterClass and ClusterResourceSets, if they were read.
+    supports: tuple[KubeObject, ...] = ()
     # When its objects last changed, if that is known.
     changed_at: datetime.datetime | None = None
     # What the user supplied, by objects that an earlier look showed.
@@ -202,6 +208,12 @@ class Snapshot:
     @property
     def class_missing(self) -> bool:
         return self.has_class == Known(False)
+
+    @functools.cached_property
+    def progress(self) -> Mapping[str, Progress]:
+        """What the Cluster's annotation holds, by the UUID of the record."""
+        annotations = self.cluster.annotations if self.cluster else {}
+        return progress.parse(annotations.get(progress.ANNOTATION))
 
     @functools.cached_property
     def objects(self) -> tuple[KubeObject, ...]:

@@ -1,7 +1,7 @@
 """The stored format of ``status_reason``: the request stamp, and codes.
 
-This is the package's only stored format: every later release must read
-what any earlier one wrote. docs/how-it-works.md describes each version.
+Every later release must read what any earlier one wrote. docs/formats.md
+describes each version.
 """
 
 import dataclasses
@@ -15,10 +15,12 @@ STALLED = "This is taking longer than expected."
 
 
 class Note(enum.Enum):
-    """An operator's override. The values are stored, and never change."""
+    """What nothing else shows. The values are stored, and never change."""
 
     DRAIN_SKIPPED = "drain-skipped"
     HOOK_REMOVED = "hook-removed"
+    # The conductor has failed the operation, and still follows it.
+    FOLLOWED = "followed"
 
 
 _TIME = "%Y-%m-%dT%H:%M:%SZ"

@@ -28,6 +28,10 @@ class Cause:
     meaning: str = ""
     # The permissions with which ``repair`` gets past it. None: it does not.
     remedy: tuple[Flag, ...] | None = None
+    # Whether a create or update waits for it without a deadline.
+    excuses: bool = False
+    # Whether a new machine may succeed where this one was refused.
+    retryable: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,3 +58,8 @@ class Verdict:
     blockers: tuple[Blocker, ...] = ()
     # Of the operation that this one waits for.
     awaited: "Verdict | None" = None
+
+    @property
+    def root(self) -> "Verdict":
+        """That of the operation that holds this one up, or else itself."""
+        return self.awaited.root if self.awaited else self

@@ -1,9 +1,13 @@
 """Which further reads can show why an operation does not get on."""
 
+from collections.abc import Sequence
+import itertools
+
 from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.change import BOOT_TIME
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.work import Work
@@ -11,6 +15,50 @@ from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import complaints
 
 _OF_MACHINES = (Api.PORTS, Api.TRUNKS, Api.VOLUMES)
+
+
+# A poll reads the Events of this many objects, each with a request.
+_REPORTERS = 8
+
+
+def is_slow(work: Work) -> bool:
+    """Say whether it is time to read more than shows how far it is."""
+    return work.quiet or (
+        isinstance(work, Change) and work.idle_for >= BOOT_TIME
+    )
+
+
+def reporters(works: Sequence[Work], *, is_poll: bool) -> list[KubeObject]:
+    """Return the objects whose controller may report only in Events."""
+    by_kind: dict[object, list[KubeObject]] = {}
+    for work in works:
+        objects: list[KubeObject] = []
+        if is_slow(work) or not is_poll:
+            objects += with_the_provider(work)
+            if isinstance(work, Change):
+                objects += work.of_kind(kinds.CONTROL_PLANE, kinds.MACHINE_SET)
+            going = [obj for obj in work.objects if obj.terminating]
+            objects += tree.Tree(going if work.stalled else ()).leaves()
+        elif isinstance(work, Change) and not work.awaited:
+            # The deepest one will do while all may be well.
+            waiting = [o for o in work.unprovided if not o.server_id]
+            objects += sorted(waiting, key=_deepest_first)[:1]
+        for obj in objects:
+            by_kind.setdefault((work.uuid, obj.kind), []).append(obj)
+    # Machines of one group are much alike, so each kind gets its turn.
+    turns = itertools.zip_longest(*by_kind.values())
+    found = [obj for turn in turns for obj in turn if obj]
+    return found[:_REPORTERS] if is_poll else found
+
+
+def _deepest_first(obj: KubeObject) -> tuple[int, str]:
+    order = (kinds.OS_CLUSTER, kinds.OS_SERVER, kinds.OS_MACHINE)
+    return order.index(obj.kind), obj.name
+
+
+def doubts_add_ons(work: Work) -> bool:
+    """Without its add-ons, a cluster's Nodes do not become ready."""
+    return isinstance(work, Change) and bool(work.booted) and is_slow(work)
 
 
 def with_the_provider(work: Work) -> list[KubeObject]:

@@ -102,24 +102,33 @@ def read_changes(
     record: ClusterRecord,
     groups: Sequence[GroupRecord | None],
 ) -> Snapshot:
-    """The least that shows how far they are. Upstream's poll comes on top."""
+    """Read the least that shows how far they are."""
     names = [g.name if g and not g.is_master else "" for g in groups]
+    snapshot = top
     if rollout.control_plane_is_down(top) or not all(
         map(kinds.is_label_value, names)
     ):
         snapshot = read(source, top, _above_machines(top, record))
         names = []
-    else:
-        snapshot = top
-    if not snapshot.failures:
-        wanted = (kinds.MACHINE, kinds.OS_MACHINE)
-        snapshot = read(source, snapshot, wanted, names)
-    found = (rollout.of(snapshot, record, group) for group in groups)
-    if not snapshot.failures and any(
-        change and (change.unprovided or change.leaving) for change in found
-    ):
-        return read(source, snapshot, [kinds.OS_SERVER])
-    return snapshot
+    if snapshot.failures:
+        return snapshot
+    snapshot = read(source, snapshot, (kinds.MACHINE, kinds.OS_MACHINE), names)
+    more = set()
+    for group in () if snapshot.failures else groups:
+        change = rollout.of(snapshot, record, group)
+        if change and (change.unprovided or change.leaving):
+            more.add(kinds.OS_SERVER)
+        if (
+            change
+            and group
+            and (
+                rollout.has_its_machines(change)
+                or rollout.replicas(snapshot, group) is None
+            )
+        ):
+            more.add(rollout.set_kind(group))
+    due = [kind for kind in kinds.TREE if kind in more - snapshot.kinds_read]
+    return read(source, snapshot, due)
 
 
 def _above_machines(top: Snapshot, record: ClusterRecord) -> list[kinds.Kind]:
@@ -217,25 +226,41 @@ def with_class(source: Source, snapshot: Snapshot) -> Snapshot:
         snapshot.topology.class_namespace,
     )
     try:
-        has_class = not name or source.get(
-            kinds.CLUSTER_CLASS, name, namespace
-        )
+        raw = name and source.get(kinds.CLUSTER_CLASS, name, namespace)
+        found = (capi.read_object(kinds.CLUSTER_CLASS, raw),) if raw else ()
     except errors.ServiceError as error:
         LOG.debug("%s", error)
         return snapshot
-    return snapshot.but(has_class=Known(bool(has_class)))
+    return snapshot.but(
+        has_class=Known(bool(found or not name)),
+        supports=(*snapshot.supports, *found),
+    )
+
+
+def read_add_ons(source: Source, snapshot: Snapshot) -> tuple[KubeObject, ...]:
+    names = snapshot.own_names
+    sets = [n for kind, n in names.add_ons if kind == kinds.RESOURCE_SET]
+    try:
+        found = (
+            source.get(kinds.RESOURCE_SET, n, names.namespace) for n in sets
+        )
+        return tuple(
+            capi.read_object(kinds.RESOURCE_SET, r) for r in found if r
+        )
+    except errors.ServiceError as error:
+        LOG.debug("%s", error)
+        return ()
 
 
 def read_warnings(
     source: Source, objects: Sequence[KubeObject]
 ) -> tuple[Event, ...]:
-    uids = {obj.uid for obj in objects}
     try:
-        events = map(capi.read_event, source.warnings())
+        found = source.warnings(list(dict.fromkeys(o.uid for o in objects)))
     except errors.ServiceError as error:
         LOG.debug("%s", error)
         return ()
-    return tuple(event for event in events if event.uid in uids)
+    return tuple(map(capi.read_event, found))
 
 
 def read_credential(

@@ -24,6 +24,7 @@ class Look:
     taken_at: datetime.datetime | None = None
     cloud: CloudView = dataclasses.field(default_factory=lambda: CloudView({}))
     events: tuple[Event, ...] = ()
+    add_ons: tuple[KubeObject, ...] = ()
 
     def is_recent(self, now: datetime.datetime) -> bool:
         return self.taken_at is not None and now - self.taken_at < _LOOK_EVERY

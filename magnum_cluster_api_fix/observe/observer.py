@@ -1,5 +1,6 @@
 """Which reads a cluster's operations call for, and in which order."""
 
+from collections.abc import Iterator
 from collections.abc import Sequence
 import dataclasses
 import datetime
@@ -8,12 +9,13 @@ import enum
 from oslo_log import log as logging
 from oslo_utils import timeutils
 
+from magnum_cluster_api_fix.decide import deadline
 from magnum_cluster_api_fix.decide import deletion_state
+from magnum_cluster_api_fix.decide import retry
 from magnum_cluster_api_fix.decide import rollout
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.change import Change
-from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Policy
@@ -66,6 +68,21 @@ def _works(snapshot: Snapshot, targets: Targets) -> list[Work]:
 
 def _deletions(snapshot: Snapshot, targets: Targets) -> list[Deletion]:
     return [w for w in _works(snapshot, targets) if isinstance(w, Deletion)]
+
+
+def _deciding_reads(work: Work) -> Iterator[Api]:
+    if isinstance(work, Deletion):
+        yield from deletion_state.reads(work)
+    elif isinstance(work, Change) and work.unprovided and not work.awaited:
+        if retry.is_due(work):
+            yield from retry.reads(work)
+        # A server that Nova is still building puts the failure off.
+        elif (
+            work.record
+            and work.record.changing
+            and deadline.is_out_of_time(work)
+        ):
+            yield Api.SERVERS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -133,7 +150,7 @@ class Observer:
                 return top
             snapshot = management.read_changes(source, top, record, targets)
             if snapshot.failures or not any(
-                work.quiet for work in _works(snapshot, targets)
+                map(explaining.is_slow, _works(snapshot, targets))
             ):
                 return snapshot
             return management.with_the_rest(source, snapshot)
@@ -164,22 +181,28 @@ class Observer:
         is_poll = self.depth is Depth.POLL
         current: set[Api] = set()
         if is_poll and look.is_recent(snapshot.now):
-            snapshot = dataclasses.replace(
-                snapshot, cloud=look.cloud, events=look.events
-            )
+            snapshot = snapshot.but(cloud=look.cloud, events=look.events)
             if not fresh and all(
                 d.stalled for d in _deletions(snapshot, targets)
             ):
                 current = set(filter(look.cloud.knows, Api))
         else:
-            snapshot = self._events(snapshot, targets)
+            works = _works(snapshot, targets)
+            sample = explaining.reporters(works, is_poll=is_poll)
+            events = management.read_warnings(self.source, sample)
+            snapshot = snapshot.but(events=events)
+            works, look.add_ons = _works(snapshot, targets), ()
+            if any(map(explaining.doubts_add_ons, works)):
+                look.add_ons = management.read_add_ons(self.source, snapshot)
             if self.depth is Depth.FULL or any(
-                explaining.is_due(work, at_once=not is_poll)
-                for work in _works(snapshot, targets)
+                explaining.is_due(work, at_once=not is_poll) for work in works
             ):
                 snapshot = self._explaining(snapshot, targets)
                 current = set(snapshot.cloud.reads)
                 look.taken_at, look.events = snapshot.now, snapshot.events
+            elif any(map(explaining.is_slow, works)):
+                look.taken_at, look.events = snapshot.now, snapshot.events
+        snapshot = snapshot.but(supports=(*snapshot.supports, *look.add_ons))
         snapshot = self._deciding(snapshot, record, targets, current)
         look.cloud = snapshot.cloud
         return snapshot
@@ -210,21 +233,6 @@ class Observer:
         ):
             snapshot = management.with_class(self.source, snapshot)
         return snapshot
-
-    def _events(self, snapshot: Snapshot, targets: Targets) -> Snapshot:
-        """Of the objects whose controller may report nowhere else."""
-        objects: list[KubeObject] = []
-        for work in _works(snapshot, targets):
-            if work.quiet or self.depth is not Depth.POLL:
-                objects += explaining.with_the_provider(work)
-                if isinstance(work, Change):
-                    objects += work.of_kind(kinds.CONTROL_PLANE)
-            elif isinstance(work, Change) and not work.awaited:
-                objects += (o for o in work.unprovided if not o.server_id)
-        if not objects:
-            return snapshot
-        events = management.read_warnings(self.source, objects)
-        return dataclasses.replace(snapshot, events=events)
 
     def _explaining(self, snapshot: Snapshot, targets: Targets) -> Snapshot:
         """What the controllers run into without saying so."""
@@ -267,8 +275,9 @@ class Observer:
     ) -> Snapshot:
         """Read on until all that decides is among the ``current`` reads."""
         while True:
-            deletions = _deletions(snapshot, targets)
-            due = (a for d in deletions for a in deletion_state.reads(d))
+            works = _works(snapshot, targets)
+            deletions = [each for each in works if isinstance(each, Deletion)]
+            due = (api for work in works for api in _deciding_reads(work))
             api = next((each for each in due if each not in current), None)
             if api is None:
                 break

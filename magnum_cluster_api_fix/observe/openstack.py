@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from collections.abc import Iterable
+import contextlib
 import dataclasses
 import datetime
 import threading
@@ -204,6 +205,11 @@ class Reader:
             return cloud.find(api, is_public="None")
         if api is Api.QUOTAS:
             return cloud.network_quotas(snapshot.project_id or "")
+        if api is Api.LIMITS:
+            # They only save a try, so no failure of this is a cause.
+            with contextlib.suppress(errors.ServiceError):
+                return cloud.compute_quotas(snapshot.project_id or "")
+            return []
         if api is Api.CREDENTIALS:
             if record is None or not record.user_id:
                 return []

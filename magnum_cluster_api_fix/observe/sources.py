@@ -19,6 +19,8 @@ _Index = dict[str, list[Any]]
 
 _LABELLED_WITH_UUID = (kinds.CLUSTER, kinds.SECRET)
 _LONGEST_SELECTOR = 6000
+# For more objects than this, one list of everybody's Events costs less.
+_EVENT_LISTS = 8
 
 
 class Source:
@@ -30,10 +32,30 @@ class Source:
     def get(self, kind: Kind, name: str, namespace: str) -> Any:
         return self.kube.get(kind, name, namespace)
 
-    def warnings(self) -> list[Any]:
-        return self.kube.list_all(
+    def warnings(self, uids: Sequence[str]) -> list[Any]:
+        """List the warning Events about these objects."""
+        if len(uids) > _EVENT_LISTS:
+            return _about(uids, self._all_warnings())
+        # A field selector takes only one value.
+        return [
+            raw
+            for uid in filter(kinds.is_label_value, uids)
+            for raw in self.kube.list_all(
+                kinds.EVENT,
+                NAMESPACE,
+                fields=f"type=Warning,involvedObject.uid={uid}",
+            )
+        ]
+
+    def _all_warnings(self) -> _Index:
+        index: _Index = {}
+        for raw in self.kube.list_all(
             kinds.EVENT, NAMESPACE, fields="type=Warning"
-        )
+        ):
+            index.setdefault(
+                fields.text(raw, "involvedObject", "uid"), []
+            ).append(raw)
+        return index
 
     def of_cluster(
         self, kind: Kind, stack: str, groups: Sequence[str] = ()
@@ -58,6 +80,7 @@ class SharedLists(Source):
         self._uuids = [record.uuid for record in records]
         self._stacks = [record.stack for record in records if record.stack]
         self._once = cache.for_one_look().once
+        self._event_lists = 0
 
     def get(self, kind: Kind, name: str, namespace: str) -> Any:
         if kind in _LABELLED_WITH_UUID and namespace == NAMESPACE:
@@ -75,8 +98,11 @@ class SharedLists(Source):
         read = functools.partial(super().get, kind, name, namespace)
         return self._once((kind, namespace, name), read)
 
-    def warnings(self) -> list[Any]:
-        return self._once(kinds.EVENT, super().warnings)
+    def warnings(self, uids: Sequence[str]) -> list[Any]:
+        self._event_lists += len(uids)
+        if self._event_lists <= _EVENT_LISTS:
+            return super().warnings(uids)
+        return _about(uids, self._once(kinds.EVENT, self._all_warnings))
 
     def of_cluster(
         self, kind: Kind, stack: str, groups: Sequence[str] = ()
@@ -128,3 +154,7 @@ def _selectors(label: str, values: list[str]) -> Iterator[str]:
         joined, _LONGEST_SELECTOR, break_on_hyphens=False
     ):
         yield f"{label} in ({line.replace(' ', ',')})"
+
+
+def _about(uids: Sequence[str], index: _Index) -> list[Any]:
+    return [raw for uid in uids for raw in index.get(uid, ())]

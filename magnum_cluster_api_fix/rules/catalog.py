@@ -1,17 +1,19 @@
 """Every cause of ours, deepest first. The codes are a public interface.
 
-``docs/causes.md`` is generated from this.
+``docs/causes.md`` is generated from this. In a next step's commands,
+``wording.step`` fills in CLUSTER, GROUP, MACHINE, NAME and ID.
 """
 
 import dataclasses
 
+from magnum_cluster_api_fix.model.names import NAMESPACE
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Cause
 
 _TENANT = Actor.TENANT
 _OPERATOR = Actor.OPERATOR
-_REPAIR = "`magnum-cluster-api-fix repair"
+_REPAIR = "`magnum-cluster-api-fix repair CLUSTER"
 # For when no controller is going to finish.
 _TAKE_OVER = (
     Flag.TEARDOWN,
@@ -24,7 +26,7 @@ REQUEST_EXPIRED = Cause(
     "request-lapsed",
     50,
     _TENANT,
-    "Delete it again through Magnum.",
+    "Delete it again with `openstack coe KIND delete CLUSTER GROUP`.",
     "The request failed, or expired before it began. Shown only by the "
     "command.",
 )
@@ -35,6 +37,7 @@ SERVICE_DOWN = Cause(
     "Restore Magnum's access to that service.",
     "The named service timed out, failed or gave a malformed answer, or one "
     "of Nova's cells is down.",
+    excuses=True,
 )
 CONTROLLER_DOWN = Cause(
     "controller-down",
@@ -42,6 +45,7 @@ CONTROLLER_DOWN = Cause(
     _OPERATOR,
     "Restore the controller managers of Cluster API and its providers.",
     "Kubernetes answers, but a webhook of Cluster API does not.",
+    excuses=True,
 )
 FORBIDDEN = Cause(
     "forbidden",
@@ -49,6 +53,7 @@ FORBIDDEN = Cause(
     _OPERATOR,
     "Grant Magnum's service account that right.",
     "The named service forbids a call that the operation needs.",
+    excuses=True,
 )
 UNVERIFIED = Cause(
     "servers-unverified",
@@ -65,6 +70,7 @@ WRONG_CLUSTER = Cause(
     _OPERATOR,
     "Point Magnum at the right management cluster, or reinstall Cluster API.",
     "The management cluster does not serve a kind of Cluster API.",
+    excuses=True,
 )
 LOCK_BUSY = Cause(
     "lock-busy",
@@ -72,6 +78,7 @@ LOCK_BUSY = Cause(
     _OPERATOR,
     "Let that operation end, or stop the holder of the Lease `cluster-UUID`.",
     "Another operation has held the cluster's Lease for over two minutes.",
+    excuses=True,
 )
 MOVING = Cause(
     "move-in-progress",
@@ -79,6 +86,7 @@ MOVING = Cause(
     _OPERATOR,
     "Finish or abandon the `clusterctl move`, then remove the pause.",
     "An object has one of `clusterctl move`'s annotations.",
+    excuses=True,
 )
 PAUSED = Cause(
     "paused",
@@ -88,6 +96,7 @@ PAUSED = Cause(
     f"{_REPAIR} --unpause`.",
     "The Cluster or an object is paused. A move's pause looks like any other.",
     (Flag.UNPAUSE,),
+    excuses=True,
 )
 CLUSTER_MISSING = Cause(
     "cluster-missing",
@@ -98,6 +107,7 @@ CLUSTER_MISSING = Cause(
     "The Cluster object is absent, while its objects or servers are not. No "
     "controller here acts on them.",
     _TAKE_OVER,
+    excuses=True,
 )
 OS_CLUSTER_MISSING = Cause(
     "openstack-cluster-missing",
@@ -158,34 +168,44 @@ QUOTA_EXCEEDED = Cause(
     "quota-exceeded",
     550,
     _TENANT,
-    "Free some of that resource, ask for a higher quota, or ask for fewer "
-    "nodes.",
+    "Free some of that resource, or ask the operator for a higher quota.",
     "Nova, Neutron, Cinder or Octavia refuses a create for the project's "
     "quota.",
+    retryable=True,
 )
 NO_CAPACITY = Cause(
     "no-capacity",
     560,
     _OPERATOR,
-    "Add capacity for this flavor, zone and server group. Then delete the "
-    "Machine, which Cluster API replaces.",
+    "Add capacity for this flavor, zone and server group.",
     "A new server is in `ERROR`, because Nova found no host for it.",
+    retryable=True,
 )
 CREATE_REFUSED = Cause(
     "create-refused",
     570,
     _TENANT,
-    "Restore what is named, or ask for access to it. Otherwise delete the "
-    "node group or cluster, and create it with something that exists.",
+    "Restore what is named, or ask for access to it. Otherwise delete it "
+    "with `openstack coe KIND delete CLUSTER GROUP`, and create it again "
+    "with something that exists.",
     "An image, flavor, key pair, zone or network is gone, or the cloud "
     "refuses a create for another reason.",
+    retryable=True,
+)
+BOOTSTRAP_FAILED = Cause(
+    "bootstrap-failed",
+    580,
+    _OPERATOR,
+    "Restore the cluster's certificate Secrets if one is missing. Otherwise "
+    "read the log of the kubeadm bootstrap controller.",
+    "A new machine's bootstrap data cannot be made, so it gets no server.",
 )
 VOLUME_STUCK = Cause(
     "volume-stuck",
     590,
     _OPERATOR,
     "Fix the volume in Cinder, or reset it with "
-    "`openstack volume set --state error`.",
+    "`openstack volume set --state error ID`.",
     "A machine's boot volume stays in a state, such as `creating`, in which "
     "it can be neither used nor deleted.",
     (Flag.OLDER_THAN,),
@@ -202,7 +222,7 @@ SERVER_LOCKED = Cause(
     "server-locked",
     700,
     _TENANT,
-    "Unlock it with `openstack server unlock`.",
+    "Unlock it with `openstack server unlock ID`.",
     "Nova refuses to delete a locked server.",
 )
 CLOUD_POLICY = Cause(
@@ -214,6 +234,7 @@ CLOUD_POLICY = Cause(
     f"{_REPAIR} --credential FILE`.",
     "The cloud's policy refuses the cluster's credential.",
     _TAKE_OVER,
+    retryable=True,
 )
 SERVER_ERROR = Cause(
     "server-error",
@@ -223,6 +244,7 @@ SERVER_ERROR = Cause(
     f"{_REPAIR} --delete-servers`.",
     "A server is in `ERROR`.",
     _TAKE_OVER,
+    retryable=True,
 )
 BALANCER_STUCK = Cause(
     "balancer-stuck",
@@ -252,6 +274,7 @@ CLOUD_REFUSED = Cause(
     "The cloud refuses for another reason, or accepts a deletion and does "
     "not end it.",
     _TAKE_OVER,
+    retryable=True,
 )
 WORKLOAD_UNREACHABLE = Cause(
     "workload-unreachable",
@@ -308,13 +331,22 @@ NODE_DELETION = Cause(
     "Delete the Node from the cluster, or remove what keeps it there.",
     "The server has gone, but not its Node object.",
 )
+ADD_ON_FAILED = Cause(
+    "add-on-failed",
+    865,
+    _OPERATOR,
+    "Fix what the ClusterResourceSet's condition ResourcesApplied names.",
+    "Nodes do not become ready, and the cluster's network plugin or cloud "
+    "controller cannot be applied.",
+)
 NODE_NOT_JOINED = Cause(
     "node-not-joined",
     870,
     _TENANT,
-    "Read its log with `openstack console log show`. The usual causes are an "
-    "image for another version, DNS, or no route to the cluster's API.",
-    "A new server has been `ACTIVE` for ten minutes, and no Node has joined.",
+    "Read its log with `openstack console log show ID`. The usual causes are "
+    "an image for another version, DNS, or no route to the cluster's API.",
+    "A new server has been `ACTIVE` for ten minutes and no Node has joined, "
+    "or auto-healing keeps replacing such machines.",
 )
 CONTROL_PLANE_NOT_READY = Cause(
     "control-plane-not-ready",
@@ -324,6 +356,15 @@ CONTROL_PLANE_NOT_READY = Cause(
     "and its hook until then: etcd may need them for its quorum.",
     "The control plane is not up, or a check of etcd or of a member holds its "
     "rollout or a master that is leaving.",
+)
+NODE_NOT_READY = Cause(
+    "node-not-ready",
+    885,
+    _TENANT,
+    "Check its server with `openstack server show ID`, and start or reboot "
+    "it. If it runs, check the pods of the network plugin on that node.",
+    "A Node has not been ready for five minutes, or auto-healing keeps "
+    "replacing such machines.",
 )
 UNKNOWN_FINALIZER = Cause(
     "unknown-finalizer",
@@ -350,13 +391,40 @@ SERVERS_REMAIN = Cause(
     "the cluster's server groups. If the cluster was moved, ask the operator.",
     "Nova has servers that match the deletion and belong to no object.",
 )
+REQUEST_LOST = Cause(
+    "request-lost",
+    5000,
+    _TENANT,
+    "Send it again: `openstack coe cluster resize CLUSTER COUNT --nodegroup "
+    "GROUP`.",
+    "Magnum's record has a node count that never reached Cluster API.",
+)
+ERROR_REPORTED = Cause(
+    "error-reported",
+    6000,
+    _OPERATOR,
+    "Read the error with `magnum-cluster-api-fix explain CLUSTER GROUP`, and "
+    "fix what it names. The controller keeps trying.",
+    "A waiting object, its set or its class reports an error that no other "
+    "cause covers.",
+)
+OPERATION_FAILED = Cause(
+    "operation-failed",
+    6500,
+    _TENANT,
+    "Fix that, and send a resize or update again. Otherwise ask the operator "
+    f"to run {_REPAIR} --reset-status`.",
+    "Magnum failed a create or update when it was requested. Shown only by "
+    "the command.",
+    (Flag.RESET_STATUS,),
+)
 NO_PROGRESS = Cause(
     "no-progress",
     7000,
     _OPERATOR,
     "Check that this controller runs, and read its log.",
-    "`stall_after` has passed, and nothing says why. The deepest object and "
-    "its controller are named.",
+    "It has stalled, and nothing says why. The deepest object and its "
+    "controller are named.",
 )
 ROLLOUT_WAITING = Cause(
     "rollout-waiting",
@@ -379,8 +447,8 @@ IN_PROGRESS = Cause(
     9000,
     _TENANT,
     "Wait; if nothing changes, ask the operator to run "
-    "`magnum-cluster-api-fix explain`.",
-    "None of the above, and `stall_after` has not passed.",
+    "`magnum-cluster-api-fix explain CLUSTER`.",
+    "None of the above, and it has not stalled.",
     (),
 )
 
@@ -411,7 +479,28 @@ UPDATE_REFUSED = dataclasses.replace(
     next_step=f"Put the records right with {_REPAIR} --reset-status`.",
 )
 
-_ONE_MACHINE = f"{_REPAIR} --object machine/NAME`"
+CREATE_FAILED = dataclasses.replace(
+    OPERATION_FAILED,
+    next_step="Fix that. Then delete it with `openstack coe KIND delete "
+    "CLUSTER GROUP`, and create it again.",
+    remedy=None,
+)
+STILL_BUILDING = dataclasses.replace(
+    NO_PROGRESS,
+    next_step="Wait, as bare metal can take an hour. Otherwise check "
+    "`openstack server event list ID`, and Nova's log on its host.",
+)
+NEVER_CREATED = dataclasses.replace(
+    CLUSTER_MISSING,
+    actor=_TENANT,
+    next_step="Delete it with `openstack coe cluster delete CLUSTER`, and "
+    "create it again.",
+    remedy=None,
+    excuses=False,
+)
+_ONE_MACHINE = (
+    f"`magnum-cluster-api-fix repair --object machine/MACHINE -n {NAMESPACE}`"
+)
 # Outside a deletion, ``repair CLUSTER`` deletes and releases nothing.
 IN_A_CHANGE = {
     cause: dataclasses.replace(cause, next_step=next_step, remedy=None)
@@ -422,9 +511,9 @@ IN_A_CHANGE = {
         OWNER_MISSING: f"Release the Machine with {_ONE_MACHINE}.",
         NEVER_PROVISIONED: f"Release the Machine with {_ONE_MACHINE}.",
         UNKNOWN_FINALIZER: "Restore the controller that owns the finalizer, "
-        f"or add `--remove-finalizer` to {_ONE_MACHINE}.",
-        SERVER_ERROR: "Fix the fault in Nova. Then delete a leaving machine's "
-        "server, or a new machine's Machine, which Cluster API replaces.",
+        f"or add `--remove-finalizer NAME` to {_ONE_MACHINE}.",
+        SERVER_ERROR: "Fix the fault in Nova. If the machine is leaving, then "
+        "run `openstack server delete ID`.",
         CLOUD_REFUSED: CLOUD_REFUSED.next_step,
         VOLUME_STUCK: VOLUME_STUCK.next_step,
     }.items()

@@ -1,5 +1,6 @@
 """What the OpenStack provider reports, in conditions and Events."""
 
+import dataclasses
 import datetime
 import re
 
@@ -22,6 +23,7 @@ _ANSWER = re.compile(
 )
 _NO_FLAVOR = re.compile(r"no flavors were found with the name [\w.-]+", re.A)
 _DELETED = re.compile(r"\[DELETE \S*/([a-z-]+)/([0-9a-f-]{36})")
+_REQUEST = re.compile(r"\[[A-Z]+ \S*/([a-z-]+)/([0-9a-f-]{36})")
 _COLLECTIONS = {
     "servers": Api.SERVERS,
     "ports": Api.PORTS,
@@ -34,7 +36,13 @@ _COLLECTIONS = {
 }
 _ABOUT_DELETING = "Delete?(ion)?Failed|failed( to )?delete|be removed from"
 _FAILED = r"fail|error|invalid|unable|but got [45]\d\d"
+_AN_ERROR = r"fail|error|invalid|unable|forbidden|denied|exceeded"
+# A conflict ends by itself, and Keystone is asked about a refused login.
+_PASSING = "the object has been modified|Authentication|providerClient"
 NEUTRON_QUOTA = re.compile(r"Quota exceeded for resources: \W*(\w+)", re.A)
+_NOVA_QUOTA = re.compile(
+    r"Quota exceeded for ([\w, ]+): Requested (\d{1,9}(?:, \d{1,9})*)", re.A
+)
 _SERVICES = {
     r"NeutronError|/v2\.0/(?!lbaas)": Service.NEUTRON,
     r"faultstring|/lbaas/|load ?balancer": Service.OCTAVIA,
@@ -53,8 +61,11 @@ _CAUSES = {
 }
 
 
+@dataclasses.dataclass(frozen=True)
 class Complaint(Report):
-    """A report of the provider, read for the cloud's answer in it."""
+    """A report of a controller, read for the cloud's answer in it."""
+
+    is_event: bool = False
 
     def says(self, pattern: str) -> bool:
         """Whether its reason or message matches, in any case."""
@@ -74,6 +85,22 @@ class Complaint(Report):
         return text.ending(self.answer)
 
     @property
+    def resource(self) -> str:
+        """The resource that its request was about, with the ID."""
+        request = _REQUEST.search(self.message)
+        api = _COLLECTIONS.get(request[1]) if request else None
+        return f"{api.noun} {request[2]}" if request and api else ""
+
+    @property
+    def requested(self) -> dict[str, int]:
+        """What a quota has refused, by the quota's name."""
+        if of_nova := _NOVA_QUOTA.search(self.answer):
+            amounts = map(int, of_nova[2].split(", "))
+            return dict(zip(of_nova[1].split(", "), amounts, strict=False))
+        of_neutron = NEUTRON_QUOTA.search(self.answer)
+        return {of_neutron[1]: 1} if of_neutron else {}
+
+    @property
     def service(self) -> Service:
         matches = (s for known, s in _SERVICES.items() if self.says(known))
         return next(matches, Service.NOVA)
@@ -91,7 +118,9 @@ def about(work: Work, obj: KubeObject) -> list[Complaint]:
         Complaint(e.message, e.reason, e.at) for e in obj.facts.errors[::-1]
     )
     found += (
-        Complaint(each.message, each.reason, each.seen_at or obj.changed_at)
+        Complaint(
+            each.message, each.reason, each.seen_at or obj.changed_at, True
+        )
         for each in work.snapshot.events
         if each.is_warning and each.uid == obj.uid
     )
@@ -129,3 +158,31 @@ def _is_over(work: Work, obj: KubeObject, complaint: Complaint) -> bool:
         and view.knows(api)
         and all(each.id != request[2] for each in view.of(api))
     )
+
+
+def unexplained(work: Work, obj: KubeObject) -> Complaint | None:
+    """Return the newest error of an object that is neither old nor passing."""
+    began = obj.deleted_at or work.since
+    found = [*about(work, obj)]
+    found += (Complaint(e.message, e.reason) for e in obj.facts.scaling_errors)
+    for each in found:
+        if (
+            each.says(_AN_ERROR)
+            and not each.says(_PASSING)
+            # A condition keeps its time for as long as it stays False.
+            and not (each.is_event and began and each.at and each.at < began)
+            and not (
+                obj.kind in kinds.PROVIDER_KINDS and _is_old(work, obj, each)
+            )
+        ):
+            return each
+    return None
+
+
+def _is_old(work: Work, obj: KubeObject, complaint: Complaint) -> bool:
+    """The provider never withdraws a report, so other rules check them."""
+    if complaint.says(_ABOUT_DELETING):
+        return _is_over(work, obj, complaint)
+    if obj.deleted_at:
+        return not complaint.at or complaint.at < obj.deleted_at
+    return obj.kind != kinds.OS_CLUSTER and bool(obj.server_id)

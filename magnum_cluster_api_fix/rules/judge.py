@@ -10,10 +10,7 @@ from typing import TypeVar
 from oslo_log import log as logging
 from stevedore import extension
 
-from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.change import Change
-from magnum_cluster_api_fix.model.objects import KubeObject
-from magnum_cluster_api_fix.model.tree import Tree
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Rule
@@ -24,6 +21,7 @@ from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import causes
 from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules import unexplained
 
 LOG = logging.getLogger(__name__)
 
@@ -35,19 +33,6 @@ _EXPIRED = Blocker(
     catalog.REQUEST_EXPIRED,
     "The request failed or is too old, and the nodes may be in use.",
 )
-# By API group: the controller, and what clusterctl calls its Deployment.
-_CONTROLLERS = {
-    kinds.CAPI: ("Cluster API's core controller", "capi"),
-    kinds.CONTROL_PLANE.group: (
-        "the kubeadm control plane's controller",
-        "capi-kubeadm-control-plane",
-    ),
-    kinds.BOOTSTRAP.group: (
-        "the kubeadm bootstrap controller",
-        "capi-kubeadm-bootstrap",
-    ),
-    kinds.INFRASTRUCTURE: ("the OpenStack provider's controller", "capo"),
-}
 
 
 def site_rules() -> list[Rule]:
@@ -67,7 +52,7 @@ class Judge:
         if deletion.state in (State.EXPIRED, State.FAILED):
             blockers.insert(0, _EXPIRED)
         if not blockers and deletion.state is not State.NOT_REQUESTED:
-            blockers = [_unexplained(deletion)]
+            blockers = [unexplained.of_deletion(deletion)]
         return Verdict(deletion, tuple(blockers))
 
     def change(self, change: Change) -> Verdict:
@@ -82,7 +67,9 @@ class Judge:
             for b in blockers
         )
         if blockers or change.awaited is None:
-            return Verdict(change, tuple(blockers or [_unfinished(change)]))
+            return Verdict(
+                change, tuple(blockers or [unexplained.of_change(change)])
+            )
         awaited = self.change(change.awaited)
         return Verdict(change, tuple(_waiting_for(awaited)), awaited)
 
@@ -123,42 +110,6 @@ def _is_well_formed(blocker: Blocker) -> bool:
     )
 
 
-def _unexplained(deletion: Deletion) -> Blocker:
-    objects = deletion.objects
-    if deletion.stalled:
-        if deletion.state is State.REQUESTED:
-            return _no_progress([])
-        if going := [obj for obj in objects if obj.terminating]:
-            return _no_progress(_deepest(going))
-        # Nothing has begun to delete even the topmost one.
-        return _no_progress(objects[:1])
-    summary = "Cluster API is deleting what is left."
-    if deletion.state is State.REQUESTED:
-        summary = "Magnum has yet to hand the request to Cluster API."
-    elif deletion.balancers and not objects:
-        summary = "Octavia is deleting the cluster's load balancers."
-    return Blocker(catalog.IN_PROGRESS, summary)
-
-
-def _unfinished(change: Change) -> Blocker:
-    if not change.stalled:
-        summary = "Cluster API is at work."
-        if change.snapshot.cluster is None:
-            summary = "Magnum has yet to hand the request to Cluster API."
-        return Blocker(catalog.IN_PROGRESS, summary)
-    going = [obj for obj in change.objects if obj.terminating]
-    for stuck in (
-        going,
-        [o for o in change.unprovided if o.kind == kinds.OS_CLUSTER],
-        change.unprovided,
-        change.pending,
-        change.of_kind(kinds.CONTROL_PLANE, kinds.DEPLOYMENT),
-    ):
-        if stuck:
-            return _no_progress(_deepest(stuck))
-    return _no_progress(list(filter(None, [change.snapshot.cluster])))
-
-
 def _waiting_for(awaited: Verdict) -> list[Blocker]:
     group, root = awaited.work.group, awaited.blockers[0]
     name = "the control plane"
@@ -171,38 +122,3 @@ def _waiting_for(awaited: Verdict) -> list[Blocker]:
         cause, actor=root.cause.actor, next_step=root.cause.next_step
     )
     return [Blocker(cause, summary), *awaited.blockers]
-
-
-def _deepest(objects: Sequence[KubeObject]) -> list[KubeObject]:
-    """Return the objects that have none of the others below, of one kind."""
-    leaves = Tree(objects).leaves() or sorted(objects, key=str)
-    # The OpenStackCluster waits for every machine, though it owns none.
-    leaves.sort(key=lambda obj: obj.kind not in kinds.MACHINE_KINDS)
-    return [obj for obj in leaves if obj.kind == leaves[0].kind]
-
-
-def _no_progress(stuck: Sequence[KubeObject]) -> Blocker:
-    if not stuck:
-        return Blocker(
-            catalog.NO_PROGRESS,
-            "Magnum's conductor has not got any further. Its log says why.",
-        )
-    first = stuck[0]
-    summary = f"Nothing happens to {text.names(stuck)}"
-    if first.terminating and first.finalizers:
-        summary += f", held by finalizer {text.names(first.finalizers)}"
-    if first.kind not in (kinds.CLUSTER, kinds.BOOTSTRAP, *kinds.TREE):
-        summary += ". The log of that kind's controller should say why."
-        return Blocker(catalog.NO_PROGRESS, summary, tuple(stuck))
-    controller, name = _CONTROLLERS[first.kind.group]
-    namespace, deployment = f"{name}-system", f"{name}-controller-manager"
-    return Blocker(
-        catalog.NO_PROGRESS,
-        f"{summary}. It waits for {controller}, whose log is that of "
-        f"Deployment {deployment}, by default in namespace {namespace}.",
-        tuple(stuck),
-        command=(
-            *("kubectl", "--namespace", namespace),
-            *("logs", f"deployment/{deployment}"),
-        ),
-    )

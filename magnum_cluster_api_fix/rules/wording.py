@@ -7,8 +7,11 @@ from collections.abc import Iterable
 from collections.abc import Iterator
 from collections.abc import Sequence
 import datetime
+import re
+import shlex
 
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.objects import KubeObject
@@ -39,6 +42,9 @@ _NOTES = {
     stamp.Note.HOOK_REMOVED: HOOK_REMOVED,
 }
 
+FOLLOWED = stamp.render_note(
+    stamp.Note.FOLLOWED, "Magnum still completes it if the nodes become ready."
+)
 _DOING = {
     Operation.DELETE: "Deleting",
     Operation.CREATE: "Creating",
@@ -47,7 +53,8 @@ _DOING = {
     Operation.MACHINE_DELETION: "Deleting machines",
 }
 _LONGEST_CODE = 60
-_LONGEST_STEP = 250
+_LONGEST_STEP = 400
+_SHORTEST_CAUSE = 250
 _LONGEST_LEFT = 400
 _KINDS_IN_ORDER = (kinds.CLUSTER, *kinds.TREE)
 
@@ -59,18 +66,101 @@ NO_ENTRY = (
     "This node group is not in the cluster's topology. Next step (tenant): "
     "Delete it and create it again."
 )
+_COMMAND = re.compile(r"`[^`]*`")
+_ARGUMENT = re.compile(r" \b(CLUSTER|GROUP|KIND|COUNT|NAME|ID)\b|\bMACHINE\b")
+# How any release begins the reason of a create, resize or upgrade.
+_OF_A_CHANGE = ("Creating", "Resizing", "Upgrading", "Magnum cannot tell")
 
 
-def next_step(cause: Cause) -> str:
-    step = text.shorten(text.scrub(cause.next_step), _LONGEST_STEP)
+def step(blocker: Blocker, work: Work) -> str:
+    """Return a cause's next step, with the arguments of its commands."""
+    values = _arguments(blocker, work)
+
+    def fill(word: re.Match[str]) -> str:
+        value = values.get(word[0].strip())
+        if value is None:
+            return word[0]
+        return f" {value}".rstrip() if word[1] else value
+
+    return _COMMAND.sub(
+        lambda command: _ARGUMENT.sub(fill, command[0]),
+        blocker.cause.next_step,
+    )
+
+
+def _arguments(blocker: Blocker, work: Work) -> dict[str, str]:
+    """Each is an ID, or a name that no shell takes for anything else."""
+    record, group, objects = work.snapshot.record, work.group, blocker.objects
+    ids = [*filter(kinds.UUID.fullmatch, blocker.command)]
+    ids = ids or [s.id for s in blocker.servers if kinds.UUID.fullmatch(s.id)]
+    held_by = [hook for obj in objects for hook in obj.hooks]
+    if blocker.cause.code == catalog.UNKNOWN_FINALIZER.code:
+        held_by = [
+            name for obj in objects for name in obj.third_party_finalizers
+        ]
+    values = {
+        "ID": " ".join(ids[:3]),
+        "NAME": next(
+            (shlex.quote(n) for n in held_by if n in blocker.summary), ""
+        ),
+        "MACHINE": next((m.name for m in work.terminating(kinds.MACHINE)), ""),
+    }
+    values = {name: value for name, value in values.items() if value}
+    if record is not None:
+        values |= {"CLUSTER": record.uuid, "GROUP": "", "KIND": "cluster"}
+    if group is not None:
+        is_plain = kinds.is_label_value(group.name)
+        values |= {
+            "GROUP": group.name if is_plain else group.uuid,
+            "KIND": "nodegroup",
+            "COUNT": str(group.node_count),
+        }
+    # A default group can be deleted only with its cluster.
+    if group and group.is_default and "KIND" in blocker.cause.next_step:
+        values |= {"GROUP": "", "KIND": "cluster"}
+    return values
+
+
+def next_step(verdict: Verdict) -> str:
+    """Say who must do what about the root cause, and what Magnum does."""
+    blocker = verdict.blockers[0]
+    if verdict.awaited and verdict.blockers[1:]:
+        return next_step(verdict.root)
+    said = _next_step(blocker.cause, step(blocker, verdict.work))
+    return _join(said, next_try(verdict.work))
+
+
+def _next_step(cause: Cause, said: str) -> str:
+    said = text.shorten(text.scrub(said), _LONGEST_STEP)
     if cause.actor is Actor.OPERATOR:
-        step += f" Contact the operator and quote the code {_code(cause)}."
-    return f"Next step ({cause.actor.value}): {step}"
+        said += f" Contact the operator and quote the code {_code(cause)}."
+    return f"Next step ({cause.actor.value}): {said}"
+
+
+def next_try(work: Work) -> str:
+    """Say how a machine that the cloud has refused gets another try."""
+    record, group = work.snapshot.record, work.group
+    if not (isinstance(work, Change) and work.is_refused and record):
+        return ""
+    if work.retry_at:
+        return f"Magnum tries again at {work.retry_at:%Y-%m-%dT%H:%M:%SZ}."
+    command = f"`magnum-cluster-api-fix repair {record.uuid} --retry`"
+    said = f"Then ask the operator to run {command}."
+    if (
+        group
+        and not group.is_master
+        and record.status != records.CREATE_FAILED
+    ):
+        said = (
+            f"Then run `openstack coe cluster resize {record.uuid} "
+            f"{work.wanted} --nodegroup {group.uuid}`."
+        )
+    return f"Magnum does not try again by itself. {said}"
 
 
 def no_cluster_object() -> str:
-    cause = catalog.CLUSTER_MISSING
-    return f"[{cause.code}] {NO_CLUSTER} {next_step(cause)}"
+    cause = catalog.IN_A_CHANGE[catalog.CLUSTER_MISSING]
+    return f"[{cause.code}] {NO_CLUSTER} {_next_step(cause, cause.next_step)}"
 
 
 def requested(moment: datetime.datetime) -> str:
@@ -85,24 +175,59 @@ def with_cluster(moment: datetime.datetime) -> str:
     )
 
 
-def waiting(verdict: Verdict) -> str:
+def waiting(verdict: Verdict, *, has_failed: bool = False) -> str:
     work = verdict.work
-    root, *others = verdict.blockers
-    lead = f"{_DOING[work.operation]}."
+    lead = f"{_DOING[work.operation]}{' has failed' * has_failed}."
     if work.operation is Operation.DELETE:
         lead = stamp.render(work.since) if work.since else ""
-    head = [lead, STALLED if work.stalled else ""]
+    lead = _join(lead, STALLED * (work.stalled and not has_failed))
     # Nothing else remembers these once the machine has gone.
     stored = work.record.stored.notes if work.record else frozenset()
     notes = [said for note, said in _NOTES.items() if note in stored]
-    tail = [left(work), next_step(root.cause), *notes]
-    room = LONGEST_REASON - len(_join(*head, *tail)) - 1
-    causes = text.shorten(describe(root), room)
-    for blocker in others:
+    notes.append(FOLLOWED * has_failed)
+    return _fitted(
+        lead, verdict.blockers, left(work), next_step(verdict), *notes
+    )
+
+
+def _fitted(
+    lead: str, blockers: Sequence[Blocker], state: str, *tail: str
+) -> str:
+    """Join a reason, and shorten its causes and state to fit."""
+    room = LONGEST_REASON - len(_join(lead, *tail)) - 2
+    root = text.shorten(describe(blockers[0]), room)
+    state = text.shorten(state, room - min(len(root), _SHORTEST_CAUSE))
+    state = state if len(state) > len("...") else ""
+    room -= len(state)
+    causes = text.shorten(root, room)
+    for blocker in blockers[1:]:
         longer = f"{causes} Also: {describe(blocker)}"
         if len(longer) <= room:
             causes = longer
-    return _join(*head, causes, *tail)
+    return _join(lead, causes, state, *tail)
+
+
+def as_followed(reason: str | None) -> str:
+    """Return a failed record's reason, with the note that it is followed."""
+    if stamp.Note.FOLLOWED in stamp.read(reason).notes:
+        return reason or ""
+    room = LONGEST_REASON - len(FOLLOWED) - 1
+    return _join(text.shorten(reason or "", room), FOLLOWED)
+
+
+def is_of_a_change(reason: str | None) -> bool:
+    return (reason or "").startswith(_OF_A_CHANGE)
+
+
+def for_health(verdict: Verdict) -> str:
+    """Say why a node group that is complete lacks nodes."""
+    group = verdict.work.group
+    lead = (
+        f"Node group {text.names([group.name])} lacks nodes." if group else ""
+    )
+    return _fitted(
+        lead, verdict.blockers, left(verdict.work), next_step(verdict)
+    )
 
 
 def with_notes(reason: str | None, notes: Sequence[str]) -> str:
@@ -204,27 +329,31 @@ def expired(deletion: Deletion) -> str:
     )
 
 
-def of_groups(verdicts: Sequence[Verdict]) -> str:
-    """For the cluster: ``nodegroup list`` shows no reasons."""
-    worst = min(
-        verdicts, key=lambda v: (bool(v.awaited), v.blockers[0].cause.rank)
-    )
+def of_groups(verdicts: Sequence[Verdict], *, has_failed: bool = False) -> str:
+    """For the cluster, as Horizon shows no node groups."""
+
+    def rank(verdict: Verdict) -> tuple[int, bool]:
+        return verdict.root.blockers[0].cause.rank, bool(verdict.awaited)
+
+    worst = min(verdicts, key=rank).root
     names: dict[Operation, list[str]] = {}
     for work in (verdict.work for verdict in verdicts):
         if work.group:
             names.setdefault(work.operation, []).append(work.group.name)
-    lead = _join(*(f"{_DOING[op]} {_groups(of)}." for op, of in names.items()))
-    if len(verdicts) > 1 and worst.work.group:
-        lead += f" For {text.names([worst.work.group.name])}:"
-    lead = text.shorten(lead, LONGEST_REASON // 2)
-    tail = "See `openstack coe nodegroup show` for the next step."
-    said = describe(worst.blockers[0])
-    if worst.awaited and worst.blockers[1:]:
-        said += f" Also: {describe(worst.blockers[1])}"
-    if isinstance(worst.work, Change):
-        said = _join(said, progress(worst.work))
-    room = LONGEST_REASON - len(_join(lead, tail)) - 1
-    return _join(lead, text.shorten(said, room), tail)
+    ending = " has failed." if has_failed else "."
+    lead = _join(
+        *(f"{_DOING[op]} {_groups(of)}{ending}" for op, of in names.items())
+    )
+    group = worst.work.group
+    if group and [v.work.group for v in verdicts] != [group]:
+        lead += f" For {text.names([group.name])}:"
+    return _fitted(
+        text.shorten(lead, LONGEST_REASON // 5),
+        worst.blockers[:1],
+        progress(worst.work) if isinstance(worst.work, Change) else "",
+        next_step(worst),
+        FOLLOWED * has_failed,
+    )
 
 
 def failed_groups(
@@ -239,14 +368,12 @@ def failed_groups(
     )
 
 
-def unchecked(error_name: str, verdicts: Iterable[Verdict] = ()) -> str | None:
-    """For an error of upstream's poll, unless a blocker says more."""
-    if any(v.blockers[0].cause not in catalog.PASSING for v in verdicts):
-        return None
+def unchecked(error_name: str) -> str:
+    """For an error of upstream's poll of a new cluster."""
     return (
-        f"Magnum cannot tell the progress ({error_name}) and keeps "
-        "trying. Next step (operator): See the conductor's log. Contact the "
-        "operator and quote this text."
+        "Creating. The nodes are ready, but Magnum cannot finish the cluster "
+        f"({error_name}) and keeps trying. Next step (operator): See the "
+        "conductor's log. Contact the operator and quote this text."
     )
 
 

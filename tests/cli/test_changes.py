@@ -16,7 +16,7 @@ from tests.functional.base import WORKER
 RESET = ("--reset-status", "--apply")
 
 
-class ChangesTest(base.CommandTestCase):
+class ChangesTestCase(base.CommandTestCase):
     def listed(self, *arguments, code):
         rows = self.command("list", *arguments, "-f", "json", code=code).json
         return [(r["cluster"], r["operation"], r["cause"]) for r in rows]
@@ -28,6 +28,8 @@ class ChangesTest(base.CommandTestCase):
         self.lab.controllers.settle()
         return cluster
 
+
+class ChangesTest(ChangesTestCase):
     def test_list_and_explain(self):
         stuck, healthy = self.over_quota(), self.seed()
         healthy.hold("boot", GROUP)
@@ -101,6 +103,66 @@ class ChangesTest(base.CommandTestCase):
         self.assertEqual(2, len(cluster.servers(GROUP)))
 
 
+class FailedTest(ChangesTestCase):
+    def failed(self):
+        cluster = self.over_quota()
+        self.lab.run_for(minutes=21, every=21)
+        self.assertEqual("CREATE_FAILED", cluster.group(GROUP).status)
+        return cluster
+
+    def test_it_is_listed_and_explained_as_its_record_says(self):
+        cluster = self.failed()
+        self.assertEqual(
+            [(cluster.uuid, "create", "quota-exceeded")],
+            self.listed("--all", code=1),
+        )
+        shown = self.command("explain", cluster.uuid, code=1).out
+        self.assertIn("Root cause: [quota-exceeded]", shown)
+        self.assertIn("--retry", shown.splitlines()[-1])
+
+    def test_failure_that_upstream_wrote(self):
+        cluster = self.seed()
+        cluster.set_row(status="UPDATE_FAILED", status_reason="A Rust error.")
+        self.assertEqual(
+            ["operation-failed"],
+            [cause for _, _, cause in self.listed("--all", code=1)],
+        )
+        shown = self.command("explain", cluster.uuid, code=1).out
+        self.assertIn("--reset-status", shown.splitlines()[-1])
+
+    def test_retry_works_after_the_conductor_has_stopped_trying(self):
+        cluster = self.failed()
+        self.lab.run_for(minutes=25 * 60, every=25 * 60)
+        self.lab.cloud.server_quotas.clear()
+        before = self.state(cluster)
+        self.repair(cluster, "--apply", code=1)
+        self.repair(cluster, "--retry", code=1)
+        self.assertEqual(before, self.state(cluster))
+        (running,) = cluster.names("Machine", WORKER)
+        self.command("repair", "--all", "--retry", "--apply", code=0)
+        self.lab.run()
+        self.assertEqual("CREATE_COMPLETE", cluster.group(GROUP).status)
+        self.assertEqual([running], cluster.names("Machine", WORKER))
+        self.assertEqual([], self.listed("--all", code=0))
+
+    def test_retry_leaves_a_paused_cluster(self):
+        cluster = self.failed()
+        cluster.pause()
+        before = self.state(cluster)
+        self.repair(cluster, "--retry", "--apply", code=1)
+        self.assertEqual(before, self.state(cluster))
+
+    def test_preview_shows_an_old_operation_that_will_fail(self):
+        cluster = self.over_quota()
+        self.lab.pass_time(days=2)
+        rows = self.command("preview", "-f", "json", code=0).json
+        self.assertIn(
+            f"set node group {GROUP} to CREATE_FAILED",
+            [row["change"] for row in rows],
+        )
+        self.assertEqual("CREATE_IN_PROGRESS", cluster.group(GROUP).status)
+
+
 class ResetTest(base.CommandTestCase):
     def statuses(self, cluster):
         return cluster.row().status, cluster.group(GROUP).status
@@ -126,6 +188,7 @@ class ResetTest(base.CommandTestCase):
             )
 
         cluster = self.seed()
+        self.lab.magnum.restart(plugin=False)
         before = records()
         refusal = RuntimeError("version cannot be increased")
         with mock.patch.object(
@@ -145,6 +208,7 @@ class ResetTest(base.CommandTestCase):
             return found.get_certificate(), found.get_decrypted_private_key()
 
         cluster = self.seed()
+        self.lab.magnum.restart(plugin=False)
         context = cluster._member()
         before = authority()
         rotate = ca_conductor.Handler().rotate_ca_certificate

@@ -34,6 +34,7 @@ OPTIONS = {
     "verify_servers": True,
     "resume_window": 86400,
     "stall_after": 1800,
+    "fail_after": 1200,
     "drain_timeout": 0,
     "kubernetes_timeout": 10,
     "openstack_timeout": 30,
@@ -89,6 +90,7 @@ FLAGS = {
         "--reset-status": False,
         "--remove-finalizer": [],
         "--older-than": None,
+        "--retry": False,
         "--unpause": False,
         "--skip-drain": False,
         "--delete-servers": False,
@@ -119,7 +121,8 @@ CODES = """
     pre-terminate-hook node-deletion unknown-finalizer no-owner servers-remain
     nothing-left in-progress controller-down volume-stuck no-progress
     quota-exceeded no-capacity create-refused node-not-joined
-    control-plane-not-ready rollout-waiting
+    control-plane-not-ready rollout-waiting bootstrap-failed add-on-failed
+    node-not-ready request-lost error-reported operation-failed
 """
 
 RECORD = """

@@ -1,8 +1,7 @@
-"""Creates, resizes and upgrades say why they wait, and stay upstream's."""
+"""Creates, resizes and upgrades say why they wait."""
 
 import re
 
-from lab.controllers import replicas
 from magnum_cluster_api_fix.model import stamp
 from tests.functional import base
 from tests.functional.base import GROUP
@@ -85,12 +84,6 @@ class ChangesTest(ChangesTestCase):
 
 
 class NewMachinesTest(ChangesTestCase):
-    """Upstream waits for these only up to Cluster API 1.10."""
-
-    def setUp(self):
-        super().setUp()
-        self.patch(replicas, "counts_unready_machines", lambda world: False)
-
     def test_healthy_create_says_how_far_it_is_and_calls_no_cloud(self):
         cluster = self.seed()
         boot = cluster.hold("boot", GROUP)
@@ -125,11 +118,11 @@ class NewMachinesTest(ChangesTestCase):
         )
         self.assert_steady()
         self.lab.cloud.server_quotas.clear()
-        # The provider does not try a refused machine again.
-        self.lab.kube.delete("Machine", *cluster.names("Machine", GROUP))
+        self.lab.pass_time(minutes=3)
         self.assert_ends(cluster)
 
     def test_stall_is_counted_from_the_last_change(self):
+        self.lab.magnum.configure(fail_after=0)
         cluster = self.seed(groups={})
         self.lab.controllers.disabled.add("OpenStackMachine")
         cluster.create_group(GROUP)

@@ -87,7 +87,10 @@ class SettlingTest(base.DeletionTestCase):
         self.lab.magnum.poll()
         self.assertIsNone(cluster.group(GROUP))
         self.assertEqual("UPDATE_COMPLETE", cluster.group("red").status)
-        self.assertIn("(KeyError)", cluster.group("odd").status_reason)
+        odd = cluster.group("odd")
+        self.assertEqual(
+            ("UPDATE_COMPLETE", None), (odd.status, odd.status_reason)
+        )
 
     def test_missing_cluster_is_named_and_fails_no_update(self):
         cluster = self.seed()

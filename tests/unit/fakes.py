@@ -42,8 +42,10 @@ class Source(sources.Source):
                 return raw
         return None
 
-    def warnings(self):
-        return self._by_kind.get(kinds.EVENT, [])
+    def warnings(self, uids):
+        about = ("involvedObject", "uid")
+        events = self._by_kind.get(kinds.EVENT, [])
+        return [raw for raw in events if fields.text(raw, *about) in uids]
 
     def of_cluster(self, kind, stack, groups=()):
         label = ("metadata", "labels", kinds.GROUP_LABEL)

@@ -10,7 +10,12 @@ from magnum_cluster_api_fix.model.permissions import Flag
 from tests.unit import builders as b
 from tests.unit import worlds
 
-_HARMLESS = (actions.Notify, actions.PollUpstream, actions.AddNote)
+_HARMLESS = (
+    actions.Notify,
+    actions.PollUpstream,
+    actions.AddNote,
+    actions.SaveProgress,
+)
 _TORN_DOWN = (Api.BALANCERS, Api.FLOATING_IPS, Api.NETWORKS)
 
 

@@ -157,7 +157,7 @@ class Replay:
         uuid = labels.get(kinds.UUID_LABEL, builders.UUID)
         return builders.record(*groups, uuid=uuid, stack_id=self.stack, **more)
 
-    def observe_as_recorded(self, minutes=0, **more):
+    def observe_as_recorded(self, minutes=0, group="", **more):
         """The snapshot with the recorded statuses, so many minutes later."""
         magnum = self._data["magnum"]
         groups = [
@@ -171,11 +171,15 @@ class Replay:
             for each in magnum["groups"]
         ]
         record = self.record(
-            *groups, status=magnum["status"], coe_version=magnum["coe_version"]
+            *groups,
+            status=magnum["status"],
+            coe_version=magnum["coe_version"] or "",
+            has_address=bool(magnum["coe_version"]),
         )
         age = fields.moment(self._data, "recorded_at") - self.changed_at
         minutes += age.total_seconds() / 60
-        return self.observe(minutes, record, record.changes, **more)
+        targets = [g for g in groups if g.name == group] or record.operations
+        return self.observe(minutes, record, targets, **more)
 
     def observe(self, minutes, record=None, targets=None, **more):
         """The snapshot, so many minutes after the objects' last change."""

@@ -1,6 +1,7 @@
 """Why a create, resize or upgrade waits."""
 
 import dataclasses
+import datetime
 
 from magnum_cluster_api_fix.decide import repair
 from magnum_cluster_api_fix.model import kinds
@@ -15,6 +16,7 @@ from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import Configuration
 from magnum_cluster_api_fix.model.records import TemplateRecord
+from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.rules import wording
 from magnum_cluster_api_fix.rules.judge import Judge
 from tests.unit import builders as b
@@ -29,6 +31,9 @@ TOPOLOGY = Topology(
 )
 
 
+NEVER_FAIL = Policy(fail_after=datetime.timedelta())
+
+
 def live(kind, name, *conditions, age=5, group="blue", **fields):
     labels = CONTROL_PLANE if group == MASTER else {kinds.GROUP_LABEL: group}
     fields = {"deleted_at": None, "created_at": b.ago(age), **fields}
@@ -39,6 +44,7 @@ def machine(name="m", node="", version="v2", **fields):
     below = (b.ref(kinds.OS_MACHINE, name),)
     return live(
         *(kinds.MACHINE, name),
+        *([("NodeHealthy", "True")] if node else []),
         **{"node": node, "version": version, "references": below, **fields},
     )
 
@@ -58,11 +64,13 @@ def plane(*conditions):
     )
 
 
-def seen(*objects, groups=("blue",), status=BUSY, **fields):
+def seen(*objects, groups=("blue",), status=BUSY, began=15, **fields):
     """The first of the groups that are in progress is the one that counts."""
-    found = [b.group(g, BUSY, None, changed_at=b.ago(60)) for g in groups]
+    began = {"changed_at": b.ago(began), "node_count": 1}
+    found = [b.group(g, BUSY, None, **began) for g in groups]
     record = b.record(*found, status=status, coe_version="v2")
-    return b.snapshot(record, *objects, **{"topology": TOPOLOGY, **fields})
+    defaults = {"topology": TOPOLOGY, "policy": NEVER_FAIL}
+    return b.snapshot(record, *objects, **defaults | fields)
 
 
 def refusal(path, status, message, reason="Failedcreateserver", **fields):
@@ -83,6 +91,18 @@ def verdict_on(snapshot):
 
 ETCD = ("EtcdClusterHealthy", "False", "Unhealthy", "member a is down")
 DRAIN = ("Deleting", "True", "DrainingNode", "the pod's disruption budget")
+NOT_CREATED = ("MachinesCreated", "False", "BootstrapTemplateCloningFailed")
+NO_TEMPLATE = (*NOT_CREATED, 'failed to retrieve KubeadmConfigTemplate "t"')
+CONFLICT = (*NOT_CREATED, "failed to patch: the object has been modified")
+NO_WEBHOOK = (
+    *NOT_CREATED,
+    'failed calling webhook "kubeadmconfig.bootstrap.cluster.x-k8s.io"',
+)
+ADD_ON = b.obj(
+    kinds.RESOURCE_SET,
+    "crs",
+    ("ResourcesApplied", "False", "ApplyFailed", "error creating object"),
+)
 API_BALANCER = b.resource(
     Api.BALANCERS, "lb", description=b.BY_PROVIDER, status="ERROR"
 )
@@ -173,8 +193,33 @@ CAUSES = {
         "Leaving: m.",
         ["drain-blocked"],
     ),
+    "add-on": (
+        seen(*booted(10), supports=(ADD_ON,)),
+        "ClusterResourceSet crs cannot be applied",
+        ["add-on-failed", "node-not-joined"],
+    ),
+    "its set reports an error": (
+        seen(live(kinds.MACHINE_SET, "set", NO_TEMPLATE)),
+        "MachineSet set reports an error.",
+        ["error-reported"],
+    ),
+    "its class reports an error": (
+        seen(supports=(live(kinds.CLUSTER_CLASS, "c", NO_TEMPLATE),)),
+        "ClusterClass c reports an error.",
+        ["error-reported"],
+    ),
+    "a conflict is none": (
+        seen(live(kinds.MACHINE_SET, "set", CONFLICT)),
+        "",
+        ["in-progress"],
+    ),
+    "bootstrap manager, for workers": (
+        seen(live(kinds.MACHINE_SET, "set", NO_WEBHOOK)),
+        "",
+        ["controller-down"],
+    ),
     "stall": (
-        seen(machine(age=31), live(kinds.OS_MACHINE, "m", age=31)),
+        seen(machine(age=31), live(kinds.OS_MACHINE, "m", age=31), began=31),
         "happens to OpenStackMachine m",
         ["no-progress"],
     ),
@@ -231,7 +276,9 @@ class ChangesTest(tables.TableTestCase):
     def test_explaining_writes_only_reasons(self):
         def writes(snapshot):
             steps = [
-                s for s in b.plan(snapshot).planned if s.task is not Task.POLL
+                s
+                for s in b.plan(snapshot).planned
+                if s.task is not Task.SAVE_PROGRESS
             ]
             found = [action for step in steps for action in step.actions]
             return {action.status == action.record.status for action in found}

@@ -20,6 +20,26 @@ UPGRADES = {
 }
 
 
+MASTER, WORKER = "default-master", "default-worker"
+# A node group, words of its reason, its root cause, and whether it fails.
+OTHERS = {
+    "autoscaled-quota": ("auto", "Quota exceeded", ("quota-exceeded", False)),
+    "cni-never-ready": (MASTER, "network not ready", (NOT_READY, True)),
+    "fip-quota": (MASTER, "floatingip", ("quota-exceeded", False)),
+    "fixed-network-gone": (MASTER, "network", ("create-refused", False)),
+    "foreign-hook-real-kcp": ("", "/backup", ("pre-terminate-hook", False)),
+    "group-quota": ("full", "coe cluster resize", ("quota-exceeded", False)),
+    "group-quota-raised": ("full", "does not try", ("quota-exceeded", False)),
+    "loop-worker-never-joins": (
+        WORKER,
+        "about 3 times",
+        ("node-not-joined", True),
+    ),
+    "never-init": (MASTER, "console log show", ("node-not-joined", True)),
+    "no-ca": (WORKER, "certificates", ("bootstrap-failed", False)),
+}
+
+
 def plan_for(name, *grants, minutes=0):
     world = replay.Replay(f"kubeadm/{name}")
     snapshot = world.observe_as_recorded(minutes, depth=Depth.FULL)
@@ -37,7 +57,7 @@ class UpgradesTest(tables.TableTestCase):
     def test_every_recording_has_a_case(self):
         self.assertEqual(
             [name for name in replay.NAMES if name.startswith("kubeadm/")],
-            [f"kubeadm/{name}" for name in UPGRADES],
+            sorted(f"kubeadm/{name}" for name in (*UPGRADES, *OTHERS)),
         )
 
     def test_causes(self):
@@ -65,3 +85,35 @@ class UpgradesTest(tables.TableTestCase):
         self.assertEqual([], builders.writes(plan.steps))
         (step,) = plan.steps
         self.assertIn("quorum", step.detail)
+
+
+class OthersTest(tables.TableTestCase):
+    def test_causes_and_failures_at_the_first_poll(self):
+        def found(name, group, words):
+            world = replay.Replay(f"kubeadm/{name}")
+            plan = builders.plan(world.observe_as_recorded(group=group))
+            reason = wording.waiting(plan.verdicts[0])
+            self.assertNotRegex(reason, "://|healing replaces")
+            writes = builders.writes(plan.planned)
+            fails = any(f"{group} to " in w and "_FAILED" in w for w in writes)
+            code = plan.verdicts[0].blockers[0].cause.code
+            return (code, fails) if words in reason else reason
+
+        self.check(found, {name: (name, *row) for name, row in OTHERS.items()})
+
+    def test_healthy_upgrade_and_outages_do_not_fail(self):
+        def fails(name, minutes):
+            world = replay.Replay(f"kubeadm/{name}")
+            plan = builders.plan(world.observe_as_recorded(minutes))
+            return any("_FAILED" in w for w in builders.writes(plan.planned))
+
+        self.check(
+            fails,
+            {
+                "healthy": ("healthy-upgrade-etcd-join", 0, False),
+                "control plane's manager": ("kcp-down-upgrade", 600, False),
+                "bootstrap manager": ("cabpk-down", 600, False),
+                "hook": ("kcp-hook-stalled", 600, False),
+                "etcd": ("etcd-unreachable", 600, True),
+            },
+        )

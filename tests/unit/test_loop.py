@@ -159,9 +159,11 @@ class LoopTest(testtools.TestCase):
         self.assertEqual([Task.FINISH], [s.task for s in outcome.plan.due])
 
     def test_upstreams_result_is_saved_by_the_next_decision(self):
-        found = UpstreamPoll({b.UUID: {"status": "UPDATE_COMPLETE"}})
-        world = World(b.snapshot(b.record()))
+        found = UpstreamPoll({"api_address": "https://a:1"})
+        new = b.record(status="CREATE_IN_PROGRESS")
+        world = World(b.snapshot(new, cluster=b.cluster(("Ready", "True"))))
         outcome = world.reconcile(poll_upstream=lambda _: found)
+        self.assertEqual(found.columns, outcome.taken[-1].actions[0].columns)
         self.assertEqual(
-            ["", "UPDATE_COMPLETE"], [s.concludes for s in outcome.taken]
+            ["", "CREATE_COMPLETE"], [s.concludes for s in outcome.taken]
         )

@@ -51,7 +51,8 @@ class DecideTest(testtools.TestCase):
                 for action in (
                     a for s in steps for a in proofs.destructive(s)
                 ):
-                    known = proofs.Proofs(seen, world.permissions)
+                    asked = seen.but(record=snapshot.record)
+                    known = proofs.Proofs(asked, world.permissions)
                     self.assertEqual(
                         [], known.lacking(action), f"{seed}: {action}"
                     )

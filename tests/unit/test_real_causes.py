@@ -75,21 +75,19 @@ class CreatesTest(tables.TableTestCase):
     def test_a_resize_that_upstream_calls_complete(self):
         self.check_causes("UPDATE_COMPLETE", Depth.FULL, Operation.RESIZE)
 
-    def test_the_next_step_says_when_the_provider_has_given_up(self):
-        def says_so(name):
-            plan = plan_for(world_of(name), "CREATE_IN_PROGRESS", Depth.POLL)
-            reason = wording.waiting(plan.verdicts[0])
-            return reason.endswith("or the operator deletes its Machine.")
+    def test_the_reason_says_how_a_machine_gets_another_try(self):
+        def says(name, status, words):
+            plan = plan_for(world_of(name), status, Depth.POLL)
+            return words in wording.waiting(plan.verdicts[0])
 
+        busy, again = "CREATE_IN_PROGRESS", "Magnum tries again at"
         self.check(
-            says_so,
+            says,
             {
-                "quota": ("create-quota", True),
-                "image": ("create-bad-image", True),
-                "flavor, which it looks up again": (
-                    "create-bad-flavor",
-                    False,
-                ),
+                "quota": ("create-quota", busy, again, True),
+                "image": ("create-bad-image", busy, again, True),
+                "no host": ("create-no-host", busy, again, True),
+                "complete": ("create-quota", "CREATE_COMPLETE", again, False),
             },
         )
 
@@ -100,6 +98,9 @@ class CreatesTest(tables.TableTestCase):
 
     def test_a_complete_group_with_its_nodes_has_no_cause(self):
         world = world_of("create-quota")
-        world.one(kinds.MACHINE)["status"] = {"nodeRef": {"name": "node"}}
+        world.one(kinds.MACHINE)["status"] = {
+            "nodeRef": {"name": "node"},
+            "conditions": [{"type": "NodeHealthy", "status": "True"}],
+        }
         (verdict,) = plan_for(world, "CREATE_COMPLETE", Depth.FULL).verdicts
         self.assertEqual((), verdict.blockers)

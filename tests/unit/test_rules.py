@@ -135,7 +135,7 @@ class RulesTest(tables.TableTestCase):
             "Deletion requested 2026-01-31T11:55:00Z. [in-progress] Cluster "
             "API is deleting what is left. Left: 1 Machine (m). Next step "
             "(tenant): Wait; if nothing changes, ask the operator to run "
-            "`magnum-cluster-api-fix explain`.",
+            "`magnum-cluster-api-fix explain uuid`.",
             wording.waiting(verdict),
         )
         for rule in rules:

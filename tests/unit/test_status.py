@@ -17,41 +17,78 @@ from tests.unit import builders as b
 from tests.unit import tables
 
 GOING = b.group(age=5)
-ENTRY = Topology(("green",))
-COMPLETE = {"status": "UPDATE_COMPLETE"}
+ENTRY = Topology(("green",), replicas={"green": 1}, version="v1")
+SERVING = b.cluster(("Ready", "True"))
 BUSY, DONE, FAILED = "UPDATE_IN_PROGRESS", "UPDATE_COMPLETE", "UPDATE_FAILED"
 OLD_FAILURE = wording.failed_groups([b.group("green")], recently=False)
 NEW_FAILURE = wording.failed_groups([b.group("green")], recently=True)
 NO_CLUSTER = wording.no_cluster_object()
 GOES_ON = dict.fromkeys(("green", "name"), (BUSY, "in-progress"))
+ENDS = dict.fromkeys(("green", "name"), (DONE, None))
+HEALTHY = ("NodeHealthy", "True")
 
 
-def green(state, minutes=20):
-    return b.group("green", state, None, changed_at=b.ago(minutes))
+def green(state, minutes=1, **fields):
+    fields = {"changed_at": b.ago(minutes), "node_count": 1, **fields}
+    return b.group("green", state, None, **fields)
 
 
-def seen(*groups, status=BUSY, reason=None, **fields):
-    record = b.record(*groups, status=status, reason=reason)
-    return b.snapshot(record, **{"topology": ENTRY, **fields})
+def of_green(kind, name, *conditions, **fields):
+    defaults = {"labels": {kinds.GROUP_LABEL: "green"}, "deleted_at": None}
+    return b.obj(kind, name, *conditions, **defaults | fields)
 
 
-def saved(**by_name):
-    return UpstreamPoll(
-        {"uuid" if k == "name" else f"uuid-{k}": v for k, v in by_name.items()}
+def machine(name="m", health=HEALTHY, **fields):
+    below = (b.ref(kinds.OS_MACHINE, name),)
+    fields = {"node": "n", "version": "v1", "references": below, **fields}
+    return of_green(kinds.MACHINE, name, *filter(None, [health]), **fields)
+
+
+def deployment(**fields):
+    return of_green(kinds.DEPLOYMENT, "d", **{"replicas": 1, **fields})
+
+
+READY = (deployment(), machine())
+
+
+def seen(*groups, status=BUSY, reason=None, has_address=True, **fields):
+    record = b.record(
+        *groups,
+        status=status,
+        reason=reason,
+        coe_version="v1",
+        has_address=has_address,
     )
+    defaults = {"topology": ENTRY, "cluster": SERVING}
+    return b.snapshot(record, **defaults | fields)
 
 
+def resizing(*objects, **fields):
+    return seen(green(BUSY), objects=objects, **fields)
+
+
+def creating(**fields):
+    new = "CREATE_IN_PROGRESS"
+    return seen(green(new), status=new, has_address=False, **fields)
+
+
+ADDRESS = UpstreamPoll({"api_address": "https://a:1"})
 # A snapshot; what upstream finds, or None if it must not be asked; and the
 # writes by the record's name. The cluster's is "name".
 POLLS = {
     "a deletion ends": (seen(GOING), None, {"name": (DONE, None)}),
+    "with a Cluster that is not ready": (
+        seen(GOING, cluster=b.cluster()),
+        None,
+        {"name": (DONE, None)},
+    ),
     "beside an old failure": (
-        seen(GOING, green(FAILED)),
+        seen(GOING, green(FAILED, 20)),
         None,
         {"name": (DONE, OLD_FAILURE)},
     ),
     "beside a new failure": (
-        seen(GOING, green(FAILED, 1)),
+        seen(GOING, green(FAILED)),
         None,
         {"name": (FAILED, NEW_FAILURE)},
     ),
@@ -61,49 +98,116 @@ POLLS = {
         {"name": (FAILED, NO_CLUSTER)},
     ),
     "it was the last group of an upgrade": (
-        seen(GOING, topology=Topology(version="v2")),
-        saved(),
+        seen(GOING, topology=Topology(version="v2"), cluster=b.cluster()),
+        None,
         {},
     ),
     "a group has just been resized": (
-        seen(GOING, green(DONE, 1)),
-        saved(),
+        seen(GOING, green(DONE), cluster=b.cluster()),
+        None,
         {},
     ),
     "a create goes on": (
-        seen(GOING, status="CREATE_IN_PROGRESS"),
-        saved(),
+        seen(GOING, status="CREATE_IN_PROGRESS", cluster=b.cluster()),
+        None,
         {},
     ),
-    "a resize goes on": (seen(green(BUSY)), saved(), GOES_ON),
-    "a resize ends": (
-        seen(green(BUSY)),
-        saved(green=COMPLETE, name=COMPLETE),
-        {"green": (DONE, None), "name": (DONE, None)},
-    ),
+    "a resize ends": (resizing(*READY), None, ENDS),
     "its Cluster is not ready": (
-        seen(green(BUSY)),
-        saved(green=COMPLETE),
+        resizing(*READY, cluster=b.cluster()),
+        None,
         {"green": (DONE, None)},
     ),
     "nor with an old failure": (
-        seen(green(FAILED)),
-        saved(),
+        seen(green(FAILED), cluster=b.cluster()),
+        None,
         {"name": GOES_ON["name"]},
     ),
-    "upstream completes too early": (
-        seen(green(BUSY)),
-        saved(name=COMPLETE),
-        GOES_ON,
+    "the autoscaler wants two": (
+        resizing(
+            deployment(replicas=2),
+            machine(),
+            machine("n"),
+            topology=Topology(("green",)),
+        ),
+        None,
+        ENDS,
+    ),
+    **{
+        name: (snapshot, None, GOES_ON)
+        for name, snapshot in {
+            "no machine": resizing(deployment()),
+            "no Node": resizing(deployment(), machine(node="")),
+            "health not reported": resizing(deployment(), machine(health=())),
+            "silent Node": resizing(
+                deployment(), machine(health=("NodeHealthy", "Unknown"))
+            ),
+            "old version": resizing(deployment(), machine(version="v0")),
+            "old image": resizing(
+                *READY,
+                of_green(kinds.OS_MACHINE, "m", image="old", server_id="vm"),
+                topology=dataclasses.replace(ENTRY, images={"green": "new"}),
+            ),
+            "one too many": resizing(*READY, machine("n")),
+            "one is leaving": resizing(*READY, machine("n", deleted_at=b.NOW)),
+            "no set": resizing(machine()),
+            "its set is behind": resizing(
+                deployment(is_behind=True), machine()
+            ),
+            "its set is not told": resizing(deployment(replicas=2), machine()),
+            "the request waits for the lock": seen(
+                green(BUSY, node_count=2), objects=READY
+            ),
+            "the autoscaler has only one of two": resizing(
+                deployment(replicas=2),
+                machine(),
+                topology=Topology(("green",)),
+            ),
+        }.items()
+    },
+    "the request never got the lock": (
+        seen(green(BUSY, 20, node_count=2), objects=READY),
+        None,
+        dict.fromkeys(GOES_ON, (FAILED, "request-lost")),
+    ),
+    "silence": (
+        seen(green(BUSY, 21), objects=(deployment(),)),
+        None,
+        dict.fromkeys(GOES_ON, (FAILED, "no-progress")),
+    ),
+    "it has failed, and gets there": (
+        seen(
+            green(FAILED, reason=wording.FOLLOWED),
+            status=FAILED,
+            reason=wording.FOLLOWED,
+            objects=READY,
+        ),
+        None,
+        ENDS,
+    ),
+    "a handler's failure stays": (
+        seen(green(FAILED, reason="No."), status=FAILED, objects=READY),
+        None,
+        {},
     ),
     "a resize without a Cluster": (
-        seen(green(BUSY), cluster=None),
+        seen(green(BUSY, 600), cluster=None),
         None,
         dict.fromkeys(GOES_ON, (BUSY, "cluster-missing")),
     ),
+    "a create that never made its Cluster": (
+        seen(
+            green("CREATE_IN_PROGRESS", 21),
+            status="CREATE_IN_PROGRESS",
+            has_address=False,
+            cluster=None,
+        ),
+        None,
+        dict.fromkeys(GOES_ON, ("CREATE_FAILED", "cluster-missing")),
+    ),
     "the Cluster cannot be read": (
         seen(
-            green(BUSY),
+            green(BUSY, 600),
             cluster=None,
             cluster_read=False,
             failures=(b.failure(kinds.CLUSTER),),
@@ -113,20 +217,30 @@ POLLS = {
     ),
     "no entry": (
         seen(green(BUSY), topology=Topology()),
-        saved(),
+        None,
         {"green": (FAILED, wording.NO_ENTRY), "name": (FAILED, NEW_FAILURE)},
     ),
     "no entry yet": (
-        seen(green("CREATE_IN_PROGRESS", 1), topology=Topology()),
-        saved(),
+        seen(green("CREATE_IN_PROGRESS"), topology=Topology()),
+        None,
         {**GOES_ON, "green": ("CREATE_IN_PROGRESS", "in-progress")},
     ),
+    "a create ends": (
+        creating(objects=READY),
+        ADDRESS,
+        dict.fromkeys(GOES_ON, ("CREATE_COMPLETE", None)),
+    ),
+    "upstream is not asked before the API is up": (
+        creating(cluster=b.cluster()),
+        None,
+        dict.fromkeys(GOES_ON, ("CREATE_IN_PROGRESS", "in-progress")),
+    ),
     "upstream raises": (
-        seen(green(BUSY)),
-        UpstreamPoll(errors={"uuid": "A", "uuid-green": "B"}),
+        creating(objects=READY),
+        UpstreamPoll(error="A"),
         {
-            "green": (BUSY, wording.unchecked("B")),
-            "name": (BUSY, wording.unchecked("A")),
+            "green": ("CREATE_COMPLETE", None),
+            "name": ("CREATE_IN_PROGRESS", wording.unchecked("A")),
         },
     ),
     "a posted stamp": (
@@ -149,7 +263,9 @@ POLLS = {
 
 def gist(reason):
     """Of the reason of a create or resize, only its code."""
-    found = re.match(r"(?:Creating|Resizing).*?\[([a-z-]+)\]", reason or "")
+    found = re.match(
+        r"(?:Creating|Resizing|Upgrading).*?\[([a-z-]+)\]", reason or ""
+    )
     return found[1] if found else reason
 
 

@@ -42,7 +42,13 @@ def reported(error, *ages):
 
 
 def resizing(cluster, idle):
-    group = b.group("blue", "UPDATE_IN_PROGRESS", None, changed_at=b.ago(idle))
+    group = b.group(
+        "blue",
+        "UPDATE_IN_PROGRESS",
+        None,
+        node_count=1,
+        changed_at=b.ago(idle),
+    )
     return b.snapshot(
         b.record(group, changed_at=b.ago(idle)),
         b.obj(kinds.DEPLOYMENT, deleted_at=None, created_at=b.ago(idle)),

@@ -133,6 +133,15 @@ def set_drain_timeout(kube: Kube, machine: KubeObject, seconds: int) -> None:
     _patch(kube, machine, {"metadata": {"uid": machine.uid}, "spec": spec})
 
 
+def scale(kube: Kube, deployment: KubeObject, replicas: int) -> None:
+    metadata = {"uid": deployment.uid}
+    _patch(
+        kube,
+        deployment,
+        {"metadata": metadata, "spec": {"replicas": replicas}},
+    )
+
+
 def write_secret(
     kube: Kube,
     name: str,

@@ -8,6 +8,7 @@ from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Rule
 from magnum_cluster_api_fix.rules.causes import access
 from magnum_cluster_api_fix.rules.causes import machines
+from magnum_cluster_api_fix.rules.causes import nodes
 from magnum_cluster_api_fix.rules.causes import provider
 from magnum_cluster_api_fix.rules.causes import rollout
 
@@ -48,7 +49,12 @@ OF_CHANGES: tuple[Callable[[Change], Iterable[Blocker]], ...] = (
     provider.create_refused,
     provider.new_load_balancer_stuck,
     rollout.cluster_missing,
-    rollout.node_not_joined,
+    rollout.operation_failed,
+    rollout.request_lost,
+    nodes.bootstrap,
+    nodes.add_ons,
+    nodes.not_joined,
+    nodes.not_ready,
     rollout.control_plane,
     rollout.manager_down,
     rollout.upgrade_refused,

@@ -42,10 +42,6 @@ _NOT_FOUND = re.compile(
     r"(were|was|could be) found|(network|subnet|router).{0,80}no matches",
     re.I,
 )
-_NO_RETRY = (
-    "The provider does not try this machine again: auto-healing replaces it, "
-    "or the operator deletes its Machine."
-)
 
 
 def _about(
@@ -165,6 +161,8 @@ def _refusal(deletion: Deletion, obj: KubeObject) -> Blocker | None:
         return None
     service = complaint.service
     what = "{}" if service is Service.NOVA else "a resource of {}"
+    if service is not Service.NOVA and (named := complaint.resource):
+        what = f"{named} of {{}}"
     verb = "refused to delete" if complaint.answer else "has not deleted"
     said = f"{service.value} {verb} {what}{complaint.ending}"
     return _about(obj, complaint.cause, said, complaint.message)
@@ -384,19 +382,7 @@ def create_refused(change: Change) -> Iterator[Blocker]:
         for obj in change.unprovided
         if obj.kind == kinds.OS_CLUSTER or _talks_to_nova(change, obj)
     )
-    return _merged(change, map(_with_way_out, filter(None, found)))
-
-
-def _with_way_out(blocker: Blocker) -> Blocker:
-    """Add that the provider gives up on a server that it saw in ERROR."""
-    # The next steps of these two end that way already.
-    says_so = blocker.cause in (catalog.NO_CAPACITY, catalog.SERVER_ERROR)
-    if says_so or blocker.objects[0].server_status != "ERROR":
-        return blocker
-    cause = catalog.IN_A_CHANGE.get(blocker.cause, blocker.cause)
-    next_step = f"{cause.next_step} {_NO_RETRY}"
-    cause = dataclasses.replace(cause, next_step=next_step)
-    return dataclasses.replace(blocker, cause=cause)
+    return _merged(change, found)
 
 
 def new_load_balancer_stuck(change: Change) -> Iterator[Blocker]:

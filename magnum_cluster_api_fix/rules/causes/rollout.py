@@ -6,77 +6,60 @@ import re
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
-from magnum_cluster_api_fix.model.change import BOOT_TIME
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.work import QUIET_AFTER
-from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
 
-_CANNOT_ADD = ("FailedInitialization", "FailedScaleUp")
 _WEBHOOK = re.compile(r'failed calling webhook "\S*cluster\.x-k8s\.io"')
 _PREFLIGHT = re.compile(r"preflight|is blocked because")
 
 
 def cluster_missing(change: Change) -> Iterator[Blocker]:
     snapshot, record = change.snapshot, change.snapshot.record
-    # Magnum saves a new cluster's records before it makes the Cluster.
-    is_new = record and record.status.startswith("CREATE") and not change.quiet
-    if snapshot.cluster_read and not (snapshot.cluster_is_live or is_new):
-        yield Blocker(catalog.CLUSTER_MISSING, wording.NO_CLUSTER)
-
-
-def node_not_joined(change: Change) -> Iterator[Blocker]:
-    if change.operation is Operation.MACHINE_DELETION:
+    if snapshot.cluster_is_live or not (snapshot.cluster_read and record):
         return
-    late = {
-        server_id: machine
-        for machine in sorted(change.pending, key=str)
-        if not machine.node and (server_id := _long_active(change, machine))
-    }
-    if late:
+    if not record.status.startswith("CREATE") or record.has_address:
+        yield Blocker(catalog.CLUSTER_MISSING, wording.NO_CLUSTER)
+    # Magnum saves a new cluster's records before it makes the Cluster.
+    elif change.quiet and not record.failed_for_good:
+        yield Blocker(catalog.NEVER_CREATED, wording.NO_CLUSTER)
+
+
+def operation_failed(change: Change) -> Iterator[Blocker]:
+    """Name a request that Magnum's handler has failed."""
+    record = change.record
+    if record and record.failed_for_good and not change.was_refused:
+        is_create = record.status == records.CREATE_FAILED
         yield Blocker(
-            catalog.NODE_NOT_JOINED,
-            f"The server of {text.names(m.name for m in late.values())} has "
-            "been ACTIVE for ten minutes, and no Node has joined.",
-            tuple(late.values()),
-            command=("openstack", "console", "log", "show", next(iter(late))),
+            catalog.CREATE_FAILED if is_create else catalog.OPERATION_FAILED,
+            f"Its last request has failed{text.ending(record.reason or '')}",
         )
 
 
-def _long_active(change: Change, machine: KubeObject) -> str:
-    """Return the ID of a Machine's server, if it has had the time to boot."""
-    snapshot = change.snapshot
-    below = [
-        found
-        for ref in machine.references
-        if ref.kind == kinds.OS_MACHINE.name
-        for kind in (kinds.OS_MACHINE, kinds.OS_SERVER)
-        if (found := snapshot.named(kind, ref.name))
-    ]
-    if not below or any(obj in change.unprovided for obj in below):
-        return ""
-    times = (obj.facts.server_active_at for obj in (machine, *below))
-    since = min(filter(None, times), default=machine.changed_at)
-    is_late = since and snapshot.now - since >= BOOT_TIME
-    return (machine.server_id or below[0].server_id) if is_late else ""
+def request_lost(change: Change) -> Iterator[Blocker]:
+    group, counts = change.group, change.snapshot.topology.replicas
+    if group and group.is_open and change.quiet:
+        entry = kinds.CONTROL_PLANE_ENTRY if group.is_master else group.name
+        if counts.get(entry) not in (None, group.node_count):
+            yield Blocker(
+                catalog.REQUEST_LOST,
+                f"Magnum wants {text.count(group.node_count, 'node')}, "
+                f"but Cluster API still has {counts[entry]}.",
+            )
 
 
 def upgrade_refused(change: Change) -> Iterator[Blocker]:
     """Name a refused upgrade, which leaves node groups in progress."""
-    snapshot, record = change.snapshot, change.snapshot.record
     if (
-        record
-        and record.status == records.UPDATE_FAILED
-        and record.upgrade_is_open
-        and change.group in record.changes
-        and len(change.ready) == len(change.machines) == change.wanted
-        and snapshot.topology.version == record.coe_version
+        change.was_refused
+        and change.record
+        and not change.record.status.endswith("_COMPLETE")
     ):
         yield Blocker(
             catalog.UPDATE_REFUSED,
@@ -86,16 +69,18 @@ def upgrade_refused(change: Change) -> Iterator[Blocker]:
 
 
 def manager_down(change: Change) -> Iterator[Blocker]:
-    """Name a webhook that keeps the control plane from making a Machine."""
-    for plane in change.of_kind(kinds.CONTROL_PLANE):
-        for event in _recent_events(change, plane):
-            if event.reason in _CANNOT_ADD and _WEBHOOK.search(event.message):
-                yield Blocker(
-                    catalog.CONTROLLER_DOWN,
-                    "The control plane cannot add a machine, because a "
-                    "webhook of Cluster API does not answer.",
-                    detail=event.message,
-                )
+    """Name a webhook that keeps a set from making a Machine."""
+    for maker in change.of_kind(kinds.CONTROL_PLANE, kinds.MACHINE_SET):
+        said = [event.message for event in _recent_events(change, maker)]
+        if change.quiet:
+            said += maker.facts.messages
+        for message in filter(_WEBHOOK.search, said):
+            yield Blocker(
+                catalog.CONTROLLER_DOWN,
+                "Cluster API cannot add a machine, because one of its "
+                "webhooks does not answer.",
+                detail=message,
+            )
 
 
 def _recent_events(change: Change, plane: KubeObject) -> list[Event]:
@@ -103,7 +88,9 @@ def _recent_events(change: Change, plane: KubeObject) -> list[Event]:
     made = [
         machine.created_at
         for machine in change.machines
-        if machine.created_at and kinds.CONTROL_PLANE_LABEL in machine.labels
+        if machine.created_at
+        and (kinds.CONTROL_PLANE_LABEL in machine.labels)
+        == (plane.kind == kinds.CONTROL_PLANE)
     ]
     return [
         event

@@ -1,0 +1,145 @@
+"""What is said when no rule applies: an error of any kind, or silence."""
+
+from collections.abc import Sequence
+
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.change import Change
+from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.tree import Tree
+from magnum_cluster_api_fix.model.verdict import Blocker
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import State
+from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.rules import catalog
+from magnum_cluster_api_fix.rules import complaints
+from magnum_cluster_api_fix.rules import text
+
+# By API group: the controller, and what clusterctl calls its Deployment.
+_CONTROLLERS = {
+    kinds.CAPI: ("Cluster API's core controller", "capi"),
+    kinds.CONTROL_PLANE.group: (
+        "the kubeadm control plane's controller",
+        "capi-kubeadm-control-plane",
+    ),
+    kinds.BOOTSTRAP.group: (
+        "the kubeadm bootstrap controller",
+        "capi-kubeadm-bootstrap",
+    ),
+    kinds.INFRASTRUCTURE: ("the OpenStack provider's controller", "capo"),
+}
+
+
+def of_deletion(deletion: Deletion) -> Blocker:
+    objects = deletion.objects
+    going = [obj for obj in objects if obj.terminating]
+    if error := _error(deletion, _deepest(going) if going else objects[:1]):
+        return error
+    if deletion.stalled:
+        if deletion.state is State.REQUESTED:
+            return _no_progress([])
+        if going:
+            return _no_progress(_deepest(going))
+        # Nothing has begun to delete even the topmost one.
+        return _no_progress(objects[:1])
+    summary = "Cluster API is deleting what is left."
+    if deletion.state is State.REQUESTED:
+        summary = "Magnum has yet to hand the request to Cluster API."
+    elif deletion.balancers and not objects:
+        summary = "Octavia is deleting the cluster's load balancers."
+    return Blocker(catalog.IN_PROGRESS, summary)
+
+
+def of_change(change: Change) -> Blocker:
+    stuck = _deepest(_waiting(change))
+    sets = change.of_kind(
+        kinds.MACHINE_SET, kinds.DEPLOYMENT, kinds.CONTROL_PLANE
+    )
+    if error := _error(change, [*stuck, *sets[::-1]]):
+        return error
+    if not (change.stalled and change.quiet):
+        summary = "Cluster API is at work."
+        if change.snapshot.cluster is None:
+            summary = "Magnum has yet to hand the request to Cluster API."
+        return Blocker(catalog.IN_PROGRESS, summary)
+    building = [
+        server
+        for obj in change.unprovided
+        for server in change.servers_of(obj)
+        if server.status == "BUILD"
+    ]
+    if building:
+        summary = f"Nova is still building server {text.names(building)}."
+        return Blocker(
+            catalog.STILL_BUILDING, summary, servers=tuple(building)
+        )
+    lacking = [m for m in change.pending if m.facts.lacks_bootstrap_data]
+    if lacking and stuck and stuck[0].kind != kinds.OS_CLUSTER:
+        return _no_progress(lacking, kinds.BOOTSTRAP.group)
+    return _no_progress(stuck)
+
+
+def _waiting(change: Change) -> Sequence[KubeObject]:
+    for found in (
+        [obj for obj in change.objects if obj.terminating],
+        [obj for obj in change.unprovided if obj.kind == kinds.OS_CLUSTER],
+        change.unprovided,
+        change.pending,
+        change.of_kind(kinds.CONTROL_PLANE, kinds.DEPLOYMENT),
+    ):
+        if found:
+            return found
+    return list(filter(None, [change.snapshot.cluster]))
+
+
+def _error(work: Work, waiting: Sequence[KubeObject]) -> Blocker | None:
+    """Return the first error of these objects, or of the cluster's class."""
+    if not (work.quiet and waiting):
+        return None
+    classes = (
+        o for o in work.snapshot.supports if o.kind == kinds.CLUSTER_CLASS
+    )
+    for obj in (*waiting, *classes):
+        if said := complaints.unexplained(work, obj):
+            about = f" about {said.resource}" if said.resource else ""
+            summary = (
+                f"{text.names([obj])} reports an error{about}{said.ending}"
+            )
+            return Blocker(
+                catalog.ERROR_REPORTED, summary, (obj,), detail=str(said)
+            )
+    return None
+
+
+def _deepest(objects: Sequence[KubeObject]) -> list[KubeObject]:
+    """Return the objects that have none of the others below, of one kind."""
+    leaves = Tree(objects).leaves() or sorted(objects, key=str)
+    # The OpenStackCluster waits for every machine, though it owns none.
+    leaves.sort(key=lambda obj: obj.kind not in kinds.MACHINE_KINDS)
+    return [obj for obj in leaves if obj.kind == leaves[0].kind]
+
+
+def _no_progress(stuck: Sequence[KubeObject], group: str = "") -> Blocker:
+    if not stuck:
+        return Blocker(
+            catalog.NO_PROGRESS,
+            "Magnum's conductor has not got any further. Its log says why.",
+        )
+    first = stuck[0]
+    summary = f"Nothing happens to {text.names(stuck)}"
+    if first.terminating and first.finalizers:
+        summary += f", held by finalizer {text.names(first.finalizers)}"
+    if first.kind not in (kinds.CLUSTER, kinds.BOOTSTRAP, *kinds.TREE):
+        summary += ". The log of that kind's controller should say why."
+        return Blocker(catalog.NO_PROGRESS, summary, tuple(stuck))
+    controller, name = _CONTROLLERS[group or first.kind.group]
+    namespace, deployment = f"{name}-system", f"{name}-controller-manager"
+    return Blocker(
+        catalog.NO_PROGRESS,
+        f"{summary}. It waits for {controller}, whose log is that of "
+        f"Deployment {deployment}, by default in namespace {namespace}.",
+        tuple(stuck),
+        command=(
+            *("kubectl", "--namespace", namespace),
+            *("logs", f"deployment/{deployment}"),
+        ),
+    )
