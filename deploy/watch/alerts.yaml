@@ -43,6 +43,19 @@ groups:
             {{ $labels.project }}. The status reason of cluster
             {{ $labels.cluster }} or its node group gives the next step.
 
+      # A tenant can give any server such a name, so a name alone pages nobody.
+      - alert: MagnumServerLost
+        expr: magnum_cluster_api_fix_lost_servers{evidence!="name"} > 0
+        # Longer than the time between two reads.
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Cluster {{ $labels.cluster_name }} has lost track of servers: {{ $value }}"
+          description: >-
+            They still count against project {{ $labels.project }}. Run
+            "magnum-cluster-api-fix leftovers {{ $labels.cluster }}".
+
       - alert: MagnumDeletionWatchFailing
         expr: increase(magnum_cluster_api_fix_errors_total[10m]) > 0
         for: 20m

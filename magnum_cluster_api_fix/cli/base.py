@@ -4,6 +4,7 @@ import abc
 import argparse
 from collections.abc import Iterable
 from collections.abc import Sequence
+import sys
 from typing import TYPE_CHECKING
 from typing import Any
 
@@ -63,12 +64,28 @@ class Table(Command, lister.Lister):
     def take_action(
         self, arguments: argparse.Namespace
     ) -> tuple[Sequence[str], Iterable[Any]]:
+        self.app.progress.show("Reading")
         rows, self._well = self.rows(arguments)
+        self.app.progress.clear()
+        self.shown = rows
+        # On a terminal cliff would wrap the cells, and so split IDs.
+        if self.app.stdout.isatty() and not arguments.fit_width:
+            arguments.max_width = max(arguments.max_width, 0) or sys.maxsize
         columns = self.fields
         if arguments.formatter == "table" and not arguments.columns:
             columns = self.brief or columns
         style = arguments.formatter
         return columns, [[_cell(r[c], style) for c in columns] for r in rows]
+
+    def summarize(
+        self, arguments: argparse.Namespace, rows: list[Row]
+    ) -> None:
+        """Print a second table, unless a program reads the output."""
+        if rows and arguments.formatter == "table" and not arguments.columns:
+            cells = [[_cell(v, "table") for v in r.values()] for r in rows]
+            self.formatter.emit_list(
+                list(rows[0]), cells, self.app.stdout, arguments
+            )
 
     def run(self, arguments: argparse.Namespace) -> int:
         try:

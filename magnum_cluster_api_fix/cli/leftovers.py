@@ -1,6 +1,7 @@
 """``leftovers``: list them, or plan and apply their deletion."""
 
 import argparse
+from collections.abc import Iterator
 import dataclasses
 from typing import Any
 
@@ -11,8 +12,10 @@ from magnum_cluster_api_fix.cli import render
 from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.cli.main import Application
 from magnum_cluster_api_fix.clients import database
+from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.decide import leftover_deletion
 from magnum_cluster_api_fix.decide import leftovers
+from magnum_cluster_api_fix.decide import lost
 from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.engine.catch_up import CatchUp
 from magnum_cluster_api_fix.engine.loop import Hooks
@@ -20,7 +23,9 @@ from magnum_cluster_api_fix.engine.loop import Outcome
 from magnum_cluster_api_fix.engine.loop import Subject
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.cloud import FloatingIP
 from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.cloud import Server
 from magnum_cluster_api_fix.model.cloud import Volume
 from magnum_cluster_api_fix.model.leftovers import Claim
 from magnum_cluster_api_fix.model.leftovers import Entry
@@ -31,6 +36,12 @@ from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe.whole_cloud import Search
 from magnum_cluster_api_fix.rules import text
+
+_COUNTED = ("servers", "floating IPs", "load balancers", "volumes")
+_NOT_SEEN = (
+    "Not searched: the volumes of claims from drivers before 0.30, which name "
+    "no cluster; Manila's shares; Cinder's backups."
+)
 
 
 class Leftovers(base.Table):
@@ -44,8 +55,10 @@ class Leftovers(base.Table):
         "size",
         "age",
         "age_seconds",
+        "address",
+        "flavor",
     )
-    brief = ("cluster", "kind", "name", "id", "size", "age")
+    brief = (*fields[:5], "address", "flavor", "size", "age")
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.allow_abbrev = False
@@ -71,6 +84,14 @@ class Leftovers(base.Table):
             ),
         ):
             parser.add_argument(flag, action="store_true", help=meaning)
+        parser.add_argument(
+            "--delete-server",
+            type=options.name,
+            action="append",
+            default=[],
+            metavar="ID",
+            help="Also delete this server of CLUSTER; may be repeated.",
+        )
         options.add_older_than(
             parser, "Delete nothing that is younger. Default: 30m."
         )
@@ -80,20 +101,24 @@ class Leftovers(base.Table):
         if arguments.delete:
             return _delete(self.app, arguments)
         flags = ("delete_volumes", "delete_addresses", "delete_credentials")
-        options.require(arguments, "delete", *flags, "apply", "plan")
-        return super().run(arguments)
+        options.require(
+            arguments, "delete", *flags, "delete_server", "apply", "plan"
+        )
+        code = super().run(arguments)
+        self.summarize(arguments, _totals(self.shown))
+        self.app.complain(_NOT_SEEN)
+        return code
 
     def rows(
         self, arguments: argparse.Namespace
     ) -> tuple[list[base.Row], bool]:
-        search = _search(environment.magnum_runtime(self.app), arguments)
+        search = _search(
+            self.app, environment.magnum_runtime(self.app), arguments
+        )
         snapshot = search.observe()
         failures = _failures(snapshot)
         environment.report_failures(self.app, failures)
-        rows = [
-            _row(snapshot, each)
-            for each in leftovers.find(snapshot, search.scope)
-        ]
+        rows = [_row(snapshot, each) for each in leftovers.find(snapshot)]
         if arguments.older_than:
             least = arguments.older_than.total_seconds()
             rows = [
@@ -113,11 +138,12 @@ def _delete(app: Application, arguments: argparse.Namespace) -> int:
             "--delete-credentials needs a CLUSTER: nothing here shows that a "
             "credential's cluster does not live elsewhere."
         )
+    options.require(arguments, "cluster", "delete_server")
     options.require(arguments, "apply", "plan")
     if arguments.formatter not in ("table", "json"):
         raise base.UsageError("--delete prints text, or with -f json JSON.")
     runtime = environment.magnum_runtime(app)
-    engine, search = runtime.conductor.engine, _search(runtime, arguments)
+    engine, search = runtime.conductor.engine, _search(app, runtime, arguments)
     display = render.Display(app, is_json=arguments.formatter == "json")
     auditor = environment.auditor(app, runtime.kube, arguments)
     permissions = options.permissions(arguments)
@@ -125,6 +151,7 @@ def _delete(app: Application, arguments: argparse.Namespace) -> int:
 
     def look() -> Snapshot:
         seen[:] = [search.observe()]
+        app.progress.show("Planning")
         return seen[0]
 
     subject, result = Subject(look, leftover_deletion.decide), Outcome()
@@ -136,8 +163,9 @@ def _delete(app: Application, arguments: argparse.Namespace) -> int:
         permissions = dataclasses.replace(permissions, shown=shown)
     if arguments.apply:
         catch_up = CatchUp(runtime.kube, runtime.cloud, display.say)
-        hooks = Hooks(report=display.step, audit=auditor, catch_up=catch_up)
+        hooks = Hooks(report=display.taken, audit=auditor, catch_up=catch_up)
         result = engine.run(subject, permissions, hooks)
+    app.progress.clear()
     failures = _failures(seen[0])
     steps = [*result.taken, *result.plan.steps]
     is_finished = not failures and all(
@@ -159,7 +187,9 @@ def _delete(app: Application, arguments: argparse.Namespace) -> int:
     return base.exit_code(well=is_finished)
 
 
-def _search(runtime: Runtime, arguments: argparse.Namespace) -> Search:
+def _search(
+    app: Application, runtime: Runtime, arguments: argparse.Namespace
+) -> Search:
     cluster = (arguments.cluster or "").lower()
     if cluster and arguments.all:
         raise base.UsageError("--all does not go with CLUSTER.")
@@ -175,8 +205,36 @@ def _search(runtime: Runtime, arguments: argparse.Namespace) -> Search:
         raise base.UsageError(f"{cluster} is neither a UUID nor a stack_id.")
     scope = Scope(cluster, arguments.project or "")
     return Search(
-        runtime.kube, runtime.cloud, database.load_all, clusters.ours, scope
+        runtime.kube,
+        runtime.cloud,
+        database.load_all,
+        clusters.ours,
+        scope,
+        app.progress.show,
     )
+
+
+def lost_servers(runtime: Runtime) -> Iterator[base.Row]:
+    """Yield a row for each server that a living cluster has lost, or raise.
+
+    A Machine that is left over counts for its server.
+    """
+    ours = runtime.conductor.clusters.ours
+    search = Search(
+        runtime.kube, runtime.cloud, database.load_all, ours, Scope()
+    )
+    snapshot = search.observe_servers()
+    for failure in _failures(snapshot):
+        raise errors.ServiceError.of(failure)
+    for claim in leftovers.find(snapshot):
+        record = search.scope.living.get(claim.cluster)
+        if record and lost.is_lost(snapshot, record, claim):
+            yield {
+                "cluster": record.uuid,
+                "cluster_name": text.printable(record.name),
+                "project": text.printable(record.project_id),
+                "evidence": claim.evidence.value,
+            }
 
 
 def _is_stack_id(name: str) -> bool:
@@ -208,4 +266,28 @@ def _row(snapshot: Snapshot, leftover: Claim) -> dict[str, Any]:
         "size": thing.size if isinstance(thing, Volume) else None,
         "age": None if age is None else text.duration(age),
         "age_seconds": summary.seconds_since(created_at, snapshot.now),
+        "address": _address(thing) or None,
+        "flavor": thing.flavor if isinstance(thing, Server) else None,
     }
+
+
+def _address(thing: object) -> str:
+    if isinstance(thing, FloatingIP):
+        return thing.name
+    return " ".join(getattr(thing, "addresses", ()))
+
+
+def _totals(rows: list[base.Row]) -> list[base.Row]:
+    """Count by project. Kubernetes objects have none."""
+    found: dict[str, base.Row] = {}
+    for row in rows:
+        total = found.setdefault(
+            row["project"], dict.fromkeys((*_COUNTED, "others", "GiB"), 0)
+        )
+        plural = f"{row['kind']}s"
+        total[plural if plural in _COUNTED else "others"] += 1
+        total["GiB"] += row["size"] or 0
+    return [
+        {"project": project or "(none)", **found[project]}
+        for project in sorted(found)
+    ]

@@ -19,6 +19,7 @@ from cliff import commandmanager
 import magnum_cluster_api_fix
 from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.cli import options
+from magnum_cluster_api_fix.cli import progress
 from magnum_cluster_api_fix.rules import text
 
 _PACKAGE = magnum_cluster_api_fix.__name__
@@ -91,6 +92,7 @@ class Application(app.App):
             command_manager=manager,
             deferred_help=True,
         )
+        self.progress = progress.Line(self.stderr)
 
     def build_option_parser(self, *args: Any, **kwargs: Any) -> Any:
         kwargs["argparse_kwargs"] = {"prog": self.NAME, "allow_abbrev": False}
@@ -125,6 +127,8 @@ class Application(app.App):
         verbosity = self.options.verbose_level
         self.LOG.setLevel(logging.DEBUG if verbosity > 2 else logging.INFO)
         if verbosity > 1:
+            # The log's lines would run into it.
+            self.progress.is_on = False
             self.LOG.addHandler(logging.StreamHandler(self.stderr))
         if self.options.log_file:
             try:
@@ -151,6 +155,7 @@ class Application(app.App):
             )
         try:
             with contextlib.ExitStack() as stack:
+                stack.callback(self.progress.clear)
                 if name == "watch":
                     # This picks Magnum's threading model, so it comes first.
                     importlib.import_module("magnum.cmd")
@@ -176,6 +181,7 @@ class Application(app.App):
 
     def complain(self, line: str) -> None:
         """Print one line on standard error."""
+        self.progress.clear()
         print(f"{self.NAME}: {text.printable(line)}", file=self.stderr)
 
 

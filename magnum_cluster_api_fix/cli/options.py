@@ -94,7 +94,7 @@ def require(arguments: argparse.Namespace, needed: str, *names: str) -> None:
     """Refuse each of the named arguments, unless ``needed`` is given too."""
     for each in names:
         # A duration of 0 is false, and is given all the same.
-        is_given = getattr(arguments, each) not in (None, False, "")
+        is_given = getattr(arguments, each) not in (None, False, "", [])
         if is_given and not getattr(arguments, needed):
             raise base.UsageError(f"{flag_of(each)} needs {flag_of(needed)}.")
 

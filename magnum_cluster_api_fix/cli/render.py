@@ -3,13 +3,16 @@
 import argparse
 from collections.abc import Mapping
 from collections.abc import Sequence
+import functools
 import hashlib
 import json
 import shlex
+import textwrap
 from typing import Any
 from typing import TextIO
 
 from rich import console
+from rich.style import Style
 from rich.text import Text
 
 from magnum_cluster_api_fix.cli import base
@@ -23,6 +26,8 @@ from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
 
 _INDENT = "    "
+# Most steps of a long plan have the same proof.
+_redact = functools.lru_cache(text.redact)
 _COLOURS = {
     Result.PLANNED: "cyan",
     Result.WAITING: "yellow",
@@ -50,8 +55,7 @@ def styled(*parts: str | tuple[str, str]) -> Text:
 
 
 def print_json(stream: TextIO, document: dict[str, Any]) -> None:
-    json.dump(document, stream, indent=2)
-    stream.write("\n")
+    print(json.dumps(document, indent=2), file=stream)
 
 
 def shell(words: list[str]) -> str:
@@ -75,7 +79,7 @@ def _lines(step: Step) -> list[str]:
         f"Did not {action}. {access.in_words(failure)}"
         for action, failure in step.skipped
     )
-    return list(map(text.redact, parts))
+    return list(map(_redact, parts))
 
 
 def fingerprint(plans: Mapping[str, Plan]) -> str:
@@ -123,23 +127,60 @@ class Display:
     def __init__(self, app: Application, *, is_json: bool) -> None:
         self._app, self.is_json = app, is_json
         # With JSON on standard output, progress still goes somewhere.
-        self._out = terminal(app.stderr if is_json else app.stdout)
+        self._stream = app.stderr if is_json else app.stdout
+        out = terminal(self._stream)
+        self._has_colour = bool(out.color_system) and not out.no_color
+        self._width = out.width if self._stream.isatty() else None
+        self._taken = 0
+
+    def _write(self, *lines: str) -> None:
+        # Not through rich, which takes seconds for a long plan.
+        self._app.progress.clear()
+        print(*lines, sep="\n", file=self._stream, flush=True)
+
+    def _line(self, *parts: str | tuple[str, str]) -> str:
+        words = []
+        for part in parts:
+            content, style = part if isinstance(part, tuple) else (part, "")
+            content = text.printable(content)
+            if style and self._has_colour:
+                content = Style.parse(style).render(content)
+            words.append(content)
+        return " ".join(filter(None, words))
+
+    def _wrapped(self, line: str) -> list[str]:
+        """Indent it. Only a terminal gets it wrapped, and only at spaces."""
+        if self._width is None:
+            return [_INDENT + line] if line else []
+        return textwrap.wrap(
+            line,
+            self._width,
+            initial_indent=_INDENT,
+            subsequent_indent=_INDENT,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
 
     def say(self, *parts: str | tuple[str, str]) -> None:
-        self._out.print(styled(*parts))
+        self._write(self._line(*parts))
 
     def step(self, step: Step) -> None:
         state = (f"{step.result.value}:", _COLOURS[step.result])
-        self.say(state, (step.task.value, "bold"), step.subject)
-        lines = _lines(step)
+        lines = [self._line(state, (step.task.value, "bold"), step.subject)]
+        lines += (
+            part for each in _lines(step) for part in self._wrapped(each)
+        )
         if step.result in (Result.PLANNED, Result.DONE):
-            lines += (f"- {change}" for change in changes(step))
+            lines += (f"{_INDENT}- {each}" for each in changes(step))
         elif step.result is Result.WAITING:
-            lines += (f"- later: {change}" for change in changes(step))
-        width = self._out.width - len(_INDENT)
-        for line in lines:
-            for part in styled(line).wrap(self._out, width):
-                self._out.print(_INDENT + part.plain.rstrip())
+            lines += (f"{_INDENT}- later: {each}" for each in changes(step))
+        self._write(*lines)
+
+    def taken(self, step: Step) -> None:
+        """Print a step that has just been taken, and count it."""
+        self.step(step)
+        self._taken += 1
+        self._app.progress.show(f"{text.count(self._taken, 'step')} taken")
 
     def steps_left(
         self, outcomes: Sequence[Outcome], *, applied: bool
@@ -148,8 +189,11 @@ class Display:
         left = [step for each in outcomes for step in each.plan.steps]
         # In a dry run the JSON has them all.
         if left and (applied or not self.is_json):
-            is_taken = any(each.taken for each in outcomes)
-            self.say(("Not done" if is_taken else "Plan", "bold underline"))
+            title = "Plan"
+            if any(each.taken for each in outcomes):
+                waits = all(step.result is Result.WAITING for step in left)
+                title = "What remains" if waits else "Not done"
+            self.say((title, "bold underline"))
             for step in left:
                 self.step(step)
 
@@ -161,4 +205,4 @@ class Display:
         _, rest = earlier.parse_known_args(self._app.words)
         words = [base.PROGRAM, *rest, "--plan", found, "--apply"]
         # Unbroken, so that it can be copied.
-        self._out.print(f"  {shell(words)}", soft_wrap=True)
+        self._write(f"  {shell(words)}")

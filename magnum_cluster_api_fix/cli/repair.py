@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from collections.abc import Iterable
 from collections.abc import Sequence
 import contextlib
 import dataclasses
@@ -146,22 +147,27 @@ class Repair(base.Command):
         permissions = options.permissions(arguments)
         _validate(arguments, permissions)
         display = render.Display(self.app, is_json=arguments.format == "json")
+        self.app.progress.show("Reading")
         chosen, kube, cloud = _choose(self.app, arguments, permissions)
         auditor = environment.auditor(self.app, kube, arguments)
         catch_up = CatchUp(kube, cloud, display.say)
-        hooks = Hooks(report=display.step, audit=auditor, catch_up=catch_up)
+        hooks = Hooks(report=display.taken, audit=auditor, catch_up=catch_up)
         if arguments.plan or not arguments.apply:
-            _for_each(chosen, Run.plan, go_on=arguments.all)
+            planned = self.app.progress.each("Planning repair", chosen)
+            _for_each(planned, Run.plan, go_on=arguments.all)
         found = render.fingerprint({r.name: r.outcome.plan for r in chosen})
         if arguments.plan and render.is_as_shown(self.app, arguments, found):
             for each in chosen:
                 each.bind_to_its_plan()
         if arguments.apply:
             _for_each(
-                chosen, lambda each: each.apply(hooks), go_on=arguments.all
+                self.app.progress.each("Applying repair", chosen),
+                lambda each: each.apply(hooks),
+                go_on=arguments.all,
             )
         if arguments.wait is not None:
             _follow(chosen, hooks, arguments.wait, display.say)
+        self.app.progress.clear()
         for each in filter(lambda repair: repair.error, chosen):
             self.app.complain(f"Cluster {each.name} failed: {each.error}")
         display.steps_left(
@@ -283,7 +289,7 @@ class Run:
 
 
 def _for_each(
-    repairs: Sequence[Run], do: Callable[[Run], None], *, go_on: bool
+    repairs: Iterable[Run], do: Callable[[Run], None], *, go_on: bool
 ) -> None:
     """Call ``do`` for each repair; if ``go_on``, store errors and continue."""
     for repair in repairs:

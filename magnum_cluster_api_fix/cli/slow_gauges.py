@@ -9,6 +9,7 @@ import math
 import time
 
 from magnum_cluster_api_fix.cli import base
+from magnum_cluster_api_fix.cli import leftovers
 from magnum_cluster_api_fix.driver.runtime import Runtime
 
 _SECONDS_BETWEEN_READS = 15 * 60
@@ -39,4 +40,11 @@ class SlowGauge:
 
 def new() -> list[SlowGauge]:
     """Return every slow gauge, not yet read."""
-    return []
+    return [
+        SlowGauge(
+            "lost_servers",
+            "Servers that living clusters have lost track of.",
+            ("cluster", "cluster_name", "project", "evidence"),
+            leftovers.lost_servers,
+        ),
+    ]

@@ -39,11 +39,10 @@ SERVICE_TYPES = {
     Service.CINDER: "block-storage",
 }
 _METHODS = {Verb.DELETE: "DELETE", Verb.UPDATE: "PUT"}
-# Servers show their lock and server groups their project from 2.13. From
-# 2.69 a cell that is down shows among the services. Volumes and
-# snapshots show their groups from 3.14.
+# Server groups show their project from 2.13, and servers their flavor's name
+# from 2.47. From 2.69 a cell that is down shows among the services.
 _MICROVERSIONS: dict[object, str] = {
-    Api.SERVERS: "2.13",
+    Api.SERVERS: "2.47",
     Api.SERVER_GROUPS: "2.13",
     Api.COMPUTE_SERVICES: "2.69",
     Api.VOLUMES: "3.14",

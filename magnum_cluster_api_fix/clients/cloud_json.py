@@ -17,7 +17,10 @@ _MIGRATION_IS_OVER = ("", "success", "error")
 
 def read(api: Api, item: Any, region: str = "") -> cloud.Resource:
     def text(*keys: str) -> str:
-        return next(filter(None, (fields.text(item, k) for k in keys)), "")
+        for key in keys:
+            if found := fields.text(item, key):
+                return found
+        return ""
 
     def each(key: str, field: str) -> tuple[str, ...]:
         return tuple(fields.text(x, field) for x in fields.items(item, key))
@@ -38,6 +41,12 @@ def read(api: Api, item: Any, region: str = "") -> cloud.Resource:
             return cloud.Server(
                 *shared,
                 locked=fields.at(item, "locked") is True,
+                flavor=fields.text(item, "flavor", "original_name"),
+                addresses=tuple(
+                    fields.text(address, "addr")
+                    for network in fields.text_map(item, "addresses")
+                    for address in fields.items(item, "addresses", network)
+                ),
                 fault=fields.text(item, "fault", "message"),
                 task_state=text("OS-EXT-STS:task_state"),
                 has_booted=bool(text("OS-SRV-USG:launched_at")),
@@ -50,6 +59,7 @@ def read(api: Api, item: Any, region: str = "") -> cloud.Resource:
                 text("vip_port_id"),
                 text("vip_network_id"),
                 text("vip_subnet_id"),
+                tuple(filter(None, [text("vip_address")])),
             )
         case Api.BALANCER_PARTS:
             return cloud.BalancerPart(

@@ -3,14 +3,20 @@
 from magnum_cluster_api_fix.decide import cloud_resources
 from magnum_cluster_api_fix.decide import deletion_state
 from magnum_cluster_api_fix.decide import finalizers
+from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.decide import repair
 from magnum_cluster_api_fix.decide import teardown
+from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Plan
+from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.tree import Tree
+from magnum_cluster_api_fix.model.tree import is_machine
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
 from magnum_cluster_api_fix.rules.judge import Judge
@@ -56,10 +62,39 @@ def decide(judge: Judge, snapshot: Snapshot, history: History) -> Plan:
         objects = finalizers.Objects(deletion, _runs_in_nova, None)
         more = [
             *cloud_resources.steps(dead, lambda _: ()),
-            *objects.releases(),
+            *(_with_namesakes(snapshot, each) for each in objects.releases()),
         ]
         steps += repair.unless_handed_back(deletion, history, more)
     return Plan(tuple(steps), (verdict,))
+
+
+def _with_namesakes(snapshot: Snapshot, step: Step) -> Step:
+    """Report what bears a released machine's name. That proves nothing."""
+    release = step.actions[-1] if step.actions else None
+    if not (
+        isinstance(release, actions.RemoveFinalizers)
+        and is_machine(release.obj)
+        and _runs_in_nova(release.obj)
+    ):
+        return step
+    name = release.obj.name
+    said = " ".join((*step.stays, *map(str, step.actions)))
+    found = snapshot.derived(_by_machine_name).get(name, ())
+    stays = [each.title for each in found if each.title not in said]
+    stays += (
+        f"the {api.noun}s, if any, of {name}"
+        for api in (Api.PORTS, Api.VOLUMES)
+        if not snapshot.cloud.knows(api)
+    )
+    return step.but(stays=tuple(dict.fromkeys((*step.stays, *stays))))
+
+
+def _by_machine_name(snapshot: Snapshot) -> dict[str, list[Resource]]:
+    found: dict[str, list[Resource]] = {}
+    view = snapshot.cloud
+    for each in (*view.of(Api.PORTS), *view.of(Api.VOLUMES)):
+        found.setdefault(ownership.machine_of(each), []).append(each)
+    return found
 
 
 def _runs_in_nova(obj: KubeObject) -> bool:

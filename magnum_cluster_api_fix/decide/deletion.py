@@ -101,12 +101,15 @@ def _load_balancers(
 ) -> dict[cloud.Balancer, cloud_resources.Sorted]:
     """Return the workload's that can go now, each with its addresses."""
     snapshot, found = deletion.snapshot, {}
-    addresses = ownership.of_workload(snapshot, Api.FLOATING_IPS)
+    addresses = cloud.index(
+        ownership.of_workload(snapshot, Api.FLOATING_IPS), "port_id"
+    )
+    owner = deletion_state.owner_of(deletion)
     for balancer in deletion.balancers:
-        on_it = (a for a in addresses if a.port_id == balancer.vip_port_id)
+        on_it = addresses.get(balancer.vip_port_id, ())
         batch = cloud_resources.sort_out(
             snapshot,
-            deletion_state.owner_of(deletion),
+            owner,
             dict.fromkeys((balancer, *on_it), Evidence.DESCRIPTION),
         )
         if balancer in batch.cleared and not balancer.busy:

@@ -65,8 +65,8 @@ def _with_balancers(deletion: Deletion) -> Deletion:
     failure = snapshot.cloud.failures.get(Api.BALANCER_PARTS)
     is_forbidden = failure and is_excused(snapshot, failure)
     kept: dict[cloud.Balancer, str] = {}
+    owner = owner_of(deletion)
     for balancer in found:
-        owner = owner_of(deletion)
         for each in shapes.objections(balancer, snapshot.cloud, owner):
             if not each.unless_gone and (
                 each.hold is shapes.Hold.KEEP

@@ -179,16 +179,18 @@ class _World:
         elif isinstance(resource, cloud.Balancer):
             port_id = resource.vip_port_id
             self._resources[port_id] = None
-            # Octavia's own ports do not say which load balancer has them.
-            for port in filter(shapes.is_octavias, view.of(Api.PORTS)):
-                if not any(
-                    self._resources.get(other.id, other)
-                    for other in view.matching(
-                        Api.BALANCERS, "vip_network_id", port.network_id
-                    )
-                ):
-                    self._resources[port.id] = None
         free(Api.FLOATING_IPS, "port_id", port_id, port_id="", router_id="")
+
+    def _drop_octavias_ports(self) -> None:
+        """They do not say whose they are, so they go with a network's last."""
+        view = self._before.cloud
+        balancers = view.of(Api.BALANCERS)
+        left = [b for b in balancers if self._resources.get(b.id, b)]
+        if len(left) < len(balancers):
+            networks = {each.vip_network_id for each in left} - {""}
+            for port in filter(shapes.is_octavias, view.of(Api.PORTS)):
+                if port.network_id not in networks:
+                    self._resources[port.id] = None
 
     def snapshot(self) -> Snapshot:
         def changed(read: Any, changes: dict[str, Any], key: str) -> Any:
@@ -204,6 +206,7 @@ class _World:
                 Top(cluster, self._topology if cluster else Topology())
             )
         view = before.cloud
+        self._drop_octavias_ports()
         reads = {
             a: changed(r, self._resources, "id") for a, r in view.reads.items()
         }

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from collections.abc import Sequence
 import dataclasses
 import datetime
+import functools
+import itertools
 from typing import cast
 
 from magnum_cluster_api_fix.decide import cloud_resources
 from magnum_cluster_api_fix.decide import deletion_state
+from magnum_cluster_api_fix.decide import leftover_servers
 from magnum_cluster_api_fix.decide import leftovers
+from magnum_cluster_api_fix.decide import lost
 from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
@@ -28,6 +32,7 @@ from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.rules import text
 
@@ -55,27 +60,71 @@ class _Cluster:
         stacks = (n for n in self.names if not kinds.UUID.fullmatch(n))
         return min(stacks, default=None)
 
-    @property
+    @functools.cached_property
     def projects(self) -> set[str]:
         proven = (e for e in self.found if e.evidence is not Evidence.NAME)
         return {each.project_id for each in proven} - {""}
 
+    def owner(self, whole: Snapshot, made: Iterable[Resource]) -> cloud.Owner:
+        uuid = min(self.names - {self.stack}, default="")
+        return dataclasses.replace(
+            ownership.describe(whole, (), made),
+            names=Names(whole.names.namespace, self.stack or "", uuid),
+            project_id=min(self.projects, default=""),
+        )
+
+
+class _Signs:
+    """What may show that a cluster runs, indexed once for all clusters."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        living = (snapshot.scope or Scope()).living
+        self.clusters = {
+            name: obj
+            for obj in snapshot.of_kind(kinds.CLUSTER)
+            for name in (obj.name, obj.labels.get(kinds.UUID_LABEL))
+        }
+        # By each start of their name. One without a name may be anybody's.
+        self.servers: dict[str, list[Resource]] = {}
+        for server in snapshot.cloud.of(Api.SERVERS):
+            name = server.name
+            starts = [name[:i] for i, each in enumerate(name) if each == "-"]
+            for start in starts if name else [""]:
+                self.servers.setdefault(start, []).append(server)
+        # The last two hold one example each, by project.
+        self.left_servers = {
+            each.project_id: each.thing
+            for each in snapshot.derived(leftovers.everything)
+            if isinstance(each.thing, cloud.Server)
+            and each.cluster not in living
+        }
+        # Also by network, or by None for any.
+        self.unknown_servers: dict[tuple[str, str | None], str] = {}
+        for port in snapshot.cloud.of(Api.PORTS):
+            if port.device_owner.startswith("compute:"):
+                claim = ownership.owner_of(snapshot, port)
+                if not (claim and claim.cluster in living):
+                    for network in (None, port.network_id):
+                        key = (port.project_id, network)
+                        self.unknown_servers[key] = port.device_id
+
 
 def decide(snapshot: Snapshot, history: History) -> Plan:
     scope = snapshot.scope or Scope()
-    pairs = leftovers.links(snapshot, scope)
-    everything = leftovers.everything(snapshot, scope)
-    found = _by_cluster(leftovers.find(snapshot, scope))
-    in_all_projects = _by_cluster(everything)
-    servers = [
-        each for each in everything if isinstance(each.thing, cloud.Server)
-    ]
+    found = _by_cluster(leftovers.find(snapshot))
+    in_all_projects = _by_cluster(snapshot.derived(leftovers.everything))
+    deleted = {
+        action.resource.name
+        for step in history.did(Stage.SERVERS)
+        for action in step.actions
+        if isinstance(action, actions.DeleteResource)
+    }
     steps: list[Step] = []
     done: set[str] = set()
     for name in sorted(found):
         if name in done:
             continue
-        names = leftovers.names_of(name, pairs)
+        names = leftovers.names_of(snapshot, name)
         done |= names
         cluster = _Cluster(
             names,
@@ -86,15 +135,15 @@ def decide(snapshot: Snapshot, history: History) -> Plan:
                 for each in in_all_projects.get(n, ())
             ],
         )
-        if why := next(_objections(snapshot, scope, cluster, servers), ""):
-            own = [
-                Step(Stage.RESOURCES, Task.VERIFY, str(cluster), "").refused(
-                    why
-                )
-            ]
+        record = next(filter(None, map(scope.living.get, sorted(names))), None)
+        if why := next(_unproven(snapshot, cluster), ""):
+            own: Iterable[Step] = [_refusal(cluster, why)]
+        elif record is None:
+            own = _of_dead(snapshot, scope, cluster)
         else:
-            own = list(_steps(snapshot, cluster))
-        steps += (step.but(owner=min(names)) for step in own)
+            own = _of_living(snapshot, record, cluster, deleted)
+        owner = min(names)
+        steps += (step.but(owner=owner) for step in own)
     return Plan(tuple(steps))
 
 
@@ -105,41 +154,105 @@ def _by_cluster(claims: Iterable[Claim]) -> dict[str, list[Claim]]:
     return found
 
 
-def _objections(
-    snapshot: Snapshot, scope: Scope, cluster: _Cluster, others: list[Claim]
-) -> Iterator[str]:
-    view, names = snapshot.cloud, cluster.names
-    if scope.living.keys() & names:
-        yield "Magnum still has it. Delete what it no longer needs by hand."
+def _refusal(cluster: _Cluster, why: str) -> Step:
+    return Step(Stage.RESOURCES, Task.VERIFY, str(cluster), "").refused(why)
+
+
+def _unproven(snapshot: Snapshot, cluster: _Cluster) -> Iterator[str]:
     for api in _GUARDS:
-        if not view.knows(api):
+        if not snapshot.cloud.knows(api):
             yield f"The cloud's {api.noun}s cannot be read."
     for kind in (kinds.CLUSTER, *kinds.TREE, kinds.SECRET):
         if kind not in snapshot.kinds_read:
             yield f"The management cluster's {kind.plural} cannot be read."
-    for obj in snapshot.of_kind(kinds.CLUSTER):
-        if {obj.name, obj.labels.get(kinds.UUID_LABEL)} & names:
-            yield f"{obj} exists, so it may still run."
-    for server in _servers(snapshot, cluster):
-        yield f"Its {server.title} exists, so it may run elsewhere."
-    for each in cluster.everything:
-        if isinstance(each.thing, cloud.Volume) and (
-            set(each.thing.server_ids) - view.soft_deleted_ids
-        ):
-            yield f"Its {each.thing.title} is attached to a server."
     if len(cluster.projects) > 1:
         yield (
             f"Projects {text.names(cluster.projects)} all have things that "
             "name it, and it was in only one. Choose that with --project."
         )
-    if cluster.stack is None:
-        yield from _may_run_under_another_name(
-            snapshot, scope, cluster, others
+
+
+def _of_living(
+    snapshot: Snapshot,
+    record: ClusterRecord,
+    cluster: _Cluster,
+    deleted: set[str],
+) -> Iterator[Step]:
+    """Delete only named servers, and then their ports and volumes."""
+    yield from _server_steps(snapshot, record, cluster)
+    freed, others = [], []
+    for claim in cluster.found:
+        thing = claim.thing
+        is_lost = record.stack == claim.cluster and (
+            lost.is_lost(snapshot, record, claim)
         )
+        if is_lost and isinstance(thing, KubeObject):
+            yield Step(Stage.RELEASE, Task.RELEASE, str(thing), "").refused(
+                "Its node group has no record. Use `repair --object "
+                f"machine/{thing.name} -n {thing.namespace}`."
+            )
+        elif isinstance(thing, cloud.Port | cloud.Volume) and (
+            ownership.machine_of(thing) in deleted
+        ):
+            freed.append(claim)
+            # A trunk has to go before its parent port.
+            trunks = snapshot.cloud.matching(Api.TRUNKS, "port_id", thing.id)
+            freed += (dataclasses.replace(claim, thing=t) for t in trunks)
+        elif not is_lost:
+            others.append(claim)
+    yield from _steps(snapshot, dataclasses.replace(cluster, found=freed))
+    if others:
+        why = "Magnum still has it. Delete what it no longer needs by hand."
+        yield _refusal(cluster, why)
+
+
+def _of_dead(
+    snapshot: Snapshot, scope: Scope, cluster: _Cluster
+) -> Iterator[Step]:
+    clusters = map(snapshot.derived(_Signs).clusters.get, cluster.names)
+    if obj := next(filter(None, clusters), None):
+        yield _refusal(cluster, f"{obj} exists, so it may still run.")
+    elif why := next(_may_run(snapshot, scope, cluster), ""):
+        yield from _server_steps(snapshot, None, cluster)
+        yield _refusal(cluster, why)
+    else:
+        yield from _steps(snapshot, cluster)
+
+
+def _server_steps(
+    snapshot: Snapshot, record: ClusterRecord | None, cluster: _Cluster
+) -> Iterator[Step]:
+    owner = cluster.owner(snapshot, ())
+    for claim in cluster.found:
+        if isinstance(server := claim.thing, cloud.Server) and (
+            record is None or claim.cluster == record.stack
+        ):
+            step = leftover_servers.step(
+                snapshot, record, owner, server, claim.evidence
+            )
+            ages = [_old_enough(snapshot, server)] if step.actions else []
+            yield step.but(needs=(*step.needs, *ages))
+
+
+def _may_run(
+    snapshot: Snapshot, scope: Scope, cluster: _Cluster
+) -> Iterator[str]:
+    for server in _servers(snapshot, cluster):
+        yield (
+            f"Its {server.title} exists, so it may run elsewhere. If it does "
+            "not, name each of its servers with --delete-server ID."
+        )
+    for each in cluster.everything:
+        if isinstance(each.thing, cloud.Volume) and (
+            set(each.thing.server_ids) - snapshot.cloud.soft_deleted_ids
+        ):
+            yield f"Its {each.thing.title} is attached to a server."
+    if cluster.stack is None:
+        yield from _may_run_under_another_name(snapshot, scope, cluster)
 
 
 def _may_run_under_another_name(
-    snapshot: Snapshot, scope: Scope, cluster: _Cluster, others: list[Claim]
+    snapshot: Snapshot, scope: Scope, cluster: _Cluster
 ) -> Iterator[str]:
     """Servers do not show a UUID, so any in its project may be its own."""
     balancers = [
@@ -157,29 +270,21 @@ def _may_run_under_another_name(
                         f"Its {balancer.title} has a member for which "
                         f"{port.title} answers, so it may run elsewhere."
                     )
-    projects = cluster.projects
-    for each in others:
-        if (
-            isinstance(each.thing, cloud.Server)
-            and each.project_id in projects
-        ):
-            yield f"Its project's {each.thing.title} may be one of its own."
+    signs, projects = snapshot.derived(_Signs), sorted(cluster.projects)
+    for server in filter(None, map(signs.left_servers.get, projects)):
+        yield f"Its project's {server.title} may be one of its own."
     # Members that nothing answers for show that its nodes have gone.
     if any(balancer.members for balancer in balancers):
         return
-    networks = {balancer.vip_network_id for balancer in balancers}
-    for project in sorted(projects):
-        for port in snapshot.cloud.where(Api.PORTS, "project_id", project):
-            claim = ownership.owner_of(snapshot, port)
-            if (
-                port.device_owner.startswith("compute:")
-                and not (claim and claim.cluster in scope.living)
-                and (not scope.cluster or port.network_id in networks)
-            ):
-                yield (
-                    f"Server {port.device_id} of its project may be one of "
-                    "its own, so it may run elsewhere."
-                )
+    networks = [balancer.vip_network_id for balancer in balancers]
+    for key in itertools.product(
+        projects, networks if scope.cluster else [None]
+    ):
+        if key in signs.unknown_servers:
+            yield (
+                f"Server {signs.unknown_servers[key]} of its project may be "
+                "one of its own, so it may run elsewhere."
+            )
 
 
 def _servers(snapshot: Snapshot, cluster: _Cluster) -> list[Resource]:
@@ -192,22 +297,21 @@ def _servers(snapshot: Snapshot, cluster: _Cluster) -> list[Resource]:
             ids.update(thing.member_ids)
         elif isinstance(thing, KubeObject):
             ids.add(thing.server_id)
-    prefixes = tuple(f"{name}-" for name in cluster.names)
+    view, named = snapshot.cloud, snapshot.derived(_Signs).servers
     return [
-        server
-        for server in snapshot.cloud.of(Api.SERVERS)
-        if server.id in ids
-        or not server.name
-        or server.name.startswith(prefixes)
+        *(s for n in (*sorted(cluster.names), "") for s in named.get(n, ())),
+        *(s for i in sorted(ids) for s in view.matching(Api.SERVERS, "id", i)),
     ]
 
 
+def _users_of_secrets(snapshot: Snapshot) -> dict[str, list[KubeObject]]:
+    found: dict[str, list[KubeObject]] = {}
+    for obj in snapshot.of_kind(*kinds.PROVIDER_KINDS):
+        found.setdefault(obj.credential_secret, []).append(obj)
+    return found
+
+
 def _steps(whole: Snapshot, cluster: _Cluster) -> Iterator[Step]:
-    uuid = min(cluster.names - {cluster.stack}, default="")
-    snapshot = whole.but(
-        names=Names(whole.names.namespace, cluster.stack or "", uuid),
-        project_id=min(cluster.projects, default=""),
-    )
     claimed = cloud_resources.with_interfaces(
         whole,
         {
@@ -216,32 +320,23 @@ def _steps(whole: Snapshot, cluster: _Cluster) -> Iterator[Step]:
             if isinstance(c.thing, Resource)
         },
     )
-    owner = ownership.describe(snapshot, (), claimed)
+    owner = cluster.owner(whole, claimed)
     found = cloud_resources.sort_out(whole, owner, claimed)
-    ages = [
-        _old_enough(whole, r)
-        for r in found.cleared
-        if r.api is not Api.CREDENTIALS
-    ]
-    yield from cloud_resources.steps(
-        found,
+
+    def ages(resource: Resource) -> tuple[Need, ...]:
+        if resource.api is not Api.CREDENTIALS:
+            return (_old_enough(whole, resource),)
         # Keystone gives a credential no time, so it follows the others.
-        lambda r: (
-            tuple(ages)
-            if r.api is Api.CREDENTIALS
-            else (_old_enough(whole, r),)
-        ),
-    )
+        others = (r for r in found.cleared if r.api is not Api.CREDENTIALS)
+        return tuple(_old_enough(whole, each) for each in others)
+
+    yield from cloud_resources.steps(found, ages)
     objects = {
         c.thing.key: c
         for c in cluster.found
         if isinstance(c.thing, KubeObject)
     }
-    users = {
-        obj.credential_secret: obj
-        for obj in whole.of_kind(*kinds.PROVIDER_KINDS)
-        if obj.key not in objects
-    }
+    users = whole.derived(_users_of_secrets)
     for claim in objects.values():
         obj = cast(KubeObject, claim.thing)
         why = cloud_resources.EVIDENCE[claim.evidence]
@@ -252,8 +347,12 @@ def _steps(whole: Snapshot, cluster: _Cluster) -> Iterator[Step]:
             step = step.refused("It has a controller; use `repair --object`.")
             # A label may be all that ties the cluster's UUID to its stack_id.
             yield step.but(stage=Stage.RELEASE, holds_up=True)
-        elif obj.kind == kinds.SECRET and obj.name in users:
-            yield step.kept(f"It is in use: {users[obj.name]} names it.")
+        elif obj.kind == kinds.SECRET and (
+            others := [
+                o for o in users.get(obj.name, ()) if o.key not in objects
+            ]
+        ):
+            yield step.kept(f"It is in use: {others[-1]} names it.")
         else:
             proof = proofs.Labelled(whole, obj, claim.cluster)
             yield step.but(

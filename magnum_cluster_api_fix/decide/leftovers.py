@@ -1,7 +1,8 @@
 """Which things in the whole cloud are left over, and of which cluster."""
 
-from collections.abc import Iterable
+import re
 
+from magnum_cluster_api_fix.decide import lost
 from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
@@ -22,20 +23,30 @@ def claims(snapshot: Snapshot) -> list[Claim]:
     return list(filter(None, found))
 
 
-def everything(snapshot: Snapshot, scope: Scope) -> list[Claim]:
+def everything(snapshot: Snapshot) -> list[Claim]:
     """Return all of the dead clusters, and what ours have lost track of."""
+    scope = snapshot.scope or Scope()
     is_read = snapshot.cloud.knows(Api.SERVERS) and (
         snapshot.kinds_read >= set(kinds.MACHINE_KINDS)
     )
-    found = []
-    for claim in snapshot.derived(claims):
-        record = scope.living.get(claim.cluster)
+    foreign, found = _of_other_drivers(scope), []
+    for claim in claims(snapshot):
+        thing, record = claim.thing, scope.living.get(claim.cluster)
+        if (claim.cluster, claim.project_id) in foreign or (
+            isinstance(thing, Resource) and thing.id in scope.new_server_ids
+        ):
+            continue
         if record is None or (
-            is_read
-            and record.uuid in scope.ours
-            and claim.project_id == record.project_id
-            and ownership.is_of_dead_machine(
-                snapshot, claim.thing, claim.evidence
+            record.uuid in scope.ours
+            and (
+                lost.is_lost(snapshot, record, claim)
+                or (
+                    is_read
+                    and claim.project_id == record.project_id
+                    and ownership.is_of_dead_machine(
+                        snapshot, thing, claim.evidence
+                    )
+                )
             )
         ):
             found.append(claim)
@@ -49,13 +60,29 @@ def everything(snapshot: Snapshot, scope: Scope) -> list[Claim]:
     return found
 
 
-def find(snapshot: Snapshot, scope: Scope) -> list[Claim]:
-    """Return those that the scope asks for."""
-    pairs = links(snapshot, scope)
-    names = names_of(scope.cluster, pairs)
+def _of_other_drivers(scope: Scope) -> set[tuple[str, str]]:
+    """Return what looks like a ``stack_id`` in their names, by project.
+
+    They name servers after the cluster, which may be called ``kube-stage``.
+    """
+    return {
+        (
+            ownership.stack_in(re.sub("[^a-z0-9]+", "-", name.lower())),
+            record.project_id,
+        )
+        for record in scope.records
+        if record.uuid not in scope.ours
+        for name in (record.name, record.stack_id or "")
+    }
+
+
+def find(snapshot: Snapshot) -> list[Claim]:
+    """Return those that the snapshot's scope asks for."""
+    scope = snapshot.scope or Scope()
+    names = names_of(snapshot, scope.cluster)
     found = [
         each
-        for each in everything(snapshot, scope)
+        for each in snapshot.derived(everything)
         if not scope.cluster or each.cluster in names
     ]
     if not scope.project_id:
@@ -67,7 +94,7 @@ def find(snapshot: Snapshot, scope: Scope) -> list[Claim]:
         for r in scope.records
         if r.project_id == scope.project_id and r.stack
     }
-    clusters = {name for each in clusters for name in names_of(each, pairs)}
+    clusters = {name for each in clusters for name in names_of(snapshot, each)}
     return [
         each
         for each in found
@@ -105,5 +132,14 @@ def links(snapshot: Snapshot, scope: Scope) -> frozenset[tuple[str, str]]:
     }
 
 
-def names_of(name: str, pairs: Iterable[tuple[str, str]]) -> set[str]:
-    return {name, *(each for pair in pairs if name in pair for each in pair)}
+def names_of(snapshot: Snapshot, name: str) -> set[str]:
+    """Return a cluster's UUID and ``stack_id``, as far as they are known."""
+    return {name, *snapshot.derived(_linked).get(name, ())}
+
+
+def _linked(snapshot: Snapshot) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for pair in links(snapshot, snapshot.scope or Scope()):
+        for name in pair:
+            found.setdefault(name, set()).update(pair)
+    return found

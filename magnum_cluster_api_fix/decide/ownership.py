@@ -39,7 +39,7 @@ def owner_of(snapshot: Snapshot, thing: Resource | KubeObject) -> Claim | None:
     """Return the cluster that a thing names or that records it, if any."""
     if isinstance(thing, KubeObject):
         cluster, evidence = _of_object(snapshot, thing)
-    elif snapshot.supplied & {thing.id, _address_of(thing)}:
+    elif not snapshot.supplied.isdisjoint((thing.id, _address_of(thing))):
         return None
     elif recorder := snapshot.derived(_recorders).get(thing.id):
         cluster, evidence = recorder, Evidence.RECORD
@@ -74,7 +74,12 @@ def _of_object(snapshot: Snapshot, obj: KubeObject) -> tuple[str, Evidence]:
 def _of_resource(snapshot: Snapshot, thing: Resource) -> tuple[str, Evidence]:
     view = snapshot.cloud
     if thing.api is Api.SERVERS:
-        return _of_machine(snapshot, thing.name), Evidence.NAME
+        stack = _of_machine(snapshot, thing.name)
+        of = names.Names(snapshot.names.namespace, stack, "")
+        ports = view.matching(Api.PORTS, "device_id", thing.id)
+        return stack, _described_if(
+            any(shapes.is_made_for(port, thing, of) for port in ports)
+        )
     if thing.api is Api.SERVER_GROUPS:
         return stack_in(thing.name), Evidence.NAME
     if thing.api is Api.CREDENTIALS:

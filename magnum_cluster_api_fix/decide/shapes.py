@@ -126,14 +126,57 @@ def _server(server: cloud.Server, seen: Lookup, owner: Owner) -> Objections:
     # Nova would let an administrator through.
     if server.locked:
         yield _blocked("It is locked, and a repair never unlocks a server.")
+    # Nobody asked for a leftover's deletion, so it may have a new use.
+    if not owner.is_deleting:
+        yield from _ports_of(server, seen, owner)
+        yield from _volumes_of(server, seen, owner)
+
+
+def is_made_for(port: cloud.Port, server: Resource, of: names.Names) -> bool:
+    """Say whether the provider made a port for this server of that cluster."""
+    return (
+        port.name.startswith(f"{server.name}-")
+        and port.project_id == server.project_id
+        and port.provider_cluster in of.in_provider
+    )
+
+
+def _ports_of(server: cloud.Server, seen: Lookup, owner: Owner) -> Objections:
+    ports = seen.where(Api.PORTS, "device_id", server.id)
+    if not ports:
+        yield _differs("it has no port")
+    for port in ports:
+        if not is_made_for(port, server, owner.names):
+            yield _differs(f"it has {port.title}")
+        for address in seen.where(Api.FLOATING_IPS, "port_id", port.id):
+            if address.provider_cluster not in owner.names.in_provider:
+                yield _used(f"{address.title} leads to it")
+        yield from _sharing_its_address(port, seen)
+
+
+def _volumes_of(
+    server: cloud.Server, seen: Lookup, owner: Owner
+) -> Objections:
+    for volume in seen.where(Api.VOLUMES, "server_ids", server.id):
+        if volume.machine != server.name:
+            yield _blocked(
+                f"It has {volume.title} attached. If nothing needs that "
+                f"there: `openstack server remove volume {server.id} "
+                f"{volume.id}`."
+            )
+            continue
+        # Nova deletes the machine's own with it.
+        for each in _volume(volume, seen, owner):
+            if each.unless_gone != server.id:
+                yield Objection(each.hold, f"Its {volume.title}: {each.why}")
 
 
 def _server_group(
     group: cloud.ServerGroup, seen: Lookup, owner: Owner
 ) -> Objections:
-    own = owner.server_ids | owner.gone_server_ids | owner.soft_deleted_ids
-    for member in sorted(set(group.member_ids) - own):
-        yield _used(f"server {member} is a member", member)
+    for member in sorted(set(group.member_ids)):
+        if not (owner.has_had(member) or member in owner.soft_deleted_ids):
+            yield _used(f"server {member} is a member", member)
 
 
 def _port(port: cloud.Port, seen: Lookup, owner: Owner) -> Objections:
@@ -159,6 +202,10 @@ def _port(port: cloud.Port, seen: Lookup, owner: Owner) -> Objections:
     for found in seen.where(Api.FLOATING_IPS, "port_id", port.id):
         if found.name not in owner.supplied:
             yield _used(f"{found.title} leads to it", found.id)
+    yield from _sharing_its_address(port, seen)
+
+
+def _sharing_its_address(port: cloud.Port, seen: Lookup) -> Objections:
     for address in port.addresses:
         for found in seen.where(Api.FLOATING_IPS, "forwards_to", address):
             if found.project_id == port.project_id:
@@ -286,7 +333,7 @@ def live_ports(member: cloud.BalancerPart, owner: Owner) -> list[cloud.Port]:
     return [
         port
         for port in member.ports
-        if port.device_id not in owner.server_ids | owner.gone_server_ids
+        if not owner.has_had(port.device_id)
         and (
             port.device_id
             or port.provider_cluster not in owner.names.in_provider
@@ -345,13 +392,18 @@ def is_octavias(port: cloud.Port) -> bool:
 def _used_by_ports(
     ports: Iterable[cloud.Port], seen: Lookup, owner: Owner
 ) -> Objections:
+    # Octavia's ports do not say whose they are, so one stands for them all.
+    octavias = False
     for port in filter(holds_its_network, ports):
         holder, title = _holder(port.id, seen)
         holders = {holder}
         if is_octavias(port):
+            if octavias:
+                continue
             there = seen.where(
                 Api.BALANCERS, "vip_network_id", port.network_id
             )
+            octavias = bool(there or owner.balancer_ids)
             holders = {b.id for b in there} | owner.balancer_ids or holders
         why = (
             f"It is in use by {port.title if holder == port.id else title}, "

@@ -51,6 +51,13 @@ class Resource:
     # Where it was read. Empty for the region that is configured.
     region: str = ""
 
+    def __init_subclass__(cls) -> None:
+        # Or ``dataclass`` would give each subclass a hash of all its fields.
+        cls.__hash__ = Resource.__hash__  # type: ignore[method-assign]
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
     def __str__(self) -> str:
         return f"{self.name} ({self.id})" if self.name else self.id
 
@@ -64,7 +71,7 @@ class Resource:
         """Whether its service has accepted its deletion."""
         return self.status in ("PENDING_DELETE", "deleting")
 
-    @property
+    @functools.cached_property
     def provider_cluster(self) -> str | None:
         """The cluster for which the OpenStack provider made this.
 
@@ -72,7 +79,7 @@ class Resource:
         """
         return _group(_PROVIDER, self.description)
 
-    @property
+    @functools.cached_property
     def workload_cluster(self) -> str | None:
         """The UUID of the cluster whose Service or Ingress this serves."""
         return _group(_WORKLOAD, self.description)
@@ -81,6 +88,8 @@ class Resource:
 @dataclasses.dataclass(frozen=True)
 class Server(Resource):
     locked: bool = False
+    flavor: str = ""
+    addresses: tuple[str, ...] = ()
     fault: str = ""
     task_state: str = ""
     has_booted: bool = False
@@ -144,6 +153,7 @@ class Balancer(Resource):
     vip_port_id: str = ""
     vip_network_id: str = ""
     vip_subnet_id: str = ""
+    addresses: tuple[str, ...] = ()
     # None until they have been read.
     parts: tuple[BalancerPart, ...] | None = None
 
@@ -213,7 +223,7 @@ class Volume(Resource):
     # Whether it is in a volume group, or is being migrated.
     is_tied: bool = False
 
-    @property
+    @functools.cached_property
     def machine(self) -> str | None:
         """The machine for which the OpenStack provider made this."""
         name = _group(_BOOT_VOLUME, self.description)
@@ -318,7 +328,7 @@ def index(found: Iterable[Resource], field: str) -> dict[str, list[Resource]]:
     """Group resources by a field. One that holds several counts for each."""
     by_value: dict[str, list[Resource]] = {}
     for resource in found:
-        held = getattr(resource, field)
+        held = getattr(resource, field) or ()
         for value in {held} if isinstance(held, str) else set(held):
             if value:
                 by_value.setdefault(value, []).append(resource)
@@ -351,6 +361,12 @@ class Owner:
     soft_deleted_ids: frozenset[str] = frozenset()
     # The IDs and addresses of what its user supplied.
     supplied: frozenset[str] = frozenset()
+
+    def has_had(self, server_id: str) -> bool:
+        """Say whether a server is its own, or has gone."""
+        return (
+            server_id in self.server_ids or server_id in self.gone_server_ids
+        )
 
 
 @dataclasses.dataclass(frozen=True)

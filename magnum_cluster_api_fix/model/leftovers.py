@@ -48,6 +48,9 @@ class Scope:
     entries: Mapping[str, tuple[str, ...]] = dataclasses.field(
         default_factory=dict
     )
+    # The IDs of the servers that Nova showed only after the objects and
+    # records were read. Their makers may be newer than those reads.
+    new_server_ids: frozenset[str] = frozenset()
     # Pairs of a UUID and its stack_id. What showed one may have gone since.
     links: frozenset[tuple[str, str]] = frozenset()
 

@@ -107,7 +107,12 @@ class Step:
     polled: UpstreamPoll | None = None
 
     def but(self, **changes: Any) -> "Step":
-        return dataclasses.replace(self, **changes)
+        # A long plan makes many copies, and ``replace`` is five times slower.
+        new = object.__new__(Step)
+        vars(new).update(vars(self), **changes)
+        if len(vars(new)) != len(vars(self)):
+            raise TypeError(f"A step lacks one of {', '.join(changes)}.")
+        return new
 
     def refused(self, why: str) -> "Step":
         return self.but(

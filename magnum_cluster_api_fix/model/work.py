@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import enum
+import functools
 
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
@@ -117,7 +118,7 @@ class Work:
             return [cluster, *found]
         return found
 
-    @property
+    @functools.cached_property
     def moving_objects(self) -> list[KubeObject]:
         """The cluster's objects that ``clusterctl move`` has marked."""
         cluster = self.snapshot.cluster
@@ -129,7 +130,7 @@ class Work:
             or (paused and kinds.BLOCK_MOVE in obj.annotations)
         ]
 
-    @property
+    @functools.cached_property
     def moved_objects(self) -> list[KubeObject]:
         """Those that a move has already copied to another cluster."""
         marked = self.moving_objects
@@ -175,7 +176,7 @@ class Deletion(Work):
             or not all(obj.terminating for obj in deployments)
         )
 
-    @property
+    @functools.cached_property
     def servers(self) -> list[cloud.Server]:
         """Its objects' servers and those of no object, each once."""
         found = [s for obj in self.objects for s in self.servers_of(obj)]

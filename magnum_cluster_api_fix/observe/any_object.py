@@ -142,7 +142,9 @@ class Family:
             cloud=snapshot.cloud.but(sees_project=sees),
         )
         if not provided:
-            return snapshot
+            # A release names those that would stay.
+            is_asked = sees and any(map(tree.is_machine, deletion.objects))
+            return reader.read(snapshot, [Api.PORTS, Api.VOLUMES] * is_asked)
         snapshot = reader.try_credential(snapshot, credential)
         return (
             reader.read(snapshot, openstack.COLLECTIONS) if sees else snapshot

@@ -28,7 +28,7 @@ _FILTERS = {
     (Api.VOLUMES, "source_snapshot_id"): "snapshot_id",
 }
 # The services cannot filter by these, so the whole project is listed.
-_UNFILTERED = ("forwards_to", "paired_addresses", "subport_ids")
+_UNFILTERED = ("forwards_to", "paired_addresses", "server_ids", "subport_ids")
 # Or deleting a project's ports would list them all for each one.
 _KEEP_PROJECTS_LIST_FOR = datetime.timedelta(seconds=2)
 # Few enough for a proxy's limit on the length of a URL.

@@ -12,6 +12,8 @@ from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.decide import leftovers
+from magnum_cluster_api_fix.decide import lost
+from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.model import cloud as resources
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
@@ -30,13 +32,8 @@ from magnum_cluster_api_fix.observe import openstack
 from magnum_cluster_api_fix.observe import uses
 
 _IN_FULL = (kinds.CLUSTER, *kinds.PROVIDER_KINDS)
-_KINDS = (
-    kinds.CLUSTER,
-    *kinds.TREE,
-    kinds.RESOURCE_SET,
-    kinds.SECRET,
-    kinds.CONFIG_MAP,
-)
+_MAKERS = (kinds.CLUSTER, *kinds.TREE)
+_KINDS = (*_MAKERS, kinds.RESOURCE_SET, kinds.SECRET, kinds.CONFIG_MAP)
 
 
 @dataclasses.dataclass
@@ -46,12 +43,12 @@ class Search:
     load_records: Callable[[], list[ClusterRecord]]
     ours: Callable[[list[ClusterRecord]], list[ClusterRecord]]
     scope: Scope
+    # Is told what is being read.
+    tell: Callable[[str], None] = lambda line: None
 
     def observe(self) -> Snapshot:
         """Makers come last, so that what is made meanwhile has one."""
-        snapshot = Snapshot.unread(
-            observer.now(), Policy().for_repair(), Names(NAMESPACE, "", "")
-        )
+        snapshot = self._with_first_servers()
         for api in openstack.COLLECTIONS:
             snapshot = _with(snapshot, api, functools.partial(self._all, api))
         snapshot = _with(
@@ -59,24 +56,51 @@ class Search:
         )
         snapshot = _with(snapshot, Api.COMPUTE_SERVICES, self._cells)
         snapshot = self._with_credentials(snapshot)
-        snapshot, entries = self._with_objects(snapshot)
-        records = self.load_records()
-        living = Scope(records=tuple(records)).living
+        snapshot = self._with_makers(snapshot, _KINDS)
+        living = self.scope.living
         dead = [
             claim.thing
             for claim in leftovers.claims(snapshot)
             if claim.cluster not in living
         ]
         snapshot = self._with_servers(self._with_uses(snapshot, dead), dead)
-        scope = dataclasses.replace(
-            self.scope,
-            records=tuple(records),
-            ours=frozenset(each.uuid for each in self.ours(records)),
-            entries=entries,
+        links = leftovers.links(snapshot, self.scope)
+        self.scope = dataclasses.replace(self.scope, links=links)
+        return snapshot.but(scope=self.scope)
+
+    def observe_servers(self) -> Snapshot:
+        """Read just enough to find what living clusters have lost."""
+        snapshot = self._with_makers(self._with_first_servers(), _MAKERS)
+        suspects = [
+            server
+            for server in snapshot.cloud.of(Api.SERVERS)
+            if ownership.stack_in(server.name) in self.scope.living
+            and lost.object_of(snapshot, server) is None
+        ]
+        if suspects:
+            snapshot = _with(
+                snapshot,
+                Api.PORTS,
+                lambda: [
+                    port
+                    for server in suspects
+                    for port in self._region.find(
+                        Api.PORTS, device_id=server.id
+                    )
+                ],
+            )
+            snapshot = self._with_servers(snapshot, ())
+        return snapshot.but(scope=self.scope)
+
+    def _with_first_servers(self) -> Snapshot:
+        """Only a server that is there before and after its makers is lost."""
+        snapshot = Snapshot.unread(
+            observer.now(), Policy().for_repair(), Names(NAMESPACE, "", "")
         )
-        links = leftovers.links(snapshot, scope)
-        self.scope = dataclasses.replace(scope, links=links)
-        return dataclasses.replace(snapshot, scope=self.scope)
+        self.tell("Reading servers")
+        return _with(
+            snapshot, Api.SERVERS, lambda: self._region.servers(STACK_PREFIX)
+        )
 
     @property
     def _region(self) -> Cloud:
@@ -84,6 +108,7 @@ class Search:
         return self.cloud.of_cluster()
 
     def _all(self, api: Api) -> list[Resource]:
+        self.tell(f"Reading {api.noun}s")
         uses.require_sight(self._region, api, None)
         return self._region.find(api)
 
@@ -95,6 +120,7 @@ class Search:
         self, snapshot: Snapshot, dead: Sequence[object]
     ) -> Snapshot:
         """Read the parts of dead load balancers, and rules on dead groups."""
+        self.tell("Reading what uses the leftovers")
         own = [each for each in dead if isinstance(each, Resource)]
         groups = [each for each in own if each.api is Api.SECURITY_GROUPS]
         snapshot = _with(
@@ -120,6 +146,9 @@ class Search:
         self, snapshot: Snapshot, dead: Sequence[object]
     ) -> Snapshot:
         """Also the renamed ones that a leftover points to."""
+        if not snapshot.cloud.knows(Api.SERVERS):
+            return snapshot
+        earlier = {server.id for server in snapshot.cloud.of(Api.SERVERS)}
         ids: set[str] = set()
         for thing in dead:
             if isinstance(thing, resources.Port):
@@ -138,6 +167,10 @@ class Search:
             return found + more
 
         snapshot = _with(snapshot, Api.SERVERS, servers)
+        now = frozenset(each.id for each in snapshot.cloud.of(Api.SERVERS))
+        self.scope = dataclasses.replace(
+            self.scope, new_server_ids=now - earlier
+        )
         view = dataclasses.replace(
             snapshot.cloud,
             soft_deleted_ids=asked.soft_deleted_ids,
@@ -147,6 +180,7 @@ class Search:
 
     def _with_credentials(self, snapshot: Snapshot) -> Snapshot:
         """Magnum's own users first, as listing all may be forbidden."""
+        self.tell("Reading application credentials")
         users = {each.user_id for each in self.load_records()} - {""}
         snapshot = _with(
             snapshot, Api.USERS, lambda: self.cloud.find(Api.USERS)
@@ -160,12 +194,14 @@ class Search:
             ],
         )
 
-    def _with_objects(
-        self, snapshot: Snapshot
-    ) -> tuple[Snapshot, dict[str, tuple[str, ...]]]:
+    def _with_makers(
+        self, snapshot: Snapshot, wanted: Sequence[kinds.Kind]
+    ) -> Snapshot:
+        """Add the objects, and then put Magnum's records into the scope."""
         entries: dict[str, tuple[str, ...]] = {}
 
         def listed(kind: kinds.Kind) -> list[Any]:
+            self.tell(f"Reading {kind.name} objects")
             found = self.kube.list_all(
                 kind, NAMESPACE, metadata_only=kind not in _IN_FULL
             )
@@ -174,7 +210,15 @@ class Search:
                 entries[name] = capi.read_topology(raw).entries
             return found
 
-        return management.with_lists(snapshot, _KINDS, listed), entries
+        snapshot = management.with_lists(snapshot, wanted, listed)
+        records = self.load_records()
+        self.scope = dataclasses.replace(
+            self.scope,
+            records=tuple(records),
+            ours=frozenset(each.uuid for each in self.ours(records)),
+            entries=entries,
+        )
+        return snapshot
 
 
 def _with(

@@ -10,7 +10,21 @@ features:
   - |
     The line that applies a plan has ``--plan FINGERPRINT``. With it, nothing is
     done that the plan did not list. A bare ``--apply`` works as before.
+  - |
+    ``leftovers`` lists the servers and Machines that a living cluster has lost,
+    and ``--delete-server ID`` deletes such a server, or a dead cluster's. It
+    shows addresses, flavors and totals by project. ``watch`` exports
+    ``lost_servers``, and ``deploy/watch`` has an alert and a Grafana dashboard.
+  - |
+    ``preview`` begins with a summary of each cluster, and takes the filters of
+    ``list``. Searches and repairs show their progress on a terminal.
 upgrade:
+  - |
+    Tables no longer wrap on a terminal; add ``--fit-width`` for that. The tables
+    of ``leftovers`` and ``preview`` have more columns and a summary, so scripts
+    should use ``-f json``. There a server's ``evidence`` can be ``description``.
+  - |
+    Nova must serve microversion 2.47, as it has since Pike.
   - |
     ``leftovers --delete`` and ``repair --teardown`` keep a floating IP that is
     attached to nothing; add ``--delete-addresses``. ``leftovers --delete`` keeps

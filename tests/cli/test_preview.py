@@ -58,6 +58,27 @@ class PreviewTest(base.CommandTestCase):
         self.assertIn(f"set node group {GROUP} to DELETE_FAILED", changes)
         self.assertEqual([], [c for c in changes if c.startswith("remove")])
 
+    def test_summary_comes_first_and_filters_choose_clusters(self):
+        zebra, ant = (
+            self.seed(name="zebra"),
+            self.seed(name="ant", project="b"),
+        )
+        for cluster in (zebra, ant):
+            cluster.set_group(GROUP, status="DELETE_IN_PROGRESS")
+        lines = self.command("preview", code=0).out.splitlines()
+        for cluster, line in zip((ant, zebra), lines[3:5], strict=True):
+            self.assertRegex(
+                line, f"{cluster.name} .*{cluster.uuid}.* request-lapsed "
+            )
+        for filters, expected in (
+            (("--project", "b"), {"ant"}),
+            (("--cause", "request-lapsed"), {"ant", "zebra"}),
+            (("--cause", "paused"), set()),
+            (("--older-than", "1d"), set()),
+        ):
+            rows = self.command("preview", *filters, "-f", "json", code=0).json
+            self.assertEqual(expected, {row["cluster_name"] for row in rows})
+
     def test_unread_service_is_reported(self):
         cluster = self.seed()
         cluster.set_row(status="DELETE_IN_PROGRESS")

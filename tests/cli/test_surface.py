@@ -66,13 +66,14 @@ FLAGS = {
     },
     "check": _TABLE,
     "list": _TABLE | _FILTERS,
-    "preview": _TABLE,
+    "preview": _TABLE | {k: v for k, v in _FILTERS.items() if k != "--all"},
     "leftovers": {
         **_TABLE,
         **dict.fromkeys(("--project", "--older-than")),
         **dict.fromkeys(("--all", "--apply"), False),
         **dict.fromkeys(("--delete", "--delete-volumes"), False),
         **dict.fromkeys(("--delete-addresses", "--delete-credentials"), False),
+        "--delete-server": [],
         "--plan": None,
         "--reason": "",
     },
@@ -141,6 +142,10 @@ METRICS = {
         "gauge",
         {"operation", "cause", "actor"}
         | {"cluster", "cluster_name", "project", "group"},
+    ),
+    "lost_servers": (
+        "gauge",
+        {"cluster", "cluster_name", "project", "evidence"},
     ),
     "last_round_timestamp_seconds": ("gauge", set()),
     "errors_total": ("counter", set()),
@@ -247,7 +252,7 @@ class CommandTest(Assertions, base.CommandTestCase):
         cluster.row().destroy()
         left = self.json("leftovers", code=1)
         self.assert_has("cluster kind name id project evidence", left[0])
-        self.assert_has("size age age_seconds", left[0])
+        self.assert_has("size age age_seconds address flavor", left[0])
 
     def test_step_actions_and_states(self):
         kube, steps = self.lab.kube, []
@@ -305,7 +310,8 @@ class CommandTest(Assertions, base.CommandTestCase):
         )
 
     def test_metrics(self):
-        incidents.never_provisioned(self.lab)
+        cluster = incidents.never_provisioned(self.lab).cluster
+        self.lab.cloud.add_server(f"{cluster.stack_id}-gone-x7k2p")
         port = processes.free_port()
         argv = [base.PROGRAM, "--config-file", self.lab.magnum.conf_path]
         argv += ["watch", "--metrics-port", port]

@@ -9,6 +9,7 @@ import testtools
 from magnum_cluster_api_fix.cli import base as cli_base
 from magnum_cluster_api_fix.cli import main
 from magnum_cluster_api_fix.cli import watch
+from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import verdict
 from magnum_cluster_api_fix.model import work
 from tests import base
@@ -95,7 +96,10 @@ class TestAlerts(testtools.TestCase):
         self.assert_among(exported, re.findall(r"magnum_\w+", self.queries))
 
     def test_each_label_value_exists(self):
-        known = [each.value for each in (*verdict.Actor, *work.Operation)]
+        known = [
+            each.value
+            for each in (*verdict.Actor, *work.Operation, *cloud.Evidence)
+        ]
         self.assert_among(known, re.findall(r'="(.*?)"', self.queries))
 
     def test_only_the_operators_causes_page_and_name_the_cluster(self):

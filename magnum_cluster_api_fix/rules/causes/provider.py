@@ -217,9 +217,9 @@ def _stuck_volume(work: Work, obj: KubeObject) -> Blocker | None:
     named = next((match[1] for match in waits if match), None)
     stuck = {
         volume.id: f" stays in state {text.names([volume.status])}."
-        for volume in view.all(Volume)
-        if (volume.machine == obj.name or volume.id == named)
-        and volume.status not in _USABLE
+        for field, value in (("machine", obj.name), ("id", named or ""))
+        for volume in view.matching(Api.VOLUMES, field, value)
+        if volume.status not in _USABLE
         # One in error can be deleted, but not booted from.
         and not (obj.terminating and volume.status == "error")
         and (named or work.quiet)
