@@ -7,7 +7,6 @@ import uuid
 
 from lab.controllers import meta
 from lab.kube import client
-from lab.kube import crds
 from lab.kube import fixture as kube_fixture
 from lab.kube import shortcut
 from lab.kube.client import Object
@@ -39,9 +38,8 @@ class Store(abc.ABC):
     def __init__(self, kube: kube_fixture.Kube) -> None:
         self.kube = kube
         self.changes = 0
-        # These go past the API server, which is several times as quick. Real
-        # schemas are there to check the objects; the lab's accept all.
-        self._direct = () if crds.uses_real_schemas() else _BELOW_CLUSTER
+        # These go past the API server, which is quicker.
+        self._direct = () if kube.checks_objects else _BELOW_CLUSTER
         self._by_kind: dict[str, dict[str, Object]] = {k: {} for k in KINDS}
         self._by_uid: dict[str, Object] = {}
         self._by_owner = collections.defaultdict(list)

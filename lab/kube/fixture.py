@@ -12,6 +12,7 @@ from lab import shared
 from lab.kube import access
 from lab.kube import audit
 from lab.kube import client
+from lab.kube import crds
 from lab.kube import kinds
 from lab.kube import proxy
 from lab.kube import rights
@@ -34,6 +35,8 @@ class Kube(fixtures.Fixture, client.Client):
         fixtures.Fixture.__init__(self)
         self.generation = kinds.GENERATIONS[generation]
         self.real_gc = real_gc
+        #: Whether real schemas or webhooks must see each write.
+        self.checks_objects = crds.uses_real_schemas()
         self._proxied = proxied
 
     def _setUp(self) -> None:

@@ -38,6 +38,7 @@ class Management(fixture.Kube):
     def __init__(self) -> None:
         super().__init__(_STANDARD.name, proxied=False)
         self.generation = _Management(**{**vars(_STANDARD), "name": "real"})
+        self.checks_objects = True
 
     def _setUp(self) -> None:
         super()._setUp()
