@@ -179,6 +179,30 @@ def image_name(uuid: str) -> str:
         raise
 
 
+def can_rotate_credentials() -> bool:
+    """Say whether Magnum has the call, and this package serves it."""
+    from magnum.drivers.common import driver
+
+    is_on = PLUGIN not in cfg.CONF.drivers.disabled_drivers
+    return is_on and hasattr(driver.Driver, "rotate_credential")
+
+
+def cloud_settings(context: object) -> dict[str, Any]:
+    """Return a new cluster's entry of ``clouds.yaml``, less its credential."""
+    from magnum.common import clients
+
+    cloud = clients.OpenStackClients(context)
+    interface = client_option("capi", "endpoint_type").removesuffix("URL")
+    url = cloud.url_for(service_type="identity", interface=interface)
+    return {
+        "region_name": cloud.cinder_region_name(),
+        "endpoint_type": interface,
+        "identity_api_version": 3,
+        "verify": not client_option("capi", "insecure"),
+        "auth": {"auth_url": url},
+    }
+
+
 def delete_trust(context: object, cluster: MagnumCluster) -> None:
     """Only the releases that make a trust for each cluster have this."""
     module = "magnum.conductor.handlers.common.trust_manager"

@@ -1,6 +1,7 @@
 """Nova over HTTP: servers, server groups and flavors."""
 
 import re
+import urllib.parse
 
 from lab import httpd
 from lab.cloud import booting
@@ -339,6 +340,15 @@ def _show_group(call: Call, group: records.ServerGroup) -> Json:
     if minor >= 64:
         return {**body, "policy": group.policy, "rules": {}}
     return {**body, "policies": [group.policy], "metadata": {}}
+
+
+@route("GET", "/v2.1/os-keypairs/{}", "keypairs:show")
+def show_key_pair(call: Call, quoted: str) -> Json:
+    name = urllib.parse.unquote(quoted)
+    user = call.params.get("user_id", call.token.user_id)
+    if (user, name) not in call.cloud.key_pairs:
+        raise state.Refusal(404, f"Keypair {name} not found for user {user}")
+    return {"keypair": {"name": name, "user_id": user}}
 
 
 @route("GET", "/v2.1/flavors(?:/detail)?", "flavors:list")

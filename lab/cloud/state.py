@@ -89,6 +89,8 @@ class State:
         self.deleted_servers: dict[str, records.Server] = {}
         self.server_groups: dict[str, records.ServerGroup] = {}
         self.flavors: dict[str, records.Flavor] = {}
+        #: The user and the name of each.
+        self.key_pairs: set[tuple[str, str]] = set()
         self.images: dict[str, records.Image] = {}
         self.volumes: dict[str, records.Volume] = {}
         self.snapshots: dict[str, records.Snapshot] = {}

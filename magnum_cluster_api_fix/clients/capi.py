@@ -18,6 +18,7 @@ import yaml
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import rotation
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.names import NAMESPACE
@@ -31,6 +32,7 @@ from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Reference
 from magnum_cluster_api_fix.model.objects import Report
 from magnum_cluster_api_fix.model.objects import Topology
+from magnum_cluster_api_fix.model.snapshot import CloudConfig
 
 _CONDITIONS = (
     ("status", "v1beta2", "conditions"),
@@ -58,6 +60,13 @@ _ALWAYS_MADE = (
     "controlPlaneSecurityGroup",
     "workerSecurityGroup",
     "bastionSecurityGroup",
+)
+_SETTINGS = (
+    "region_name",
+    "endpoint_type",
+    "interface",
+    "identity_api_version",
+    "verify",
 )
 _READY = (
     ("status", "ready"),
@@ -437,6 +446,28 @@ def read_region(secret: Any) -> str:
     """Return the region that all entries of a Secret's clouds.yaml name."""
     regions = {fields.text(e, "region_name") for e in _clouds(secret).values()}
     return regions.pop() if len(regions) == 1 else ""
+
+
+def read_cloud_config(secret: Any) -> CloudConfig | None:
+    if not secret:
+        return None
+    noted = fields.text(secret, "metadata", "annotations", rotation.ANNOTATION)
+    return CloudConfig(
+        fields.text(secret, "metadata", "labels", kinds.UUID_LABEL),
+        read_region(secret),
+        rotation.parse_users(noted),
+        bool(noted) and not read_data(secret, "clouds.yaml"),
+    )
+
+
+def read_settings(secret: Any) -> dict[str, Any]:
+    """Return how a Secret reaches the cloud, without who it logs in as."""
+    entry = _clouds(secret).get("default")
+    if not (url := fields.text(entry, "auth", "auth_url")):
+        return {}
+    kept = {key: fields.at(entry, key) for key in _SETTINGS}
+    found = {key: value for key, value in kept.items() if value is not None}
+    return found | {"auth": {"auth_url": url}}
 
 
 def _clouds(secret: Any) -> dict[str, Any]:

@@ -304,12 +304,12 @@ class Cloud:
             )
             offset += len(items)
 
-    def credentials(self, user_id: str, **query: str) -> list[Resource]:
+    def credentials(self, user_id: str) -> list[Resource]:
         key = "application_credentials"
         call = Call(Verb.LIST, Api.CREDENTIALS)
         try:
             items = self.clients[Service.KEYSTONE].list_all(
-                call, key, path_of("users", user_id, key), query
+                call, key, path_of("users", user_id, key), {}
             )
         except errors.ServiceError as error:
             # With a message, it is Keystone that says that the user has gone.
@@ -320,6 +320,14 @@ class Cloud:
             cloud_json.read(Api.CREDENTIALS, item | {"user_id": user_id})
             for item in items
         ]
+
+    def has_key_pair(self, user_id: str, name: str) -> bool:
+        found = self.clients[Service.NOVA].request(
+            Call(Verb.GET, Api.KEY_PAIRS),
+            path_of("os-keypairs", name),
+            {"user_id": user_id},
+        )
+        return found is not None
 
     def network_quotas(self, project_id: str) -> list[Resource]:
         """Read a project's quotas, which Neutron's refusals do not quote."""

@@ -44,6 +44,7 @@ _METHODS = {Verb.DELETE: "DELETE", Verb.UPDATE: "PUT"}
 _MICROVERSIONS: dict[object, str] = {
     Api.SERVERS: "2.47",
     Api.SERVER_GROUPS: "2.13",
+    Api.KEY_PAIRS: "2.13",
     Api.COMPUTE_SERVICES: "2.69",
     Api.VOLUMES: "3.14",
     Api.SNAPSHOTS: "3.14",
@@ -195,6 +196,32 @@ class Client:
 
         with self._waiting():
             return errors.retrying(attempt)
+
+    def post_as(self, token: str, call: Call, path: str, body: Json) -> Json:
+        """Send Keystone one request with a user's token, and log no body."""
+        try:
+            session = self._keystone()
+            with self._waiting(), errors.deadline(self._timeout()):
+                response = session.post(
+                    identity_url(session) + path,
+                    json=body,
+                    headers={"X-Auth-Token": token},
+                    authenticated=False,
+                    raise_exc=False,
+                    log=False,
+                )
+        except Exception as error:
+            raise errors.unreachable(call, error) from error
+        if response.ok:
+            return errors.json_object(response) or {}
+        failed = errors.from_response(call, response)
+        if failed.forbidden:
+            # It is the user who is forbidden, and the answer is theirs.
+            refusal = dataclasses.replace(
+                failed.failure, problem=Problem.REFUSED
+            )
+            raise errors.ServiceError.of(refusal)
+        raise failed
 
     def _send(
         self, call: Call, path: str, query: Json, body: Json | None

@@ -70,7 +70,7 @@ def _offer(
         return Offer(name, {}, problem=error.failure.summary)
     return Offer(
         name,
-        _secret_data(entry),
+        secret_data(entry),
         is_application
         and not any(key in (entry | entry["auth"]) for key in _OTHER_SECRETS),
         str(access.project_id or ""),
@@ -80,7 +80,7 @@ def _offer(
     )
 
 
-def _secret_data(entry: dict[str, Any]) -> dict[str, str]:
+def secret_data(entry: dict[str, Any]) -> dict[str, str]:
     """Return the entry as the OpenStack provider expects it in a Secret."""
     default = {key: value for key, value in entry.items() if key != "cacert"}
     data = {

@@ -21,7 +21,7 @@ from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.rules import text
 
-_POWERFUL_ROLES = {"admin", "service"}
+POWERFUL_ROLES = {"admin", "service"}
 _LIVES_ON = (
     " The cluster lives on: its users can read this credential, and it must "
     "stay valid for as long as the cluster exists."
@@ -48,17 +48,17 @@ def steps(
 ) -> Iterator[Step]:
     """Write the one offered credential that is fit, or hold the repair up."""
     step = step_for(snapshot).but(needs=(need(Flag.CREDENTIAL),))
-    secret = (
-        snapshot.secret.value if isinstance(snapshot.secret, Known) else None
+    region = snapshot.region
+    has_secret = (
+        isinstance(snapshot.secret, Known) and not snapshot.secret_missing
     )
-    region = secret.region if secret else ""
     # Upstream copies the Secret into a cluster that lives on.
     lives_on = snapshot.cluster_is_live or not (
         record.deleting or record.delete_failed
     )
     objections = [
         _objection(offer, record, lives_on=lives_on)
-        or _wrong_region(offer, region, is_needed=lives_on and not secret)
+        or _wrong_region(offer, region, is_needed=lives_on and not has_secret)
         for offer in offers
     ]
     fit = [o for o, why in zip(offers, objections, strict=True) if not why]
@@ -88,10 +88,7 @@ def steps(
         proof += " You can delete it once the cluster has gone."
         yield step.but(detail=proof, actions=tuple(todo))
         return
-    new = actions.Credential(
-        str(entry["auth"]["application_credential_id"]),
-        str(entry["auth"]["application_credential_secret"]),
-    )
+    new = in_offer(offer)
     on_nodes = snapshot.topology.has_credential
     proof += _LIVES_ON + _RESTART * (not on_nodes)
     yield step.but(detail=proof, actions=(*todo, *_copies(snapshot, new)))
@@ -105,6 +102,14 @@ def steps(
             ),
             needs=(*step.needs, need(Flag.REPLACE_NODES, ask=ask)),
         )
+
+
+def in_offer(offer: Offer) -> actions.Credential:
+    auth = _entry(offer)["auth"]
+    return actions.Credential(
+        str(auth["application_credential_id"]),
+        str(auth["application_credential_secret"]),
+    )
 
 
 def _entry(offer: Offer) -> dict[str, Any]:
@@ -167,7 +172,7 @@ def _objection(offer: Offer, record: ClusterRecord, *, lives_on: bool) -> str:
             f"{entry} is not just an application credential, given by its ID. "
             f"{readable}"
         )
-    if roles := offer.roles & _POWERFUL_ROLES:
+    if roles := offer.roles & POWERFUL_ROLES:
         return f"{entry} has the role {text.names(roles)}. {readable}"
     if offer.unrestricted:
         return f"{entry} is unrestricted. {readable}"

@@ -274,9 +274,7 @@ def _clean_up(
         found |= dict.fromkeys(groups, Evidence.RECORD)
     if deletion.group is None:
         services = ownership.of_workload(snapshot, Api.SECURITY_GROUPS)
-        credentials = snapshot.cloud.matching(
-            Api.CREDENTIALS, "name", record.uuid
-        )
+        credentials = ownership.credentials(snapshot)
         found |= dict.fromkeys((*services, *credentials), Evidence.DESCRIPTION)
     owner = deletion_state.owner_of(deletion)
     result = cloud_resources.sort_out(snapshot, owner, found)
@@ -308,10 +306,8 @@ def _what_else_stays(
     if deletion.group is not None:
         return
     if Api.CREDENTIALS in unread:
-        yield (
-            f"user {record.user_id}'s application credential {record.uuid}, "
-            "if any"
-        )
+        for user in snapshot.credential_users:
+            yield f"user {user}'s application credential {record.uuid}, if any"
     if Api.SECURITY_GROUPS in unread:
         yield "the security groups, if any, of its Services"
     for each in ownership.own(snapshot, Api.VOLUMES, Api.SNAPSHOTS, Api.PORTS):

@@ -84,7 +84,8 @@ def _of_resource(snapshot: Snapshot, thing: Resource) -> tuple[str, Evidence]:
         return stack_in(thing.name), Evidence.NAME
     if thing.api is Api.CREDENTIALS:
         is_described = thing.description.startswith("Magnum cluster")
-        return _uuid(snapshot, thing.name), _described_if(is_described)
+        named_for = names.cluster_of_credential(thing.name)
+        return _uuid(snapshot, named_for), _described_if(is_described)
     if isinstance(thing, cloud.Volume):
         if claim := thing.claim_cluster:
             return _uuid(snapshot, claim) or stack_in(claim), Evidence.LABEL
@@ -168,6 +169,15 @@ def infrastructure(snapshot: Snapshot) -> tuple[Resource, ...]:
 def of_workload(snapshot: Snapshot, api: Api) -> list[Any]:
     """Return what was made for the cluster's Services and Ingresses."""
     return [each for each in own(snapshot, api) if each.workload_cluster]
+
+
+def credentials(snapshot: Snapshot) -> list[cloud.Credential]:
+    """Return those with its name. ``shapes`` checks their description."""
+    return [
+        each
+        for each in snapshot.cloud.of(Api.CREDENTIALS)
+        if names.cluster_of_credential(each.name) == snapshot.names.uuid
+    ]
 
 
 def of_machine(snapshot: Snapshot, obj: KubeObject) -> dict[Any, Evidence]:

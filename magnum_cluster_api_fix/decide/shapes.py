@@ -534,7 +534,8 @@ def _snapshot(
 def _credential(
     credential: cloud.Credential, seen: Lookup, owner: Owner
 ) -> Objections:
-    if credential.description != names.credential_description(credential.name):
+    cluster = names.cluster_of_credential(credential.name)
+    if credential.description != names.credential_description(cluster):
         yield _differs("it has another description")
 
 

@@ -39,7 +39,9 @@ class UnknownShape(Exception):
 def unlocked_methods(base: type) -> dict[str, Method]:
     """Upstream's methods without their lock, which is not re-entrant."""
     found: dict[str, Method] = {}
-    for name, expected in (_LOCKED_METHODS | _PLAIN_METHODS).items():
+    # Magnum has this one from release 21.
+    newer = {name: () for name in ["rotate_credential"] if hasattr(base, name)}
+    for name, expected in (_LOCKED_METHODS | _PLAIN_METHODS | newer).items():
         method = getattr(base, name, None)
         if not inspect.isfunction(method):
             raise UnknownShape(f"BaseDriver has no method {name}")

@@ -11,6 +11,7 @@ from magnum.common import exception
 from oslo_log import log as logging
 import tenacity
 
+from magnum_cluster_api_fix.driver import credential_rotation
 from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import health
 from magnum_cluster_api_fix.driver import operations
@@ -217,6 +218,11 @@ class Overrides:
         self, driver: object, context: object, cluster: MagnumCluster
     ) -> None:
         rotations.refuse_ca(context, cluster)
+
+    def rotate_credential(
+        self, driver: object, context: object, cluster: MagnumCluster
+    ) -> None:
+        credential_rotation.rotate(runtime.current(), context, cluster)
 
     def create_cluster(
         self,

@@ -91,6 +91,7 @@ def _policy() -> Policy:
         datetime.timedelta(seconds=loaded.stall_after),
         loaded.drain_timeout,
         datetime.timedelta(seconds=loaded.fail_after),
+        can_rotate=upstream.can_rotate_credentials(),
     )
 
 

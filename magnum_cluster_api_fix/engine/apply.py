@@ -30,6 +30,7 @@ from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.cloud import Server
 from magnum_cluster_api_fix.model.names import NAMESPACE
+from magnum_cluster_api_fix.model.permissions import Offer
 from magnum_cluster_api_fix.model.plan import OnFailure
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
@@ -94,6 +95,7 @@ class Applier:
         self._last_check = uses.LastCheck(cloud) if cloud else None
         self._helm_timeout, self._poll = helm_timeout, poll
         self._retry_until: float | None = None
+        self._made: Offer | None = None
 
     def apply(self, step: Step) -> Step:
         """Return the step with its result, or raise ``Outdated``."""
@@ -116,7 +118,7 @@ class Applier:
                 step, result=Result.REFUSED, detail=str(refusal)
             )
         else:
-            step = dataclasses.replace(step, result=Result.DONE)
+            step = step.but(result=Result.DONE, made=self._made)
         step = dataclasses.replace(step, skipped=tuple(skipped))
         _log(step)
         return step
@@ -172,8 +174,10 @@ class Applier:
                 kubernetes.annotate(kube, obj, {progress.ANNOTATION: value})
             case actions.Scale(obj, replicas):
                 kubernetes.scale(kube, obj, replicas)
-            case actions.WriteSecret(name, uuid, data):
-                kubernetes.write_secret(kube, name, NAMESPACE, uuid, data)
+            case actions.WriteSecret():
+                kubernetes.write_secret(kube, action, NAMESPACE)
+            case actions.CreateCredential() if self._cloud:
+                self._made = openstack.create_credential(self._cloud, action)
             case actions.ReplaceCopy():
                 self._replace_copy(action)
             case actions.RestoreCertificates(cluster):

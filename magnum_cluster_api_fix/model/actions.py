@@ -13,7 +13,16 @@ from magnum_cluster_api_fix.model.kinds import Kind
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Record
+from magnum_cluster_api_fix.model.rotation import Request
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+
+_SHOWN_COLUMNS = (
+    "cluster_template_id",
+    "image_id",
+    "labels",
+    "node_count",
+    "user_id",
+)
 
 # What shows that a cluster needs its add-ons no more.
 Ending = proofs.RecentRequest | proofs.NothingLeft | proofs.Overtaken
@@ -112,9 +121,23 @@ class WriteSecret:
     name: str
     cluster_uuid: str
     data: Mapping[str, str] = dataclasses.field(repr=False)
+    annotations: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
-        return f"write Secret {self.name}"
+        return f"{'write' if self.data else 'annotate'} Secret {self.name}"
+
+
+@dataclasses.dataclass(frozen=True)
+class CreateCredential:
+    """Make a restricted application credential with the caller's token."""
+
+    request: Request
+    description: str
+    # The entry of clouds.yaml that it is for.
+    settings: Mapping[str, Any]
+
+    def __str__(self) -> str:
+        return f"create application credential {self.request.name}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -215,7 +238,7 @@ class SetStatus:
         values = ", ".join(
             f"label kube_tag {v['kube_tag']}" if k == "labels" else f"{k} {v}"
             for k, v in self.columns.items()
-            if k in ("cluster_template_id", "image_id", "labels", "node_count")
+            if k in _SHOWN_COLUMNS
         )
         if self.status != self.record.status:
             also = f", with {values}" if values else ""
@@ -289,6 +312,7 @@ Action = (
     | SaveProgress
     | Scale
     | WriteSecret
+    | CreateCredential
     | ReplaceCopy
     | RestoreCertificates
     | DeleteAddOn

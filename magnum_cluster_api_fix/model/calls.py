@@ -34,6 +34,7 @@ class Api(enum.Enum):
     COMPUTE_SERVICES = Service.NOVA, "compute service"
     FLAVORS = Service.NOVA, "flavor"
     LIMITS = Service.NOVA, "limit"
+    KEY_PAIRS = Service.NOVA, "key pair"
     BALANCERS = Service.OCTAVIA, "load balancer"
     BALANCER_PARTS = Service.OCTAVIA, "load balancer part"
     FLOATING_IPS = Service.NEUTRON, "floating IP"

@@ -82,6 +82,7 @@ OS_SERVER = Kind(
 )
 SECRET = Kind("", "Secret", "secrets", version="v1")
 CONFIG_MAP = Kind("", "ConfigMap", "configmaps", version="v1")
+POD = Kind("", "Pod", "pods", version="v1")
 EVENT = Kind("", "Event", "events", version="v1")
 LEASE = Kind("coordination.k8s.io", "Lease", "leases", version="v1")
 

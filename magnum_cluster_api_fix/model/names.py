@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import secrets
 
 from magnum_cluster_api_fix.model import kinds
 
@@ -17,6 +18,7 @@ API_BALANCER_FORM = f"{NETWORK_FORM}-kubeapi"
 SECURITY_GROUP_FORM = "k8s-cluster-{}-secgroup-[a-z]+"
 
 _SECRETS = ("ca", "etcd", "proxy", "sa", "kubeconfig", "cloud-config")
+_ROTATED = re.compile(r"-rotated-[0-9a-f]{8}$")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,3 +69,13 @@ def lease(cluster_uuid: str) -> str:
 
 def credential_description(cluster_uuid: str) -> str:
     return f"Magnum cluster ({cluster_uuid})"
+
+
+def rotated_credential(cluster_uuid: str) -> str:
+    """Name a new one. Its user may own the old one, and names are unique."""
+    return f"{cluster_uuid}-rotated-{secrets.token_hex(4)}"
+
+
+def cluster_of_credential(name: str) -> str:
+    """Return the UUID in a name that upstream or a rotation has given."""
+    return _ROTATED.sub("", name)

@@ -10,6 +10,7 @@ from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Need
+from magnum_cluster_api_fix.model.permissions import Offer
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
@@ -105,6 +106,7 @@ class Step:
     failure: Failure | None = None
     skipped: tuple[tuple[Action, Failure], ...] = ()
     polled: UpstreamPoll | None = None
+    made: Offer | None = None
 
     def but(self, **changes: Any) -> "Step":
         # A long plan makes many copies, and ``replace`` is five times slower.

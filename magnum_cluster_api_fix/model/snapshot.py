@@ -25,6 +25,7 @@ from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Configuration
+from magnum_cluster_api_fix.model.rotation import Reads
 
 T = TypeVar("T")
 
@@ -42,6 +43,8 @@ class Policy:
     fail_after: datetime.timedelta = datetime.timedelta(minutes=20)
     # A repair reads anew after each stage, and excuses no forbidden read.
     is_repair: bool = False
+    # Whether Magnum lets a tenant rotate a cluster's credential.
+    can_rotate: bool = False
 
     def for_repair(self) -> "Policy":
         """Return it without the options that give up the check of servers."""
@@ -67,6 +70,10 @@ class CloudConfig:
     # The cluster's UUID in its label.
     owner: str
     region: str
+    # Those who may own a credential of the cluster, as rotations have noted.
+    users: frozenset[str] = frozenset()
+    # Whether a rotation has made it only to note that, and was cut short.
+    is_empty: bool = False
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -100,6 +107,8 @@ class Snapshot:
     supports: tuple[KubeObject, ...] = ()
     # When its objects last changed, if that is known.
     changed_at: datetime.datetime | None = None
+    # Only for the rotation of its credential.
+    rotation: Reads | None = None
     # What the user supplied, by objects that an earlier look showed.
     once_supplied: frozenset[str] = frozenset()
 
@@ -203,7 +212,26 @@ class Snapshot:
 
     @property
     def secret_missing(self) -> bool:
-        return self.secret == Known(None)
+        read = self.secret
+        return isinstance(read, Known) and (
+            not read.value or read.value.is_empty
+        )
+
+    @property
+    def region(self) -> str:
+        """The one that its Secret names, if that is known."""
+        read = self.secret
+        return (
+            read.value.region if isinstance(read, Known) and read.value else ""
+        )
+
+    @property
+    def credential_users(self) -> list[str]:
+        """Those who may own a credential of the cluster."""
+        users = {self.record.user_id} if self.record else set()
+        if isinstance(self.secret, Known) and self.secret.value:
+            users |= self.secret.value.users
+        return sorted(users - {""})
 
     @property
     def class_missing(self) -> bool:

@@ -21,7 +21,6 @@ from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
-from magnum_cluster_api_fix.model.snapshot import CloudConfig
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.snapshot import Top
 from magnum_cluster_api_fix.observe.sources import Source
@@ -215,9 +214,7 @@ def with_secret(source: Source, snapshot: Snapshot, name: str) -> Snapshot:
         # Without the Cluster, only its label shows whose the stack_id is.
         decides = snapshot.cluster is None and not error.forbidden
         return snapshot.but(secret=Unknown(error.failure if decides else None))
-    owner = fields.text(raw, "metadata", "labels", kinds.UUID_LABEL)
-    found = CloudConfig(owner, capi.read_region(raw))
-    return snapshot.but(secret=Known(found if raw else None))
+    return snapshot.but(secret=Known(capi.read_cloud_config(raw)))
 
 
 def with_class(source: Source, snapshot: Snapshot) -> Snapshot:
@@ -275,6 +272,10 @@ def read_credential(
     except errors.ServiceError as error:
         LOG.debug("%s", error)
         return None
+    return credential_in(raw)
+
+
+def credential_in(raw: Any) -> tuple[str, str] | None:
     for auth in capi.read_clouds(raw)[:1]:
         credential_id = fields.text(auth, "application_credential_id")
         secret = fields.text(auth, "application_credential_secret")

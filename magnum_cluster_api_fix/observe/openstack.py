@@ -24,6 +24,7 @@ from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.names import cluster_of_credential
 from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
@@ -211,9 +212,13 @@ class Reader:
                 return cloud.compute_quotas(snapshot.project_id or "")
             return []
         if api is Api.CREDENTIALS:
-            if record is None or not record.user_id:
-                return []
-            return cloud.credentials(record.user_id, name=record.uuid)
+            users = snapshot.credential_users if record else ()
+            return [
+                each
+                for user in users
+                for each in cloud.credentials(user)
+                if cluster_of_credential(each.name) == snapshot.names.uuid
+            ]
         if api is Api.SERVER_GROUPS:
             by_id = {
                 found.id: found

@@ -124,9 +124,6 @@ class SharedCloud(Cloud):
             return self._cloud.server_groups()
         return self._shared(Api.SERVER_GROUPS, self._cloud.server_groups)
 
-    def credentials(self, user_id: str, **query: str) -> list[Resource]:
+    def credentials(self, user_id: str) -> list[Resource]:
         read = functools.partial(self._cloud.credentials, user_id)
-        found = self._shared((Api.CREDENTIALS, user_id), read)
-        return [
-            each for each in found if each.name == query.get("name", each.name)
-        ]
+        return self._shared((Api.CREDENTIALS, user_id), read)

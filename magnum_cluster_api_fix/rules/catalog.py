@@ -14,6 +14,10 @@ from magnum_cluster_api_fix.model.verdict import Cause
 _TENANT = Actor.TENANT
 _OPERATOR = Actor.OPERATOR
 _REPAIR = "`magnum-cluster-api-fix repair CLUSTER"
+_ROTATE = (
+    "From Magnum 21, the tenant of a living cluster "
+    "[rotates it](repair.md#a-tenant-rotates-the-credential) instead."
+)
 # For when no controller is going to finish.
 _TAKE_OVER = (
     Flag.TEARDOWN,
@@ -130,7 +134,7 @@ SECRET_MISSING = Cause(
     400,
     _OPERATOR,
     f"Restore it with {_REPAIR} --credential FILE`.",
-    "The `STACK-cloud-config` Secret is gone.",
+    f"The `STACK-cloud-config` Secret is gone. {_ROTATE}",
     (Flag.CREDENTIAL,),
 )
 CREDENTIAL_REFUSED = Cause(
@@ -139,7 +143,7 @@ CREDENTIAL_REFUSED = Cause(
     _OPERATOR,
     f"Replace it with {_REPAIR} --credential FILE`. If the project is gone, "
     "use `--teardown`.",
-    "Keystone refuses the credential in that Secret.",
+    f"Keystone refuses the credential in that Secret. {_ROTATE}",
     (Flag.CREDENTIAL,),
 )
 CLASS_MISSING = Cause(

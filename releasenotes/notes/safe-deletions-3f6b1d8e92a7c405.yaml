@@ -4,6 +4,9 @@ prelude: >
     step of the command in a file.
 features:
   - |
+    From Magnum 21, ``openstack coe credential rotate`` gives a cluster a new
+    credential of the caller, who becomes its owner.
+  - |
     ``repair``, ``leftovers`` and ``watch`` append each step to an audit file,
     before and after it is taken. Choose the file with ``--audit-file`` or
     ``[cluster_api_fix] audit_file``. ``check`` shows which one is used.
@@ -25,6 +28,12 @@ upgrade:
     should use ``-f json``. There a server's ``evidence`` can be ``description``.
   - |
     Nova must serve microversion 2.47, as it has since Pike.
+  - |
+    From Magnum 21, ``credential-refused`` and ``secret-missing`` have the actor
+    ``tenant`` where the cluster's credential can be rotated, so they no longer
+    fire the operator's alerts. To rotate, the conductor needs to reach the
+    cluster's own Kubernetes API. Restart every conductor before tenants rotate:
+    an older release does not delete a rotated credential with its cluster.
   - |
     ``leftovers --delete`` and ``repair --teardown`` keep a floating IP that is
     attached to nothing; add ``--delete-addresses``. ``leftovers --delete`` keeps

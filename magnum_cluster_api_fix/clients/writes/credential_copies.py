@@ -1,29 +1,21 @@
 """Replacing the copies that upstream makes of a cluster's credential."""
 
 import base64
-from collections.abc import Iterator
-import contextlib
 import json
-import pathlib
 import re
-import tempfile
-from typing import Any
 
-import pykube
 import yaml
 
-from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.clients import workload
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.actions import Credential
 from magnum_cluster_api_fix.model.actions import ReplaceCopy
 from magnum_cluster_api_fix.model.calls import Call
-from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 
-_WORKLOAD_TIMEOUT = 10
 _SETTING = re.compile(
     r"^([ \t]*application-credential-(id|secret)[ \t]*=)[^\r\n]*", re.M
 )
@@ -34,8 +26,8 @@ def replace(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
     if copy.kind == kinds.CLUSTER:
         _in_topology(kube, copy, namespace)
     elif copy.inside:
-        with _workload(kube, copy.inside, namespace) as workload:
-            _in_data(workload, copy, kinds.WORKLOAD_NAMESPACE)
+        with workload.connect(kube, copy.inside, namespace) as inside:
+            _in_data(inside, copy, kinds.WORKLOAD_NAMESPACE)
     else:
         _in_data(kube, copy, namespace)
 
@@ -101,36 +93,3 @@ def _quoted(value: str) -> str:
     """Quote a secret that a user chose: ; and # would start a comment."""
     is_plain = re.fullmatch(r"[\w-]+", value)
     return value if is_plain else json.dumps(value, ensure_ascii=False)
-
-
-@contextlib.contextmanager
-def _workload(kube: Kube, stack: str, namespace: str) -> Iterator[Kube]:
-    """Connect to a workload cluster with Cluster API's own kubeconfig."""
-    secret = kube.get(kinds.SECRET, f"{stack}-kubeconfig", namespace)
-    # pykube would leave the administrator's key in a file of its own.
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            document = yaml.safe_load(capi.read_data(secret, "value"))
-            cluster = document["clusters"][0]["cluster"]
-            user = document["users"][0]["user"]
-            for entry in (cluster, user):
-                _move_to_files(entry, pathlib.Path(folder))
-            # It would run a program in the control plane.
-            for plugin in ("exec", "auth-provider"):
-                user.pop(plugin, None)
-            config = pykube.KubeConfig(document)
-        except (yaml.YAMLError, ValueError, LookupError, TypeError):
-            raise errors.ServiceError(
-                Call(Verb.GET, kinds.SECRET),
-                Problem.DOWN,
-                f"Secret {stack}-kubeconfig is missing or malformed",
-            ) from None
-        yield Kube(lambda: config, lambda: _WORKLOAD_TIMEOUT)
-
-
-def _move_to_files(entry: dict[str, Any], folder: pathlib.Path) -> None:
-    for key in ("certificate-authority", "client-certificate", "client-key"):
-        if f"{key}-data" in entry:
-            data = base64.b64decode(entry.pop(f"{key}-data"))
-            (folder / key).write_bytes(data)
-            entry[key] = str(folder / key)

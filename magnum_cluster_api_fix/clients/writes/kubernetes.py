@@ -18,6 +18,7 @@ from magnum_cluster_api_fix.clients.kube import Json
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.clients.kube import Patch
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.actions import WriteSecret
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
@@ -142,14 +143,10 @@ def scale(kube: Kube, deployment: KubeObject, replicas: int) -> None:
     )
 
 
-def write_secret(
-    kube: Kube,
-    name: str,
-    namespace: str,
-    cluster_uuid: str,
-    data: Mapping[str, str],
-) -> None:
-    patch = {"data": dict(data)}
+def write_secret(kube: Kube, write: WriteSecret, namespace: str) -> None:
+    name, data = write.name, dict(write.data)
+    noted = {"annotations": dict(write.annotations)}
+    patch = {"data": data, "metadata": noted}
     if (
         kube.on_object(Verb.PATCH, kinds.SECRET, name, namespace, patch)
         is not None
@@ -158,7 +155,8 @@ def write_secret(
     # The same trust that upstream gives a new cluster.
     authorities = upstream.client_option("capi", "ca_file") or certifi.where()
     cacert = base64.b64encode(pathlib.Path(authorities).read_bytes()).decode()
-    metadata = {"name": name, "labels": {kinds.UUID_LABEL: cluster_uuid}}
+    labels = {kinds.UUID_LABEL: write.cluster_uuid}
+    metadata = {"name": name, "labels": labels, **noted}
     secret = {
         "apiVersion": "v1",
         "kind": "Secret",

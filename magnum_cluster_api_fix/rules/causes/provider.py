@@ -26,6 +26,7 @@ from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import complaints
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
+from magnum_cluster_api_fix.rules.causes import credentials
 from magnum_cluster_api_fix.rules.complaints import Complaint
 
 _VOLUME_WAIT = re.compile(r"volume ([0-9a-f-]{36}) did not become available")
@@ -96,24 +97,8 @@ def credential(work: Work) -> Iterator[Blocker]:
     # The provider says the same when Keystone is only down.
     if refused is None and not snapshot.cloud.failures:
         refused = any(obj.facts.login_failed for obj in waiting)
-    if snapshot.cloud.project_gone:
-        summary = "The cluster's project has gone, and its credential with it."
-        yield Blocker(catalog.PROJECT_GONE, summary, waiting)
-    elif snapshot.secret_missing:
-        name = snapshot.names.cloud_config
-        yield Blocker(
-            catalog.SECRET_MISSING,
-            f"Secret {name}, which holds the cluster's cloud credential, "
-            "is missing.",
-            waiting,
-        )
-    elif refused:
-        yield Blocker(
-            catalog.CREDENTIAL_REFUSED,
-            "Keystone refuses the cluster's application credential: it, its "
-            "user or its roles have gone.",
-            waiting,
-        )
+    if found := credentials.trouble(snapshot, is_refused=bool(refused)):
+        yield dataclasses.replace(found, objects=waiting)
 
 
 def cloud_down(work: Work) -> Iterator[Blocker]:

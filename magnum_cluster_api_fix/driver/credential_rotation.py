@@ -1,0 +1,73 @@
+"""``openstack coe credential rotate``, which Magnum has from release 21."""
+
+import functools
+from typing import Any
+
+from magnum.common import exception
+from oslo_log import log as logging
+
+from magnum_cluster_api_fix import upstream
+from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.decide import rotation as deciding
+from magnum_cluster_api_fix.driver.runtime import Runtime
+from magnum_cluster_api_fix.engine import lock
+from magnum_cluster_api_fix.engine.loop import Hooks
+from magnum_cluster_api_fix.model import names
+from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.rotation import Request
+from magnum_cluster_api_fix.observe import rotation as observing
+from magnum_cluster_api_fix.rules.causes import access
+
+LOG = logging.getLogger(__name__)
+
+# Magnum's API waits a minute for the answer.
+_WAIT_FOR_LOCK = 15
+
+
+def rotate(runtime: Runtime, context: Any, cluster: Any) -> None:
+    """Give the cluster a credential of the caller, who becomes its owner."""
+    record = runtime.conductor.clusters.load(cluster.uuid)
+    if record is None:
+        raise exception.ClusterNotFound(cluster=cluster.uuid)
+    request = Request(
+        context.user_id,
+        context.project_id,
+        frozenset(role.lower() for role in context.roles),
+        context.auth_token,
+        names.rotated_credential(record.uuid),
+        cluster.keypair or "",
+    )
+    if why := deciding.why_not_by(request, record):
+        raise exception.NotAuthorized(why)
+    try:
+        why = _run(runtime, context, record.uuid, request)
+    except lock.Busy:
+        why = "Another operation is at work on the cluster. Try again."
+    except errors.ServiceError as error:
+        why = f"{access.blocker_for(error.failure).summary} Try again."
+    except Exception:
+        # The caller would be shown its text.
+        LOG.exception("Cannot rotate the credential of %s.", record)
+        raise exception.MagnumException(
+            "Magnum had an error. Try again, or contact the operator."
+        ) from None
+    if why:
+        LOG.warning("Rotating the credential of %s: %s", record, why)
+        raise exception.Conflict(why)
+
+
+def _run(runtime: Runtime, context: Any, uuid: str, request: Request) -> str:
+    conductor = runtime.conductor
+    subject = conductor.for_repair(uuid, _WAIT_FOR_LOCK, lambda record: [])
+    reader = observing.Reader(
+        conductor.observer,
+        runtime.cloud,
+        request,
+        functools.cache(lambda: upstream.cloud_settings(context)),
+    )
+    rotating = subject.but(
+        observe=lambda: reader.add_to(subject.observe()),
+        decide=functools.partial(deciding.decide, request),
+    )
+    outcome = conductor.engine.run(rotating, Permissions(), Hooks())
+    return deciding.complaint(outcome.taken, outcome.plan, outcome.record)
