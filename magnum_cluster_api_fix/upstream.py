@@ -164,19 +164,27 @@ def ca_certificate(uuid: str) -> bytes:
     return pem.encode() if isinstance(pem, str) else bytes(pem)
 
 
-def image_name(uuid: str) -> str:
-    """Return an image's name in Glance; empty if the image is deleted."""
+def image_names(timeout: float | None = None) -> Callable[[str], str]:
+    """Return what gives an image's name in Glance; empty if it is deleted."""
     from magnum.common import clients
 
-    glance = clients.OpenStackClients(admin_context()).glance()
-    # Newer releases return openstacksdk's proxy, not glanceclient.
-    get = getattr(glance, "get_image", None) or glance.images.get
-    try:
-        return str(get(uuid)["name"] or uuid)
-    except Exception as error:
-        if 404 in (getattr(error, a, None) for a in ("status_code", "code")):
-            return ""
-        raise
+    cloud = clients.OpenStackClients(admin_context())
+
+    def name_of(uuid: str) -> str:
+        session = cloud.keystone().session
+        session.timeout = timeout or session.timeout
+        glance = cloud.glance()
+        # Newer releases return openstacksdk's proxy, not glanceclient.
+        get = getattr(glance, "get_image", None) or glance.images.get
+        try:
+            return str(get(uuid)["name"] or uuid)
+        except Exception as error:
+            codes = (getattr(error, a, None) for a in ("status_code", "code"))
+            if 404 in codes:
+                return ""
+            raise
+
+    return name_of
 
 
 def can_rotate_credentials() -> bool:

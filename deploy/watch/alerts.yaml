@@ -56,6 +56,33 @@ groups:
             They still count against project {{ $labels.project }}. Run
             "magnum-cluster-api-fix leftovers {{ $labels.cluster }}".
 
+      # By cause, as one deleted flavor or one outage can touch every cluster.
+      - alert: MagnumIdleClustersInTrouble
+        expr: >-
+          count by (cause) (magnum_cluster_api_fix_idle_cluster_trouble{actor="operator"})
+        # Two readings, which are 15 minutes apart, have to agree.
+        for: 20m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Idle clusters have the cause {{ $labels.cause }}: {{ $value }}"
+          description: >-
+            Their next resize or healing would hang, or could not be checked. Run
+            "magnum-cluster-api-fix check --clusters".
+
+      # Nothing has told these tenants, so somebody has to.
+      - alert: MagnumIdleClustersNeedTenant
+        expr: >-
+          count by (cause, project) (magnum_cluster_api_fix_idle_cluster_trouble{actor="tenant"})
+        for: 20m
+        labels:
+          severity: info
+        annotations:
+          summary: "Idle clusters of project {{ $labels.project }} have the cause {{ $labels.cause }}"
+          description: >-
+            Give the tenant the next step from
+            "magnum-cluster-api-fix check --clusters".
+
       - alert: MagnumDeletionWatchFailing
         expr: increase(magnum_cluster_api_fix_errors_total[10m]) > 0
         for: 20m

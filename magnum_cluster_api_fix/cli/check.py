@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 from collections.abc import Iterator
+from collections.abc import Sequence
 import configparser
 import functools
 from importlib import metadata
@@ -17,6 +18,7 @@ from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.cli import environment
+from magnum_cluster_api_fix.cli import idle_clusters
 from magnum_cluster_api_fix.cli.main import Application
 from magnum_cluster_api_fix.clients import audit_file
 from magnum_cluster_api_fix.clients import database
@@ -79,11 +81,22 @@ _FOR_THE_COMMAND: Rights = {
 
 
 class Check(base.Table):
-    fields = ("check", "result", "detail", "fix")
+    fields: Sequence[str] = ("check", "result", "detail", "fix")
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument(
+            "--clusters",
+            action="store_true",
+            help="List idle clusters whose next operation would hang.",
+        )
 
     def rows(
         self, arguments: argparse.Namespace
     ) -> tuple[list[base.Row], bool]:
+        if arguments.clusters:
+            self.fields, self.brief = idle_clusters.FIELDS, idle_clusters.BRIEF
+            found = idle_clusters.rows(environment.magnum_runtime(self.app))
+            return found, not found
         environment.read_configuration(self.app)
         try:
             kubeconfig.load()

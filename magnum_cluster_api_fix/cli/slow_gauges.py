@@ -10,6 +10,7 @@ import time
 
 from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.cli import leftovers
+from magnum_cluster_api_fix.cli import idle_clusters
 from magnum_cluster_api_fix.driver.runtime import Runtime
 
 _SECONDS_BETWEEN_READS = 15 * 60
@@ -46,5 +47,11 @@ def new() -> list[SlowGauge]:
             "Servers that living clusters have lost track of.",
             ("cluster", "cluster_name", "project", "evidence"),
             leftovers.lost_servers,
+        ),
+        SlowGauge(
+            "idle_cluster_trouble",
+            "What would hold up an idle cluster's next operation.",
+            ("cause", "actor", "cluster", "cluster_name", "project"),
+            idle_clusters.rows,
         ),
     ]

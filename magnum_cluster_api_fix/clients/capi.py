@@ -384,6 +384,7 @@ def read_topology(raw: Any) -> Topology:
             for name in parts
         },
         flavors=flavors,
+        master_flavor=variables.get("controlPlaneFlavor", ""),
         ranges={name: r for name in entries if (r := _range(parts[name]))},
         address=f"https://{host}:{port}" if host and port else "",
         has_credential=kinds.CLOUD_CONF_VARIABLE in variables,

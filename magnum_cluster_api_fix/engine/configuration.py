@@ -72,7 +72,8 @@ def _ca_matches(source: Source, record: ClusterRecord) -> bool | None:
 def _image_names(snapshot: Snapshot) -> dict[str, str] | None:
     running = set(snapshot.topology.images.values())
     try:
-        return {uuid: upstream.image_name(uuid) for uuid in running if uuid}
+        name_of = upstream.image_names()
+        return {uuid: name_of(uuid) for uuid in running if uuid}
     except Exception as error:
         # Magnum's releases use different clients for Glance.
         LOG.warning("Cannot read the cluster's images: %r", error)

@@ -13,6 +13,7 @@ class Service(enum.Enum):
     NEUTRON = "Neutron"
     OCTAVIA = "Octavia"
     CINDER = "Cinder"
+    GLANCE = "Glance"
     KEYSTONE = "Keystone"
     QUEUE = "The message queue"
 
@@ -48,6 +49,7 @@ class Api(enum.Enum):
     QUOTAS = Service.NEUTRON, "quota"
     VOLUMES = Service.CINDER, "volume"
     SNAPSHOTS = Service.CINDER, "snapshot"
+    IMAGES = Service.GLANCE, "image"
     CREDENTIALS = Service.KEYSTONE, "application credential"
     USERS = Service.KEYSTONE, "user"
     PROJECTS = Service.KEYSTONE, "project"

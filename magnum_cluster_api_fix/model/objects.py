@@ -260,6 +260,7 @@ class Topology:
     images: Mapping[str, str] = dataclasses.field(default_factory=dict)
     # The flavor's name, by entry.
     flavors: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    master_flavor: str = ""
     # The least and the most machines of each autoscaled entry.
     ranges: Mapping[str, tuple[int, int]] = dataclasses.field(
         default_factory=dict

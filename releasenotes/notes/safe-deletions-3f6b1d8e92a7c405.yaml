@@ -4,6 +4,8 @@ prelude: >
     step of the command in a file.
 features:
   - |
+    ``check --clusters`` lists idle clusters whose next operation would hang.
+  - |
     From Magnum 21, ``openstack coe credential rotate`` gives a cluster a new
     credential of the caller, who becomes its owner.
   - |
@@ -28,6 +30,10 @@ upgrade:
     should use ``-f json``. There a server's ``evidence`` can be ``description``.
   - |
     Nova must serve microversion 2.47, as it has since Pike.
+  - |
+    Every 15 minutes ``watch`` logs in once with each idle cluster's credential,
+    and reads Glance, for the metric ``idle_cluster_trouble``. Load
+    ``deploy/watch/alerts.yaml`` again for its two alerts.
   - |
     From Magnum 21, ``credential-refused`` and ``secret-missing`` have the actor
     ``tenant`` where the cluster's credential can be rotated, so they no longer

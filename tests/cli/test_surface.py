@@ -64,7 +64,7 @@ FLAGS = {
         "--audit-file": None,
         "--debug": False,
     },
-    "check": _TABLE,
+    "check": _TABLE | {"--clusters": False},
     "list": _TABLE | _FILTERS,
     "preview": _TABLE | {k: v for k, v in _FILTERS.items() if k != "--all"},
     "leftovers": {
@@ -146,6 +146,10 @@ METRICS = {
     "lost_servers": (
         "gauge",
         {"cluster", "cluster_name", "project", "evidence"},
+    ),
+    "idle_cluster_trouble": (
+        "gauge",
+        {"cause", "actor", "cluster", "cluster_name", "project"},
     ),
     "last_round_timestamp_seconds": ("gauge", set()),
     "errors_total": ("counter", set()),
@@ -249,6 +253,9 @@ class CommandTest(Assertions, base.CommandTestCase):
             "cluster cluster_name project when action change proof",
             self.json("preview", code=0)[0],
         )
+        self.seed().pause()
+        (idle,) = self.json("check", "--clusters", code=1)
+        self.assert_has(f"cluster cluster_name project status {CAUSE}", idle)
         cluster.row().destroy()
         left = self.json("leftovers", code=1)
         self.assert_has("cluster kind name id project evidence", left[0])
@@ -312,6 +319,7 @@ class CommandTest(Assertions, base.CommandTestCase):
     def test_metrics(self):
         cluster = incidents.never_provisioned(self.lab).cluster
         self.lab.cloud.add_server(f"{cluster.stack_id}-gone-x7k2p")
+        self.seed().pause()
         port = processes.free_port()
         argv = [base.PROGRAM, "--config-file", self.lab.magnum.conf_path]
         argv += ["watch", "--metrics-port", port]
