@@ -93,6 +93,9 @@ def _of_operation(
             "The request failed or is too old, and the nodes may be in use. "
             "Delete it again through Magnum."
         )
+    if deletion.state is State.NOT_REQUESTED and deletion.group is None:
+        # The cluster is idle, and a pause would hold its next operation.
+        yield from unblock.unpause(deletion)
     yield from deletions.start(deletion, record)
     yield from unblocking(verdict, deletion)
     if may_take_over(deletion):

@@ -24,7 +24,7 @@ from magnum_cluster_api_fix.rules import wording
 
 def steps(verdict: Verdict) -> Iterator[Step]:
     work = verdict.work
-    yield from _unpause(work)
+    yield from unpause(work)
     is_started = isinstance(work, Deletion) and work.state in STARTED
     for machine in work.of_kind(kinds.MACHINE):
         if machine.terminating or is_started:
@@ -37,7 +37,7 @@ def would_help(verdict: Verdict, flag: Flag) -> bool:
     return any(flag in (b.cause.remedy or ()) for b in verdict.blockers)
 
 
-def _unpause(work: Work) -> Iterator[Step]:
+def unpause(work: Work) -> Iterator[Step]:
     snapshot, moved = work.snapshot, work.moved_objects
     for obj in work.paused_objects or moved[:1]:
         why = "It is paused, and no object shows a move."

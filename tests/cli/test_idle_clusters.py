@@ -92,6 +92,12 @@ class IdleClustersTest(base.HarmTestCase):
         words = re.search("`(.*)`", row["next_step"])[1].split()
         self.command(*words[1:], "--apply", code=0)
         self.assertEqual([], self.rows(code=0))
+        paused = {"annotations": {"cluster.x-k8s.io/paused": ""}}
+        self.lab.kube.patch("Cluster", cluster.stack_id, {"metadata": paused})
+        self.repair(cluster, "--apply", code=1)
+        self.assertEqual([row], self.rows())
+        self.command(*words[1:], "--apply", code=0)
+        self.assertEqual([], self.rows(code=0))
 
     def test_advice_for_an_image_works(self):
         cluster = self.lab.create_cluster()

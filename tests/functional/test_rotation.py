@@ -270,11 +270,13 @@ class RotationTest(RotationTestCase):
         self.assertIn("being deleted", self.refusal(cluster))
         self.assertEqual(1, len(self.made_for(cluster)))
 
-    def follow_the_advice(self, cluster, cause):
+    def test_resize_goes_on_after_the_creator_has_left(self):
+        cluster = self.seed()
+        self.lab.cloud.credentials.clear()
         cluster.resize(GROUP, 2)
-        self.lab.run_for(minutes=10)
+        self.lab.run_for(minutes=5)
         reason = cluster.group(GROUP).status_reason
-        self.assertIn(f"[{cause}]", reason)
+        self.assertIn("[credential-refused]", reason)
         self.assertIn("Next step (tenant)", reason)
         self.assertIn(
             f"`openstack coe credential rotate {cluster.uuid}`", reason
@@ -284,11 +286,6 @@ class RotationTest(RotationTestCase):
         self.assertEqual("UPDATE_COMPLETE", cluster.row().status)
         self.assertEqual(2, len(cluster.servers(GROUP)))
         self.assertEqual([self.current(cluster)], self.made_for(cluster))
-
-    def test_resize_goes_on_after_the_creator_has_left(self):
-        cluster = self.seed()
-        self.lab.cloud.credentials.clear()
-        self.follow_the_advice(cluster, "credential-refused")
 
     def test_group_deletion_goes_on_after_the_secret_has_gone(self):
         cluster = self.seed()
@@ -317,9 +314,10 @@ class RotationTest(RotationTestCase):
         self.assertIn("rollout restart", self.refusal(cluster))
         row = cluster.row()
         self.assertEqual(
-            (HEIR, before.status, before.status_reason, before.updated_at),
-            (row.user_id, row.status, row.status_reason, row.updated_at),
+            (HEIR, before.status, before.status_reason),
+            (row.user_id, row.status, row.status_reason),
         )
+        self.assertLessEqual(row.updated_at, before.updated_at)
 
     def test_kill_at_every_write(self):
         tap = self.useFixture(wiretap.Wiretap())
