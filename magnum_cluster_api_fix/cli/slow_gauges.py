@@ -9,8 +9,8 @@ import math
 import time
 
 from magnum_cluster_api_fix.cli import base
-from magnum_cluster_api_fix.cli import leftovers
 from magnum_cluster_api_fix.cli import idle_clusters
+from magnum_cluster_api_fix.cli import leftovers
 from magnum_cluster_api_fix.driver.runtime import Runtime
 
 _SECONDS_BETWEEN_READS = 15 * 60

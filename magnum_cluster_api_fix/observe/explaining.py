@@ -86,7 +86,8 @@ def is_due(work: Work, *, at_once: bool) -> bool:
     is_booting = any(o.kind == kinds.OS_CLUSTER for o in unprovided) or all(
         obj.server_id
         for obj in unprovided
-        if obj.kind == kinds.OS_SERVER or not work.of_kind(kinds.OS_SERVER)
+        if obj.kind == kinds.OS_SERVER
+        or work.snapshot.named(kinds.OS_SERVER, obj.name) is None
     )
     if is_booting:
         return work.is_overdue and bool(unprovided or _lacks_member(work))
