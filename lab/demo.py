@@ -141,28 +141,35 @@ def with_the_command() -> None:
             raise Surprise("The repair did not finish the deletion.")
 
 
-def with_a_stuck_create() -> None:
-    heading("A new cluster for which Nova has no host")
+def without_workers() -> None:
+    heading("A new cluster with three workers, and a quota of one server")
     with fixture.Lab(plugin=False) as lab:
-        lab.cloud.without_hosts.add(lab.cloud.project)
-        cluster = lab.create_cluster(wait=False)
-        lab.controllers.settle()
+        print("Upstream alone.\n")
+        _show_cluster(_over_quota(lab), "CREATE_COMPLETE")
+    with fixture.Lab() as lab:
+        print("With the package, after 21 minutes.\n")
+        cluster = _over_quota(lab)
+        lab.run_for(minutes=21, every=21)
+        _show_cluster(cluster, "CREATE_FAILED")
+        command(lab, "explain", cluster.name, lab_cluster.WORKER, expect=1)
+        print("The quota is raised. Nobody asks Magnum again.\n")
+        lab.cloud.server_quotas.clear()
+        lab.run_for(minutes=10, every=10)
+        _show_cluster(cluster, "CREATE_COMPLETE")
 
-        def poll() -> str:
-            lab.magnum.poll(check=False)
-            row = cluster.row()
-            reason = row.status_reason or "(no reason)"
-            quote(f"cluster: {row.status}: {reason}")
-            print()
-            return reason
 
-        print("Upstream alone polls.\n")
-        poll()
-        print("The package is installed, Magnum restarts, and polls once.\n")
-        lab.magnum.restart(plugin=True)
-        if "[no-capacity]" not in poll():
-            raise Surprise("The reason does not say that no host is free.")
-        command(lab, "explain", cluster.name, lab_cluster.MASTER, expect=1)
+def _over_quota(lab: fixture.Lab) -> lab_cluster.Cluster:
+    lab.cloud.server_quotas[lab.cloud.project] = 1
+    return lab.create_cluster(workers=3)
+
+
+def _show_cluster(cluster: lab_cluster.Cluster, expected: str) -> None:
+    row, workers = cluster.row(), cluster.servers(lab_cluster.WORKER)
+    quote(f"cluster: {row.status}: {row.status_reason or '(no reason)'}")
+    quote(f"its workers in Nova: {len(workers)} of 3")
+    print()
+    if row.status != expected:
+        raise Surprise(f"The cluster is {row.status}, not {expected}.")
 
 
 def command(lab: fixture.Lab, *arguments: str, expect: int) -> None:
@@ -189,7 +196,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with_the_package(scenario)
         if scenario == DEFAULT:
             with_the_command()
-            with_a_stuck_create()
+            without_workers()
     except Surprise as surprise:
         print(f"The demo failed: {surprise}", file=sys.stderr)
         return 1

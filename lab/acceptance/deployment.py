@@ -54,6 +54,10 @@ class Deployment(fixtures.Fixture):
         self._magnum.pip("uninstall", "--yes", PACKAGE)
         self._restart(_UPSTREAM_ALONE)
 
+    def configure(self, **options: object) -> None:
+        """Set options of the package, and restart."""
+        self._restart(conductors.Settings(conf={"cluster_api_fix": options}))
+
     def command(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         """Run the operator's command, as installed beside Magnum."""
         conf = self._folder / "conductor-1.conf"

@@ -1,4 +1,4 @@
-"""The life of one cluster, in seven steps that build on each other.
+"""The life of one cluster, in eight steps that build on each other.
 
 Waiting reads the database, which is quick. What a tenant is meant to see is
 then checked with the openstack command.
@@ -46,6 +46,7 @@ class Story:
             self.repair,
             self.reinstall,
             self.exceed_a_quota,
+            self.fail_and_recover,
             self.delete_cluster,
         )
 
@@ -155,6 +156,30 @@ class Story:
         self._tenant.ask("cluster", "delete", name)
         deletions.expect_finished([deletions.Deletion(cluster)])
         expect(leftovers.of(self._lab, cluster), [])
+
+    def fail_and_recover(self) -> None:
+        """Add a worker beyond the quota: it fails, and recovers by itself"""
+        cluster, quotas = self._cluster, self._lab.cloud.server_quotas
+        self._site.configure(fail_after=20)
+        quotas[cluster.project] = len(cluster.servers())
+        self._tenant.ask("cluster", "update", NAME, "replace", "node_count=2")
+        _wait(lambda: cluster.row().status == "UPDATE_FAILED", "the failure")
+        shown = self._tenant.read("cluster", "show", NAME)
+        _quote(textwrap.fill(shown["status_reason"], 73))
+        expect(shown["status"], "UPDATE_FAILED")
+        assertions.assert_that(
+            shown["status_reason"], matchers.Contains("[quota-exceeded]")
+        )
+        report.say("    The quota is raised. Nobody asks Magnum again.")
+        quotas.clear()
+        _wait(
+            lambda: cluster.row().status == "UPDATE_COMPLETE",
+            "the conductor's next try",
+            timeout=600,
+        )
+        shown = self._tenant.read("cluster", "show", NAME)
+        expect((shown["node_count"], shown["status_reason"]), (2, None))
+        expect(len(cluster.servers(lab_cluster.WORKER)), 2, "workers")
 
     def delete_cluster(self) -> None:
         """Delete the cluster: nothing is left, in Keystone either"""
@@ -266,8 +291,8 @@ class Story:
         expect(result.returncode in statuses, True, f"{result.returncode=}")
 
 
-def _wait(check: Callable[[], object], what: str) -> None:
-    processes.wait_until(check, what, timeout=150, interval=0.5)
+def _wait(check: Callable[[], object], what: str, timeout: int = 150) -> None:
+    processes.wait_until(check, what, timeout=timeout, interval=0.5)
 
 
 def _quote(text: str) -> None:

@@ -1,6 +1,5 @@
 """The core manager's health checks, in real time."""
 
-import json
 import time
 
 from lab import cluster as lab_cluster
@@ -17,10 +16,7 @@ _WORKER = lab_cluster.WORKER
 
 @scenario(whole_cluster=True, from_nothing=True, alone=True, real_time=True)
 def worker_never_joins(stage: Stage) -> None:
-    """A health check replaces an upgrade's new worker, after ten minutes.
-
-    What the package says meanwhile is printed, and not checked.
-    """
+    """A health check replaces an upgrade's new worker, after ten minutes."""
     stage.request_cluster()
     stage.wait_until_complete()
     cluster = stage.cluster
@@ -54,11 +50,8 @@ def worker_never_joins(stage: Stage) -> None:
     if left := [one for one in stage.inventory() if first in one]:
         raise Failed(f"The replaced machine left {', '.join(left)}.")
     stage.settle()
-    new_workers()
-    explained = stage.command("explain")
-    found = json.loads(explained.stdout)["deletions"]
-    causes = [cause["cause"] for one in found for cause in one["causes"]]
-    report.say(f"{'':10}explain names {causes}, exit {explained.returncode}")
+    stage.wait(new_workers, "the second new worker's server")
+    stage.expect("node-not-joined", "replaced")
     stage.delete()
 
 

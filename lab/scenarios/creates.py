@@ -118,3 +118,18 @@ def create_cluster_no_host(stage: Stage) -> None:
     stage.wait(stage.cluster.servers, "the server")
     stage.expect("no-capacity")
     stage.delete()
+
+
+@scenario(whole_cluster=True, from_nothing=True, alone=True)
+def create_cluster_no_workers(stage: Stage) -> None:
+    """The quota fits only the master. It fails, and recovers by itself."""
+    quotas = stage.lab.cloud.server_quotas
+    quotas[stage.project] = 1
+    stage.request_cluster()
+    stage.wait(stage.cluster.servers, "the master's server")
+    stage.expect("quota-exceeded", "instances")
+    stage.wait_until_failed("quota-exceeded")
+    del quotas[stage.project]
+    stage.let_pass(4)
+    stage.wait_until_complete()
+    stage.delete()

@@ -30,6 +30,9 @@ class SimulatedStage(stage.Stage):
         stage.poll(self.lab)
         self.lab.controllers.settle()
 
+    def let_pass(self, minutes: int) -> None:
+        self.lab.pass_time(minutes=minutes)
+
     def run(self, argv: Sequence[str]) -> subprocess.CompletedProcess[str]:
         magnum = self.lab.magnum
         conf = ["--config-file", str(magnum.conf_path)]

@@ -130,6 +130,9 @@ class Stage(abc.ABC):
     def run(self, argv: Sequence[str]) -> subprocess.CompletedProcess[str]:
         """Run the operator's command."""
 
+    def let_pass(self, minutes: int) -> None:  # noqa: B027
+        """Skip time that the package waits, where waiting takes none."""
+
     def is_stuck(self, named: str, right: str) -> None:  # noqa: B027
         """Called in the stuck state, with the cause that explain names."""
 
@@ -139,7 +142,7 @@ class Stage(abc.ABC):
         self.scenario, self.group, self._problems = scenario, None, []
         # With 0, polls act as they would long after the request.
         self.lab.magnum.configure(
-            stall_after=None if scenario.real_time else 0
+            stall_after=None if scenario.real_time else 0, fail_after=None
         )
         reusable, self._has_cluster = self._has_cluster, False
         try:
@@ -170,10 +173,22 @@ class Stage(abc.ABC):
         found = (self.cluster.row(), *groups)
         if not all(one.status.endswith("_COMPLETE") for one in found):
             return False
-        # Upstream can say so before the machines are there.
         machines = self.cluster.objects("Machine")
         nodes = [m for m in machines if meta.dig(m, "status", "nodeRef")]
-        return len(nodes) == sum(group.node_count for group in groups)
+        if len(nodes) != sum(group.node_count for group in groups):
+            raise Failed(f"It is called complete with {len(nodes)} nodes.")
+        return True
+
+    def wait_until_failed(self, cause: str) -> None:
+        """Cut the deadline short. Only for a scenario that runs alone."""
+        self.lab.magnum.configure(fail_after=1)
+        self.let_pass(1)
+        self.wait(
+            lambda: self.cluster.row().status.endswith("_FAILED"), "a failure"
+        )
+        self.lab.magnum.configure(fail_after=None)
+        if f"[{cause}]" not in self.cluster.row().status_reason:
+            raise Failed(f"Expected [{cause}]. {self._describe()}")
 
     def wait_until_gone(self) -> None:
         self.wait(lambda: self._record() is None, "the deletion to finish")
@@ -213,16 +228,10 @@ class Stage(abc.ABC):
     def expect(self, cause: str, *words: str) -> None:
         """Check that Magnum's reason and ``explain`` name the cause.
 
-        Of a group that Magnum calls complete, only ``explain`` has to.
-
         :param words: must be in both too.
         """
 
         def is_named() -> bool:
-            # Upstream completes a group as soon as its Machines exist.
-            status = getattr(self._record(), "status", "")
-            if self.group and status in ("CREATE_COMPLETE", "UPDATE_COMPLETE"):
-                return True
             return self._cause() == cause and all(
                 word in self._reason() for word in words
             )

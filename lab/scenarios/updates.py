@@ -3,7 +3,11 @@
 from collections.abc import Callable
 import re
 
+from magnum.common import exception
+
 from lab import cluster as lab_cluster
+from lab.cloud import records
+from lab.cloud import state
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Failed
 from lab.scenarios.stage import Stage
@@ -89,4 +93,33 @@ def upgrade_no_host(stage: Stage) -> None:
     stage.lab.cloud.without_hosts.add(stage.project)
     stage.cluster.upgrade()
     stage.expect("no-capacity")
+    stage.delete()
+
+
+@scenario(whole_cluster=True)
+def upgrade_refused(stage: Stage) -> None:
+    """The webhook refuses to skip a version, and the cluster stays usable."""
+    try:
+        stage.cluster.upgrade(kube_tag="v1.30.1")
+    except exception.NotSupported as refusal:
+        if "template with v1.28 first" not in str(refusal):
+            raise Failed(f"The refusal has no way out: {refusal}") from None
+    if not stage.is_complete():
+        raise Failed("The refused upgrade has changed a status.")
+    stage.cluster.upgrade()
+    stage.wait_until_complete()
+    stage.delete()
+
+
+@scenario(whole_cluster=True, alone=True)
+def upgrade_corrected(stage: Stage) -> None:
+    """An upgrade's image is deleted. It fails, and takes another image."""
+    images = stage.lab.cloud.images
+    image = state.add(images, records.Image(name="withdrawn"))
+    stage.cluster.upgrade(image=image.name)
+    del images[image.id]
+    stage.expect("create-refused")
+    stage.wait_until_failed("create-refused")
+    stage.cluster.upgrade()
+    stage.wait_until_complete()
     stage.delete()

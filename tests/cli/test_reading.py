@@ -218,6 +218,21 @@ class CheckTest(base.CommandTestCase):
             ],
         )
 
+    def test_each_dead_manager_fails_it(self):
+        self.seed()
+        for plural in ("clusters", "kubeadmcontrolplanes", "kubeadmconfigs"):
+            self.lab.kube.faults.inject(
+                500,
+                method="PATCH",
+                path=f"/{plural}/",
+                message="Internal error occurred: failed calling webhook "
+                f'"default.{plural}.cluster.x-k8s.io": connection refused',
+            )
+            rows = self.command("check", "-f", "json", code=1).json
+            failed = [r["check"] for r in rows if r["result"] == "failed"]
+            self.assertEqual(["webhooks"], failed)
+            self.lab.kube.faults.clear()
+
     def test_lists_are_not_called_whole_without_the_admin_role(self):
         self.lab.cloud.keystone.service_roles = ["service"]
         rows = self.command("check", "-f", "json", code=(0, 1)).json

@@ -34,6 +34,7 @@ USUAL = {
     "teardown-credential-gone",
     "teardown-project-gone",
     "upgrade-budget",
+    "upgrade-corrected",
     "upgrade-no-host",
 }
 
