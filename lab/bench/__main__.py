@@ -7,13 +7,14 @@ import os
 import platform
 
 from lab import runner
+from lab.bench import changes
 from lab.bench import fleet
 from lab.bench import measures
 
 ALL = {
     measure.__name__: measure
     for measure in (
-        *(measures.polls, measures.size, measures.drain),
+        *(measures.polls, measures.size, measures.drain, changes.changes),
         *(fleet.rounds, fleet.outages, measures.endurance),
     )
 }

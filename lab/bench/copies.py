@@ -43,6 +43,9 @@ class Original:
             for table, record in self._resources:
                 fields = self._renamed(record.fields(), number)
                 state.add(table, dataclasses.replace(record, **fields))
+            quotas = self._lab.cloud.server_quotas
+            if self._cluster.project in quotas:
+                quotas[f"p{number}"] = quotas[self._cluster.project]
             for row in self._rows:
                 self._copy_row(row, number)
 

@@ -1,6 +1,7 @@
 """Measurements over hundreds of clusters."""
 
 from collections.abc import Callable
+from collections.abc import Sequence
 from concurrent import futures
 import functools
 import gc
@@ -16,6 +17,8 @@ from lab.bench.measures import GROUP
 from lab.bench.measures import ROUNDS
 from lab.bench.measures import Table
 from lab.magnum import command
+
+Jobs = Callable[[], Sequence[Callable[[], object]]]
 
 _STALLED = 200
 _HEALTHY = 1000
@@ -41,7 +44,30 @@ def _foreign_port(lab: fixture.Lab, cluster: lab_cluster.Cluster) -> None:
     cluster.delete()
 
 
-_TROUBLES = (_budget, _stray_server, _locked_server, _foreign_port)
+def _blocked_resize(lab: fixture.Lab, cluster: lab_cluster.Cluster) -> None:
+    cluster.hold("drain", GROUP)
+    cluster.resize(GROUP, 0)
+
+
+def _full_quota(lab: fixture.Lab, cluster: lab_cluster.Cluster) -> None:
+    lab.cloud.server_quotas[cluster.project] = len(cluster.servers())
+    cluster.create_group("more")
+
+
+def _never_joins(lab: fixture.Lab, cluster: lab_cluster.Cluster) -> None:
+    cluster.hold("join", lab_cluster.MASTER)
+    cluster.upgrade()
+
+
+def _paused(lab: fixture.Lab, cluster: lab_cluster.Cluster) -> None:
+    cluster.pause()
+    cluster.resize(GROUP, 2)
+
+
+_TROUBLES = (
+    *(_budget, _stray_server, _locked_server, _foreign_port),
+    *(_blocked_resize, _full_quota, _never_joins, _paused),
+)
 
 
 def _add_stalled(lab: fixture.Lab) -> copies.Original:
@@ -52,28 +78,26 @@ def _add_stalled(lab: fixture.Lab) -> copies.Original:
         trouble(lab, cluster)
         clusters.append(cluster)
     healthy = lab.seed_cluster(workers=9, project="own-healthy")
-    lab.run()
-    measures.pass_time(lab, 3600)
-    lab.magnum.poll()
+    lab.run_for(minutes=60, every=20)
     originals = [copies.Original(lab, each) for each in (healthy, *clusters)]
     for original in originals[1:]:
         original.copy(_STALLED // len(_TROUBLES) - 1)
     return originals[0]
 
 
-def _round(lab: fixture.Lab) -> None:
+def run_together(listing: Jobs) -> None:
     """A thread for each cluster, as in Magnum, which only logs errors."""
-    jobs = lab.magnum.status_jobs()
+    jobs = listing()
     with futures.ThreadPoolExecutor(len(jobs)) as pool:
         for job in jobs:
             pool.submit(job)
 
 
-def _list(lab: fixture.Lab, *, expected: int = _STALLED) -> None:
-    argv = ["--config-file", str(lab.magnum.conf_path), "list", "-f", "json"]
-    done = command.run(lab.magnum, argv, {}, lambda: None)
-    if len(json.loads(done.stdout)) != expected:
-        raise RuntimeError(f"list did not show {expected}: {done.stderr}")
+def _list(lab: fixture.Lab) -> None:
+    argv = ["--config-file", str(lab.magnum.conf_path), "list", "--all"]
+    done = command.run(lab.magnum, [*argv, "-f", "json"], {}, lambda: None)
+    if len({row["cluster"] for row in json.loads(done.stdout)}) != _STALLED:
+        raise RuntimeError(f"list did not show {_STALLED}: {done.stderr}")
 
 
 def _once(lab: fixture.Lab, task: Callable[[], object]) -> measures.Cost:
@@ -81,14 +105,14 @@ def _once(lab: fixture.Lab, task: Callable[[], object]) -> measures.Cost:
 
 
 def rounds() -> Table:
-    """200 stalled deletions. A round is the mean over five minutes"""
+    """200 stuck operations. A round is the mean over five minutes"""
     yield (
         *("Healthy clusters", "Task", "Kubernetes requests", "Cloud calls"),
         *("Seconds, at most", "More MiB"),
     )
     with measures.new_lab() as lab:
         healthy = _add_stalled(lab)
-        one_round = functools.partial(_round, lab)
+        one_round = functools.partial(run_together, lab.magnum.status_jobs)
         for count in (1, _HEALTHY):
             healthy.copy(count - 1)
             lab.magnum.restart()
@@ -107,12 +131,14 @@ def rounds() -> Table:
                 f"{measures.resident_mib() - before:.0f}",
             )
             cost = _once(lab, functools.partial(_list, lab))
-            yield _row(count, "`list`", cost)
+            yield _row(count, "`list --all`", cost)
     # A lab of its own, because upstream's polls change the records.
     with measures.new_lab() as lab:
         _add_stalled(lab)
         lab.magnum.restart(plugin=False)
-        cost = _once(lab, functools.partial(_round, lab))
+        cost = _once(
+            lab, functools.partial(run_together, lab.magnum.status_jobs)
+        )
         yield _row(1, "upstream's round", cost)
 
 
@@ -128,7 +154,7 @@ def outages() -> Table:
         _add_stalled(lab)
         lab.cloud.faults.inject("hang", path="/compute/")
         cost = _once(lab, functools.partial(_list, lab))
-        yield "`list` of 200, Nova", _hung(lab), f"{cost.seconds:.1f}"
+        yield "`list --all` of 200, Nova", _hung(lab), f"{cost.seconds:.1f}"
     with measures.new_lab() as lab:
         for _ in range(24):
             lab.seed_cluster(workers=0).delete()

@@ -26,7 +26,10 @@ GROUP = "zz-draining"
 _REPEATS = 15
 _PERIOD = 10
 ROUNDS = 5 * 60 // _PERIOD
-_SIDES = (("upstream", False), ("package", True))
+COLUMNS = (
+    *("Driver", "Kubernetes requests", "Of them Lease", "Cloud calls"),
+    *("Database writes", "ms", "Ratio"),
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -124,13 +127,18 @@ def resident_mib() -> float:
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
-def _both_sides(
-    lab: fixture.Lab, label: str, task: Callable[[bool], object]
+def both_sides(
+    lab: fixture.Lab,
+    label: str,
+    task: Callable[[bool], object],
+    repeats: int = _REPEATS,
 ) -> Table:
     costs = {}
-    for side, plugin in _SIDES:
+    # The package goes first, because upstream's polls can end an operation.
+    for side, plugin in (("package", True), ("upstream", False)):
         lab.magnum.restart(plugin)
-        cost = costs[side] = cost_of(lab, task)
+        costs[side] = cost_of(lab, task, repeats)
+    for side, cost in reversed(costs.items()):
         ratio = cost.seconds / costs["upstream"].seconds
         yield (
             label,
@@ -143,31 +151,25 @@ def _both_sides(
 
 def polls() -> Table:
     """One poll that finds no change"""
-    yield (
-        "Poll",
-        "Driver",
-        "Kubernetes requests",
-        "Of them Lease",
-        "Cloud calls",
-        "Database writes",
-        "ms",
-        "Ratio",
-    )
+    yield "Poll", *COLUMNS
     for groups in (2, 50):
         with new_lab() as lab:
             draining(lab, groups)
             label = f"{groups} groups, one draining"
-            yield from _both_sides(lab, label, lab.magnum.poll)
+            yield from both_sides(lab, label, lab.magnum.poll)
     with new_lab() as lab:
         cluster = lab.seed_cluster(groups={GROUP: 1})
-        yield from _both_sides(lab, "health, idle", lab.magnum.poll_health)
+        yield from both_sides(lab, "health, idle", lab.magnum.poll_health)
+        lab.magnum.restart()
+        cluster.hold("boot", "booting")
         cluster.create_group("booting")
-        yield from _both_sides(lab, "a group being created", lab.magnum.poll)
+        lab.controllers.settle()
+        yield from both_sides(lab, "a group being created", lab.magnum.poll)
     with new_lab() as lab:
         cluster = lab.create_cluster(wait=False)
         cluster.hold("boot")
         lab.controllers.settle()
-        yield from _both_sides(lab, "a cluster being created", lab.magnum.poll)
+        yield from both_sides(lab, "a cluster being created", lab.magnum.poll)
 
 
 def size() -> Table:
