@@ -118,7 +118,7 @@ class FailedTest(ChangesTestCase):
         )
         shown = self.command("explain", cluster.uuid, code=1).out
         self.assertIn("Root cause: [quota-exceeded]", shown)
-        self.assertIn("--retry", shown.splitlines()[-1])
+        self.assertIn("Magnum tries again at", " ".join(shown.split()))
 
     def test_failure_that_upstream_wrote(self):
         cluster = self.seed()
