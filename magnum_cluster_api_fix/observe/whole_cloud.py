@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from collections.abc import Sequence
+import contextlib
 import dataclasses
 import functools
 from typing import Any
@@ -16,6 +17,7 @@ from magnum_cluster_api_fix.decide import lost
 from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.model import cloud as resources
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import rotation
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.leftovers import Scope
@@ -182,6 +184,18 @@ class Search:
         """Magnum's own users first, as listing all may be forbidden."""
         self.tell("Reading application credentials")
         users = {each.user_id for each in self.load_records()} - {""}
+        # A failure shows when the Secrets are listed again, as objects.
+        with contextlib.suppress(errors.ServiceError):
+            for raw in self.kube.list_all(
+                kinds.SECRET,
+                NAMESPACE,
+                fields="type=Opaque",
+                metadata_only=True,
+            ):
+                noted = fields.text(
+                    raw, "metadata", "annotations", rotation.ANNOTATION
+                )
+                users |= rotation.parse_users(noted)
         snapshot = _with(
             snapshot, Api.USERS, lambda: self.cloud.find(Api.USERS)
         )

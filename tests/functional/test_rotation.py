@@ -211,6 +211,7 @@ class RotationTest(RotationTestCase):
         self.assertEqual(said, cluster.row().status_reason)
         self.assertEqual([old, self.current(cluster)], self.made_for(cluster))
         cluster.row().destroy()
+        self.lab.cloud.faults.inject(403, path="/v3/users$")
         left = self.command("leftovers", "-f", "json", code=1).json
         self.assertLessEqual(
             {each.id for each in self.made_for(cluster)},
