@@ -69,15 +69,18 @@ def teardown_project_gone(stage: CloudStage) -> None:
     """One plan removes a deleted project's cluster, from several pages."""
     cluster = stage.new_cluster(labels=BOOT_VOLUMES)
     cloud, member = stage.cloud, stage.member
-    # Octavia plugs a port of its own into the members' network.
     with stage.keeping():
         elsewhere = {"vip_subnet_id": tenant.subnet(member)["id"]}
         neighbour = cloud.new_member()
         look_alikes.of_a_neighbour(neighbour, cluster.stack_id, cluster.uuid)
         stage.addons.add_claim()
+    # Octavia plugs a port of its own into the members' network.
     stage.addons.add_service(internal=True, vip=elsewhere)
     stage.addons.add_service_group()
-    tenant.subport(member, stage.machine(lab_cluster.WORKER).create_trunk())
+    # Neutron puts no trunk on a port that is bound already.
+    dead = dead_cluster.new_machine(stage.infrastructure)
+    dead.create_port()
+    tenant.subport(member, dead.create_trunk())
     cloud.admin.keystone.delete(f"projects/{stage.project}")
     stage.delete(stage.lab.magnum.context("operators", admin=True))
     stage.wait_for_balancers(1)
