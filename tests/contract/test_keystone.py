@@ -34,6 +34,7 @@ class KeystoneTest(base.ContractTestCase):
             self.assertEqual({"RegionOne"}, {e.region_name for e in found})
 
     def test_each_service_tells_its_version(self):
+        self.assertRegex(self.keystone.get("")["id"], r"^v3\.\d+$")
         for kind, major in (
             ("identity", 3),
             ("compute", 2),
