@@ -95,6 +95,12 @@ class _Server(httpd.Server):
         service = _SERVICES.get(_PATH.match(request.path)[2])
         if service is None:
             return httpd.Response.text(message, status)
+        accepted = request.headers.get("Accept", "")
+        # Glance's errors are WebOb's, which gives JSON only when asked.
+        if service.prefix == "image" and "json" not in accepted:
+            page = httpd.Response.text(f"<html>{message}</html>", status)
+            page.headers["Content-Type"] = "text/html; charset=UTF-8"
+            return page
         return httpd.Response.json(service.error(status, message), status)
 
     def refuse_token(self, request: httpd.Request) -> httpd.Response:

@@ -131,6 +131,12 @@ class TestCommand(RolesTestCase):
         results = {r["result"] for r in found if "rights" in r["check"]}
         self.assertEqual({"ok"}, results, found)
 
+    def test_idle_clusters_need_only_the_drivers_rights(self):
+        self.grant("upstream", "driver")
+        self.seed()
+        found = self.command("check", "--clusters", "-f", "json", code=0)
+        self.assertEqual([], found.json)
+
     def test_list_and_leftovers(self):
         self.grant("upstream", "driver", "command")
         cluster = self.seed()

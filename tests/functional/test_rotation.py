@@ -12,6 +12,7 @@ import yaml
 from lab.cloud import keystone
 from lab.magnum import pristine
 from tests.cli import base
+from tests.deploy import test_rbac
 from tests.faults import test_crashes
 from tests.faults import wiretap
 from tests.functional.base import GROUP
@@ -108,6 +109,7 @@ class RotationTest(RotationTestCase):
     def test_every_copy_and_the_owner_change_and_the_old_one_goes(self):
         cluster = self.lab.create_cluster()
         old, settings = self.deliver(cluster), self.entry(cluster)
+        self.lab.kube.rights.bind_only(test_rbac.roles("upstream", "driver"))
         self.rotate(cluster)
         new = self.current(cluster)
         self.assertEqual([new], self.made_for(cluster))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 import dataclasses
 
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.idle import Idle
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Actor
@@ -32,7 +33,12 @@ _FLAVOR_GONE = dataclasses.replace(
 def troubles(idle: Idle) -> list[Blocker]:
     """Return all that is wrong or could not be read, the deepest first."""
     found = (*_of_cluster(idle.snapshot), *_of_needs(idle))
-    unread = map(access.blocker_for, idle.failures)
+    # One row will do for a service that is down.
+    failures = {
+        each.call.service if each.problem is Problem.DOWN else each: each
+        for each in idle.failures
+    }
+    unread = map(access.blocker_for, failures.values())
     return sorted(dict.fromkeys((*unread, *found)), key=lambda b: b.cause.rank)
 
 
