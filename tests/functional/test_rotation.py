@@ -302,6 +302,11 @@ class RotationTest(RotationTestCase):
         self.lab.run()
         self.assertEqual("secret-missing", self.cause(cluster))
         self.assertIn("credential rotate", self.reason(cluster))
+        report = self.command("explain", cluster.uuid, "-f", "json", code=1)
+        self.assertEqual(
+            f"openstack coe credential rotate {cluster.uuid}",
+            report.json["deletions"][0]["next_command"],
+        )
         self.rotate(cluster)
         self.lab.run()
         self.assert_group_deleted(cluster)

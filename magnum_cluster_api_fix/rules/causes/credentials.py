@@ -34,11 +34,19 @@ def trouble(snapshot: Snapshot, *, is_refused: bool) -> Blocker | None:
         )
     else:
         return None
-    if _can_rotate(snapshot):
-        cause = dataclasses.replace(
-            cause, actor=Actor.TENANT, next_step=_ROTATE
-        )
-    return Blocker(cause, summary)
+    if not _can_rotate(snapshot):
+        return Blocker(cause, summary)
+    return Blocker(
+        dataclasses.replace(cause, actor=Actor.TENANT, next_step=_ROTATE),
+        summary,
+        command=(
+            "openstack",
+            "coe",
+            "credential",
+            "rotate",
+            snapshot.names.uuid,
+        ),
+    )
 
 
 def _can_rotate(snapshot: Snapshot) -> bool:
