@@ -33,6 +33,7 @@ _BUNDLES = {
     "kube-apiserver": _KUBERNETES,
     "kube-controller-manager": _KUBERNETES,
     "helm": _Bundle("helm", ("kubernetes-helm",)),
+    "prometheus": _Bundle("prometheus", ("prometheus",)),
     "mysqld": _Bundle("mysql", ("mysql-server",), use_installed=False),
     "rabbitmq-server": _Bundle(
         "rabbitmq", ("rabbitmq-server",), use_installed=False

@@ -10,12 +10,14 @@ from lab import runner
 from lab.bench import changes
 from lab.bench import fleet
 from lab.bench import measures
+from lab.bench import plans
 
 ALL = {
     measure.__name__: measure
     for measure in (
         *(measures.polls, measures.size, measures.drain, changes.changes),
         *(fleet.rounds, fleet.outages, measures.endurance),
+        plans.plans,
     )
 }
 

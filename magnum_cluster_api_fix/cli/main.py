@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator
 from collections.abc import Sequence
 import contextlib
+import gc
 import importlib
 import logging
 import signal
@@ -162,6 +163,10 @@ class Application(app.App):
                 else:
                     # The daemon has its own handlers, which let a step finish.
                     stack.enter_context(_signals_as_ctrl_c())
+                    # Imports and large plans make objects that all stay, so
+                    # looking for garbage as often as usual costs seconds.
+                    stack.callback(gc.set_threshold, *gc.get_threshold())
+                    gc.set_threshold(100_000)
                 subcommand = factory(self, self.options, cmd_name=name)
                 parser = subcommand.get_parser(f"{self.NAME} {name}")
                 return subcommand.run(parser.parse_args(rest)) or base.OK

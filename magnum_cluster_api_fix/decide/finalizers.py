@@ -72,9 +72,13 @@ class Objects:
     # The IDs of what a teardown leaves for good. None: there can be none.
     kept_ids: set[str] | None
 
-    @functools.cached_property
+    @property
     def _tree(self) -> tree.Tree:
-        return tree.Tree(self.deletion.objects)
+        return self.deletion.tree
+
+    @functools.cached_property
+    def _parents_first(self) -> list[KubeObject]:
+        return self._tree.parents_first()
 
     @functools.cached_property
     def _owner(self) -> cloud.Owner:
@@ -82,7 +86,7 @@ class Objects:
 
     def deletes(self, since: datetime.datetime) -> Iterator[Step]:
         """Give objects the deletion that no controller has passed down."""
-        for obj in self._tree.parents_first():
+        for obj in self._parents_first:
             if obj.terminating or obj.kind == kinds.CLUSTER:
                 continue
             why = "It belongs to this deletion, and no server is behind it."
@@ -110,7 +114,7 @@ class Objects:
 
     def releases(self) -> Iterator[Step]:
         """Remove the finalizers of each object that has nothing left to do."""
-        for obj in reversed(self._tree.parents_first()):
+        for obj in reversed(self._parents_first):
             if not obj.terminating:
                 continue
             step = self._release(obj)

@@ -84,13 +84,11 @@ def servers(
 def _hooks(deletion: Deletion) -> dict[str, list[str]]:
     """Return the hooks that hold each server, by its ID."""
     found: dict[str, list[str]] = {}
-    machines = [obj for obj in deletion.objects if obj.hooks]
-    below = tree.Tree(deletion.objects if machines else ())
-    for machine in machines:
-        hooks = unblock.holding_hooks(deletion.snapshot, machine)
-        for obj in below.with_descendants(machine):
-            for server in deletion.servers_of(obj):
-                found.setdefault(server.id, []).extend(hooks)
+    for machine in deletion.objects:
+        if hooks := unblock.holding_hooks(deletion.snapshot, machine):
+            for obj in deletion.tree.with_descendants(machine):
+                for server in deletion.servers_of(obj):
+                    found.setdefault(server.id, []).extend(hooks)
     return found
 
 

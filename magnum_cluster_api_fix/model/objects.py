@@ -4,6 +4,7 @@ from collections.abc import Mapping
 import dataclasses
 import datetime
 import enum
+import functools
 
 from magnum_cluster_api_fix.model import kinds
 
@@ -195,7 +196,7 @@ class KubeObject:
     def __str__(self) -> str:
         return f"{self.kind.name} {self.name}"
 
-    @property
+    @functools.cached_property
     def key(self) -> tuple[str, str, str]:
         return self.kind.group, self.kind.name, self.name
 
@@ -227,12 +228,12 @@ class KubeObject:
         times += [self.created_at, self.deleted_at]
         return max(filter(None, times), default=None)
 
-    @property
+    @functools.cached_property
     def hooks(self) -> list[str]:
         prefixes = (kinds.PRE_DRAIN_HOOK, kinds.PRE_TERMINATE_HOOK)
         return sorted(k for k in self.annotations if k.startswith(prefixes))
 
-    @property
+    @functools.cached_property
     def third_party_finalizers(self) -> list[str]:
         """The finalizers that are not shown to be its own controller's."""
         own = set(kinds.KNOWN_FINALIZERS)

@@ -13,6 +13,7 @@ from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.records import Record
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.tree import Tree
 
 
 class State(enum.Enum):
@@ -135,6 +136,10 @@ class Work:
         """Those that a move has already copied to another cluster."""
         marked = self.moving_objects
         return [o for o in marked if kinds.DELETE_FOR_MOVE in o.annotations]
+
+    @functools.cached_property
+    def tree(self) -> Tree:
+        return Tree(self.objects)
 
     def of_kind(self, *wanted: kinds.Kind) -> list[KubeObject]:
         return [obj for obj in self.objects if obj.kind in wanted]

@@ -213,7 +213,7 @@ def cluster_missing(deletion: Deletion) -> Iterator[Blocker]:
             catalog.CLUSTER_MISSING,
             "Cluster {1} has gone, and without it no controller will delete "
             "{0}.",
-            tree.Tree(deletion.objects).leaves(),
+            deletion.tree.leaves(),
             [snapshot.stack],
         )
     elif deletion.runs_elsewhere:
@@ -291,7 +291,7 @@ def reference_missing(deletion: Deletion) -> Iterator[Blocker]:
     gone = list(filter(snapshot.is_missing, snapshot.cluster.references))
     leaves = [
         obj
-        for obj in tree.Tree(deletion.objects).leaves()
+        for obj in deletion.tree.leaves()
         if obj.terminating and obj.kind not in _OURS
     ]
     if gone:
