@@ -1,5 +1,6 @@
 """Servers that a cluster has lost: listing them, and deleting one by ID."""
 
+import types
 from unittest import mock
 
 from lab.cloud import state
@@ -7,11 +8,12 @@ from magnum_cluster_api_fix.engine.audit import Auditor
 from magnum_cluster_api_fix.observe import management
 from tests.cli import clouds
 from tests.cli import test_leftovers
+from tests.cli import test_objects
 from tests.cli.test_leftovers import DELETE
 from tests.functional.base import GROUP
 
 
-class LostTest(test_leftovers.LeftoversTestCase):
+class LostTest(test_leftovers.LeftoversTestCase, test_objects.ObjectTestCase):
     def leaked(self):
         """Return a living cluster, and the server that upstream left."""
         cluster = self.seed(labels=clouds.BOOT_FROM_VOLUME)
@@ -53,6 +55,24 @@ class LostTest(test_leftovers.LeftoversTestCase):
             {server.id, port.id, volume.id}, {id_ for _, _, id_ in gone}
         )
         self.assertEqual([], self.leftovers(code=0).json)
+
+    def test_release_of_the_machine_reports_its_port_and_volume(self):
+        cloud, (cluster, server) = self.lab.cloud, self.leaked()
+        (port,) = state.where(cloud.ports, device_id=server.id)
+        (volume,) = state.where(cloud.volumes, server_id=server.id)
+        volume.delete_on_termination = False
+        cloud.delete_server(server)
+        for kind in ("OpenStackMachine", "OpenStackServer"):
+            for name in cluster.names(kind, GROUP):
+                self.lab.kube.force_remove(kind, name)
+        (name,) = cluster.names("Machine", GROUP)
+        stuck = types.SimpleNamespace(
+            target=f"machine/{name}", namespace="magnum-system"
+        )
+        flags = ("--os-cloud", "admin", *DELETE[1:])
+        stays = self.on(stuck, "repair", *flags, code=0).json["stays"]
+        self.assertEqual([port.id, volume.id], [s.split()[1] for s in stays])
+        self.assertEqual([], cluster.names("Machine", GROUP))
 
     def test_server_is_read_again_just_before(self):
         cloud, (cluster, server) = self.lab.cloud, self.leaked()

@@ -34,15 +34,14 @@ OVER = proofs.NothingLeft(b.deletion())
 NO_SERVER = proofs.NoServer(b.deletion(), MACHINE)
 
 
-def deleting(resource):
-    return actions.DeleteResource(
-        resource, Clearance(Owner(Names("", "", ""), None), Evidence.RECORD)
-    )
+def deleting(resource, **fields):
+    owner = Owner(Names("", "", ""), None, **fields)
+    return actions.DeleteResource(resource, Clearance(owner, Evidence.RECORD))
 
 
 ADDRESS = deleting(b.resource(Api.FLOATING_IPS, "ip"))
 BALANCER = deleting(b.resource(Api.BALANCERS, "lb", description=b.FOR_SERVICE))
-SERVER = deleting(b.server())
+SERVER = deleting(b.server(), is_deleting=True)
 DESTROY = actions.DestroyRecords((b.group(),), OVER)
 RELEASE = actions.RemoveFinalizers(MACHINE, MACHINE.finalizers, NO_SERVER)
 HELM = actions.UninstallAutoscaler(b.STACK, OVER)
