@@ -20,7 +20,6 @@ _POLL_EVERY = 5
 # The provider looks at a load balancer that is going every 15 s.
 _QUIET = 17
 _BRIEF_TIMEOUT = 60
-_TIMEOUT = 300
 # Longer than the ten minutes that health checks give a new machine.
 _REAL_TIME_TIMEOUT = 900
 
@@ -60,6 +59,8 @@ class Turns:
 
 class RealStage(stage.Stage):
     lab: fixture.RealLab
+    #: Seconds for one wait.
+    timeout = 300
 
     def __init__(
         self,
@@ -78,7 +79,7 @@ class RealStage(stage.Stage):
         self, check: Callable[[], object], brief: bool = False
     ) -> bool:
         real_time = self.scenario.real_time
-        timeout = _REAL_TIME_TIMEOUT if real_time else _TIMEOUT
+        timeout = _REAL_TIME_TIMEOUT if real_time else self.timeout
         deadline = time.monotonic() + (_BRIEF_TIMEOUT if brief else timeout)
         while not check():
             if time.monotonic() > deadline:
@@ -132,3 +133,6 @@ class RealStage(stage.Stage):
 
 class RealCloudStage(cloud_stage.CloudStage, RealStage):
     """The managers and the cloud are both real."""
+
+    # On two busy cores, a create takes more than five minutes.
+    timeout = 900

@@ -161,6 +161,11 @@ class Stage(abc.ABC):
         self._has_cluster = not scenario.whole_cluster
         return self._problems
 
+    def note(self, problem: str) -> None:
+        """Make the scenario fail at its end, and go on to see the rest."""
+        if problem not in self._problems:
+            self._problems.append(problem)
+
     def wait(self, check: Callable[[], object], what: str) -> None:
         if not self.reaches(check):
             raise Failed(f"Waited in vain for {what}. {self._describe()}")

@@ -26,7 +26,7 @@ def watch(stage: Stage, is_over: Callable[[], object]) -> None:
         for record in (cluster.row(), *cluster.groups().values()):
             reason = getattr(record, "status_reason", None) or ""
             if set(re.findall(r"\[([a-z-]+)\]", reason)) - _NO_ALARM:
-                raise Failed(f"A false alarm: {reason}")
+                stage.note(f"A false alarm: {reason}")
         return is_over()
 
     stage.wait(look, "a healthy operation to end")
