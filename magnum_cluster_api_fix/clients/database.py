@@ -1,6 +1,7 @@
 """Reading Magnum's records, whichever driver they belong to."""
 
 import datetime
+import functools
 from typing import Any
 
 from magnum.db.sqlalchemy import models
@@ -40,7 +41,7 @@ _GROUP_COLUMNS = [
 
 
 def load(uuid: str) -> ClusterRecord | None:
-    return next(iter(_load(_CLUSTERS.uuid == uuid)), None)
+    return next(iter(_run(_by_uuid(), uuid=uuid)), None)
 
 
 def load_all() -> list[ClusterRecord]:
@@ -125,23 +126,34 @@ def _template(found: Any) -> records.Template:
     return records.Template(cluster_type, found.driver or "")
 
 
+def _queries(condition: Any) -> tuple[Any, Any]:
+    """Return the queries for some clusters, and for their groups."""
+    tables = models.Cluster.__table__.outerjoin(
+        models.ClusterTemplate.__table__,
+        _TEMPLATES.uuid == _CLUSTERS.cluster_template_id,
+    )
+    clusters = sqlalchemy.select(*_CLUSTER_COLUMNS).select_from(tables)
+    groups = sqlalchemy.select(*_GROUP_COLUMNS).order_by(_GROUPS.id)
+    return (
+        clusters.where(condition),
+        groups.where(_GROUPS.cluster_id == _CLUSTERS.uuid).where(condition),
+    )
+
+
+@functools.cache
+def _by_uuid() -> tuple[Any, Any]:
+    """Each poll runs these, and building them costs more than that."""
+    return _queries(_CLUSTERS.uuid == sqlalchemy.bindparam("uuid"))
+
+
 def _load(condition: Any) -> list[ClusterRecord]:
+    return _run(_queries(condition))
+
+
+def _run(queries: tuple[Any, Any], **values: str) -> list[ClusterRecord]:
     with upstream.transaction(write=False) as session:
-        clusters = (
-            session.query(*_CLUSTER_COLUMNS)
-            .select_from(models.Cluster.__table__)
-            .outerjoin(
-                models.ClusterTemplate.__table__,
-                _TEMPLATES.uuid == _CLUSTERS.cluster_template_id,
-            )
-            .filter(condition)
-            .all()
-        )
-        groups = (
-            session.query(*_GROUP_COLUMNS)
-            .filter(_GROUPS.cluster_id == _CLUSTERS.uuid, condition)
-            .order_by(_GROUPS.id)
-            .all()
+        clusters, groups = (
+            session.execute(query, values).fetchall() for query in queries
         )
     by_cluster: dict[str, list[GroupRecord]] = {}
     for group in groups:

@@ -1,11 +1,13 @@
 """Changes to Magnum's own code, for what no driver's method can do."""
 
+from collections.abc import Sequence
 import functools
 from typing import Any
 
 from magnum import objects
 from magnum.common import exception
 from magnum.conductor.handlers import cluster_conductor
+from magnum.drivers.common import driver
 from magnum.service import periodic
 from oslo_config import cfg
 from oslo_log import log as logging
@@ -14,20 +16,36 @@ from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.decide import upgrade
 from magnum_cluster_api_fix.driver import runtime
 from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model.records import ClusterRecord
 
 LOG = logging.getLogger(__name__)
 
 
 def install() -> None:
-    if isinstance(periodic.objects, _Objects):
+    if isinstance(periodic.objects, _Module):
         return
-    periodic.objects = _Objects()
+    periodic.objects = _Module(objects, Cluster=_Clusters())
+    periodic.driver = _Module(driver, Driver=_Drivers())
     handler = cluster_conductor.Handler
     handler.cluster_upgrade = _allowing_corrections(handler.cluster_upgrade)
 
 
 def _is_on() -> bool:
     return upstream.PLUGIN not in cfg.CONF.drivers.disabled_drivers
+
+
+class _Round:
+    """What one round of the status task knows of the package's clusters."""
+
+    def __init__(self) -> None:
+        self.begin([])
+
+    def begin(self, polled: Sequence[ClusterRecord]) -> None:
+        self.templates = {record.uuid: record.template for record in polled}
+        self.drivers: dict[records.Template | None, Any] = {}
+
+
+_ROUND = _Round()
 
 
 class _Clusters:
@@ -40,20 +58,26 @@ class _Clusters:
         """Give the status task the operations that the package follows."""
         found = list(objects.Cluster.list(context, **query))
         statuses = (query.get("filters") or {}).get("status") or [""]
-        if _is_on() and all(
-            each.endswith("_IN_PROGRESS") for each in statuses
-        ):
-            try:
-                found += _followed(context, {each.uuid for each in found})
-            except Exception:
-                # Other drivers' clusters are in this list too.
-                LOG.exception("Cannot list the operations that have failed.")
+        if not all(each.endswith("_IN_PROGRESS") for each in statuses):
+            return found
+        polled = []
+        try:
+            if _is_on():
+                polled = runtime.current().conductor.polled()
+                found += _followed(context, polled, found)
+        except Exception:
+            # Other drivers' clusters are in this list too.
+            LOG.exception("Cannot list the operations that have failed.")
+        _ROUND.begin(polled)
         return found
 
 
-def _followed(context: object, listed: set[str]) -> "list[Any]":
+def _followed(
+    context: object, polled: Sequence[ClusterRecord], listed: Sequence[Any]
+) -> list[Any]:
+    uuids = {record.uuid for record in polled if not record.in_progress}
     found = []
-    for uuid in set(runtime.current().conductor.followed()) - listed:
+    for uuid in uuids - {each.uuid for each in listed}:
         cluster = upstream.magnum_cluster(context, uuid)
         # With its own status, Magnum would notify of its end at every poll.
         cluster.status = records.UPDATE_IN_PROGRESS
@@ -62,13 +86,31 @@ def _followed(context: object, listed: set[str]) -> "list[Any]":
     return found
 
 
-class _Objects:
-    """The module ``magnum.objects``, as the periodic tasks see it."""
-
-    Cluster = _Clusters()
+class _Drivers:
+    """Magnum's Driver class, as its status task sees it."""
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(objects, name)
+        return getattr(driver.Driver, name)
+
+    def get_driver_for_cluster(self, context: object, cluster: Any) -> Any:
+        """Look up once for alike templates: the query is half of a poll."""
+        template, known = _ROUND.templates.get(cluster.uuid), _ROUND.drivers
+        if template in known:
+            return known[template]()
+        found = driver.Driver.get_driver_for_cluster(context, cluster)
+        if template is not None:
+            known[template] = type(found)
+        return found
+
+
+class _Module:
+    """A module with some names replaced, for one importer."""
+
+    def __init__(self, module: object, **replaced: object) -> None:
+        vars(self).update(replaced, _module=module)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self)["_module"], name)
 
 
 def _allowing_corrections(handle: Any) -> Any:

@@ -101,25 +101,23 @@ class Conductor:
         )
 
     def _observe(
-        self,
-        looking: Observer,
-        uuid: str,
-        select: Selecting,
-        policy: Policy,
-        *,
-        fresh: bool = True,
+        self, looking: Observer, uuid: str, select: Selecting, policy: Policy
     ) -> Snapshot:
         record = self.clusters.load(uuid)
         targets = select(record) if record else None
         if record is None or targets is None:
             return Snapshot.of_record(observer.now(), policy, None)
-        return looking.observe(record, policy, targets, fresh=fresh)
+        return looking.observe(record, policy, targets)
 
     def _glancing(
-        self, subject: Subject, looking: Observer, uuid: str, select: Selecting
+        self,
+        subject: Subject,
+        looking: Observer,
+        record: ClusterRecord,
+        targets: Targets,
     ) -> Subject:
         glance = functools.partial(
-            self._observe, looking, uuid, select, self.policy(), fresh=False
+            looking.observe, record, self.policy(), targets, fresh=False
         )
         return subject.but(glance=glance)
 
@@ -214,7 +212,7 @@ class Conductor:
                 return None
             shared = self._rounds.observer_for(uuid)
             subject = self._glancing(
-                self.subject(uuid), shared, uuid, lambda r: r.operations
+                self.subject(uuid), shared, record, record.operations
             )
             with self.places.take():
                 outcome = self.engine.reconcile(subject, Permissions(), hooks)
@@ -230,10 +228,9 @@ class Conductor:
         after = self.correct(record.uuid)
         return after if after and after.status == ended else None
 
-    def followed(self) -> list[str]:
-        """Return the clusters to poll that are not called in progress."""
-        found = filter(status.is_polled, self.clusters.unfinished())
-        return [record.uuid for record in found if not record.in_progress]
+    def polled(self) -> list[ClusterRecord]:
+        """Return the clusters to poll, also those not called in progress."""
+        return list(filter(status.is_polled, self.clusters.unfinished()))
 
     def why_nodes_lack(self, record: ClusterRecord) -> str | None:
         """Return what keeps a complete cluster from having its nodes."""
@@ -284,7 +281,10 @@ class Conductor:
             return None if found.in_progress else found.deletions
 
         subject = self._glancing(
-            self.subject(uuid, select=select), self.observer, uuid, select
+            self.subject(uuid, select=select),
+            self.observer,
+            record,
+            record.deletions,
         )
         with (
             contextlib.suppress(lock.Busy),
