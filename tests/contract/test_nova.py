@@ -30,6 +30,7 @@ class NovaTest(NovaTestCase):
             locked=False,
         )
         self.assert_time(found["created"])
+        self.assert_time(found["OS-SRV-USG:launched_at"])
         # Without all_tenants, the caller's own project is listed.
         self.assert_finds([], self.nova, SERVERS, project_id=self.project)
         nova = self.neighbour.nova
@@ -88,7 +89,9 @@ class NovaTest(NovaTestCase):
     def test_server_without_a_host_has_a_fault(self):
         server = self.new_server(base.unique(), flavor=state.NO_HOST_FLAVOR)
         (found,) = self.nova.list(SERVERS, **self.named(server))
-        self.assert_has(found, status="ERROR")
+        self.assert_has(
+            found, {"OS-SRV-USG:launched_at": None}, status="ERROR"
+        )
         self.assertIn("No valid host", found["fault"]["message"])
         self.assert_deletes(self.nova, f"servers/{server['id']}")
 
@@ -111,6 +114,14 @@ class NovaTest(NovaTestCase):
         self.assert_refuses(404, group["id"], nova, "GET", path)
         # Nova does not mind that it has a member.
         self.assert_deletes(self.nova, path)
+
+    def test_limits_show_another_projects_usage(self):
+        owner = self.cloud.new_member()
+        self.new_server(base.unique(), owner)
+        found = self.nova.request("GET", "limits", tenant_id=owner.project_id)
+        limits = found["limits"]["absolute"]
+        self.assertEqual(1, limits["totalInstancesUsed"])
+        self.assertIsInstance(limits["maxTotalInstances"], int)
 
     def test_flavors_are_listed(self):
         found = self.nova.list("flavors", is_public="None", limit=500)
