@@ -54,7 +54,7 @@ class ContractTestCase(unittest.TestCase):
         ours = cls.cloud.service_user
         cls.keystone, cls.neutron = ours.keystone, ours.neutron
         cls.octavia = ours.octavia
-        cls.nova = at(ours.nova, "compute 2.13")
+        cls.nova = at(ours.nova, "compute 2.47")
         cls.cinder = at(ours.cinder, "volume 3.14")
 
     def assert_has(self, resource, fields=(), /, **more):

@@ -29,6 +29,7 @@ class NovaTest(NovaTestCase):
             status="ACTIVE",
             locked=False,
         )
+        self.assert_has(found["flavor"], original_name=state.FLAVOR)
         self.assert_time(found["created"])
         self.assert_time(found["OS-SRV-USG:launched_at"])
         # Without all_tenants, the caller's own project is listed.
