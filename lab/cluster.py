@@ -249,6 +249,19 @@ class Cluster:
             context, row, template, 1, self.groups(context)[group or WORKER]
         )
 
+    def rotate_credential(self, user: str, project: str = "") -> None:
+        """Ask as that user, in the cluster's project unless one is named."""
+        # Magnum has it from release 21.
+        from magnum.conductor.handlers import credential_conductor
+
+        project = project or self.project
+        token = self._cloud.identity.issue(user, project)
+        # Magnum shows another project's cluster only to an administrator.
+        context = self._magnum.context(project, admin=project != self.project)
+        context.auth_token, context.auth_token_info = token.id, token.body
+        context.user_id, context.roles = user, token.roles
+        credential_conductor.Handler().credential_rotate(context, self.row())
+
     def delete(self, context: rows.Context | None = None) -> None:
         self._magnum.clusters.cluster_delete(
             context or self._member(), self.uuid

@@ -60,6 +60,19 @@ def resize_quota(stage: Stage) -> None:
     stage.delete()
 
 
+@scenario(whole_cluster=True)
+def resize_credential(stage: Stage) -> None:
+    """The credential has been deleted, and the tenant rotates it."""
+    credentials = stage.lab.cloud.credentials
+    for one in state.where(credentials, project_id=stage.project):
+        del credentials[one.id]
+    stage.cluster.resize(lab_cluster.WORKER, 2)
+    stage.expect("credential-refused")
+    stage.cluster.rotate_credential("heir")
+    stage.wait_until_complete()
+    stage.delete()
+
+
 @scenario()
 def resize_budget(stage: Stage) -> None:
     """A budget holds a scale-down, and the operator skips the drain."""

@@ -3,6 +3,7 @@
 import datetime
 
 from magnum_cluster_api_fix.decide import progress
+from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.change import BOOT_TIME
@@ -10,6 +11,8 @@ from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.model.work import QUIET_AFTER
 from magnum_cluster_api_fix.rules import catalog
+
+_HOOKS = (catalog.PRE_DRAIN_HOOK, catalog.PRE_TERMINATE_HOOK)
 
 
 def must_fail(verdict: Verdict) -> bool:
@@ -25,7 +28,7 @@ def must_fail(verdict: Verdict) -> bool:
         and is_out_of_time(change, waited if verdict.awaited else None)
         and root.blockers[0].cause not in catalog.PASSING
         and not (progress.is_stopped(root) or change.failures)
-        and not (blocked.leaving or _is_starting(blocked))
+        and not (_waits_for_a_deletion(root, blocked) or _is_starting(blocked))
     )
 
 
@@ -42,6 +45,18 @@ def is_out_of_time(
         and record.create_deadline
         and snapshot.now >= record.create_deadline
         and idle_for >= QUIET_AFTER
+    )
+
+
+def _waits_for_a_deletion(verdict: Verdict, change: Change) -> bool:
+    """A machine that never had a Node, and cannot go, is no excuse."""
+    if change.leaving is None:
+        return False
+    return (
+        any(machine.node for machine in change.terminating(kinds.MACHINE))
+        or any(blocker.cause in _HOOKS for blocker in verdict.blockers)
+        or change.snapshot.now - (change.leaving.since or change.snapshot.now)
+        < QUIET_AFTER
     )
 
 

@@ -72,7 +72,7 @@ def is_due(work: Work, *, at_once: bool) -> bool:
     if not isinstance(work, Change):
         return at_once or work.quiet
     if work.leaving and with_the_provider(work.leaving):
-        return at_once or work.leaving.quiet
+        return at_once or work.leaving.quiet or work.idle_for >= BOOT_TIME
     unprovided = [] if work.awaited else work.unprovided
     if any(
         obj.server_status == "ERROR"

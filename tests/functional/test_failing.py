@@ -19,6 +19,14 @@ class FailingTestCase(test_changes.ChangesTestCase):
         self.lab.run()
         return cluster
 
+    def without_a_host(self):
+        """Unlike a full quota, this is final for older providers too."""
+        cluster = self.seed(groups={})
+        self.lab.cloud.without_hosts.add(cluster.project)
+        cluster.create_group(GROUP)
+        self.lab.run()
+        return cluster
+
     def later(self, **delta):
         self.lab.pass_time(**delta)
         self.lab.run()
@@ -96,6 +104,19 @@ class FailingTest(FailingTestCase):
         self.assert_ends(cluster)
         self.assertEqual(rows.NEXT_KUBE_TAG, cluster.row().coe_version)
 
+    def test_new_machine_that_can_neither_be_made_nor_deleted(self):
+        cluster = self.seed(groups={})
+        self.lab.cloud.credentials.clear()
+        cluster.resize(WORKER, 2)
+        self.lab.run_for(minutes=11, every=11)
+        self.assertEqual(
+            ("UPDATE_IN_PROGRESS", "credential-refused"), self.said(cluster)
+        )
+        self.later(minutes=11)
+        self.assertEqual(
+            ("UPDATE_FAILED", "credential-refused"), self.said(cluster)
+        )
+
     def test_node_that_stays_not_ready(self):
         cluster = self.seed(groups={})
         cluster.hold("ready", GROUP)
@@ -156,13 +177,14 @@ class FailingTest(FailingTestCase):
         )
 
     def test_other_groups_go_on_beside_a_failed_one(self):
-        cluster = self.over_quota()
+        cluster = self.without_a_host()
         self.later(minutes=21)
         self.lab.pass_time(minutes=1)
         cluster.resize(WORKER, 0)
         self.lab.run()
         self.assertEqual("UPDATE_COMPLETE", cluster.row().status)
         self.assertIn(f"node group {GROUP}", cluster.row().status_reason)
+        self.lab.cloud.without_hosts.clear()
         self.later(minutes=9)
         self.assert_ends(cluster)
 
@@ -215,19 +237,16 @@ class RetryTest(FailingTestCase):
         self.assert_ends(cluster)
 
     def test_server_that_has_booted_is_never_replaced(self):
-        cluster = self.seed(groups={})
-        self.lab.cloud.without_hosts.add(cluster.project)
-        cluster.create_group(GROUP)
-        self.lab.run()
+        cluster = self.without_a_host()
         (server,) = cluster.servers(GROUP)
         server.fault = "The guest has crashed."
         self.later(minutes=9)
         self.assertEqual([server], cluster.servers(GROUP))
 
     def test_after_a_day_the_tenant_repeats_the_request(self):
-        cluster = self.over_quota()
+        cluster = self.without_a_host()
         self.later(hours=25)
-        self.lab.cloud.server_quotas.clear()
+        self.lab.cloud.without_hosts.clear()
         self.later(minutes=30)
         group = cluster.group(GROUP)
         self.assertEqual("CREATE_FAILED", group.status)

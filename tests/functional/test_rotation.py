@@ -1,7 +1,6 @@
 """``openstack coe credential rotate``, through Magnum's own handler."""
 
 import base64
-import importlib
 import json
 import time
 import unittest
@@ -24,15 +23,7 @@ INSIDE = "kube-system"
 
 class RotationTestCase(base.CommandTestCase):
     def rotate(self, cluster, user=HEIR, project=keystone.PROJECT):
-        token = self.lab.cloud.identity.issue(user, project)
-        # Magnum shows another project's cluster only to an administrator.
-        is_foreign = project != cluster.project
-        context = self.lab.magnum.context(project, admin=is_foreign)
-        context.auth_token, context.auth_token_info = token.id, token.body
-        context.user_id, context.roles = user, token.roles
-        handlers = "magnum.conductor.handlers.credential_conductor"
-        handler = importlib.import_module(handlers).Handler()
-        handler.credential_rotate(context, cluster.row())
+        cluster.rotate_credential(user, project)
 
     def refusal(self, cluster, **caller):
         error = exception.MagnumException
