@@ -255,7 +255,7 @@ class Cluster:
         from magnum.conductor.handlers import credential_conductor
 
         project = project or self.project
-        token = self._cloud.identity.issue(user, project)
+        token = self._lab.cloud.identity.issue(user, project)
         # Magnum shows another project's cluster only to an administrator.
         context = self._magnum.context(project, admin=project != self.project)
         context.auth_token, context.auth_token_info = token.id, token.body

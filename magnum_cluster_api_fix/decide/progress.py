@@ -48,15 +48,16 @@ def of(change: Change) -> Progress | None:
         tuple(uids[:_MACHINES_STORED]),
         any(machine.node for machine in change.booted),
     )
-    if record.is_open and record.stored.code in _STOP_THE_CLOCK:
-        return now
+    was_stopped = record.is_open and record.stored.code in _STOP_THE_CLOCK
     if stored is None:
-        return _derived(change, now)
+        return now if was_stopped else _derived(change, now)
     if stored.wanted != now.wanted or now.remaining < stored.remaining:
         return now
     alive = {machine.uid[:_UID_LENGTH] for machine in change.machines}
     replaced = stored.replaced + len(set(stored.booted) - alive)
-    return stored.but(
+    # A pause or an outage starts the clock anew, but not the count.
+    kept = now.but(estimated=stored.estimated) if was_stopped else stored
+    return kept.but(
         booted=now.booted,
         joined=now.joined or (stored.joined and replaced > 0),
         replaced=replaced,

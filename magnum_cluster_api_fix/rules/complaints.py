@@ -39,6 +39,8 @@ _FAILED = r"fail|error|invalid|unable|but got [45]\d\d"
 _AN_ERROR = r"fail|error|invalid|unable|forbidden|denied|exceeded"
 # A conflict ends by itself, and Keystone is asked about a refused login.
 _PASSING = "the object has been modified|Authentication|providerClient"
+# These checks "fail" in each healthy create and upgrade.
+_WAITS_FOR_ITS_TURN = "ControlPlaneIsStable|ControlPlaneVersionSkew"
 NEUTRON_QUOTA = re.compile(r"Quota exceeded for resources: \W*(\w+)", re.A)
 _NOVA_QUOTA = re.compile(
     r"Quota exceeded for ([\w, ]+): Requested (\d{1,9}(?:, \d{1,9})*)", re.A
@@ -168,7 +170,7 @@ def unexplained(work: Work, obj: KubeObject) -> Complaint | None:
     for each in found:
         if (
             each.says(_AN_ERROR)
-            and not each.says(_PASSING)
+            and not each.says(f"{_PASSING}|{_WAITS_FOR_ITS_TURN}")
             # A condition keeps its time for as long as it stays False.
             and not (each.is_event and began and each.at and each.at < began)
             and not (

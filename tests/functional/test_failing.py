@@ -104,6 +104,18 @@ class FailingTest(FailingTestCase):
         self.assert_ends(cluster)
         self.assertEqual(rows.NEXT_KUBE_TAG, cluster.row().coe_version)
 
+    def test_outage_does_not_hide_the_replacements(self):
+        cluster = self.seed(groups={})
+        cluster.hold("join", WORKER)
+        cluster.upgrade()
+        self.lab.run_for(minutes=11, every=11)
+        self.lab.kube.faults.inject(503, path="/machines")
+        self.lab.magnum.poll()
+        self.assertEqual("service-down", self.said(cluster, WORKER)[1])
+        self.lab.kube.faults.clear()
+        self.lab.run()
+        self.assertEqual("node-not-joined", self.said(cluster, WORKER)[1])
+
     def test_new_machine_that_can_neither_be_made_nor_deleted(self):
         cluster = self.seed(groups={})
         self.lab.cloud.credentials.clear()

@@ -94,6 +94,11 @@ DRAIN = ("Deleting", "True", "DrainingNode", "the pod's disruption budget")
 NOT_CREATED = ("MachinesCreated", "False", "BootstrapTemplateCloningFailed")
 NO_TEMPLATE = (*NOT_CREATED, 'failed to retrieve KubeadmConfigTemplate "t"')
 CONFLICT = (*NOT_CREATED, "failed to patch: the object has been modified")
+PREFLIGHT = (
+    *("MachineSetReady", "False", "PreflightCheckFailed"),
+    'KubeadmControlPlane c is provisioning ("ControlPlaneIsStable" preflight '
+    "check failed)",
+)
 NO_WEBHOOK = (
     *NOT_CREATED,
     'failed calling webhook "kubeadmconfig.bootstrap.cluster.x-k8s.io"',
@@ -207,6 +212,11 @@ CAUSES = {
         seen(supports=(live(kinds.CLUSTER_CLASS, "c", NO_TEMPLATE),)),
         "ClusterClass c reports an error.",
         ["error-reported"],
+    ),
+    "a wait for the control plane is none": (
+        seen(live(kinds.MACHINE_SET, "set", PREFLIGHT)),
+        "",
+        ["in-progress"],
     ),
     "a conflict is none": (
         seen(live(kinds.MACHINE_SET, "set", CONFLICT)),
