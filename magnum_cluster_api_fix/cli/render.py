@@ -136,7 +136,8 @@ class Display:
     def _write(self, *lines: str) -> None:
         # Not through rich, which takes seconds for a long plan.
         self._app.progress.clear()
-        print(*lines, sep="\n", file=self._stream, flush=True)
+        self._stream.write("\n".join((*lines, "")))
+        self._stream.flush()
 
     def _line(self, *parts: str | tuple[str, str]) -> str:
         words = []
