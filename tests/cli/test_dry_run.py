@@ -216,6 +216,14 @@ def detach_addresses(cloud):
         address.port_id = None
 
 
+def cloud_refused(lab):
+    """No read foretells a refusal; test_objects has one that goes on."""
+    stuck = foreign_incidents.cloud_refuses(lab)
+    for server in lab.cloud.servers.values():
+        server.refuse_delete = False
+    return stuck
+
+
 def _incident(make):
     return lambda self, lab: make(lab)
 
@@ -231,7 +239,7 @@ WORLDS = {
     LeftoversTest: {"as_left": lambda _: None, "detached": detach_addresses},
     ObjectTest: {
         "parent_gone": foreign_incidents.parent_gone,
-        "cloud_refuses": foreign_incidents.cloud_refuses,
+        "cloud_refused": cloud_refused,
         "never_provisioned": foreign_incidents.never_provisioned,
     },
 }
