@@ -120,11 +120,15 @@ def delete_project(call: Call, project: str) -> None:
 
 def _require_admin(call: Call, action: str) -> None:
     if not call.token.is_admin:
-        raise state.Refusal(
-            403,
-            "You are not authorized to perform the requested action: "
-            f"identity:{action}.",
-        )
+        raise _not_authorized(action)
+
+
+def _not_authorized(action: str) -> state.Refusal:
+    return state.Refusal(
+        403,
+        "You are not authorized to perform the requested action: "
+        f"identity:{action}.",
+    )
 
 
 @route("POST", "/v3/users", "users:create")
@@ -179,7 +183,13 @@ def delete_trust(call: Call, trust: str) -> None:
 @route("POST", _CREDENTIALS, "credentials:create")
 def create_credential(call: Call, user: str) -> httpd.Response:
     if user != call.token.user_id:
-        raise state.Refusal(403, "Cannot create it for another user.")
+        raise _not_authorized("create_application_credential")
+    if "application_credential" in call.token.body["token"]:
+        raise state.Refusal(
+            403,
+            "Using method 'application_credential' is not allowed for "
+            "managing additional application credentials.",
+        )
     wanted = call.request.json()["application_credential"]
     name = wanted["name"]
     roles = [_name(role) for role in wanted.get("roles") or []]
@@ -227,4 +237,5 @@ def _credentials(call: Call, user: str) -> dict[str, records.Credential]:
 def _show(credential: records.Credential) -> Json:
     body = {**credential.fields(), "roles": keystone.named(credential.roles)}
     del body["secret"]
+    body["unrestricted"] = False
     return body

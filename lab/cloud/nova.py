@@ -255,9 +255,21 @@ def _addresses(call: Call, ports: list[records.Port]) -> Json:
 @route("GET", "/v2.1/limits", "limits:show")
 def show_limits(call: Call) -> Json:
     project = call.params["tenant_id"]
-    used = len(state.where(call.cloud.servers, project_id=project))
+    servers = state.where(call.cloud.servers, project_id=project)
+    flavors = [
+        flavor
+        for server in servers
+        for flavor in state.where(call.cloud.flavors, name=server.flavor)
+    ]
     most = call.cloud.server_quotas.get(project, -1)
-    absolute = {"totalInstancesUsed": used, "maxTotalInstances": most}
+    absolute = {
+        "totalInstancesUsed": len(servers),
+        "maxTotalInstances": most,
+        "totalCoresUsed": sum(flavor.vcpus for flavor in flavors),
+        "maxTotalCores": -1,
+        "totalRAMUsed": sum(flavor.ram for flavor in flavors),
+        "maxTotalRAMSize": -1,
+    }
     return {"limits": {"rate": [], "absolute": absolute}}
 
 
@@ -340,6 +352,15 @@ def _show_group(call: Call, group: records.ServerGroup) -> Json:
     if minor >= 64:
         return {**body, "policy": group.policy, "rules": {}}
     return {**body, "policies": [group.policy], "metadata": {}}
+
+
+@route("POST", "/v2.1/os-keypairs", "keypairs:create")
+def create_key_pair(call: Call) -> httpd.Response:
+    name, user = call.request.json()["keypair"]["name"], call.token.user_id
+    call.cloud.key_pairs.add((user, name))
+    return httpd.Response.json(
+        {"keypair": {"name": name, "user_id": user}}, 201
+    )
 
 
 @route("GET", "/v2.1/os-keypairs/{}", "keypairs:show")

@@ -13,16 +13,20 @@ class KeystoneTest(base.ContractTestCase):
             "application_credential",
             name=base.unique(),
             description="Magnum cluster",
+            unrestricted=False,
         )
 
-    def log_in(self, credential):
-        session = account.Account(
+    def account_of(self, credential):
+        return account.Account(
             v3.ApplicationCredential(
                 self.cloud.identity.url,
                 application_credential_id=credential["id"],
                 application_credential_secret=credential["secret"],
             )
-        ).session
+        )
+
+    def log_in(self, credential):
+        session = self.account_of(credential).session
         return session.auth.get_access(session)
 
     def test_token_has_the_roles_and_the_catalog(self):
@@ -61,6 +65,24 @@ class KeystoneTest(base.ContractTestCase):
 
         with self.assertRaises(exceptions.NotFound):
             self.log_in(made)
+
+    def test_new_credential_is_described_and_cannot_make_another(self):
+        path, made = self.new_credential(self.member)
+        self.addCleanup(self.keystone.delete, f"{path}/{made['id']}")
+        self.assert_has(made, project_id=self.project, unrestricted=False)
+        roles = {role["name"] for role in made["roles"]}
+        self.assertEqual({"member", "reader"}, roles)
+        key = "application_credential"
+        same, other = {key: {"name": made["name"]}}, {key: {"name": "other"}}
+        for status, words, caller, body in (
+            (409, "Duplicate", self.member, same),
+            (403, "not authorized", self.neighbour, other),
+            (403, "not allowed", self.account_of(made), other),
+        ):
+            with self.subTest(words):
+                self.assert_refuses(
+                    status, words, caller.keystone, "POST", path, body
+                )
 
     def test_credentials_are_listed_by_user_and_name(self):
         (path, made), _ = (self.new_credential(self.member) for _ in "ab")

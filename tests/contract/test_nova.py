@@ -3,6 +3,7 @@ from lab.openstack import account
 from tests.contract import base
 
 SERVERS = "servers/detail"
+LAUNCHED = "OS-SRV-USG:launched_at"
 GROUPS = "os-server-groups"
 
 
@@ -30,8 +31,8 @@ class NovaTest(NovaTestCase):
             locked=False,
         )
         self.assert_has(found["flavor"], original_name=state.FLAVOR)
-        self.assert_time(found["created"])
-        self.assert_time(found["OS-SRV-USG:launched_at"])
+        for key in ("created", LAUNCHED):
+            self.assert_time(found[key])
         # Without all_tenants, the caller's own project is listed.
         self.assert_finds([], self.nova, SERVERS, project_id=self.project)
         nova = self.neighbour.nova
@@ -68,7 +69,10 @@ class NovaTest(NovaTestCase):
             400, "attached", self.cinder, "DELETE", volume_path
         )
         nova.request("POST", f"{path}/action", {"lock": None})
-        self.assert_has(self.nova.get(path), locked=True)
+        shown = self.nova.get(path)
+        self.assert_has(shown, locked=True)
+        ((address,),) = shown["addresses"].values()
+        self.assert_has(address, addr=port["fixed_ips"][0]["ip_address"])
         self.assert_refuses(409, "is locked", nova, "DELETE", path)
 
         self.assert_deletes(self.nova, path)
@@ -90,9 +94,7 @@ class NovaTest(NovaTestCase):
     def test_server_without_a_host_has_a_fault(self):
         server = self.new_server(base.unique(), flavor=state.NO_HOST_FLAVOR)
         (found,) = self.nova.list(SERVERS, **self.named(server))
-        self.assert_has(
-            found, {"OS-SRV-USG:launched_at": None}, status="ERROR"
-        )
+        self.assert_has(found, {LAUNCHED: None}, status="ERROR")
         self.assertIn("No valid host", found["fault"]["message"])
         self.assert_deletes(self.nova, f"servers/{server['id']}")
 
@@ -136,6 +138,29 @@ class NovaTest(NovaTestCase):
         self.assert_refuses(403, "os-services", self.member.nova, *request)
         too_new = base.at(nova, "compute 2.999")
         self.assert_refuses(406, "not supported", too_new, *request)
+
+
+class AccountTest(base.ContractTestCase):
+    def test_key_pair_is_found_by_its_user(self):
+        nova, name = base.at(self.nova, "compute 2.13"), base.unique()
+        self.member.nova.create("os-keypairs", "keypair", name=name)
+        request, user = ("GET", f"os-keypairs/{name}"), self.member.user_id
+        found = nova.request(*request, user_id=user)["keypair"]
+        self.assert_has(found, name=name, user_id=user)
+        other = self.neighbour.user_id
+        self.assert_refuses(404, name, nova, *request, user_id=other)
+
+    def test_limits_tell_a_projects_use_and_quota(self):
+        nova = base.at(self.nova, None)
+        found = nova.request("GET", "limits", tenant_id=self.project)
+        absolute = found["limits"]["absolute"]
+        for used, most in (
+            ("totalInstancesUsed", "maxTotalInstances"),
+            ("totalCoresUsed", "maxTotalCores"),
+            ("totalRAMUsed", "maxTotalRAMSize"),
+        ):
+            self.assertEqual(0, absolute[used])
+            self.assertIsInstance(absolute[most], int)
 
 
 class TroubledNovaTest(NovaTestCase):
