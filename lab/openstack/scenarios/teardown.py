@@ -89,7 +89,8 @@ def teardown_project_gone(stage: CloudStage) -> None:
     teardown = ("repair", cluster.uuid, "--teardown")
     with cloud.troubles.small_pages():
         shown = stage.plan(*teardown)
-        stage.apply(*teardown, "--plan", shown.fingerprint)
+    # The fingerprint shows that whole pages give the same plan.
+    stage.apply(*teardown, "--plan", shown.fingerprint)
     stage.wait_until_gone()
 
 
