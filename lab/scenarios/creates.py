@@ -22,7 +22,8 @@ def create_quota(stage: Stage) -> None:
     stage.request_group()
     stage.expect("quota-exceeded", "instances")
     del quotas[project]
-    stage.repair("--retry")
+    # In real time, the conductor's own try may come first.
+    stage.command("repair", "--retry", "--apply")
     stage.wait_until_complete()
     stage.delete()
 

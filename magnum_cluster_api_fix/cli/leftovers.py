@@ -106,7 +106,8 @@ class Leftovers(base.Table):
         )
         code = super().run(arguments)
         self.summarize(arguments, _totals(self.shown))
-        self.app.complain(_NOT_SEEN)
+        if arguments.formatter == "table":
+            self.app.complain(_NOT_SEEN)
         return code
 
     def rows(

@@ -76,6 +76,8 @@ def _allowed(step: Step, permissions: Permissions) -> Step | None:
 
 
 def _is_met(need: Need, permissions: Permissions) -> bool:
+    if need.alone and not permissions.grants.issubset(need.grants):
+        return False
     return (
         not permissions.grants.isdisjoint(need.grants)
         or (need.or_attended and permissions.attended)

@@ -94,8 +94,10 @@ def _of_operation(
             "Delete it again through Magnum."
         )
     if deletion.state is State.NOT_REQUESTED and deletion.group is None:
-        # The cluster is idle, and a pause would hold its next operation.
-        yield from unblock.unpause(deletion)
+        # Other flags show a command for an operation, which has ended. The
+        # pause of the idle cluster may then be a later one, for a move.
+        only = Need((Grant(Flag.UNPAUSE),), alone=True)
+        yield from (s.but(needs=(only,)) for s in unblock.unpause(deletion))
     yield from deletions.start(deletion, record)
     yield from unblocking(verdict, deletion)
     if may_take_over(deletion):

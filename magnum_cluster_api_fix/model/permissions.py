@@ -70,6 +70,8 @@ class Need:
     grants: tuple[Grant, ...] = ()
     # What the plan says without it. If that is empty, the step is left out.
     ask: str = ""
+    # It is not met if any other flag is given too.
+    alone: bool = False
     # It is also met if this is at least ``--older-than``.
     age: datetime.timedelta | None = None
     # It is also met if a person reads the plan.

@@ -94,7 +94,7 @@ class IdleClustersTest(base.HarmTestCase):
         self.assertEqual([], self.rows(code=0))
         paused = {"annotations": {"cluster.x-k8s.io/paused": ""}}
         self.lab.kube.patch("Cluster", cluster.stack_id, {"metadata": paused})
-        self.repair(cluster, "--apply", code=1)
+        self.repair(cluster, "--apply", code=0)
         self.assertEqual([row], self.rows())
         self.command(*words[1:], "--apply", code=0)
         self.assertEqual([], self.rows(code=0))

@@ -36,7 +36,8 @@ class LostTest(test_leftovers.LeftoversTestCase, test_objects.ObjectTestCase):
         (port,) = state.where(cloud.ports, device_id=server.id)
         (volume,) = state.where(cloud.volumes, server_id=server.id)
         listed = self.leftovers(code=1)
-        self.assert_one_line(listed, "before 0.30", "shares", "backups")
+        table = self.command("leftovers", code=1)
+        self.assert_one_line(table, "before 0.30", "shares", "backups")
         (row,) = listed.json
         address = port.fixed_ips[0]["ip_address"]
         self.assertEqual(
