@@ -133,7 +133,9 @@ def of_poll(
         and len(record.failed_groups) < len(before.failed_groups)
     ):
         # The reason of a complete cluster only names its failed groups.
-        reason = wording.failed_groups(record.failed_groups, recently=False)
+        reason = wording.failed_groups(
+            record.uuid, record.failed_groups, recently=False
+        )
         why = "A group is no longer failed."
         yield from write(
             record, record.status, reason, why, Stage.CLUSTER_REASON
@@ -150,7 +152,8 @@ def _of_group(
         why = "Its machines are ready, and no other is left."
         yield from write(group, group.ended("COMPLETE"), None, why)
     elif not history.lock_failure and _lacks_entry(change.snapshot, group):
-        yield from write(group, group.ended("FAILED"), wording.NO_ENTRY, why)
+        reason = wording.no_entry(change)
+        yield from write(group, group.ended("FAILED"), reason, why)
     elif group.changing and deadline.must_fail(verdict):
         reason = wording.waiting(verdict, has_failed=True)
         yield from write(group, group.ended("FAILED"), reason, why, warns=True)
@@ -287,7 +290,7 @@ def _outcome(
                 known, has_failed=True
             )
         return after.ended("FAILED"), wording.failed_groups(
-            recent, recently=True
+            after.uuid, recent, recently=True
         )
     if snapshot.cluster is None or snapshot.cluster.terminating:
         # A restore or a move may bring it back for a create or resize.
@@ -296,7 +299,9 @@ def _outcome(
         return records.UPDATE_FAILED, wording.no_cluster_object()
     if needs_cluster and not snapshot.cluster.facts.serves:
         return after.status, None
-    older = wording.failed_groups(after.failed_groups, recently=False)
+    older = wording.failed_groups(
+        after.uuid, after.failed_groups, recently=False
+    )
     return after.ended("COMPLETE"), older
 
 

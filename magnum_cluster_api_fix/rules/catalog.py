@@ -1,7 +1,7 @@
 """Every cause of ours, deepest first. The codes are a public interface.
 
 ``docs/causes.md`` is generated from this. In a next step's commands,
-``wording.step`` fills in CLUSTER, GROUP, MACHINE, NAME and ID.
+``wording.step`` fills in the words in capitals.
 """
 
 import dataclasses
@@ -18,6 +18,8 @@ _ROTATE = (
     "From Magnum 21, the tenant of a living cluster "
     "[rotates it](repair.md#a-tenant-rotates-the-credential) instead."
 )
+# Until then ``repair`` leaves an object to its controller.
+_AFTER_A_WAIT = "Once it has waited 30 minutes"
 # For when no controller is going to finish.
 _TAKE_OVER = (
     Flag.TEARDOWN,
@@ -88,7 +90,8 @@ MOVING = Cause(
     "move-in-progress",
     200,
     _OPERATOR,
-    "Finish or abandon the `clusterctl move`, then remove the pause.",
+    "Finish or abandon the `clusterctl move`. If you abandon it, remove the "
+    f"pause with {_REPAIR} --unpause`.",
     "An object has one of `clusterctl move`'s annotations.",
     excuses=True,
 )
@@ -107,7 +110,7 @@ CLUSTER_MISSING = Cause(
     300,
     _OPERATOR,
     "Check that Magnum uses the right management cluster. Restore the "
-    f"Cluster, or end a deletion with {_REPAIR}`.",
+    f"Cluster, or end a deletion with {_REPAIR} --teardown`.",
     "The Cluster object is absent, while its objects or servers are not. No "
     "controller here acts on them.",
     _TAKE_OVER,
@@ -117,7 +120,8 @@ OS_CLUSTER_MISSING = Cause(
     "openstack-cluster-missing",
     310,
     _OPERATOR,
-    f"Restore the OpenStackCluster, or release its machines with {_REPAIR}`.",
+    "Restore the OpenStackCluster, or end the deletion with "
+    f"{_REPAIR} --teardown`.",
     "The OpenStackCluster went before the machines that need it.",
     _TAKE_OVER,
 )
@@ -125,7 +129,7 @@ OWNER_MISSING = Cause(
     "owner-missing",
     320,
     _OPERATOR,
-    f"Release what is left, leaf first, with {_REPAIR}`.",
+    f"Delete what is left with {_REPAIR} --delete-servers --older-than 0`.",
     "An object's owner, or another object that it needs, went first.",
     _TAKE_OVER,
 )
@@ -218,7 +222,8 @@ NEVER_PROVISIONED = Cause(
     "never-provisioned",
     600,
     _OPERATOR,
-    f"Release it with {_REPAIR}`, which first asks Nova for the server.",
+    f"{_AFTER_A_WAIT}, release it with {_REPAIR}`, which first asks Nova for "
+    "the server.",
     "A machine never had a server, and its controller reports an error.",
     _TAKE_OVER,
 )
@@ -383,7 +388,8 @@ NO_OWNER = Cause(
     "no-owner",
     910,
     _OPERATOR,
-    f"Delete it with {_REPAIR}`.",
+    f"Delete it with {_REPAIR} --older-than 0`. If it has a server, add the "
+    "flag that the plan names.",
     "Nothing owns an object, so nothing deletes it.",
     _TAKE_OVER,
 )
@@ -391,8 +397,10 @@ SERVERS_REMAIN = Cause(
     "servers-remain",
     1000,
     _TENANT,
-    "Delete each server, or if it is your own, rename it and keep it out of "
-    "the cluster's server groups. If the cluster was moved, ask the operator.",
+    "If the cluster was moved, ask the operator. Otherwise check each server: "
+    "`openstack server show ID`. If it is your own, rename it and keep it out "
+    "of the cluster's server groups. If not, delete it: "
+    "`openstack server delete ID`.",
     "Nova has servers that match the deletion and belong to no object.",
 )
 REQUEST_LOST = Cause(
@@ -489,6 +497,11 @@ CREATE_FAILED = dataclasses.replace(
     "CLUSTER GROUP`, and create it again.",
     remedy=None,
 )
+NOT_IN_TOPOLOGY = dataclasses.replace(
+    CREATE_FAILED,
+    next_step="Delete it with `openstack coe KIND delete CLUSTER GROUP`, and "
+    "create it again.",
+)
 STILL_BUILDING = dataclasses.replace(
     NO_PROGRESS,
     next_step="Wait, as bare metal can take an hour. Otherwise check "
@@ -502,9 +515,18 @@ NEVER_CREATED = dataclasses.replace(
     remedy=None,
     excuses=False,
 )
-_ONE_MACHINE = (
-    f"`magnum-cluster-api-fix repair --object machine/MACHINE -n {NAMESPACE}`"
+# A volume in ``error`` goes with its machine, so a new machine may succeed.
+VOLUME_FAILED = dataclasses.replace(
+    VOLUME_STUCK,
+    next_step="Fix the fault in Cinder, so that a new volume can be made.",
+    remedy=None,
+    retryable=True,
 )
+_ONE_OBJECT = (
+    f"`magnum-cluster-api-fix repair --object OBJECT -n {NAMESPACE} "
+    "--os-cloud CLOUD"
+)
+_CLOUD = "CLOUD is an administrator's entry in clouds.yaml."
 # Outside a deletion, ``repair CLUSTER`` deletes and releases nothing.
 IN_A_CHANGE = {
     cause: dataclasses.replace(cause, next_step=next_step, remedy=None)
@@ -512,13 +534,16 @@ IN_A_CHANGE = {
         CLUSTER_MISSING: "Check that Magnum uses the right management "
         "cluster, and restore the Cluster.",
         OS_CLUSTER_MISSING: "Restore the OpenStackCluster.",
-        OWNER_MISSING: f"Release the Machine with {_ONE_MACHINE}.",
-        NEVER_PROVISIONED: f"Release the Machine with {_ONE_MACHINE}.",
+        OWNER_MISSING: "Restore the object that went first, from a backup of "
+        "the management cluster.",
+        NEVER_PROVISIONED: f"{_AFTER_A_WAIT}, release it with {_ONE_OBJECT}`. "
+        f"{_CLOUD}",
         UNKNOWN_FINALIZER: "Restore the controller that owns the finalizer, "
-        f"or add `--remove-finalizer NAME` to {_ONE_MACHINE}.",
+        f"or remove it with {_ONE_OBJECT} --remove-finalizer NAME`. {_CLOUD}",
         SERVER_ERROR: "Fix the fault in Nova. If the machine is leaving, then "
         "run `openstack server delete ID`.",
         CLOUD_REFUSED: CLOUD_REFUSED.next_step,
-        VOLUME_STUCK: VOLUME_STUCK.next_step,
+        VOLUME_STUCK: "Reset it with `openstack volume set --state error ID`, "
+        "so that its machine can be replaced or deleted.",
     }.items()
 }

@@ -62,12 +62,10 @@ NO_CLUSTER = (
     "The cluster's Cluster object is missing from the management cluster, or "
     "is being deleted there."
 )
-NO_ENTRY = (
-    "This node group is not in the cluster's topology. Next step (tenant): "
-    "Delete it and create it again."
-)
 _COMMAND = re.compile(r"`[^`]*`")
-_ARGUMENT = re.compile(r" \b(CLUSTER|GROUP|KIND|COUNT|NAME|ID)\b|\bMACHINE\b")
+_ARGUMENT = re.compile(
+    r" \b(CLUSTER|GROUP|KIND|COUNT|NAME|OBJECT|ID)\b|\bUUID\b"
+)
 # How any release begins the reason of a create, resize or upgrade.
 _OF_A_CHANGE = ("Creating", "Resizing", "Upgrading", "Magnum cannot tell")
 
@@ -91,23 +89,24 @@ def step(blocker: Blocker, work: Work) -> str:
 def _arguments(blocker: Blocker, work: Work) -> dict[str, str]:
     """Each is an ID, or a name that no shell takes for anything else."""
     record, group, objects = work.snapshot.record, work.group, blocker.objects
-    ids = [*filter(kinds.UUID.fullmatch, blocker.command)]
-    ids = ids or [s.id for s in blocker.servers if kinds.UUID.fullmatch(s.id)]
     held_by = [hook for obj in objects for hook in obj.hooks]
     if blocker.cause.code == catalog.UNKNOWN_FINALIZER.code:
         held_by = [
             name for obj in objects for name in obj.third_party_finalizers
         ]
     values = {
-        "ID": " ".join(ids[:3]),
+        "ID": " ".join(_ids(blocker)),
         "NAME": next(
             (shlex.quote(n) for n in held_by if n in blocker.summary), ""
         ),
-        "MACHINE": next((m.name for m in work.terminating(kinds.MACHINE)), ""),
+        "OBJECT": next(
+            (f"{obj.kind.name.lower()}/{obj.name}" for obj in objects), ""
+        ),
     }
     values = {name: value for name, value in values.items() if value}
     if record is not None:
         values |= {"CLUSTER": record.uuid, "GROUP": "", "KIND": "cluster"}
+        values["UUID"] = record.uuid
     if group is not None:
         is_plain = kinds.is_label_value(group.name)
         values |= {
@@ -119,6 +118,21 @@ def _arguments(blocker: Blocker, work: Work) -> dict[str, str]:
     if group and group.is_default and "KIND" in blocker.cause.next_step:
         values |= {"GROUP": "", "KIND": "cluster"}
     return values
+
+
+def _ids(blocker: Blocker) -> list[str]:
+    """Return the IDs of the cloud resources that a next step is about."""
+    # Only ``server unlock`` is given several: most commands take one.
+    most = 3 if blocker.cause.code == catalog.SERVER_LOCKED.code else 1
+    for words in (
+        blocker.command,
+        [server.id for server in blocker.servers],
+        # A cause can show before Nova has been read.
+        [obj.server_id for obj in blocker.objects if obj.server_id],
+    ):
+        if found := [*dict.fromkeys(filter(kinds.UUID.fullmatch, words))]:
+            return found[:most]
+    return []
 
 
 def next_step(verdict: Verdict) -> str:
@@ -161,6 +175,12 @@ def next_try(work: Work) -> str:
 def no_cluster_object() -> str:
     cause = catalog.IN_A_CHANGE[catalog.CLUSTER_MISSING]
     return f"[{cause.code}] {NO_CLUSTER} {_next_step(cause, cause.next_step)}"
+
+
+def no_entry(change: Change) -> str:
+    cause = catalog.NOT_IN_TOPOLOGY
+    said = _next_step(cause, step(Blocker(cause, ""), change))
+    return f"This node group is not in the cluster's topology. {said}"
 
 
 def requested(moment: datetime.datetime) -> str:
@@ -322,10 +342,11 @@ def progress(change: Change) -> str:
 
 def expired(deletion: Deletion) -> str:
     what = "node group" if deletion.group else "cluster"
+    cause = catalog.REQUEST_EXPIRED
     return (
         f"An old request to delete this {what} was never carried out. Its "
-        "nodes may be in use, so nothing was deleted. Next step (tenant): "
-        f"Delete the {what} again."
+        "nodes may be in use, so nothing was deleted. "
+        + _next_step(cause, step(Blocker(cause, ""), deletion))
     )
 
 
@@ -357,14 +378,15 @@ def of_groups(verdicts: Sequence[Verdict], *, has_failed: bool = False) -> str:
 
 
 def failed_groups(
-    groups: Sequence[GroupRecord], *, recently: bool
+    cluster_uuid: str, groups: Sequence[GroupRecord], *, recently: bool
 ) -> str | None:
     if not groups:
         return None
     lead = "Failed" if recently else "Still failed from an earlier operation"
     return (
         f"{lead}: {_groups([group.name for group in groups])}. See "
-        "`openstack coe nodegroup show` for the reason."
+        f"`openstack coe nodegroup show {cluster_uuid} {groups[0].uuid}` for "
+        "the reason."
     )
 
 

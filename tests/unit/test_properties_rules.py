@@ -4,6 +4,7 @@ Rules are called directly, because the judge hides their exceptions.
 """
 
 import contextlib
+import dataclasses
 import datetime
 import unicodedata
 
@@ -254,5 +255,11 @@ class TextTest(RulesTestCase):
     @support.settings
     @hypothesis.given(st.lists(support.texts, min_size=1), st.booleans())
     def test_any_group_names_make_a_storable_reason(self, names, recently):
-        groups = [b.group(name) for name in names]
-        self.assert_storable(wording.failed_groups(groups, recently=recently))
+        # Magnum makes the UUID. The builder would make it from the name.
+        groups = [
+            dataclasses.replace(b.group(name), uuid=b.record().uuid)
+            for name in names
+        ]
+        self.assert_storable(
+            wording.failed_groups(b.record().uuid, groups, recently=recently)
+        )

@@ -20,8 +20,14 @@ GOING = b.group(age=5)
 ENTRY = Topology(("green",), replicas={"green": 1}, version="v1")
 SERVING = b.cluster(("Ready", "True"))
 BUSY, DONE, FAILED = "UPDATE_IN_PROGRESS", "UPDATE_COMPLETE", "UPDATE_FAILED"
-OLD_FAILURE = wording.failed_groups([b.group("green")], recently=False)
-NEW_FAILURE = wording.failed_groups([b.group("green")], recently=True)
+UUID = b.record().uuid
+NO_ENTRY = (
+    "This node group is not in the cluster's topology. Next step (tenant): "
+    f"Delete it with `openstack coe nodegroup delete {UUID} green`, and "
+    "create it again."
+)
+OLD_FAILURE = wording.failed_groups(UUID, [b.group("green")], recently=False)
+NEW_FAILURE = wording.failed_groups(UUID, [b.group("green")], recently=True)
 NO_CLUSTER = wording.no_cluster_object()
 GOES_ON = dict.fromkeys(("green", "name"), (BUSY, "in-progress"))
 ENDS = dict.fromkeys(("green", "name"), (DONE, None))
@@ -218,7 +224,7 @@ POLLS = {
     "no entry": (
         seen(green(BUSY), topology=Topology()),
         None,
-        {"green": (FAILED, wording.NO_ENTRY), "name": (FAILED, NEW_FAILURE)},
+        {"green": (FAILED, NO_ENTRY), "name": (FAILED, NEW_FAILURE)},
     ),
     "no entry yet": (
         seen(green("CREATE_IN_PROGRESS"), topology=Topology()),

@@ -34,7 +34,8 @@ _USABLE = ("available", "in-use")
 _BALANCER_IN_USE = dataclasses.replace(
     catalog.PORT_IN_USE,
     next_step="Move what still needs it, then delete it with "
-    "`openstack loadbalancer delete --cascade ID`.",
+    "`openstack loadbalancer delete --cascade ID`. Its floating IP stays "
+    "yours to keep or delete.",
 )
 _QUOTA = re.compile(r"quota|LimitExceeded", re.I)
 _NO_HOST = re.compile(r"No valid host|not enough hosts", re.I)
@@ -214,7 +215,10 @@ def _stuck_volume(work: Work, obj: KubeObject) -> Blocker | None:
     for volume_id, ending in sorted(stuck.items()):
         said = f"The boot volume of {{}} ({text.names([volume_id])}){ending}"
         command = ("openstack", "volume", "show", volume_id)
-        return _about(obj, catalog.VOLUME_STUCK, said, command=command)
+        volumes = view.matching(Api.VOLUMES, "id", volume_id)
+        has_failed = any(volume.status == "error" for volume in volumes)
+        cause = catalog.VOLUME_FAILED if has_failed else catalog.VOLUME_STUCK
+        return _about(obj, cause, said, command=command)
     return None
 
 
@@ -310,6 +314,21 @@ def _holder(port: Port) -> str:
     return port.id
 
 
+def _way_to_free(port: Port) -> Cause:
+    """Return the cause, with the command that takes this port away."""
+    step = (
+        "Move the port off the cluster's network and security groups. Or, if "
+        f"nothing needs it, run `openstack port delete {port.id}`."
+    )
+    # Neutron refuses to delete a router's interface as a port.
+    if port.is_router_interface:
+        step = (
+            "If nothing needs that route, run `openstack router remove port "
+            f"{port.device_id} {port.id}`."
+        )
+    return dataclasses.replace(catalog.PORT_IN_USE, next_step=step)
+
+
 def port_in_use(deletion: Deletion) -> Iterator[Blocker]:
     waiting = tuple(deletion.terminating(kinds.OS_CLUSTER))
     if not waiting or deletion.of_kind(*kinds.MACHINE_KINDS):
@@ -334,7 +353,7 @@ def port_in_use(deletion: Deletion) -> Iterator[Blocker]:
         ports = [p for p in ports if not p.name.startswith("octavia-lb-")]
     if ports:
         yield Blocker(
-            catalog.PORT_IN_USE,
+            _way_to_free(ports[0]),
             f"Port {text.names(map(_holder, ports))} holds the cluster's "
             "network, router or one of its security groups.",
             waiting,
@@ -342,7 +361,7 @@ def port_in_use(deletion: Deletion) -> Iterator[Blocker]:
         )
     if deletion.dead_ports:
         yield Blocker(
-            catalog.PORT_IN_USE,
+            _way_to_free(deletion.dead_ports[0]),
             f"Port {text.names(deletion.dead_ports)} of a machine that has "
             "gone holds the cluster's network or a security group. The "
             "operator's `repair` deletes it.",
