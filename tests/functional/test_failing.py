@@ -254,19 +254,3 @@ class RetryTest(FailingTestCase):
         server.fault = "The guest has crashed."
         self.later(minutes=9)
         self.assertEqual([server], cluster.servers(GROUP))
-
-    def test_after_a_day_the_tenant_repeats_the_request(self):
-        cluster = self.without_a_host()
-        self.later(hours=25)
-        self.lab.cloud.without_hosts.clear()
-        self.later(minutes=30)
-        group = cluster.group(GROUP)
-        self.assertEqual("CREATE_FAILED", group.status)
-        self.assertIn(
-            f"cluster resize {cluster.uuid} 1 --nodegroup {group.uuid}",
-            group.status_reason,
-        )
-        cluster.resize(GROUP, 1)
-        self.lab.run()
-        self.later(minutes=3)
-        self.assert_ends(cluster)

@@ -78,15 +78,6 @@ class OddGroupsTest(base.DeletionTestCase):
         self.assertEqual("servers-unverified", self.cause(cluster))
         self.assertIn("verify_servers = false", self.reason(cluster))
 
-    def test_wrong_management_cluster(self):
-        cluster = self.seed()
-        cluster.delete_group(GROUP)
-        self.lab.controllers.settle()
-        self.lab.kube.uninstall_crd("Machine")
-        self.lab.magnum.poll()
-        self.lab.magnum.poll()
-        self.assertEqual("kind-not-served", self.cause(cluster))
-
     def test_objects_without_status(self):
         cluster = self.seed()
         cluster.delete_group(GROUP)

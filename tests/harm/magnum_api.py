@@ -1,5 +1,7 @@
 """Magnum's real API on loopback, in front of the lab's conductor."""
 
+import importlib
+
 import fixtures
 from magnum.api import app
 from magnum.common import rpc_service
@@ -57,9 +59,13 @@ class Api(fixtures.Fixture):
             except Exception as error:
                 self.errors.append(error)
 
-        self.useFixture(
-            fixtures.MockPatchObject(rpc_service.API, "_cast", cast)
-        )
+        def call(client, method, **arguments):
+            return self._conduct(client._context, method, arguments)
+
+        for name, stand_in in (("_cast", cast), ("_call", call)):
+            self.useFixture(
+                fixtures.MockPatchObject(rpc_service.API, name, stand_in)
+            )
         self._server = _Server(self._lab.cloud.identity)
         self._server.start()
         self.addCleanup(self._server.stop)
@@ -67,6 +73,10 @@ class Api(fixtures.Fixture):
     def _conduct(self, context, method, arguments):
         magnum = self._lab.magnum
         handler = magnum.groups if "nodegroup" in method else magnum.clusters
+        if "credential" in method:
+            # Only Magnum 21 and later have it.
+            module = "magnum.conductor.handlers.credential_conductor"
+            handler = importlib.import_module(module).Handler()
         wire = objects_base.MagnumObjectSerializer()
         copies = {
             name: wire.deserialize_entity(
@@ -74,9 +84,9 @@ class Api(fixtures.Fixture):
             )
             for name, value in arguments.items()
         }
-        getattr(handler, method)(context, **copies)
+        return getattr(handler, method)(context, **copies)
 
-    def send(self, method, path, body=None):
+    def send(self, method, path, body=None, version="1.10"):
         """Send a request as a member of the tenant's project."""
         identity = self._lab.cloud.identity
         return requests.request(
@@ -86,7 +96,7 @@ class Api(fixtures.Fixture):
             headers={
                 "X-Auth-Token": identity.login(identity.project).id,
                 "Accept": "application/json",
-                "OpenStack-API-Version": "container-infra 1.10",
+                "OpenStack-API-Version": f"container-infra {version}",
             },
             timeout=120,
         )
