@@ -277,4 +277,4 @@ class Objects:
     def _old_enough(self, since: datetime.datetime | None, what: str) -> Need:
         now = self.deletion.snapshot.now
         age = max(now - (since or now), datetime.timedelta())
-        return Need(_TEARDOWN, f"{what} is {text.duration(age)} old", age)
+        return Need(_TEARDOWN, f"{what} is {text.duration(age)} old", age=age)
