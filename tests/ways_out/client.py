@@ -47,7 +47,6 @@ _COMMANDS = (
         None,
     ),
     (f"coe cluster delete {_ID}", f"DELETE {_CLUSTER}", None),
-    (f"coe nodegroup show {_ID} {_NAME}", f"GET {_GROUP}", None),
     (f"coe nodegroup delete {_ID} {_NAME}", f"DELETE {_GROUP}", None),
     (
         rf"coe cluster resize {_ID} (\d+) --nodegroup {_NAME}",
