@@ -12,13 +12,6 @@ rules:
   - apiGroups: [bootstrap.cluster.x-k8s.io]
     resources: [kubeadmconfigs]
     verbs: [list]
-  # To replace a machine that never ran, and to resize an autoscaled group.
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [machines]
-    verbs: [delete]
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [machinedeployments]
-    verbs: [patch]
   # With many operations, one list takes the place of a get for each.
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]

@@ -32,7 +32,7 @@ upgrade:
   - |
     If the driver has a Kubernetes role of your own, run ``check``. The conductor
     now deletes Machines, patches MachineDeployments and gets
-    ClusterResourceSets. ``deploy/rbac/driver.yaml`` has these rights.
+    ClusterResourceSets. The driver's usual role allows that.
   - |
     ``list --all`` and the metrics include failed clusters and node groups, and
     ``explain`` exits with 1 for them. Old failures may therefore raise alerts.

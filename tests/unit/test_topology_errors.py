@@ -97,3 +97,9 @@ class TopologyErrorsTest(tables.TableTestCase):
 
     def test_in_a_groups_deletion(self):
         self.check(lambda case: codes(deleting(*case)), TABLE)
+
+    def test_young_one_does_not_hide_a_stalled_drain(self):
+        snapshot = resizing(reported(BRIEF["conflict"], 0.1), 31)
+        leaving = b.obj(kinds.MACHINE, deleted_at=b.ago(31))
+        snapshot = snapshot.but(objects=(*snapshot.objects, leaving))
+        self.assertNotIn(NAMED[0], codes(snapshot))

@@ -10,6 +10,7 @@ from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Service
 from magnum_cluster_api_fix.model.calls import Verb
+from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.objects import Report
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Blocker
@@ -154,4 +155,7 @@ def _is_lasting(work: Work, error: Report) -> bool:
         return True
     if error.at is None:
         return work.quiet
-    return work.stalled or work.snapshot.now - error.at >= QUIET_AFTER
+    # Any tenant's request can rewrite the class while a drain has stalled.
+    is_draining = isinstance(work, Change) and work.leaving is not None
+    is_silent = work.stalled and not is_draining
+    return is_silent or work.snapshot.now - error.at >= QUIET_AFTER
