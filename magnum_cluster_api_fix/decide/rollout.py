@@ -70,11 +70,19 @@ def is_complete(change: Change) -> bool:
         and (group.is_master or group.name in snapshot.topology.entries)
         # Magnum saves the count before the request gets the lock.
         and replicas(snapshot, group) in (None, group.node_count)
-        and not change.was_refused
+        and not (change.was_refused or _has_left_a_machine(change))
         and len(sets) == 1
         and sets[0].replicas == change.wanted
         and sets[0].version in ("", snapshot.topology.version)
         and not (sets[0].is_behind or sets[0].terminating)
+    )
+
+
+def _has_left_a_machine(change: Change) -> bool:
+    """One that was stuck before this request is no part of it."""
+    return any(
+        obj.deleted_at and change.since and obj.deleted_at >= change.since
+        for obj in change.terminating(kinds.OS_MACHINE)
     )
 
 
@@ -178,14 +186,16 @@ def _operation(change: Change, record: ClusterRecord) -> Operation:
 
 
 def _leaving(change: Change) -> Deletion | None:
-    machines = change.terminating(kinds.MACHINE)
+    # An OpenStackMachine outlives a Machine whose finalizer was blanked.
+    machines = change.terminating(kinds.MACHINE, kinds.OS_MACHINE)
     if not machines:
         return None
     tree = Tree(change.objects)
+    going = {o.key: o for m in machines for o in tree.with_descendants(m)}
     return Deletion(
         change.snapshot,
         change.group,
-        tuple(obj for m in machines for obj in tree.with_descendants(m)),
+        tuple(going.values()),
         min(filter(None, (machine.deleted_at for machine in machines))),
         infrastructure=change.infrastructure,
         state=State.UNDER_WAY,

@@ -343,10 +343,11 @@ def progress(change: Change) -> str:
 def expired(deletion: Deletion) -> str:
     what = "node group" if deletion.group else "cluster"
     cause = catalog.REQUEST_EXPIRED
+    again = step(Blocker(cause, ""), deletion).replace("it", f"the {what}", 1)
     return (
         f"An old request to delete this {what} was never carried out. Its "
         "nodes may be in use, so nothing was deleted. "
-        + _next_step(cause, step(Blocker(cause, ""), deletion))
+        + _next_step(cause, again)
     )
 
 

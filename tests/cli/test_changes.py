@@ -74,6 +74,20 @@ class ChangesTest(ChangesTestCase):
         self.lab.controllers.settle()
         self.assertEqual([], self.listed("--all", code=0))
 
+    def test_server_of_a_machine_whose_finalizer_was_blanked(self):
+        cluster = self.seed()
+        cluster.hold("drain", GROUP)
+        cluster.resize(GROUP, 0)
+        self.lab.run()
+        self.lab.kube.force_remove("Machine", *cluster.names("Machine", GROUP))
+        self.lab.run_for(minutes=31, every=31)
+        self.assertEqual(1, len(cluster.servers(GROUP)))
+        self.assertEqual(
+            [(cluster.uuid, "resize", "owner-missing")],
+            self.listed("--all", code=1),
+        )
+        self.command("explain", cluster.uuid, code=1)
+
     def test_repair_touches_only_terminating_machines(self):
         self.make_budgets_block()
         cluster = self.seed(groups={GROUP: 2})

@@ -97,8 +97,8 @@ class OldRequestTest(base.DeletionTestCase):
         self.assertEqual(
             "An old request to delete this node group was never carried out. "
             "Its nodes may be in use, so nothing was deleted. Next step "
-            "(tenant): Delete it again with `openstack coe nodegroup delete "
-            f"{cluster.uuid} {GROUP}`.",
+            "(tenant): Delete the node group again with `openstack coe "
+            f"nodegroup delete {cluster.uuid} {GROUP}`.",
             group.status_reason,
         )
         self.assertEqual("UPDATE_FAILED", cluster.row().status)

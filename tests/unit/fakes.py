@@ -92,6 +92,9 @@ class Cloud:
     def balancer_parts(self, balancer_id):
         return self.find(Api.BALANCER_PARTS)
 
+    def network_quotas(self, project_id):
+        return self.find(Api.QUOTAS)
+
     def of_cluster(self, built_in):
         return self
 

@@ -84,6 +84,8 @@ class Replay:
         return fields.text(owners and owners[0], "status", key, "id") or key
 
     def _add_prerequisites(self):
+        for flavor in {obj.flavor for obj in self._read if obj.flavor}:
+            self.add(Api.FLAVORS, flavor, flavor)
         self.objects[kinds.SECRET] = [
             {
                 "metadata": {"name": f"{self.stack}-cloud-config"},

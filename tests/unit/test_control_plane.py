@@ -26,7 +26,7 @@ OTHERS = {
     "autoscaled-quota": ("auto", "Quota exceeded", ("quota-exceeded", False)),
     "cni-never-ready": (MASTER, "network not ready", (NOT_READY, True)),
     "fip-quota": (MASTER, "floatingip", ("quota-exceeded", False)),
-    "fixed-network-gone": (MASTER, "network", ("create-refused", False)),
+    "fixed-network-gone": (MASTER, "a7e49058", ("create-refused", False)),
     "foreign-hook-real-kcp": ("", "/backup", ("pre-terminate-hook", False)),
     "group-quota": ("full", "coe cluster resize", ("quota-exceeded", False)),
     "group-quota-raised": ("full", "does not try", ("quota-exceeded", False)),
@@ -35,7 +35,7 @@ OTHERS = {
         "about 3 times",
         ("node-not-joined", True),
     ),
-    "never-init": (MASTER, "console log show", ("node-not-joined", True)),
+    "never-init": (MASTER, "console log show", ("node-not-joined", False)),
     "no-ca": (WORKER, "certificates", ("bootstrap-failed", False)),
 }
 

@@ -41,7 +41,7 @@ def reported(error, *ages):
     )
 
 
-def resizing(cluster, idle):
+def resizing(cluster, idle, *more):
     group = b.group(
         "blue",
         "UPDATE_IN_PROGRESS",
@@ -52,6 +52,7 @@ def resizing(cluster, idle):
     return b.snapshot(
         b.record(group, changed_at=b.ago(idle)),
         b.obj(kinds.DEPLOYMENT, deleted_at=None, created_at=b.ago(idle)),
+        *more,
         cluster=cluster,
         topology=Topology(("blue",), replicas={"blue": 1}),
     )
@@ -99,7 +100,6 @@ class TopologyErrorsTest(tables.TableTestCase):
         self.check(lambda case: codes(deleting(*case)), TABLE)
 
     def test_young_one_does_not_hide_a_stalled_drain(self):
-        snapshot = resizing(reported(BRIEF["conflict"], 0.1), 31)
         leaving = b.obj(kinds.MACHINE, deleted_at=b.ago(31))
-        snapshot = snapshot.but(objects=(*snapshot.objects, leaving))
+        snapshot = resizing(reported(BRIEF["conflict"], 0.1), 31, leaving)
         self.assertNotIn(NAMED[0], codes(snapshot))
