@@ -162,7 +162,7 @@ class Story:
         cluster, quotas = self._cluster, self._lab.cloud.server_quotas
         self._site.configure(fail_after=20)
         quotas[cluster.project] = len(cluster.servers())
-        self._tenant.ask("cluster", "update", NAME, "replace", "node_count=2")
+        self._tenant.ask("cluster", "update", "--node-count=2", NAME)
         _wait(lambda: cluster.row().status == "UPDATE_FAILED", "the failure")
         shown = self._tenant.read("cluster", "show", NAME)
         _quote(textwrap.fill(shown["status_reason"], 73))

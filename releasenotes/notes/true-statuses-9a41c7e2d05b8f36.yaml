@@ -15,7 +15,7 @@ features:
     After a failed upgrade, a tenant can upgrade again to a template with the
     same version and another image.
   - |
-    ``openstack coe cluster update CLUSTER replace node_count=N`` resizes the
+    An update of a cluster's ``node_count``, which Terraform sends, resizes the
     default workers. An autoscaled group can be resized within its range.
   - |
     New causes: ``bootstrap-failed``, ``add-on-failed``, ``node-not-ready``,
