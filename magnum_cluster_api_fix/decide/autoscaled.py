@@ -27,8 +27,9 @@ def resize(group: GroupRecord, snapshot: Snapshot, history: History) -> Plan:
         why = (
             f"The autoscaler keeps this node group at {least} to {most} "
             "nodes, so nothing was changed. Change its range with `openstack "
-            f"coe nodegroup update {record.uuid} {group.uuid} replace "
-            f"{end}_node_count={count}`, and then resize it again."
+            f"coe nodegroup update {record.uuid} {group.uuid} --{end}-nodes "
+            f"{count}`, and then resize it again. An older client takes "
+            f"`replace {end}_node_count={count}` in place of that flag."
         )
         return Plan((step.refused(why),))
     todo = tuple(

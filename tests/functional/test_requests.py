@@ -82,6 +82,7 @@ class RequestsTest(test_changes.ChangesTestCase):
         refusal = self.assertRaises(
             exception.Invalid, cluster.resize, GROUP, 4
         )
+        self.assertIn("--max-nodes 4`", str(refusal))
         self.assertIn("replace max_node_count=4", str(refusal))
         self.assertEqual(1, cluster.group(GROUP).node_count)
         cluster.update_group(GROUP, max_node_count=4)
