@@ -84,8 +84,6 @@ class Replay:
         return fields.text(owners and owners[0], "status", key, "id") or key
 
     def _add_prerequisites(self):
-        for flavor in {obj.flavor for obj in self._read if obj.flavor}:
-            self.add(Api.FLAVORS, flavor, flavor)
         self.objects[kinds.SECRET] = [
             {
                 "metadata": {"name": f"{self.stack}-cloud-config"},
@@ -161,6 +159,8 @@ class Replay:
 
     def observe_as_recorded(self, minutes=0, group="", **more):
         """The snapshot with the recorded statuses, so many minutes later."""
+        for flavor in {obj.flavor for obj in self._read if obj.flavor}:
+            self.add(Api.FLAVORS, flavor, flavor)
         magnum = self._data["magnum"]
         groups = [
             builders.group(
