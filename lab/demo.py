@@ -21,6 +21,7 @@ from lab.magnum import pristine
 from lab.scenarios import incidents
 
 DEFAULT = "missing-deployment"
+NO_WORKERS = "no-workers"
 
 _COMMAND = "magnum-cluster-api-fix"
 _MOST_STEPS = 40
@@ -187,16 +188,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="tools/run demo", description=__doc__
     )
     parser.add_argument(
-        "scenario", nargs="?", default=DEFAULT, choices=incidents.SCENARIOS
+        "scenario",
+        nargs="?",
+        default=DEFAULT,
+        choices=[*incidents.SCENARIOS, NO_WORKERS],
     )
     scenario = parser.parse_args(argv).scenario
     print("Starting etcd, kube-apiserver and Magnum on loopback.", flush=True)
     try:
+        if scenario == NO_WORKERS:
+            without_workers()
+            return 0
         with_upstream_alone(scenario)
         with_the_package(scenario)
         if scenario == DEFAULT:
             with_the_command()
-            without_workers()
     except Surprise as surprise:
         print(f"The demo failed: {surprise}", file=sys.stderr)
         return 1

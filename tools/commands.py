@@ -22,8 +22,14 @@ LOAD_STACKS = ("middle", "newest")
 
 
 def demo(args: argparse.Namespace) -> int:
-    scenario = [args.scenario] if args.scenario else []
-    return _run_module("oldest", "lab.demo", *scenario, *args.arguments)
+    # Each of upstream's faults shows on the releases that have it.
+    code, last = 0, "no-workers"
+    if args.scenario != last:
+        scenario = [args.scenario] if args.scenario else []
+        code = _run_module("oldest", "lab.demo", *scenario, *args.arguments)
+    if code or args.arguments or args.scenario not in (None, last):
+        return code
+    return _run_module("newest", "lab.demo", last)
 
 
 def bench(args: argparse.Namespace) -> int:
