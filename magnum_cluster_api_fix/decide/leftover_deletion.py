@@ -24,6 +24,7 @@ from magnum_cluster_api_fix.model.cloud import Evidence
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.leftovers import Claim
 from magnum_cluster_api_fix.model.leftovers import Scope
+from magnum_cluster_api_fix.model.leftovers import server_ids
 from magnum_cluster_api_fix.model.names import Names
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.permissions import Need
@@ -289,14 +290,7 @@ def _may_run_under_another_name(
 
 def _servers(snapshot: Snapshot, cluster: _Cluster) -> list[Resource]:
     """By name, or by what uses its ports, server groups and objects."""
-    ids: set[str] = set()
-    for thing in (each.thing for each in cluster.everything):
-        if isinstance(thing, cloud.Port):
-            ids.add(thing.device_id)
-        elif isinstance(thing, cloud.ServerGroup):
-            ids.update(thing.member_ids)
-        elif isinstance(thing, KubeObject):
-            ids.add(thing.server_id)
+    ids = server_ids(each.thing for each in cluster.everything)
     view, named = snapshot.cloud, snapshot.derived(_Signs).servers
     return [
         *(s for n in (*sorted(cluster.names), "") for s in named.get(n, ())),

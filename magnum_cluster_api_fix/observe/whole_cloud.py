@@ -21,10 +21,10 @@ from magnum_cluster_api_fix.model import rotation
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.leftovers import Scope
+from magnum_cluster_api_fix.model.leftovers import server_ids
 from magnum_cluster_api_fix.model.names import NAMESPACE
 from magnum_cluster_api_fix.model.names import STACK_PREFIX
 from magnum_cluster_api_fix.model.names import Names
-from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.model.snapshot import Snapshot
@@ -151,14 +151,7 @@ class Search:
         if not snapshot.cloud.knows(Api.SERVERS):
             return snapshot
         earlier = {server.id for server in snapshot.cloud.of(Api.SERVERS)}
-        ids: set[str] = set()
-        for thing in dead:
-            if isinstance(thing, resources.Port):
-                ids.add(thing.device_id)
-            elif isinstance(thing, resources.ServerGroup):
-                ids.update(thing.member_ids)
-            elif isinstance(thing, KubeObject):
-                ids.add(thing.server_id)
+        ids = server_ids(dead)
         asked = resources.CloudView({})
 
         def servers() -> list[Resource]:
