@@ -7,7 +7,7 @@ import uuid
 from lab.openstack import infrastructure
 from lab.openstack.account import Json
 
-_CLUSTER_KEY = "cinder.csi.openstack.org/cluster"
+CLUSTER_KEY = "cinder.csi.openstack.org/cluster"
 _FIRST_NODE_PORT = 30080
 
 
@@ -106,7 +106,7 @@ class Addons:
             description="Created by OpenStack Cinder CSI driver",
             size=1,
             metadata={
-                _CLUSTER_KEY: self._uuid,
+                CLUSTER_KEY: self._uuid,
                 "csi.storage.k8s.io/pv/name": name,
                 "csi.storage.k8s.io/pvc/name": claim_name,
                 "csi.storage.k8s.io/pvc/namespace": namespace,
@@ -130,7 +130,7 @@ class Addons:
             volume_id=volume_id,
             name=f"snapshot-{uuid.uuid4()}",
             description="Created by OpenStack Cinder CSI driver",
-            metadata={_CLUSTER_KEY: self._uuid},
+            metadata={CLUSTER_KEY: self._uuid},
         )
         path = f"snapshots/{made['id']}"
         return self._owner.cinder.wait_for(path, "available")

@@ -105,6 +105,7 @@ def _lists(admin: Account) -> Iterator[tuple[str, list[Json]]]:
         yield "members", admin.octavia.list(f"pools/{pool['id']}/members")
     for kind in (
         "backups",
+        "group_snapshots",
         "groups",
         "snapshots",
         "volumes",

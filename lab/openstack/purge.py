@@ -17,6 +17,7 @@ _ORDER = {
     "trunks": "neutron",
     "servers": "nova",
     "os-server-groups": "nova",
+    "group_snapshots": "cinder",
     "snapshots": "cinder",
     "groups": "cinder",
     "volumes": "cinder",

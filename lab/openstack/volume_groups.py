@@ -21,3 +21,14 @@ def put_in_group(admin: Account, owner: Account, volume: Json) -> str:
     owner.cinder.update(path, "group", add_volumes=volume["id"])
     owner.cinder.wait_for(path, "available")
     return group["id"]
+
+
+def snapshot(owner: Account, group_id: str, volume: Json) -> Json:
+    """Take a snapshot of the group, and return this volume's part of it."""
+    cinder = owner.cinder
+    whole = cinder.create(
+        "group_snapshots", "group_snapshot", group_id=group_id
+    )
+    cinder.wait_for(f"group_snapshots/{whole['id']}", "available")
+    (part,) = cinder.list("snapshots", volume_id=volume["id"])
+    return part

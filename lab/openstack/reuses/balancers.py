@@ -38,6 +38,17 @@ def of_the_api(dead: DeadCluster, cloud: Cloud) -> Kept:
     yield balancer, named["id"]
 
 
+def renamed(dead: DeadCluster, cloud: Cloud) -> Kept:
+    """It needs a cluster of its own: its parts are named after it."""
+    balancer = dead.infrastructure.balancer()
+    address = dead.infrastructure.floating_ip()
+    path = f"loadbalancers/{balancer['id']}"
+    dead.owner.octavia.update(path, "loadbalancer", name="mine")
+    dead.owner.octavia.wait_for(path, "ACTIVE")
+    yield balancer, "another name"
+    yield address, balancer["id"]
+
+
 def of_a_service(dead: DeadCluster, cloud: Cloud) -> Kept:
     made, port = dead.infrastructure, dead.add_port()
     balancer = dead.add_service(internal=True, vip={"vip_port_id": port["id"]})

@@ -33,6 +33,15 @@ def changed(dead: DeadCluster, cloud: Cloud) -> Kept:
     yield group, "shared"
 
 
+def renamed(dead: DeadCluster, cloud: Cloud) -> Kept:
+    made = dead.infrastructure
+    network, subnet, router = made.network(), made.subnet(), made.router()
+    path = f"networks/{network['id']}"
+    yield dead.owner.neutron.update(path, "network", name="mine"), ""
+    yield subnet, network["id"]
+    yield router, network["id"]
+
+
 def made_external(dead: DeadCluster, cloud: Cloud) -> Kept:
     made = dead.infrastructure
     network, subnet, router = made.network(), made.subnet(), made.router()
@@ -77,4 +86,4 @@ def held(dead: DeadCluster, cloud: Cloud) -> Kept:
     yield made.security_group("controlplane"), group["id"]
 
 
-ALL = (changed, made_external, held)
+ALL = (changed, renamed, made_external, held)

@@ -1,10 +1,8 @@
-"""Dead machines' boot volumes, and the volumes and snapshots of claims.
+"""Dead machines' boot volumes, and the volumes and snapshots of claims."""
 
-No claim's snapshot can be part of a group's: Cinder makes those itself, and
-accepts the CSI driver's metadata key only when a snapshot is created.
-"""
-
+from lab.openstack import addons
 from lab.openstack import tenant
+from lab.openstack import volume_groups
 from lab.openstack.cloud import Cloud
 from lab.openstack.dead_cluster import DeadCluster
 from lab.openstack.reuses import Kept
@@ -70,6 +68,19 @@ def grouped(dead: DeadCluster, cloud: Cloud) -> Kept:
     yield volume, "volume group"
 
 
+def in_a_groups_snapshot(dead: DeadCluster, cloud: Cloud) -> Kept:
+    volume = tenant.volume(dead.owner)
+    group = cloud.put_in_group(dead.owner, volume)
+    snapshot = volume_groups.snapshot(dead.owner, group, volume)
+    # The CSI driver's key is accepted only by the call that makes a snapshot.
+    cloud.site.sql(
+        "INSERT INTO cinder.snapshot_metadata (snapshot_id, `key`, value, "
+        "deleted) VALUES (%s, %s, %s, 0)",
+        *(snapshot["id"], addons.CLUSTER_KEY, dead.uuid),
+    )
+    yield snapshot, "group's snapshot"
+
+
 def with_snapshots(dead: DeadCluster, cloud: Cloud) -> Kept:
     cinder, volume = dead.owner.cinder, dead.add_volume()
     yield volume, tenant.snapshot(dead.owner, volume)["id"]
@@ -92,5 +103,6 @@ ALL = (
     younger_than_its_machine,
     busy,
     grouped,
+    in_a_groups_snapshot,
     with_snapshots,
 )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from collections.abc import Iterable
 
 from lab.openstack import reuses
+from lab.openstack import security_rules
 from lab.openstack import tenant
 from lab.openstack.account import Json
 from lab.openstack.cloud import Cloud
@@ -45,6 +46,10 @@ def _expect_reasons(plan: Plan, kept: Reasons) -> None:
         )
 
 
+def _groups(dead: DeadCluster) -> list[Json]:
+    return list(map(dead.infrastructure.security_group, security_rules.ROLES))
+
+
 def _delete_all_but(stage: CloudStage, kept: Reasons, *unused: Json) -> None:
     """Only ``unused`` may go. It shows that the command got that far."""
     with stage.deleting(lambda cloud: cloud.having(*unused)):
@@ -78,7 +83,10 @@ def reused_networks(stage: CloudStage) -> None:
             for p in _make(stage, dead, [way])
         ]
         changed = clusters[networks.changed]
-        _delete_all_but(stage, kept, changed.addons.add_service_group("a/b"))
+        unused = changed.addons.add_service_group("a/b")
+        _delete_all_but(
+            stage, kept, unused, *_groups(clusters[networks.renamed])
+        )
         credential = changed.add_credential("Magnum cluster (mine)")
         flags = (*DELETE, "--delete-credentials", "--apply")
         done = stage.plan("leftovers", changed.uuid, *flags, code=0)
@@ -89,12 +97,11 @@ def reused_networks(stage: CloudStage) -> None:
 def reused_load_balancers(stage: CloudStage) -> None:
     """Load balancers that were changed, or that serve others, stay."""
     with stage.keeping():
-        dead = DeadCluster(stage.member, balancer=True)
+        dead, other = (DeadCluster(stage.member, balancer=True) for _ in "ab")
         kept = _make(stage, dead, balancers.ALL)
-        group = dead.infrastructure.security_group("controlplane")
+        kept += _make(stage, other, [balancers.renamed])
         # The port that became a load balancer's address lost its group.
-        other = dead.infrastructure.security_group("worker")
-        _delete_all_but(stage, kept, group, other)
+        _delete_all_but(stage, kept, *_groups(dead), *_groups(other))
 
 
 @scenario()

@@ -122,3 +122,34 @@ def teardown_shared_network(stage: CloudStage) -> None:
 
     done.expect("waiting", "shared", *(each["id"] for each in kept))
     stage.wait_until_gone()
+
+
+@scenario()
+def teardown_users_router(stage: CloudStage) -> None:
+    """A user's router stays, and so does a server group with a stranger."""
+    cluster, member = stage.new_cluster(workers=0), stage.member
+    router = stage.infrastructure.router()
+    (name,) = cluster.names("OpenStackCluster")
+    supplied = {"spec": {"router": {"id": router["id"]}}}
+    stage.lab.kube.patch("OpenStackCluster", name, supplied)
+    path = f"routers/{router['id']}"
+    member.neutron.update(path, "router", routes=[tenant.ROUTE])
+    (group,) = (
+        each
+        for each in member.nova.list("os-server-groups")
+        if each["name"].endswith(lab_cluster.WORKER)
+    )
+    with stage.keeping():
+        tenant.server(stage.cloud.admin, "stranger", group=group["id"])
+    stage.keep(stage.cloud.inventory().having(group))
+    stage.revoke_credential()
+    stage.delete()
+    teardown = ("repair", cluster.uuid, "--teardown")
+
+    stage.apply(*teardown, code=1).expect("refused", "router remove route")
+    member.neutron.update(path, "router", routes=[])
+    stage.apply(*teardown)
+
+    stage.wait_until_gone()
+    gateway = stage.cloud.admin.neutron.list("ports", device_id=router["id"])
+    stage.keep(stage.cloud.inventory().having(router, *gateway))
