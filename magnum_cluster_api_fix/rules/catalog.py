@@ -16,7 +16,7 @@ _OPERATOR = Actor.OPERATOR
 _REPAIR = "`magnum-cluster-api-fix repair CLUSTER"
 _ROTATE = (
     "From Magnum 21, the tenant of a living cluster "
-    "[rotates it](repair.md#a-tenant-rotates-the-credential) instead."
+    "[rotates it](credentials.md#a-tenant-rotates-it) instead."
 )
 # Until then ``repair`` leaves an object to its controller.
 _AFTER_A_WAIT = "Once it has waited 30 minutes"
