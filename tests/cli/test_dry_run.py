@@ -249,9 +249,13 @@ def _test_of(name, make):
     return lambda self: self.check(name, make)
 
 
-# A test each, so that each world gets an empty lab.
-for _case, _worlds in WORLDS.items():
-    for (_name, _make), _n in itertools.product(
-        _worlds.items(), range(ROUNDS)
-    ):
-        setattr(_case, f"test_{_name}_{_n}", _test_of(f"{_name}{_n}", _make))
+def _add_tests():
+    """A test each, so that each world gets an empty lab."""
+    for case, worlds in WORLDS.items():
+        for (name, make), n in itertools.product(
+            worlds.items(), range(ROUNDS)
+        ):
+            setattr(case, f"test_{name}_{n}", _test_of(f"{name}{n}", make))
+
+
+_add_tests()
