@@ -168,7 +168,6 @@ class _Run:
     lease: lock.Lease | None
 
     def __post_init__(self) -> None:
-
         self._tries: collections.Counter[object] = collections.Counter()
 
     def on(self, snapshot: Snapshot, history: History) -> Outcome:

@@ -117,10 +117,12 @@ def teardown_shared_network(stage: CloudStage) -> None:
     stage.keep(cloud.inventory().having(*kept, *ports))
     stage.revoke_credential()
     stage.delete()
+    teardown = ("repair", cluster.uuid, "--teardown")
+    ids = [each["id"] for each in kept]
 
-    done = stage.apply("repair", cluster.uuid, "--teardown")
+    stage.plan(*teardown).expect("waiting", "shared", *ids)
+    stage.apply(*teardown).expect("done", "This stays", *ids)
 
-    done.expect("waiting", "shared", *(each["id"] for each in kept))
     stage.wait_until_gone()
 
 
