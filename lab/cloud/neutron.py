@@ -39,7 +39,7 @@ def _show(call: Call, record: records.Record) -> Json:
         }
     if isinstance(record, records.FloatingIP):
         body["status"] = "ACTIVE" if record.port_id else "DOWN"
-        body["router_id"] = call.cloud.router_of(record)
+        body["router_id"] = call.cloud.router_of(record, call.routers)
     return body
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 import dataclasses
+import functools
 import re
 from typing import Any
 from typing import TypeVar
@@ -37,6 +38,11 @@ class Call:
     @property
     def params(self) -> dict[str, str]:
         return self.request.params
+
+    @functools.cached_property
+    def routers(self) -> dict[str, str]:
+        """Found once, or each address of a list would search all ports."""
+        return self.cloud.routers_by_network()
 
     def flag(self, name: str) -> bool:
         return self.params.get(name, "0").lower() in ("", "1", "true", "yes")

@@ -69,11 +69,10 @@ def add(table: dict[str, _R], record: _R) -> _R:
 
 def where(table: dict[str, _R], **fields: Any) -> list[_R]:
     """Return matching records. Safe while other threads change the table."""
-    return [
-        record
-        for record in list(table.values())
-        if all(getattr(record, k) == v for k, v in fields.items())
-    ]
+    found = list(table.values())
+    for name, value in fields.items():
+        found = [each for each in found if getattr(each, name) == value]
+    return found
 
 
 class State:
@@ -305,16 +304,16 @@ class State:
             text = "Default security group"
             self.add_security_group("default", project, description=text)
 
-    def router_of(self, address: records.FloatingIP) -> str | None:
+    def routers_by_network(self) -> dict[str, str]:
+        interfaces = where(self.ports, device_owner=ROUTER_INTERFACE)
+        return {port.network_id: port.device_id for port in interfaces[::-1]}
+
+    def router_of(
+        self, address: records.FloatingIP, routers: dict[str, str]
+    ) -> str | None:
         """Return the ID of the router that carries a floating IP."""
-        for port in self._targets(address):
-            for interface in where(
-                self.ports,
-                network_id=port.network_id,
-                device_owner=ROUTER_INTERFACE,
-            ):
-                return interface.device_id
-        return None
+        found = (routers.get(p.network_id) for p in self._targets(address))
+        return next(filter(None, found), None)
 
     def _targets(self, address: records.FloatingIP) -> list[records.Port]:
         forwarded = (f["internal_port_id"] for f in address.port_forwardings)
