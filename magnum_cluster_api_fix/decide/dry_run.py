@@ -43,7 +43,7 @@ def plan(
             return Plan((*taken, *found.steps), verdicts)
         snapshot = after(snapshot, found.due)
         done = [step.but(result=Result.DONE) for step in found.due]
-        history = history.after(done, snapshot)
+        history = history.after(done, snapshot, found.steps)
 
 
 def lacking(decide: Decider, verdict: Verdict) -> list[Grant]:

@@ -52,6 +52,8 @@ def allow(possible: Plan, permissions: Permissions, history: History) -> Plan:
         is_first = by_key.get(step.key, step).stage == step.stage
         if is_first and step.key not in tried:
             by_key[step.key] = step
+    for step in history.left_behind:
+        by_key.setdefault(step.key, step)
     unknown = _unknown_names((*possible.steps, *history.taken), permissions)
     return Plan((*unknown, *by_key.values()), possible.verdicts)
 

@@ -188,7 +188,7 @@ class _Run:
             if not plan.due:
                 return Outcome(history.taken, plan, snapshot.record)
             snapshot = self._look_again(snapshot, taken)
-            history = history.after(taken, snapshot)
+            history = history.after(taken, snapshot, plan.steps)
 
     def _take(self, step: Step, snapshot: Snapshot) -> Step | None:
         """Return it with its result, or None if it is to be decided anew."""

@@ -179,14 +179,28 @@ class History:
     taken: tuple[Step, ...] = ()
     # Without the lock, only reasons are written.
     lock_failure: Failure | None = None
+    # Why things stay. Once their objects have gone, no plan says that.
+    kept: Mapping[object, Step] = dataclasses.field(default_factory=dict)
 
-    def after(self, steps: Sequence[Step], seen: Snapshot) -> "History":
+    def after(
+        self, steps: Sequence[Step], seen: Snapshot, among: Sequence[Step] = ()
+    ) -> "History":
         """Add the steps of one stage, which have led to that snapshot."""
+        kept = {s.key: s for s in among if s.task is Task.KEEP}
         taken = (*self.taken, *steps)
         # An operation that was picked up begins with that status.
         is_new = all(step.stage is Stage.PICK_UP for step in taken)
         began_with = seen.record if is_new else self.began_with
-        return History(began_with, taken, self.lock_failure)
+        return History(
+            began_with, taken, self.lock_failure, {**self.kept, **kept}
+        )
+
+    @property
+    def left_behind(self) -> list[Step]:
+        """The reasons for what the steps that were done have left."""
+        done = (step for step in self.taken if step.result is Result.DONE)
+        stays = {each for step in done for each in step.stays}
+        return [step for step in self.kept.values() if step.subject in stays]
 
     def did(self, *stages: Stage) -> list[Step]:
         done = (step for step in self.taken if step.result is Result.DONE)

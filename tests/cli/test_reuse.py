@@ -329,14 +329,17 @@ class TeardownTest(ReuseTestCase, test_teardown.TeardownTestCase):
         network.shared = True
         self.without_provider(cluster)
 
-        stays = " ".join(
-            self.repair(cluster, *TEAR_DOWN, code=0).json["stays"]
-        )
+        plan = self.repair(cluster, "--teardown", code=1)
+        done = self.repair(cluster, *TEAR_DOWN, code=0)
 
         self.assertIsNone(cluster.row())
+        stays = " ".join(done.json["stays"])
         for kept in (restored, address, network, *cloud.routers.values()):
             self.assert_still_there(kept)
             self.assertIn(kept.id, stays)
+        for result in (plan, done):
+            for why in ("backup", "shared", "add --delete-addresses"):
+                self.assertIn(why, result.details("waiting"))
         self.assertEqual({}, cloud.balancers)
 
     def test_soft_deleted_server_is_named_with_its_way_out(self):

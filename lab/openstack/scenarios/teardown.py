@@ -121,7 +121,7 @@ def teardown_shared_network(stage: CloudStage) -> None:
     ids = [each["id"] for each in kept]
 
     stage.plan(*teardown).expect("waiting", "shared", *ids)
-    stage.apply(*teardown).expect("done", "This stays", *ids)
+    stage.apply(*teardown).expect("waiting", "shared", *ids)
 
     stage.wait_until_gone()
 
