@@ -46,6 +46,10 @@ class Command(command.Command):
         self.add_arguments(parser)
         return parser
 
+    def get_epilog(self) -> str:
+        # cliff's reads every installed package's files, to name a plugin.
+        return ""
+
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         """Add the subcommand's own arguments, if it has any."""
 

@@ -1,6 +1,7 @@
 """Reading JSON that may hold anything where a field is expected."""
 
 import datetime
+import functools
 from typing import Any
 
 from oslo_utils import timeutils
@@ -38,8 +39,12 @@ def text_map(value: Any, *path: str) -> dict[str, str]:
 
 def moment(value: Any, *path: str) -> datetime.datetime | None:
     found = text(value, *path)
-    if not found:
-        return None
+    return _parse_time(found) if found else None
+
+
+# The conditions of one object, and the objects of one group, share times.
+@functools.lru_cache(maxsize=1000)
+def _parse_time(found: str) -> datetime.datetime | None:
     try:
         return timeutils.parse_isotime(found).astimezone(datetime.timezone.utc)
     except (ValueError, OverflowError):

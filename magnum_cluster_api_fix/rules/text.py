@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 import datetime
+import functools
 import ipaddress
 import re
 import unicodedata
@@ -114,12 +115,16 @@ def ending(message: str) -> str:
     return f": {quote(message)}." if message else "."
 
 
+# A dry run names each object again at each of its stages.
+@functools.lru_cache(maxsize=10_000)
+def _shown(name: str) -> str:
+    return shorten(scrub(name), _LONGEST_NAME)
+
+
 def names(things: Iterable[object]) -> str:
     """The first three in order, then a count of the rest."""
     ordered = sorted({str(thing) for thing in things})
-    shown = ", ".join(
-        shorten(scrub(name), _LONGEST_NAME) for name in ordered[:_NAMES_SHOWN]
-    )
+    shown = ", ".join(map(_shown, ordered[:_NAMES_SHOWN]))
     rest = len(ordered) - _NAMES_SHOWN
     return f"{shown} and {rest} more" if rest > 0 else shown
 
