@@ -166,7 +166,7 @@ class Application(app.App):
                     # Imports and large plans make objects that all stay, so
                     # looking for garbage as often as usual costs seconds.
                     stack.callback(gc.set_threshold, *gc.get_threshold())
-                    gc.set_threshold(100_000)
+                    gc.set_threshold(1_000_000)
                 subcommand = factory(self, self.options, cmd_name=name)
                 parser = subcommand.get_parser(f"{self.NAME} {name}")
                 return subcommand.run(parser.parse_args(rest)) or base.OK

@@ -57,6 +57,13 @@ _SERVER_GROUP_PAGE = 1000
 _PAGE = 500
 
 
+def _starts_with(prefix: str) -> str:
+    """Nova takes a regular expression, in its database's dialect."""
+    return "^" + "".join(
+        c if c == "-" or (c.isascii() and c.isalnum()) else "." for c in prefix
+    )
+
+
 class Cloud:
     """Reads Nova, Neutron, Octavia, Cinder and Keystone in one region."""
 
@@ -239,16 +246,11 @@ class Cloud:
         *,
         all_projects: bool = True,
     ) -> list[Resource]:
-        # Nova takes a regular expression, in its database's dialect.
-        pattern = "".join(
-            c if c == "-" or (c.isascii() and c.isalnum()) else "."
-            for c in name_prefix
-        )
         found = self.find(
             Api.SERVERS,
             all_tenants=1 if all_projects else None,
             project_id=project_id or None,
-            name=f"^{pattern}" if pattern else None,
+            name=_starts_with(name_prefix) if name_prefix else None,
         )
         # A server that does not show its name or project may be ours.
         return [
@@ -257,6 +259,16 @@ class Cloud:
             if (server.name or name_prefix).startswith(name_prefix)
             and (not project_id or server.project_id in (project_id, ""))
         ]
+
+    def deleted_server_ids(self, prefix: str, project_id: str) -> set[str]:
+        """Those that Nova lists as deleted, until it archives them."""
+        query = {"all_tenants": 1, "project_id": project_id, "deleted": "true"}
+        listed = self.clients[Service.NOVA].list_all(
+            *(Call(Verb.LIST, Api.SERVERS), "servers", "/servers/detail"),
+            query | {"name": _starts_with(prefix)},
+        )
+        # It has soft-deleted ones too, or living ones for a mere member.
+        return {s["id"] for s in listed if s.get("status") == "DELETED"}
 
     def check_cells(self) -> None:
         """Raise if a cell is down: Nova's lists then skip its servers."""

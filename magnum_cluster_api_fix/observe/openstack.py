@@ -36,6 +36,7 @@ from magnum_cluster_api_fix.observe.shared_cloud import SharedCloud
 
 LOG = logging.getLogger(__name__)
 
+_SERVERS_ASKED_SINGLY = 10
 # In the order of reading: which ports matter depends on the others.
 # With each comes all that can use it.
 _LAST = (Api.PORTS, Api.TRUNKS, Api.VOLUMES, Api.SNAPSHOTS)
@@ -250,12 +251,29 @@ class Reader:
             )
         # A renamed or soft-deleted server is found only by its ID.
         recorded = {obj.server_id for obj in snapshot.objects}
+        unlisted = recorded - {server.id for server in found}
         view, more = uses.servers_by_id(
-            self._cloud, snapshot.cloud, recorded - {s.id for s in found}
+            self._cloud,
+            snapshot.cloud,
+            unlisted,
+            self._listed_as_deleted(snapshot, unlisted),
         )
         # For a cluster, Nova either lists all projects or refuses.
         sees = view.sees_project or snapshot.record is not None
         return view.but(sees_project=sees), found + more
+
+    def _listed_as_deleted(
+        self, snapshot: Snapshot, ids: set[str]
+    ) -> set[str]:
+        """One list spares asking for each of many servers."""
+        record = snapshot.record
+        if len(ids) > _SERVERS_ASKED_SINGLY and record and record.project_id:
+            # Each is then asked for, and that says what is wrong.
+            with contextlib.suppress(errors.ServiceError):
+                return self._cloud.deleted_server_ids(
+                    f"{snapshot.stack}-", record.project_id
+                )
+        return set()
 
     def _servers_of_objects(self, snapshot: Snapshot) -> list[Resource]:
         machines = list(filter(tree.is_machine, snapshot.objects))

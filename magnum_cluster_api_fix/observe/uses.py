@@ -101,12 +101,16 @@ def rules_that_name(
 
 
 def servers_by_id(
-    cloud: Cloud, view: resources.CloudView, ids: Iterable[str]
+    cloud: Cloud,
+    view: resources.CloudView,
+    ids: Iterable[str],
+    deleted: Iterable[str] = (),
 ) -> tuple[resources.CloudView, list[Resource]]:
     """Note which of these have gone, and return those that have not."""
     asked = set(ids) - {""}
     answers = (
-        cloud.get(Api.SERVERS, i, or_deleted=True) for i in sorted(asked)
+        cloud.get(Api.SERVERS, each, or_deleted=True)
+        for each in sorted(asked.difference(deleted))
     )
     found = [s for s in answers if s and s.status != "DELETED"]
     soft = {s.id for s in found if s.status == "SOFT_DELETED"}

@@ -342,6 +342,37 @@ class TeardownTest(ReuseTestCase, test_teardown.TeardownTestCase):
                 self.assertIn(why, result.details("waiting"))
         self.assertEqual({}, cloud.balancers)
 
+    def test_many_gone_servers_are_listed_and_the_others_asked_for(self):
+        cloud, cluster = self.cloud, self.seed(groups={GROUP: 15})
+        self.lab.controllers.take_down("provider")
+        cluster.delete_group(GROUP)
+        self.lab.controllers.settle()
+        renamed, soft, archived, *deleted = cluster.servers(GROUP)
+        renamed.name, soft.status = "mine", "SOFT_DELETED"
+        for server in (archived, *deleted):
+            cloud.delete_server(server)
+        del cloud.deleted_servers[archived.id]
+
+        def plan():
+            cloud.faults.clear_log()
+            result = self.repair(cluster, GROUP, "--older-than", "0", code=1)
+            asked = {r.path.split("/")[-1] for r in cloud.faults.requests}
+            return result.json["steps"], asked & {s.id for s in deleted}
+
+        steps, asked = plan()
+        cloud.faults.inject(403, query="deleted=true")
+        without_list, asked_then = plan()
+
+        self.assertEqual((0, len(deleted)), (len(asked), len(asked_then)))
+        self.assertEqual(without_list, steps)
+        released = [
+            step
+            for step in steps
+            if (step["action"], step["state"]) == ("release", "planned")
+            and step["subject"].startswith("Machine ")
+        ]
+        self.assertEqual(1 + len(deleted), len(released))
+
     def test_soft_deleted_server_is_named_with_its_way_out(self):
         cloud, cluster = self.cloud, self.furnished()
         (server,) = cluster.servers(GROUP)

@@ -11,6 +11,14 @@ class NovaTestCase(base.ContractTestCase):
     def named(self, server):
         return {"all_tenants": 1, "name": f"^{server['name']}", "limit": 500}
 
+    def deleted(self, server):
+        """Return its status in the list of deleted servers, if it is there."""
+        query = {"all_tenants": 1, "project_id": self.project}
+        listed = self.nova.list(
+            SERVERS, deleted="true", name=f"^{server['name']}", **query
+        )
+        return [each["status"] for each in listed]
+
 
 class NovaTest(NovaTestCase):
     def test_servers_are_listed_by_project_and_pattern(self):
@@ -188,10 +196,12 @@ class TroubledNovaTest(NovaTestCase):
         port, group = self.new_port(self.new_subnet()), self.new_server_group()
         server = self.new_server(base.unique(), port=port, group=group)
         path, port_path = f"servers/{server['id']}", f"ports/{port['id']}"
+        self.assertEqual([], self.deleted(server))
         with self.cloud.troubles.soft_deletion():
             self.member.nova.request("DELETE", path)
             self.nova.wait_for(path, "SOFT_DELETED")
             self.assert_finds([], self.nova, SERVERS, **self.named(server))
+            self.assertEqual(["SOFT_DELETED"], self.deleted(server))
             self.assert_has(
                 self.neutron.get(port_path), device_id=server["id"]
             )
@@ -202,6 +212,7 @@ class TroubledNovaTest(NovaTestCase):
                 "POST", f"{path}/action", {"forceDelete": None}
             )
             self.nova.wait_for(path, None)
+        self.assertEqual(["DELETED"], self.deleted(server))
         account.wait(
             lambda: not self.neutron.get(port_path)["device_id"], "a free port"
         )
