@@ -6,6 +6,7 @@ from concurrent import futures
 import functools
 import gc
 import json
+import statistics
 import threading
 import time
 
@@ -108,28 +109,15 @@ def rounds() -> Table:
     """200 stuck operations. A round is the mean over five minutes"""
     yield (
         *("Healthy clusters", "Task", "Kubernetes requests", "Cloud calls"),
-        *("Seconds, at most", "More MiB"),
+        *("Most cloud calls", "Median seconds", "Most seconds", "More MiB"),
     )
     with measures.new_lab() as lab:
         healthy = _add_stalled(lab)
-        one_round = functools.partial(run_together, lab.magnum.status_jobs)
         for count in (1, _HEALTHY):
             healthy.copy(count - 1)
             lab.magnum.restart()
             gc.collect()
-            before = measures.resident_mib()
-            # It writes the copies' reasons, which is not what is measured.
-            one_round()
-            cost = measures.over_five_minutes(lab, one_round)
-            yield (
-                *(count, "round"),
-                *(
-                    f"{n / ROUNDS:.1f}"
-                    for n in (cost.requests, cost.cloud_calls)
-                ),
-                f"{cost.seconds:.1f}",
-                f"{measures.resident_mib() - before:.0f}",
-            )
+            yield count, "round", *_five_minutes_of_rounds(lab)
             cost = _once(lab, functools.partial(_list, lab))
             yield _row(count, "`list --all`", cost)
     # A lab of its own, because upstream's polls change the records.
@@ -142,9 +130,27 @@ def rounds() -> Table:
         yield _row(1, "upstream's round", cost)
 
 
+def _five_minutes_of_rounds(lab: fixture.Lab) -> tuple[object, ...]:
+    one_round = functools.partial(run_together, lab.magnum.status_jobs)
+    before = measures.resident_mib()
+    # It writes the copies' reasons, which is not what is measured.
+    one_round()
+    costs = []
+    for _ in range(ROUNDS):
+        measures.pass_time(lab, measures.PERIOD)
+        costs.append(measures.cost_of(lab, lambda _: one_round(), repeats=0))
+    calls, times = [c.cloud_calls for c in costs], [c.seconds for c in costs]
+    return (
+        f"{statistics.mean(cost.requests for cost in costs):.1f}",
+        *(f"{statistics.mean(calls):.1f}", max(calls)),
+        *(f"{statistics.median(times):.1f}", f"{max(times):.1f}"),
+        f"{measures.resident_mib() - before:.0f}",
+    )
+
+
 def _row(count: int, task: str, cost: measures.Cost) -> tuple[object, ...]:
     seconds = f"{cost.seconds:.1f}"
-    return count, task, cost.requests, cost.cloud_calls, seconds, ""
+    return count, task, cost.requests, cost.cloud_calls, "", seconds, "", ""
 
 
 def outages() -> Table:

@@ -24,8 +24,8 @@ Table = Iterator[tuple[object, ...]]
 GROUP = "zz-draining"
 
 _REPEATS = 15
-_PERIOD = 10
-ROUNDS = 5 * 60 // _PERIOD
+PERIOD = 10
+ROUNDS = 5 * 60 // PERIOD
 COLUMNS = (
     *("Driver", "Kubernetes requests", "Of them Lease", "Cloud calls"),
     *("Database writes", "ms", "Ratio"),
@@ -107,18 +107,14 @@ def pass_time(lab: fixture.Lab, seconds: float) -> None:
 
 
 def over_five_minutes(lab: fixture.Lab, task: Callable[[], object]) -> Cost:
-    """What a task asks for in all of Magnum's rounds, and its longest time."""
-    times = []
+    """What a task asks for in all of Magnum's rounds."""
 
     def every_round(check: bool) -> None:
         for _ in range(ROUNDS):
-            pass_time(lab, _PERIOD)
-            began = time.perf_counter()
+            pass_time(lab, PERIOD)
             task()
-            times.append(time.perf_counter() - began)
 
-    cost = cost_of(lab, every_round, repeats=0)
-    return dataclasses.replace(cost, seconds=max(times))
+    return cost_of(lab, every_round, repeats=0)
 
 
 def resident_mib() -> float:
