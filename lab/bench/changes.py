@@ -1,6 +1,5 @@
 """Measurements of creates, resizes and the health task, beside upstream."""
 
-import functools
 import uuid
 
 from lab import fixture
@@ -25,12 +24,15 @@ def changes() -> Table:
         lab.run_for(minutes=60, every=60)
         copies.Original(lab, cluster).copy(_RESIZES - 1)
         label = f"{_RESIZES} resizes that a budget blocks"
-        yield from _rounds(lab, label, lab.magnum.status_jobs)
+        yield from measures.both_sides(
+            lab, label, lambda _: fleet.run_together(lab.magnum.status_jobs), 3
+        )
     with measures.new_lab() as lab:
         cluster = lab.seed_cluster(project="own-project")
         copies.Original(lab, cluster).copy(_IDLE - 1)
         label = f"health of {_IDLE} idle clusters"
-        yield from _rounds(lab, label, lab.magnum.health_jobs)
+        # In turn: in threads, upstream's monitor hangs on Magnum 23.
+        yield from measures.both_sides(lab, label, lab.magnum.poll_health, 3)
     with measures.new_lab() as lab:
         lab.cloud.without_hosts.add(lab.cloud.project)
         lab.create_cluster()
@@ -41,11 +43,6 @@ def changes() -> Table:
         lab.kube.store_together(map(_warning, range(_EVENTS)))
         label = f"the same, among {_EVENTS:,} others' Events"
         yield from measures.both_sides(lab, label, lab.magnum.poll)
-
-
-def _rounds(lab: fixture.Lab, label: str, jobs: fleet.Jobs) -> Table:
-    run = functools.partial(fleet.run_together, jobs)
-    return measures.both_sides(lab, label, lambda check: run(), repeats=3)
 
 
 def _warning(number: int) -> dict[str, object]:

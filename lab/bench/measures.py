@@ -154,13 +154,8 @@ def polls() -> Table:
             label = f"{groups} groups, one draining"
             yield from both_sides(lab, label, lab.magnum.poll)
     with new_lab() as lab:
-        cluster = lab.seed_cluster(groups={GROUP: 1})
+        lab.seed_cluster(groups={GROUP: 1})
         yield from both_sides(lab, "health, idle", lab.magnum.poll_health)
-        lab.magnum.restart()
-        cluster.hold("boot", "booting")
-        cluster.create_group("booting")
-        lab.controllers.settle()
-        yield from both_sides(lab, "a group being created", lab.magnum.poll)
     with new_lab() as lab:
         cluster = lab.create_cluster(wait=False)
         cluster.hold("boot")
