@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
 import contextlib
+import gc
 import io
 import logging
 import os
@@ -54,6 +55,7 @@ def run(
         if not _reads_only(argv, str(magnum.conf_path)):
             stack.enter_context(database.set_aside())
         stack.enter_context(mock.patch.dict(os.environ, environment))
+        stack.callback(gc.set_threshold, *gc.get_threshold())
         stack.enter_context(_new_logging())
         stack.enter_context(warnings.catch_warnings())
         stack.enter_context(contextlib.redirect_stdout(out))

@@ -165,7 +165,6 @@ class Application(app.App):
                     stack.enter_context(_signals_as_ctrl_c())
                     # Imports and large plans make objects that all stay, so
                     # looking for garbage as often as usual costs seconds.
-                    stack.callback(gc.set_threshold, *gc.get_threshold())
                     gc.set_threshold(1_000_000)
                 subcommand = factory(self, self.options, cmd_name=name)
                 parser = subcommand.get_parser(f"{self.NAME} {name}")

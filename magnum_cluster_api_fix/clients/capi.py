@@ -195,8 +195,10 @@ class _Conditions:
         return [c for type_ in types for c in self._by_type.get(type_, ())]
 
     def first(self, status: str, *types: str) -> Report | None:
-        found = (c for c in self.of(*types) if c.status == status)
-        return next(map(_report, found), None)
+        for each in self.of(*types):
+            if each.status == status:
+                return _report(each)
+        return None
 
     def state(self, *types: str) -> bool | None:
         """Return False if any is False, else True if any is True."""

@@ -30,6 +30,9 @@ class Verb(enum.Enum):
 class Api(enum.Enum):
     """What a service holds, other than a kind of Kubernetes object."""
 
+    # A large plan looks these up a million times, and Enum's own is slow.
+    __hash__ = object.__hash__
+
     SERVERS = Service.NOVA, "server"
     SERVER_GROUPS = Service.NOVA, "server group"
     COMPUTE_SERVICES = Service.NOVA, "compute service"

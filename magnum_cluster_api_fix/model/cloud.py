@@ -298,11 +298,14 @@ class CloudView:
 
     def matching(self, api: Api, field: str, value: str) -> Sequence[Any]:
         """Return those of ``of(api)`` whose field is, or holds, this value."""
-        indexes = vars(self).setdefault("_indexes", {})
-        if (api, field) not in indexes:
-            indexes[api, field] = index(self.of(api), field)
-        found: Sequence[Any] = indexes[api, field].get(value, ())
-        return found
+        by_value = self._indexes.get((api, field))
+        if by_value is None:
+            by_value = self._indexes[api, field] = index(self.of(api), field)
+        return by_value.get(value, ())
+
+    @functools.cached_property
+    def _indexes(self) -> dict[tuple[Api, str], Mapping[str, Sequence[Any]]]:
+        return {}
 
     def where(self, api: Api, field: str, value: str) -> Sequence[Any]:
         """Answer a ``Lookup`` from what was read."""

@@ -150,6 +150,8 @@ class Work:
     def servers_of(self, obj: KubeObject) -> list[cloud.Server]:
         """Return the servers, if any were read, with its ID or its name."""
         view = self.snapshot.cloud
+        if not view.of(Api.SERVERS):
+            return []
         by_id = view.matching(Api.SERVERS, "id", obj.server_id)
         by_name = view.matching(Api.SERVERS, "name", obj.name)
         return [*by_id, *(s for s in by_name if s.id != obj.server_id)]
