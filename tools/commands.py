@@ -188,15 +188,15 @@ def _parser() -> argparse.ArgumentParser:
     command = add(demo, "show stuck operations, without and with the package")
     command.add_argument("scenario", nargs="?", metavar="SCENARIO")
     command = add(test, "run the linters and the tests")
-    command.usage = "%(prog)s [quick | all | ENV ...] [-- STESTR_FILTER ...]"
+    command.usage = "%(prog)s [quick | long | all | ENV ...] [-- FILTER ...]"
     command.add_argument(
         "env",
         nargs="*",
         metavar="ENV",
         type=_lane_or_environment,
-        help="quick: a minute's worth; all: everything, slowly; or these "
-        f"in full: {', '.join(stacks.load())} "
-        "(default: what CI runs; with a filter, newest and oldest)",
+        help="quick: a minute's worth; long: what CI runs after the default; "
+        f"all: everything, slowly; or in full: {', '.join(stacks.load())} "
+        "(default: the main tests; with a filter, newest and oldest)",
     )
     command = add(bench, "measure a poll's cost, without and with the package")
     command.add_argument(

@@ -31,17 +31,29 @@ _MORE_INSTALLS = (
     r"|^tests\.deploy\.test_image\..*\.test_installs"
 )
 
+# Each plays many stories, or tests the lab or a deployment.
+_LONG = (
+    r"^tests\.(ways_out|faults|lab|deploy|packaging)\."
+    r"|^tests\.cli\.test_dry_run\."
+)
+
 QUICK = Lane(
     {"newest": [r"^tests\.unit\.", _SMOKE], "pep8": []}, {"LAB_QUICK": "1"}
 )
 DEFAULT = Lane(
     {
-        "newest": ["--exclude-regex", _MORE_INSTALLS],
+        "newest": ["--exclude-regex", _LONG],
         "lint": [],
+        "oldest": _ONLY_SMOKE,
+    }
+)
+LONG = Lane(
+    {
+        "newest": ["--exclude-regex", _MORE_INSTALLS, _LONG],
+        "oldest": [_FEWER_WORKERS, _DELETION, _HARM],
         "magnum20": _ONLY_SMOKE,
         "middle": _ONLY_SMOKE,
         "magnum22": _ONLY_SMOKE,
-        "oldest": [_FEWER_WORKERS, _SMOKE, _DELETION, _HARM],
     }
 )
 ALL = Lane(
@@ -50,4 +62,4 @@ ALL = Lane(
     {"LAB_EXHAUSTIVE": "1"},
     real_services=True,
 )
-NAMED = {"quick": QUICK, "all": ALL}
+NAMED = {"quick": QUICK, "long": LONG, "all": ALL}

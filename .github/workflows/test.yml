@@ -19,4 +19,5 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - run: tools/run test
+      - run: tools/run test long
       - run: tools/run demo
