@@ -2,7 +2,6 @@
 
 import uuid
 
-from lab import fixture
 from lab.bench import copies
 from lab.bench import fleet
 from lab.bench import measures
