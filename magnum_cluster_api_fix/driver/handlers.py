@@ -22,10 +22,12 @@ LOG = logging.getLogger(__name__)
 
 
 def install() -> None:
-    if isinstance(periodic.objects, _Module):
+    if isinstance(periodic.objects, _Overlay):
         return
-    periodic.objects = _Module(objects, Cluster=_Clusters())
-    periodic.driver = _Module(driver, Driver=_Drivers())
+    clusters = _Overlay(objects.Cluster, list=_list_clusters)
+    drivers = _Overlay(driver.Driver, get_driver_for_cluster=_driver_for)
+    periodic.objects = _Overlay(objects, Cluster=clusters)
+    periodic.driver = _Overlay(driver, Driver=drivers)
     handler = cluster_conductor.Handler
     handler.cluster_upgrade = _allowing_corrections(handler.cluster_upgrade)
 
@@ -48,28 +50,22 @@ class _Round:
 _ROUND = _Round()
 
 
-class _Clusters:
-    """Magnum's Cluster class, as its periodic tasks see it."""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(objects.Cluster, name)
-
-    def list(self, context: object, **query: Any) -> list[Any]:
-        """Give the status task the operations that the package follows."""
-        found = list(objects.Cluster.list(context, **query))
-        statuses = (query.get("filters") or {}).get("status") or [""]
-        if not all(each.endswith("_IN_PROGRESS") for each in statuses):
-            return found
-        polled = []
-        try:
-            if _is_on():
-                polled = runtime.current().conductor.polled()
-                found += _followed(context, polled, found)
-        except Exception:
-            # Other drivers' clusters are in this list too.
-            LOG.exception("Cannot list the operations that have failed.")
-        _ROUND.begin(polled)
+def _list_clusters(context: object, **query: Any) -> list[Any]:
+    """Give the status task the operations that the package follows."""
+    found = list(objects.Cluster.list(context, **query))
+    statuses = (query.get("filters") or {}).get("status") or [""]
+    if not all(each.endswith("_IN_PROGRESS") for each in statuses):
         return found
+    polled = []
+    try:
+        if _is_on():
+            polled = runtime.current().conductor.rounds.begin()
+            found += _followed(context, polled, found)
+    except Exception:
+        # Other drivers' clusters are in this list too.
+        LOG.exception("Cannot list the operations that have failed.")
+    _ROUND.begin(polled)
+    return found
 
 
 def _followed(
@@ -86,31 +82,25 @@ def _followed(
     return found
 
 
-class _Drivers:
-    """Magnum's Driver class, as its status task sees it."""
+def _driver_for(context: object, cluster: Any) -> Any:
+    """Look up once for alike templates: the query is half of a poll."""
+    template, known = _ROUND.templates.get(cluster.uuid), _ROUND.drivers
+    if template in known:
+        return known[template]()
+    found = driver.Driver.get_driver_for_cluster(context, cluster)
+    if template is not None:
+        known[template] = type(found)
+    return found
+
+
+class _Overlay:
+    """A module or class with some names replaced, for one importer."""
+
+    def __init__(self, original: object, **replaced: object) -> None:
+        vars(self).update(replaced, _original=original)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(driver.Driver, name)
-
-    def get_driver_for_cluster(self, context: object, cluster: Any) -> Any:
-        """Look up once for alike templates: the query is half of a poll."""
-        template, known = _ROUND.templates.get(cluster.uuid), _ROUND.drivers
-        if template in known:
-            return known[template]()
-        found = driver.Driver.get_driver_for_cluster(context, cluster)
-        if template is not None:
-            known[template] = type(found)
-        return found
-
-
-class _Module:
-    """A module with some names replaced, for one importer."""
-
-    def __init__(self, module: object, **replaced: object) -> None:
-        vars(self).update(replaced, _module=module)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(vars(self)["_module"], name)
+        return getattr(vars(self)["_original"], name)
 
 
 def _allowing_corrections(handle: Any) -> Any:

@@ -73,7 +73,7 @@ class Conductor:
 
     def __post_init__(self) -> None:
         self._turns = lock.Turns()
-        self._rounds = Rounds(self.clusters, self.observer)
+        self.rounds = Rounds(self.clusters, self.observer)
 
     def subject(
         self,
@@ -210,7 +210,7 @@ class Conductor:
             record = self.correct(uuid)
             if record is None or not status.is_polled(record):
                 return None
-            shared = self._rounds.observer_for(uuid)
+            shared = self.rounds.observer_for(uuid)
             subject = self._glancing(
                 self.subject(uuid), shared, record, record.operations
             )
@@ -227,10 +227,6 @@ class Conductor:
         # A request stamped since the last read has put it back in progress.
         after = self.correct(record.uuid)
         return after if after and after.status == ended else None
-
-    def polled(self) -> list[ClusterRecord]:
-        """Return the clusters to poll, also those not called in progress."""
-        return list(filter(status.is_polled, self.clusters.unfinished()))
 
     def why_nodes_lack(self, record: ClusterRecord) -> str | None:
         """Return what keeps a complete cluster from having its nodes."""

@@ -5,6 +5,7 @@ import time
 
 from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.engine.clusters import Clusters
+from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.observe.observer import Observer
 
 # Magnum's period is ten seconds.
@@ -12,28 +13,30 @@ _LONGEST_ROUND = 20
 
 
 class Rounds:
-    """A round is over when a cluster comes for the second time."""
+    """A round is also over when a cluster comes for the second time."""
 
     def __init__(self, clusters: Clusters, observer: Observer) -> None:
         self._clusters, self._alone = clusters, observer
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._shared = observer
         self._due: set[str] = set()
         self._served: set[str] = set()
         self._began = float("-inf")
 
+    def begin(self) -> list[ClusterRecord]:
+        """Return the clusters to poll, also those not called in progress."""
+        with self._lock:
+            due = list(filter(status.is_polled, self._clusters.unfinished()))
+            self._shared = self._alone.for_many(due)
+            self._due = {record.uuid for record in due}
+            self._served, self._began = set(), time.monotonic()
+            return due
+
     def observer_for(self, uuid: str) -> Observer:
         """For the look before the lock. At worst a change waits a round."""
         with self._lock:
-            now = time.monotonic()
-            if uuid in self._served or now - self._began > _LONGEST_ROUND:
-                due = [
-                    record
-                    for record in self._clusters.unfinished()
-                    if status.is_polled(record)
-                ]
-                self._shared = self._alone.for_many(due)
-                self._due = {record.uuid for record in due}
-                self._served, self._began = set(), now
+            age = time.monotonic() - self._began
+            if uuid in self._served or age > _LONGEST_ROUND:
+                self.begin()
             self._served.add(uuid)
             return self._shared if uuid in self._due else self._alone
