@@ -44,6 +44,10 @@ class Task(enum.Enum):
     RESET_STATUS = "reset-status"
 
 
+# Its owner, task and subject.
+StepKey = tuple[str, Task, str]
+
+
 class Result(enum.Enum):
     """A step's ``state`` in the command's output. The values are public."""
 
@@ -134,7 +138,7 @@ class Step:
         )
 
     @property
-    def key(self) -> tuple[str, Task, str]:
+    def key(self) -> StepKey:
         return self.owner, self.task, self.subject
 
     @property
@@ -180,7 +184,7 @@ class History:
     # Without the lock, only reasons are written.
     lock_failure: Failure | None = None
     # Why things stay. Once their objects have gone, no plan says that.
-    kept: Mapping[object, Step] = dataclasses.field(default_factory=dict)
+    kept: Mapping[StepKey, Step] = dataclasses.field(default_factory=dict)
 
     def after(
         self, steps: Sequence[Step], seen: Snapshot, among: Sequence[Step] = ()
