@@ -108,6 +108,24 @@ class TeardownTest(TeardownTestCase):
             ),
         )
 
+    def test_route_on_the_users_router_is_refused_with_its_way_out(self):
+        cloud, cluster = self.lab.cloud, self.furnished()
+        (router,) = cloud.routers.values()
+        (name,) = cluster.names("OpenStackCluster")
+        spec = {"router": {"id": router.id}}
+        self.lab.kube.patch("OpenStackCluster", name, {"spec": spec})
+        router.routes = [{"destination": "10.9.0.0/24", "nexthop": "10.0.0.9"}]
+        self.without_provider(cluster)
+
+        refused = self.repair(cluster, *TEAR_DOWN, code=1)
+        self.assertIn("router remove route", refused.details("refused"))
+        self.assertEqual([], refused.steps("failed"))
+        router.routes = []
+        self.repair(cluster, *TEAR_DOWN, code=0)
+
+        self.assertEqual([router], list(cloud.routers.values()))
+        self.assertIsNone(cluster.network())
+
     def test_nothing_goes_while_a_service_cannot_be_read(self):
         cloud, cluster = self.lab.cloud, self.furnished()
         self.without_provider(cluster)
