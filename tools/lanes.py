@@ -34,7 +34,7 @@ _MORE_INSTALLS = (
 # Each plays many stories, or tests the lab or a deployment.
 _LONG = (
     r"^tests\.(ways_out|faults|lab|deploy|packaging)\."
-    r"|^tests\.cli\.test_dry_run\."
+    r"|^tests\.cli\.(?!test_(reading|repair|leftovers|surface)\.)"
 )
 
 QUICK = Lane(
