@@ -1,6 +1,7 @@
 """etcd and kube-apiserver, started once for each generation."""
 
 import functools
+import http
 import json
 import os
 
@@ -115,7 +116,17 @@ class ApiServer(fixtures.Fixture):
         self.client.patch_status(
             _CRD, kind.resource, {"conditions": conditions}
         )
-        self.client.request("GET", kind.path(kinds.NAMESPACE))
+        processes.wait_until(lambda: self._lists(kind), kind.resource)
+
+    def _lists(self, kind: kinds.Kind) -> bool:
+        try:
+            self.client.request("GET", kind.path(kinds.NAMESPACE))
+        except client.ApiError as error:
+            # With a newer etcd, it answers so until its watch cache is filled.
+            if error.status != http.HTTPStatus.TOO_MANY_REQUESTS:
+                raise
+            return False
+        return True
 
     def _discovers(self, kind: kinds.Kind) -> bool:
         try:
