@@ -25,7 +25,33 @@ def without_layout(sample):
     return re.sub(r"[\s#]+", "", sample)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {
+        re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-")
+        for each in headings
+    }
+
+
 class DocsTest(testtools.TestCase):
+    def test_links_lead_to_files_and_headings(self):
+        pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        links = [
+            (page, page.parent / path if path else page, anchor)
+            for page in (*pages, *ROOT.glob("deploy/*/README.md"))
+            for path, anchor in re.findall(
+                r"\]\(([^:#)]*)(?:#([^)]+))?\)", page.read_text()
+            )
+        ]
+        broken = [
+            f"{page.name}: {target.name}#{anchor}"
+            for page, target, anchor in links
+            if not target.exists()
+            or (anchor and anchor not in anchors(target))
+        ]
+        self.assertGreater(len(links), len(pages))
+        self.assertEqual([], broken)
+
     def test_table_of_causes_is_current(self):
         page = (ROOT / "docs/causes.md").read_text()
         self.assertIn(f"| `{catalog.PAUSED.code}` |", page)
