@@ -15,7 +15,6 @@ from lab import fixture
 from lab.bench import copies
 from lab.bench import measures
 from lab.bench.measures import GROUP
-from lab.bench.measures import ROUNDS
 from lab.bench.measures import Table
 from lab.magnum import command
 
@@ -135,10 +134,7 @@ def _five_minutes_of_rounds(lab: fixture.Lab) -> tuple[object, ...]:
     before = measures.resident_mib()
     # It writes the copies' reasons, which is not what is measured.
     one_round()
-    costs = []
-    for _ in range(ROUNDS):
-        measures.pass_time(lab, measures.PERIOD)
-        costs.append(measures.cost_of(lab, lambda _: one_round(), repeats=0))
+    costs = measures.over_five_minutes(lab, one_round)
     calls, times = [c.cloud_calls for c in costs], [c.seconds for c in costs]
     return (
         f"{statistics.mean(cost.requests for cost in costs):.1f}",

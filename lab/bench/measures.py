@@ -24,8 +24,8 @@ Table = Iterator[tuple[object, ...]]
 GROUP = "zz-draining"
 
 _REPEATS = 15
-PERIOD = 10
-ROUNDS = 5 * 60 // PERIOD
+_PERIOD = 10
+_ROUNDS = 5 * 60 // _PERIOD
 COLUMNS = (
     *("Driver", "Kubernetes requests", "Of them Lease", "Cloud calls"),
     *("Database writes", "ms", "Ratio"),
@@ -106,15 +106,15 @@ def pass_time(lab: fixture.Lab, seconds: float) -> None:
     )
 
 
-def over_five_minutes(lab: fixture.Lab, task: Callable[[], object]) -> Cost:
-    """What a task asks for in all of Magnum's rounds."""
-
-    def every_round(check: bool) -> None:
-        for _ in range(ROUNDS):
-            pass_time(lab, PERIOD)
-            task()
-
-    return cost_of(lab, every_round, repeats=0)
+def over_five_minutes(
+    lab: fixture.Lab, task: Callable[[], object]
+) -> list[Cost]:
+    """What a task costs in each of Magnum's rounds."""
+    costs = []
+    for _ in range(_ROUNDS):
+        pass_time(lab, _PERIOD)
+        costs.append(cost_of(lab, lambda check: task(), repeats=0))
+    return costs
 
 
 def resident_mib() -> float:
@@ -206,12 +206,12 @@ def drain() -> Table:
             pass_time(lab, minutes * 60)
             lab.magnum.poll()
             listed.clear()
-            cost = over_five_minutes(lab, lab.magnum.poll)
+            costs = over_five_minutes(lab, lab.magnum.poll)
             yield (
                 label,
-                f"{cost.requests / ROUNDS:.1f}",
-                f"{len(listed) / ROUNDS:.1f}",
-                f"{cost.cloud_calls / ROUNDS:.2f}",
+                f"{statistics.mean(c.requests for c in costs):.1f}",
+                f"{len(listed) / len(costs):.1f}",
+                f"{statistics.mean(c.cloud_calls for c in costs):.2f}",
             )
 
 
