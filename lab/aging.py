@@ -13,7 +13,7 @@ from magnum.db.sqlalchemy import models
 import sqlalchemy
 
 from lab import parts
-from lab.cloud import state
+from lab.fake_cloud import state
 from lab.magnum import database
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d")

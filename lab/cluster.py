@@ -9,9 +9,9 @@ from magnum import objects as magnum_objects
 from magnum.common import exception
 
 from lab import parts
-from lab.cloud import records
-from lab.cloud import state
-from lab.controllers import meta
+from lab.fake_cloud import records
+from lab.fake_cloud import state
+from lab.fake_controllers import meta
 from lab.kube import kinds
 from lab.kube.client import Object
 from lab.magnum import rows

@@ -11,10 +11,10 @@ import fixtures
 from lab import aging
 from lab import cluster
 from lab import seed
-from lab.cloud import fixture as cloud_fixture
-from lab.cloud import identity as cloud_identity
-from lab.cloud import state
-from lab.controllers import fixture as controllers_fixture
+from lab.fake_cloud import fixture as cloud_fixture
+from lab.fake_cloud import identity as cloud_identity
+from lab.fake_cloud import state
+from lab.fake_controllers import fixture as controllers_fixture
 from lab.kube import client
 from lab.kube import fixture as kube_fixture
 from lab.magnum import config

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import dataclasses
 
 from lab import fixture
-from lab.controllers import layout
-from lab.controllers import meta
+from lab.fake_controllers import layout
+from lab.fake_controllers import meta
 from lab.kube import kinds
 from lab.kube.client import Object
 

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from lab.cloud import fixture as cloud_fixture
-from lab.controllers import fixture as controllers_fixture
+from lab.fake_cloud import fixture as cloud_fixture
+from lab.fake_controllers import fixture as controllers_fixture
 from lab.kube import fixture as kube_fixture
 from lab.magnum import fixture as magnum_fixture
 

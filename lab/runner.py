@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from lab import processes
 from lab import programs
-from lab.services import report
+from lab.real_deployment import report
 
 
 def parser(

@@ -12,9 +12,9 @@ from magnum_cluster_api import utils as upstream_utils
 import yaml
 
 from lab import parts
-from lab.cloud import state
-from lab.controllers import meta
-from lab.controllers import store
+from lab.fake_cloud import state
+from lab.fake_controllers import meta
+from lab.fake_controllers import store
 from lab.kube.client import Object
 from lab.magnum import pristine
 from lab.magnum import rows

@@ -41,14 +41,16 @@ def acceptance(args: argparse.Namespace) -> int:
 
 
 def real(args: argparse.Namespace) -> int:
-    return _run_module("newest", "lab.real", *args.scenario, *args.arguments)
+    return _run_module(
+        "newest", "lab.real_controllers", *args.scenario, *args.arguments
+    )
 
 
 def cloud(args: argparse.Namespace) -> int:
     arguments = [*args.scenario, *args.arguments]
     if args.list:
         arguments.append("--list")
-    return _run_module("newest", "lab.openstack", *arguments)
+    return _run_module("newest", "lab.real_cloud", *arguments)
 
 
 def genconfig(args: argparse.Namespace) -> int:
@@ -78,7 +80,7 @@ def test(args: argparse.Namespace) -> int:
             alone += _load_steps(LOAD_STACKS, [])
             alone += [
                 ("acceptance", functools.partial(_run_once, "lab.acceptance")),
-                ("cloud", functools.partial(_run_once, "lab.openstack")),
+                ("cloud", functools.partial(_run_once, "lab.real_cloud")),
             ]
         return steps.run(together, alone)
 

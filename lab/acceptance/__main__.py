@@ -5,7 +5,7 @@ from lab.acceptance import deployment
 # isort: split
 from lab import runner
 from lab.acceptance import story
-from lab.services import report
+from lab.real_deployment import report
 
 
 def run() -> int:

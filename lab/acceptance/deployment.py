@@ -9,11 +9,11 @@ import fixtures
 
 from lab import processes
 from lab import shared
-from lab.services import backend
-from lab.services import conductors
-from lab.services import keystone
-from lab.services import report
-from lab.services import venvs
+from lab.real_deployment import backend
+from lab.real_deployment import conductors
+from lab.real_deployment import keystone
+from lab.real_deployment import report
+from lab.real_deployment import venvs
 from tools import stacks
 
 PACKAGE = "magnum-cluster-api-fix"

@@ -15,13 +15,13 @@ from lab import processes
 from lab import shared
 from lab.acceptance import deployment
 from lab.acceptance import tenant
-from lab.cloud import state
-from lab.controllers import machine
+from lab.fake_cloud import state
+from lab.fake_controllers import machine
 from lab.magnum import rows
-from lab.services import deletions
-from lab.services import leftovers
-from lab.services import report
-from lab.services.deletions import expect
+from lab.real_deployment import deletions
+from lab.real_deployment import leftovers
+from lab.real_deployment import report
+from lab.real_deployment.deletions import expect
 
 NAME = "shop"
 

@@ -7,10 +7,10 @@ import subprocess
 from typing import Any
 
 from lab import processes
-from lab.cloud.keystone import PROJECT
-from lab.services import keystone
-from lab.services import report
-from lab.services import venvs
+from lab.fake_cloud.keystone import PROJECT
+from lab.real_deployment import keystone
+from lab.real_deployment import report
+from lab.real_deployment import venvs
 
 
 class Tenant:

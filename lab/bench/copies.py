@@ -9,8 +9,8 @@ import uuid
 
 from lab import cluster as lab_cluster
 from lab import fixture
-from lab.cloud import state
-from lab.controllers import store
+from lab.fake_cloud import state
+from lab.fake_controllers import store
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _numbers = itertools.count(10000)

@@ -6,7 +6,7 @@ import sys
 
 from lab import fixture
 from lab.bench import measures
-from lab.controllers import network as provider
+from lab.fake_controllers import network as provider
 
 _SCRIPT = pathlib.Path(__file__).with_name("timed_command.py")
 _PORTS_OF_A_CLUSTER = 100

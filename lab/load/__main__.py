@@ -7,7 +7,7 @@ import functools
 
 from lab import runner
 from lab.load import scenarios
-from lab.services import report
+from lab.real_deployment import report
 
 
 def _play(site: load_site.Site, name: str) -> None:

@@ -10,13 +10,13 @@ from lab import cluster as lab_cluster
 from lab import processes
 from lab.load.site import Site
 from lab.magnum import rows
-from lab.services import conductors
-from lab.services import deletions
-from lab.services import leftovers
-from lab.services.conductors import PATCHED
-from lab.services.conductors import UNPATCHED
-from lab.services.deletions import Deletion
-from lab.services.deletions import expect
+from lab.real_deployment import conductors
+from lab.real_deployment import deletions
+from lab.real_deployment import leftovers
+from lab.real_deployment.conductors import PATCHED
+from lab.real_deployment.conductors import UNPATCHED
+from lab.real_deployment.deletions import Deletion
+from lab.real_deployment.deletions import expect
 
 _EIGHT_GROUPS = {f"pool-{number}": 2 for number in range(1, 9)}
 _DEFAULT_GROUPS = [lab_cluster.MASTER, lab_cluster.WORKER]

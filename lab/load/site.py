@@ -19,8 +19,8 @@ from magnum.common import rpc
 from lab import cluster
 from lab import shared
 from lab.load import requests
-from lab.services import backend
-from lab.services import conductors
+from lab.real_deployment import backend
+from lab.real_deployment import conductors
 
 #: Magnum's fixed time between two polls, in seconds.
 PERIOD = 10

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from lab.cloud import fixture as cloud
-from lab.cloud import keystone
+from lab.fake_cloud import fixture as cloud
+from lab.fake_cloud import keystone
 
 Sections = Mapping[str, Mapping[str, object]]
 

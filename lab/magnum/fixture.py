@@ -33,7 +33,7 @@ from oslo_service import loopingcall
 from lab import processes
 from lab import programs
 from lab import shared
-from lab.cloud import fixture as cloud_fixture
+from lab.fake_cloud import fixture as cloud_fixture
 from lab.kube import access
 from lab.kube import fixture as kube_fixture
 from lab.magnum import config

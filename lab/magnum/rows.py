@@ -8,7 +8,7 @@ from magnum import objects
 from magnum.common import context as magnum_context
 from magnum.common.x509 import operations as x509
 
-from lab.cloud import state
+from lab.fake_cloud import state
 
 KUBE_TAG = "v1.27.4"
 NEXT_KUBE_TAG = "v1.28.2"

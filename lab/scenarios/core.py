@@ -1,7 +1,7 @@
 """Deletions that wait in Cluster API's core controllers."""
 
 from lab import cluster as lab_cluster
-from lab.controllers import meta
+from lab.fake_controllers import meta
 from lab.scenarios import troubles
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Stage

@@ -2,9 +2,9 @@
 
 import datetime
 
-from lab.cloud import records
-from lab.cloud import state
-from lab.controllers import meta
+from lab.fake_cloud import records
+from lab.fake_cloud import state
+from lab.fake_controllers import meta
 from lab.kube.client import Object
 from lab.scenarios import troubles
 from lab.scenarios.stage import Collection

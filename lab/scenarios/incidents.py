@@ -13,7 +13,7 @@ import dataclasses
 from typing import Any
 
 from lab import cluster as lab_cluster
-from lab.cloud import records
+from lab.fake_cloud import records
 from lab.scenarios import simulated
 from lab.scenarios import troubles
 

@@ -1,9 +1,9 @@
 """Cluster deletions that wait for the network or the API load balancer."""
 
 from lab import cluster as lab_cluster
-from lab.cloud import records
-from lab.cloud import state
-from lab.controllers import meta
+from lab.fake_cloud import records
+from lab.fake_cloud import state
+from lab.fake_controllers import meta
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Stage
 

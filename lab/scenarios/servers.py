@@ -3,7 +3,7 @@
 import json
 
 from lab import shared
-from lab.cloud import state
+from lab.fake_cloud import state
 from lab.scenarios import troubles
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Stage

@@ -15,9 +15,9 @@ from typing import Any
 
 from lab import cluster as lab_cluster
 from lab import fixture
-from lab.cloud import records
-from lab.cloud import state
-from lab.controllers import meta
+from lab.fake_cloud import records
+from lab.fake_cloud import state
+from lab.fake_controllers import meta
 from lab.magnum import rows
 
 _KINDS = (

@@ -1,6 +1,6 @@
 """Cluster deletions in which the command does the provider's work."""
 
-from lab.cloud import state
+from lab.fake_cloud import state
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Stage
 

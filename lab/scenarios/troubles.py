@@ -6,8 +6,8 @@ what removes the cause.
 
 from collections.abc import Callable
 
-from lab.cloud import state
-from lab.controllers import meta
+from lab.fake_cloud import state
+from lab.fake_controllers import meta
 from lab.scenarios.stage import Stage
 
 Lift = Callable[[], object]

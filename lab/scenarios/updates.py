@@ -6,8 +6,8 @@ import re
 from magnum.common import exception
 
 from lab import cluster as lab_cluster
-from lab.cloud import records
-from lab.cloud import state
+from lab.fake_cloud import records
+from lab.fake_cloud import state
 from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Failed
 from lab.scenarios.stage import Stage

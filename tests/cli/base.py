@@ -9,7 +9,7 @@ import fixtures
 from testtools import content
 import yaml
 
-from lab.cloud import keystone
+from lab.fake_cloud import keystone
 from lab.magnum import command as lab_command
 from tests.functional import base
 

@@ -3,9 +3,9 @@
 import dataclasses
 import datetime
 
-from lab.cloud import records
-from lab.cloud import state
-from lab.controllers import network as provider
+from lab.fake_cloud import records
+from lab.fake_cloud import state
+from lab.fake_controllers import network as provider
 
 CLAIM = "cinder.csi.openstack.org/cluster"
 BOOT_FROM_VOLUME = {"boot_volume_size": "20"}

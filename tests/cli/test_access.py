@@ -8,7 +8,7 @@ import sys
 import yaml
 
 from lab import foreign_incidents
-from lab.cloud import keystone
+from lab.fake_cloud import keystone
 from tests.cli import base
 
 

@@ -8,7 +8,7 @@ from magnum.conductor.handlers import ca_conductor
 from magnum.conductor.handlers.common import cert_manager
 from magnum_cluster_api import resources
 
-from lab.controllers import meta
+from lab.fake_controllers import meta
 from tests.cli import base
 from tests.functional.base import GROUP
 from tests.functional.base import WORKER

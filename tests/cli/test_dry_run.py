@@ -7,7 +7,7 @@ import itertools
 import random
 
 from lab import foreign_incidents
-from lab.cloud import state
+from lab.fake_cloud import state
 from lab.scenarios import incidents
 from tests import lanes
 from tests.cli import clouds

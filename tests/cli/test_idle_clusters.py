@@ -7,7 +7,7 @@ from prometheus_client import parser as prometheus
 import yaml
 
 from lab import seed
-from lab.cloud import state
+from lab.fake_cloud import state
 from tests.functional import test_rotation
 from tests.harm import base
 

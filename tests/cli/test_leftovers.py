@@ -1,7 +1,7 @@
 """``leftovers``: what a cluster left, and its deletion on proof."""
 
-from lab.cloud import state
-from lab.controllers import network as provider
+from lab.fake_cloud import state
+from lab.fake_controllers import network as provider
 from tests.cli import base
 from tests.cli import clouds
 from tests.functional.base import GROUP

@@ -3,7 +3,7 @@
 import yaml
 
 from lab import foreign_incidents
-from lab.controllers import meta
+from lab.fake_controllers import meta
 from tests.cli import base
 from tests.cli.base import NOW
 from tests.cli.test_reading import walk

@@ -3,7 +3,7 @@
 import shlex
 from unittest import mock
 
-from lab.cloud import state
+from lab.fake_cloud import state
 from lab.scenarios import incidents
 from magnum_cluster_api_fix.engine import apply
 from tests.cli import base

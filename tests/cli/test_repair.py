@@ -1,6 +1,6 @@
 """Repairs in a Magnum cluster, and what they refuse."""
 
-from lab.controllers import meta
+from lab.fake_controllers import meta
 from lab.scenarios import incidents
 from tests.cli import base
 from tests.cli.base import NOW

@@ -2,8 +2,8 @@
 
 from unittest import mock
 
-from lab.cloud import records
-from lab.cloud import state
+from lab.fake_cloud import records
+from lab.fake_cloud import state
 from magnum_cluster_api_fix.engine import apply
 from tests.cli import clouds
 from tests.cli import test_leftovers

@@ -5,7 +5,7 @@ import random
 import shlex
 from unittest import mock
 
-from lab.cloud import state
+from lab.fake_cloud import state
 from magnum_cluster_api_fix.engine import apply
 from tests import lanes
 from tests.cli import base

@@ -4,13 +4,13 @@ import os
 import secrets
 import unittest
 
-from lab.cloud import fixture
-from lab.cloud import state
-from lab.openstack import account
-from lab.openstack import cloud
-from lab.openstack import infrastructure
-from lab.openstack import site
-from lab.openstack import stand_in
+from lab.fake_cloud import fixture
+from lab.fake_cloud import state
+from lab.real_cloud import account
+from lab.real_cloud import cloud
+from lab.real_cloud import infrastructure
+from lab.real_cloud import site
+from lab.real_cloud import stand_in
 
 NO_ID = "00000000-0000-0000-0000-000000000000"
 # Where each service puts the text of an error.

@@ -1,4 +1,4 @@
-from lab.openstack import account
+from lab.real_cloud import account
 from tests.contract import base
 
 VOLUMES = "volumes/detail"

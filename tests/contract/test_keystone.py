@@ -1,7 +1,7 @@
 from keystoneauth1 import exceptions
 from keystoneauth1.identity import v3
 
-from lab.openstack import account
+from lab.real_cloud import account
 from tests.contract import base
 
 

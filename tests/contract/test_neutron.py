@@ -1,4 +1,4 @@
-from lab.openstack import infrastructure
+from lab.real_cloud import infrastructure
 from tests.contract import base
 
 GROUPS = "security-groups"

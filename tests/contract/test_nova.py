@@ -1,5 +1,5 @@
-from lab.cloud import state
-from lab.openstack import account
+from lab.fake_cloud import state
+from lab.real_cloud import account
 from tests.contract import base
 
 SERVERS = "servers/detail"

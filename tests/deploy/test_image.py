@@ -3,7 +3,7 @@
 import os
 import re
 
-from lab.services import venvs
+from lab.real_deployment import venvs
 from tests.deploy import overlays
 from tools import stacks
 

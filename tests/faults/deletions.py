@@ -6,8 +6,8 @@ import re
 from oslo_utils import fixture as oslo_fixture
 
 from lab import cluster as lab_cluster
-from lab.cloud import state
-from lab.controllers import meta
+from lab.fake_cloud import state
+from lab.fake_controllers import meta
 from magnum_cluster_api_fix.model import stamp
 from tests import base
 from tests.faults import wiretap

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from lab import cluster as lab_cluster
 from lab import faults as lab_faults
-from lab.cloud import state
-from lab.controllers import meta
+from lab.fake_cloud import state
+from lab.fake_controllers import meta
 from magnum_cluster_api_fix.model import stamp
 from tests import faults
 from tests.faults import deletions

@@ -3,7 +3,7 @@
 import fixtures
 from magnum import objects
 
-from lab.controllers import meta
+from lab.fake_controllers import meta
 from tests.functional import base
 from tests.functional.base import GROUP
 from tests.functional.base import MASTER

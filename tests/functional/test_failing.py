@@ -2,7 +2,7 @@
 
 from magnum.common import exception
 
-from lab.cloud import state
+from lab.fake_cloud import state
 from lab.magnum import rows
 from magnum_cluster_api_fix.model import progress
 from tests.functional import test_changes

@@ -2,7 +2,7 @@
 
 import copy
 
-from lab.controllers import meta
+from lab.fake_controllers import meta
 from tests.functional import base
 from tests.functional.base import GROUP
 

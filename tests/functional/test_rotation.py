@@ -8,7 +8,7 @@ import unittest
 from magnum.common import exception
 import yaml
 
-from lab.cloud import keystone
+from lab.fake_cloud import keystone
 from lab.magnum import pristine
 from tests.cli import base
 from tests.deploy import test_rbac

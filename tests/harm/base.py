@@ -10,8 +10,8 @@ import fixtures
 import requests
 
 from lab import processes
-from lab.controllers import layout
-from lab.controllers import meta
+from lab.fake_controllers import layout
+from lab.fake_controllers import meta
 from tests.cli import base
 
 _ROUND_ENDED = re.compile(r"(?m)^\w+_last_round_timestamp_seconds [1-9]")

@@ -2,9 +2,9 @@
 
 import contextlib
 
-from lab.controllers import layout
-from lab.controllers import meta
-from lab.controllers import store
+from lab.fake_controllers import layout
+from lab.fake_controllers import meta
+from lab.fake_controllers import store
 
 
 @contextlib.contextmanager

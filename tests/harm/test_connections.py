@@ -7,7 +7,7 @@ import fixtures
 from lab import faults
 from lab import httpd
 from lab import processes
-from lab.cloud import fixture as cloud_fixture
+from lab.fake_cloud import fixture as cloud_fixture
 from lab.kube import access
 from tests.functional.base import GROUP
 from tests.harm import base

@@ -5,7 +5,7 @@ import json
 
 import yaml
 
-from lab.cloud import keystone
+from lab.fake_cloud import keystone
 from tests.functional.base import GROUP
 from tests.harm import base
 

@@ -1,6 +1,6 @@
 """Only load balancers and addresses that nobody else needs are deleted."""
 
-from lab.cloud import state
+from lab.fake_cloud import state
 from tests.functional.base import GROUP
 from tests.functional.base import WORKER
 from tests.harm import base

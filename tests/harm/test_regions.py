@@ -1,6 +1,6 @@
 """Only the region in which a cluster was built shows that a server is gone."""
 
-from lab.cloud import fixture as cloud_fixture
+from lab.fake_cloud import fixture as cloud_fixture
 from lab.scenarios import incidents
 from tests.cli import clouds
 from tests.cli.base import NOW

@@ -1,10 +1,10 @@
 """A finalizer is removed only if that neither leaks nor overrides anybody."""
 
 from lab import foreign_incidents
-from lab.cloud import keystone
-from lab.cloud import state
-from lab.controllers import meta
-from lab.controllers import network as provider
+from lab.fake_cloud import keystone
+from lab.fake_cloud import state
+from lab.fake_controllers import meta
+from lab.fake_controllers import network as provider
 from tests.cli.base import NOW
 from tests.functional.base import GROUP
 from tests.functional.base import WORKER

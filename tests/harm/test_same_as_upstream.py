@@ -7,8 +7,8 @@ import json
 import random
 import re
 
-from lab.cloud import state
-from lab.controllers import meta
+from lab.fake_cloud import state
+from lab.fake_controllers import meta
 from tests import lanes
 from tests.cli.base import TREE
 from tests.functional.base import UUID

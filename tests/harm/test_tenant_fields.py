@@ -3,7 +3,7 @@
 from magnum import objects
 from magnum.drivers.common import driver
 
-from lab.cloud import state
+from lab.fake_cloud import state
 from lab.magnum import database
 from tests.functional.base import GROUP
 from tests.functional.base import MASTER

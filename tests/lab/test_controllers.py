@@ -4,7 +4,7 @@ import time
 
 from lab import processes
 from lab import seed
-from lab.controllers import meta
+from lab.fake_controllers import meta
 from tests import base
 
 

@@ -1,6 +1,6 @@
 """The lab's shortcut past the API server."""
 
-from lab.controllers import store
+from lab.fake_controllers import store
 from tests import base
 
 _MIB = 2**20

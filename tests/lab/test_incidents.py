@@ -1,7 +1,7 @@
 """The controllers get stuck, and free, as the real ones do."""
 
 from lab import foreign_incidents
-from lab.controllers import meta
+from lab.fake_controllers import meta
 from lab.scenarios import incidents
 from tests import base
 

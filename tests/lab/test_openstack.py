@@ -6,10 +6,10 @@ import fixtures
 import testtools
 
 from lab import programs
-from lab.openstack import install
-from lab.openstack import kept
-from lab.openstack.inventory import Inventory
-from lab.openstack.inventory import Item
+from lab.real_cloud import install
+from lab.real_cloud import kept
+from lab.real_cloud.inventory import Inventory
+from lab.real_cloud.inventory import Item
 
 
 def ports(*all_fields):

@@ -9,8 +9,8 @@ import fixtures
 import testtools
 from testtools import matchers
 
-from lab.services import commands
-from lab.services import venvs
+from lab.real_deployment import commands
+from lab.real_deployment import venvs
 from tools import stacks
 
 PACKAGE = "magnum_cluster_api_fix"

@@ -2,7 +2,7 @@
 
 import re
 
-from lab.controllers import meta
+from lab.fake_controllers import meta
 from tests.functional.base import GROUP
 from tests.ways_out import walk as walks
 from tests.ways_out.walk import OPERATOR

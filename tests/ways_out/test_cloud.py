@@ -1,7 +1,7 @@
 """Causes in the cloud that hold a deletion."""
 
-from lab.cloud import state
-from lab.controllers import meta
+from lab.fake_cloud import state
+from lab.fake_controllers import meta
 from tests.cli import clouds
 from tests.functional.base import GROUP
 from tests.functional.base import WORKER

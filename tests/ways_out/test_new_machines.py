@@ -1,7 +1,7 @@
 """Causes that keep a new machine from getting a server or a ready Node."""
 
-from lab.cloud import state
-from lab.controllers.layout import Condition
+from lab.fake_cloud import state
+from lab.fake_controllers.layout import Condition
 from lab.magnum import rows
 from lab.scenarios import troubles
 from tests.functional.base import GROUP

@@ -1,6 +1,6 @@
 """Causes in a terminating object: a drain, a hook, a finalizer, an owner."""
 
-from lab.controllers import meta
+from lab.fake_controllers import meta
 from tests.functional.base import GROUP
 from tests.ways_out import walk as walks
 from tests.ways_out.walk import OPERATOR

@@ -1,1 +1,0 @@
-"""A stand-in OpenStack over HTTP. Start with :mod:`lab.cloud.fixture`."""

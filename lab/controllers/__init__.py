@@ -1,4 +1,0 @@
-"""Cluster API's and its OpenStack provider's controllers, played in Python.
-
-Start with :mod:`lab.controllers.fixture`.
-"""

@@ -1,0 +1,138 @@
+"""Scenarios on the real managers, where waiting takes real time."""
+
+from collections.abc import Callable
+from collections.abc import Iterator
+from collections.abc import Sequence
+import contextlib
+import subprocess
+import threading
+import time
+
+from lab import cluster as lab_cluster
+from lab.fake_controllers import store
+from lab.real_cloud import stage as cloud_stage
+from lab.real_controllers import fixture
+from lab.real_controllers import recording
+from lab.scenarios import stage
+
+_STEP_EVERY = 1
+_POLL_EVERY = 5
+# The provider looks at a load balancer that is going every 15 s.
+_QUIET = 17
+_BRIEF_TIMEOUT = 60
+# Longer than the ten minutes that health checks give a new machine.
+_REAL_TIME_TIMEOUT = 900
+
+
+class Turns:
+    """Lets one scenario's thread act at a time, and the others wait.
+
+    Whoever waits also runs Magnum's poll and the simulated parts.
+    """
+
+    def __init__(self, lab: fixture.RealLab) -> None:
+        self._lab = lab
+        self.lock = threading.Lock()
+        self._next_step = self._next_poll = 0.0
+
+    @contextlib.contextmanager
+    def given_up(self) -> Iterator[None]:
+        self.lock.release()
+        try:
+            yield
+        finally:
+            self.lock.acquire()
+
+    def pause(self, real_time: bool) -> None:
+        with self.given_up():
+            time.sleep(_STEP_EVERY)
+        if time.monotonic() > self._next_step:
+            self._lab.controllers.step()
+            self._next_step = time.monotonic() + _STEP_EVERY / 2
+        if time.monotonic() > self._next_poll:
+            if real_time:
+                self._lab.magnum.poll(check=False)
+            else:
+                stage.poll(self._lab)
+            self._next_poll = time.monotonic() + _POLL_EVERY
+
+
+class RealStage(stage.Stage):
+    lab: fixture.RealLab
+    #: Seconds for one wait.
+    timeout = 300
+
+    def __init__(
+        self,
+        lab: fixture.RealLab,
+        turns: Turns,
+        recorder: recording.Recorder | None,
+    ) -> None:
+        super().__init__(lab)
+        self._turns = turns
+        self._recorder = recorder
+
+    def new_cluster(self, name: str) -> lab_cluster.Cluster:
+        return self.lab.create_cluster(name, project=name, wait=False)
+
+    def reaches(
+        self, check: Callable[[], object], brief: bool = False
+    ) -> bool:
+        real_time = self.scenario.real_time
+        timeout = _REAL_TIME_TIMEOUT if real_time else self.timeout
+        deadline = time.monotonic() + (_BRIEF_TIMEOUT if brief else timeout)
+        while not check():
+            if time.monotonic() > deadline:
+                return False
+            self._turns.pause(real_time)
+        return True
+
+    def settle(self) -> None:
+        last, since = None, 0.0
+
+        def is_quiet() -> bool:
+            nonlocal last, since
+            if (now := (self._versions(), self.inventory())) != last:
+                last, since = now, time.monotonic()
+            return time.monotonic() - since > _QUIET
+
+        self.reaches(is_quiet)
+
+    def run(self, argv: Sequence[str]) -> subprocess.CompletedProcess[str]:
+        # The poll rewrites the lab's own file while the command starts.
+        conf = self.lab.magnum.conf_path.with_name(f"{self.project}.conf")
+        conf.write_text(self.lab.magnum.conf_text())
+        with self._turns.given_up():
+            return stage.run_command(conf, argv)
+
+    def is_stuck(self, named: str, right: str) -> None:
+        if self._recorder:
+            self._recorder.write(
+                self.scenario.side,
+                self.scenario.name,
+                self.cluster,
+                self.group,
+                seconds=time.monotonic() - self.requested,
+                named=named,
+                right=right,
+            )
+
+    def _versions(self) -> list[str]:
+        """Return what changes with the cluster's objects.
+
+        Not the Cluster: controllers keep writing errors to it as they retry.
+        """
+        objects = self.lab.controllers.objects
+        return [
+            obj["metadata"]["resourceVersion"]
+            for kind in store.KINDS
+            for obj in objects.of_cluster(self.cluster.stack_id, kind)
+            if kind != "Cluster"
+        ]
+
+
+class RealCloudStage(cloud_stage.CloudStage, RealStage):
+    """The managers and the cloud are both real."""
+
+    # On two busy cores, a create takes more than five minutes.
+    timeout = 900

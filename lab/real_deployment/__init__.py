@@ -1,0 +1,1 @@
+"""A Magnum deployment: real conductors, MySQL, RabbitMQ and Keystone."""

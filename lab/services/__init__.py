@@ -1,1 +1,0 @@
-"""Real servers around Magnum, for the load and acceptance runs."""
