@@ -16,7 +16,7 @@ import sysconfig
 import textwrap
 
 from lab import cluster as lab_cluster
-from lab import runner
+from lab import command_line
 from lab.magnum import pristine
 from lab.scenarios import incidents
 
@@ -210,4 +210,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    runner.main(main)
+    command_line.main(main)

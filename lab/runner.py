@@ -1,99 +1,75 @@
-"""What the lab's runners share: choosing, reporting, and the exit status."""
+"""Run scenarios of the catalogue: ``python -m lab.runner LANE [NAME ...]``."""
 
+from lab import catalog
+
+# isort: split
 import argparse
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Mapping
 from collections.abc import Sequence
-import signal
-import sys
-import time
-import traceback
-from typing import NoReturn
+import contextlib
 
-from lab import processes
-from lab import programs
-from lab.real_deployment import report
+from lab import command_line
+from lab import report
+from lab.acceptance import lane as acceptance
+from lab.lane import Lane
+from lab.load import lane as load
+from lab.real_cloud import lane as real_cloud
+from lab.real_controllers import lane as real_controllers
+from lab.scenario import Scenario
 
-
-def parser(
-    command: str, description: str | None, noun: str = "scenario"
-) -> argparse.ArgumentParser:
-    """Return a parser for the names to run, and ``--list``."""
-    made = argparse.ArgumentParser(
-        prog=f"tools/run {command} --", description=description
-    )
-    made.add_argument(
-        "names", nargs="*", metavar=noun.upper(), help="by default, all"
-    )
-    made.add_argument(
-        "--list", action="store_true", help=f"name the {noun}s and stop"
-    )
-    return made
+#: By the name of their command in ``tools/run``.
+LANES: dict[str, type[Lane]] = {
+    "acceptance": acceptance.AcceptanceLane,
+    "cloud": real_cloud.CloudLane,
+    "load": load.LoadLane,
+    "real": real_controllers.ControllersLane,
+}
 
 
-def choose(
-    parser: argparse.ArgumentParser,
-    arguments: argparse.Namespace,
-    known: Mapping[str, Callable[..., object]],
-    usual: Iterable[str] | None = None,
-) -> list[str]:
-    """Return the names to run, or list them and exit.
-
-    :param known: functions, whose docstrings say what they do.
-    :param usual: what runs if nothing is named, if not all.
-    """
-    if unknown := sorted(set(arguments.names) - set(known)):
-        parser.error(f"not known: {', '.join(unknown)}. See --list.")
-    names = list(dict.fromkeys(arguments.names or usual or known))
-    if arguments.list:
-        for name in names:
-            report.say(f"{name:24} {known[name].__doc__.splitlines()[0]}")
-        parser.exit()
-    return names
+def choose(lane: Lane, names: Sequence[str]) -> list[Scenario]:
+    """Return the named scenarios, or the usual ones, in the order of a run."""
+    runnable = catalog.runnable(lane.offers)
+    if refused := [name for name in names if name not in runnable]:
+        reasons = [_why_not(lane, name) for name in refused]
+        raise command_line.Refused("\n".join(reasons))
+    if names:
+        return [one for one in runnable.values() if one.name in names]
+    return [one for one in runnable.values() if lane.is_usual(one)]
 
 
-def attempt(name: str, work: Callable[[], Sequence[str] | None]) -> bool:
-    """Report how one thing ends. It fails if it raises or returns problems."""
-    started = time.monotonic()
-    try:
-        problems = work() or []
-    except Exception:
-        problems = [traceback.format_exc()]
-    verdict = "FAILED" if problems else "ok"
-    report.say(f"{verdict:6} {name} ({time.monotonic() - started:.0f} s)")
-    for problem in problems:
-        report.say(f"       {problem}")
-    return not problems
+def _why_not(lane: Lane, name: str) -> str:
+    for scenario in catalog.SCENARIOS:
+        if scenario.name == name:
+            lacking = sorted(n.value for n in scenario.needs - lane.offers)
+            return f"{name} needs {' and '.join(lacking)}."
+    return f"No scenario is named {name}. See --list."
 
 
-def conclude(passed: int, total: int) -> int:
-    """Print the closing line, and return the exit status."""
-    if failed := total - passed:
+def _parse(argv: Sequence[str] | None) -> Lane:
+    first = argparse.ArgumentParser(prog="python -m lab.runner")
+    first.add_argument("lane", choices=LANES)
+    first.add_argument("arguments", nargs=argparse.REMAINDER)
+    given = first.parse_args(argv)
+    kind = LANES[given.lane]
+    parser = command_line.parser(given.lane, kind.__doc__, "scenario")
+    kind.add_options(parser)
+    return kind(parser.parse_intermixed_args(given.arguments))
+
+
+def run(argv: Sequence[str] | None = None) -> int:
+    """List or play the chosen scenarios, and return the exit status."""
+    lane = _parse(argv)
+    chosen = choose(lane, lane.options.names)
+    if lane.options.list:
+        command_line.show({one.name: one.summary for one in chosen})
+        return 0
+    with contextlib.ExitStack() as stack:
+        lane.start(stack)
+        passed = lane.play_all(chosen)
+    if failed := len(chosen) - passed:
         report.keep_logs()
     report.say(f"{passed} passed, {failed} failed")
     return 1 if failed else 0
 
 
-def main(run: Callable[[], int], *refusals: type[Exception]) -> NoReturn:
-    """Exit with the status of ``run``, or with 2 if it cannot start.
-
-    :param refusals: errors whose text is all that the user needs.
-    """
-    # A shell's background job starts deaf to SIGINT.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-    try:
-        sys.exit(run())
-    except (programs.InstallError, *refusals) as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
-    except processes.ProcessError as error:
-        print(error, file=sys.stderr)
-        report.keep_logs()
-        sys.exit(2)
-    except Exception:
-        report.keep_logs()
-        raise
-    except KeyboardInterrupt:
-        sys.exit(130)
+if __name__ == "__main__":
+    command_line.main(run)

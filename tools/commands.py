@@ -19,6 +19,13 @@ from tools import steps
 
 # One stack whose conductor runs on eventlet, and one on native threads.
 LOAD_STACKS = ("middle", "newest")
+_RUNNER = "lab.runner"
+# The lanes of lab/runner.py that run on the newest stack.
+_SCENARIO_LANES = {
+    "acceptance": "drive the whole stack with the openstack command",
+    "real": "run stuck scenarios on the real controllers",
+    "cloud": "run scenarios on real OpenStack services",
+}
 
 
 def demo(args: argparse.Namespace) -> int:
@@ -36,21 +43,8 @@ def bench(args: argparse.Namespace) -> int:
     return _run_module("newest", "lab.bench", *args.table, *args.arguments)
 
 
-def acceptance(args: argparse.Namespace) -> int:
-    return _run_module("newest", "lab.acceptance", *args.arguments)
-
-
-def real(args: argparse.Namespace) -> int:
-    return _run_module(
-        "newest", "lab.real_controllers", *args.scenario, *args.arguments
-    )
-
-
-def cloud(args: argparse.Namespace) -> int:
-    arguments = [*args.scenario, *args.arguments]
-    if args.list:
-        arguments.append("--list")
-    return _run_module("newest", "lab.real_cloud", *arguments)
+def scenarios(args: argparse.Namespace) -> int:
+    return _run_module("newest", _RUNNER, args.command, *_for_runner(args))
 
 
 def genconfig(args: argparse.Namespace) -> int:
@@ -59,7 +53,9 @@ def genconfig(args: argparse.Namespace) -> int:
 
 
 def load(args: argparse.Namespace) -> int:
-    arguments = args.scenario + args.arguments
+    arguments = _for_runner(args)
+    if args.list:
+        return scenarios(args)
     return steps.run(alone=_load_steps(args.stack or LOAD_STACKS, arguments))
 
 
@@ -79,10 +75,17 @@ def test(args: argparse.Namespace) -> int:
         if lane.real_services:
             alone += _load_steps(LOAD_STACKS, [])
             alone += [
-                ("acceptance", functools.partial(_run_once, "lab.acceptance")),
-                ("cloud", functools.partial(_run_once, "lab.real_cloud")),
+                ("acceptance", functools.partial(_run_once, "acceptance")),
+                ("cloud", functools.partial(_run_once, "cloud")),
             ]
         return steps.run(together, alone)
+
+
+def _for_runner(args: argparse.Namespace) -> list[str]:
+    arguments = [*args.scenario, *args.arguments]
+    if args.list:
+        arguments.append("--list")
+    return arguments
 
 
 def _lane(names: list[str], filters: list[str]) -> lanes.Lane:
@@ -133,8 +136,8 @@ def _run_tox(
     return results.of_tox(report, name).given_exit(status)
 
 
-def _run_once(module: str) -> results.Tally:
-    status = _run_module("newest", module)
+def _run_once(lane: str) -> results.Tally:
+    status = _run_module("newest", _RUNNER, lane)
     return results.Tally(failed=1) if status else results.Tally(passed=1)
 
 
@@ -157,7 +160,7 @@ def _run_load(stack: str, arguments: Sequence[str]) -> results.Tally:
         else:
             print(line, end="", flush=True)
 
-    status = _run_module(stack, "lab.load", *arguments, on_line=on_line)
+    status = _run_module(stack, _RUNNER, "load", *arguments, on_line=on_line)
     return sum(tallies, results.Tally()).given_exit(status)
 
 
@@ -172,17 +175,31 @@ def _lane_or_environment(name: str) -> str:
     return name if name in lanes.NAMED else _environment(name)
 
 
+def _take_scenarios(command: argparse.ArgumentParser) -> None:
+    command.epilog = "Put `-- --help` at the end for more options."
+    command.add_argument(
+        "scenario", nargs="*", metavar="SCENARIO", help="default: all"
+    )
+    command.add_argument(
+        "--list", action="store_true", help="name the scenarios and stop"
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tools/run",
         description="Each command first installs what it needs, without "
         "root, into .tox/ and your cache directory.",
     )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(
+        dest="command", required=True, metavar="COMMAND"
+    )
 
-    def add(run: Callable[..., int], text: str) -> argparse.ArgumentParser:
+    def add(
+        run: Callable[..., int], text: str, name: str = ""
+    ) -> argparse.ArgumentParser:
         command = commands.add_parser(
-            run.__name__, help=text, description=text
+            name or run.__name__, help=text, description=text
         )
         command.set_defaults(run=run)
         return command
@@ -205,29 +222,15 @@ def _parser() -> argparse.ArgumentParser:
         "table", nargs="*", metavar="TABLE", help="default: all"
     )
     command = add(load, "delete under load, with two real conductors")
-    command.add_argument(
-        "scenario", nargs="*", metavar="SCENARIO", help="default: all"
-    )
+    _take_scenarios(command)
     command.add_argument(
         "--stack",
         action="append",
         type=_environment,
         help=f"default: {' and '.join(LOAD_STACKS)}",
     )
-    add(acceptance, "drive the whole stack with the openstack command")
-    command = add(real, "run stuck scenarios on the real controllers")
-    command.usage = "%(prog)s [SCENARIO ...] [-- --help | OPTION ...]"
-    command.add_argument(
-        "scenario", nargs="*", metavar="SCENARIO", help="default: all"
-    )
-    command = add(cloud, "run scenarios on real OpenStack services")
-    command.usage = "%(prog)s [--list] [SCENARIO ...] [-- --help | OPTION]"
-    command.add_argument(
-        "scenario", nargs="*", metavar="SCENARIO", help="default: all"
-    )
-    command.add_argument(
-        "--list", action="store_true", help="name the scenarios and stop"
-    )
+    for name, text in _SCENARIO_LANES.items():
+        _take_scenarios(add(scenarios, text, name))
     add(genconfig, "write the sample configuration and the table of causes")
     return parser
 

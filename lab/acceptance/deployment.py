@@ -8,11 +8,11 @@ import subprocess
 import fixtures
 
 from lab import processes
+from lab import report
 from lab import shared
 from lab.real_deployment import backend
 from lab.real_deployment import conductors
 from lab.real_deployment import keystone
-from lab.real_deployment import report
 from lab.real_deployment import venvs
 from tools import stacks
 

@@ -12,6 +12,7 @@ from testtools import matchers
 
 from lab import cluster as lab_cluster
 from lab import processes
+from lab import report
 from lab import shared
 from lab.acceptance import deployment
 from lab.acceptance import tenant
@@ -20,8 +21,12 @@ from lab.fake_controllers import machine
 from lab.magnum import rows
 from lab.real_deployment import deletions
 from lab.real_deployment import leftovers
-from lab.real_deployment import report
 from lab.real_deployment.deletions import expect
+from lab.scenario import Collection
+from lab.scenario import Need
+
+SCENARIOS = Collection(Need.OPENSTACK_CLIENT)
+scenario = SCENARIOS.add
 
 NAME = "shop"
 
@@ -29,6 +34,14 @@ _DEFAULT_GROUPS = {lab_cluster.MASTER, lab_cluster.WORKER}
 _UPSTREAM_ERROR = (
     "failed: magnum_cluster_api.exceptions.MachineDeploymentNotFound"
 )
+
+
+@scenario()
+def cluster_life(site: deployment.Deployment) -> None:
+    """A cluster gets stuck on upstream alone, and then has the package."""
+    for number, step in enumerate(Story(site).steps, 1):
+        with report.timed(f"{number}. {step.__doc__}"):
+            step()
 
 
 class Story:

@@ -7,9 +7,9 @@ import subprocess
 from typing import Any
 
 from lab import processes
+from lab import report
 from lab.fake_cloud.keystone import PROJECT
 from lab.real_deployment import keystone
-from lab.real_deployment import report
 from lab.real_deployment import venvs
 
 

@@ -6,7 +6,7 @@ from lab import fixture  # noqa: F401
 import os
 import platform
 
-from lab import runner
+from lab import command_line
 from lab.bench import changes
 from lab.bench import fleet
 from lab.bench import measures
@@ -23,8 +23,14 @@ ALL = {
 
 
 def run() -> int:
-    parser = runner.parser("bench", __doc__, "table")
-    names = runner.choose(parser, parser.parse_args(), ALL)
+    parser = command_line.parser("bench", __doc__, "table")
+    arguments = parser.parse_args()
+    names = list(dict.fromkeys(arguments.names or ALL))
+    if unknown := [name for name in names if name not in ALL]:
+        parser.error(f"not known: {', '.join(unknown)}. See --list.")
+    if arguments.list:
+        command_line.show({n: ALL[n].__doc__.splitlines()[0] for n in names})
+        return 0
     # The same figures with or without the real schemas at hand.
     os.environ.setdefault("LAB_SCHEMAS", "own")
     # As in production.
@@ -41,4 +47,4 @@ def run() -> int:
 
 
 if __name__ == "__main__":
-    runner.main(run)
+    command_line.main(run)

@@ -17,6 +17,11 @@ from lab.real_deployment.conductors import PATCHED
 from lab.real_deployment.conductors import UNPATCHED
 from lab.real_deployment.deletions import Deletion
 from lab.real_deployment.deletions import expect
+from lab.scenario import Collection
+from lab.scenario import Need
+
+SCENARIOS = Collection(Need.REAL_CONDUCTORS)
+scenario = SCENARIOS.add
 
 _EIGHT_GROUPS = {f"pool-{number}": 2 for number in range(1, 9)}
 _DEFAULT_GROUPS = [lab_cluster.MASTER, lab_cluster.WORKER]
@@ -27,6 +32,7 @@ _OTHER_OPERATIONS: dict[str, Callable[[lab_cluster.Cluster], None]] = {
 }
 
 
+@scenario()
 def groups(site: Site) -> str:
     """Delete 8 groups at once while a controller writes the Cluster."""
     site.conductors.run(PATCHED, PATCHED)
@@ -44,6 +50,7 @@ def groups(site: Site) -> str:
     return f"8 groups gone in {seconds:.1f} s (target: 20 s)"
 
 
+@scenario()
 def notifications(site: Site) -> str:
     """Count the completion notifications of each kind of operation."""
     site.conductors.run(PATCHED, PATCHED)
@@ -72,6 +79,7 @@ def notifications(site: Site) -> str:
     return f"one notification for each of {len(expected)} operations"
 
 
+@scenario()
 def beside(site: Site) -> str:
     """Delete groups beside a create, a resize and an upgrade."""
     site.conductors.run(PATCHED, PATCHED)
@@ -98,6 +106,7 @@ def beside(site: Site) -> str:
     return f"{len(asked)} deletions beside {len(cases)} other operations"
 
 
+@scenario()
 def clusters(site: Site) -> str:
     """Delete 50 clusters at once."""
     site.conductors.run(PATCHED, PATCHED)
@@ -116,6 +125,7 @@ def clusters(site: Site) -> str:
     return f"50 clusters gone in {seconds:.1f} s"
 
 
+@scenario()
 def crash(site: Site) -> str:
     """Kill a conductor that holds the lock of a group and a cluster delete."""
     lab = site.lab
@@ -144,6 +154,7 @@ def crash(site: Site) -> str:
     return f"both finished {seconds:.0f} s after the kill (Lease: 60 s)"
 
 
+@scenario()
 def slow_poll(site: Site) -> str:
     """Hang one cluster's polls for several periods, and delete in another."""
     lab = site.lab
@@ -182,6 +193,8 @@ def slow_poll(site: Site) -> str:
     return f"{waiting} polls waiting in 2 conductors after 4 periods"
 
 
+# The last, since it leaves stuck clusters behind.
+@scenario()
 def rolling_upgrade(site: Site) -> str:
     """Compare one patched and one unpatched conductor with two unpatched."""
     mixed = _mixed_workload(site, PATCHED, UNPATCHED)
@@ -257,19 +270,3 @@ def _expect_carried_out(cluster: lab_cluster.Cluster, operation: str) -> None:
     expect(found, servers, what)
     expect({*cluster.entries()}, servers.keys() - {lab_cluster.MASTER}, what)
     expect(cluster.object()["spec"]["topology"]["version"], version, what)
-
-
-#: In the order to run them: the last one leaves stuck clusters behind.
-ALL = {
-    scenario.__name__.replace("_", "-"): scenario
-    for scenario in (
-        groups,
-        notifications,
-        beside,
-        clusters,
-        crash,
-        slow_poll,
-        rolling_upgrade,
-    )
-}
-QUICK = ("groups", "notifications", "beside")

@@ -7,8 +7,8 @@ import sys
 
 from lab import processes
 from lab import programs
+from lab import report
 from lab.real_deployment import keystone
-from lab.real_deployment import report
 from lab.real_deployment import venvs
 
 REQUIREMENTS = (

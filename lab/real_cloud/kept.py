@@ -8,14 +8,15 @@ import time
 from typing import IO
 from typing import NoReturn
 
+from lab import command_line
 from lab import programs
+from lab import report
 from lab.real_cloud import cloud
 from lab.real_cloud import services
 from lab.real_cloud import site as sites
-from lab.real_deployment import report
 
 
-class Unavailable(Exception):
+class Unavailable(command_line.Refused):
     """Services are kept already, or none are."""
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from lab import processes
 from lab import programs
+from lab import report
 from lab.real_cloud import config
 from lab.real_cloud import install
 from lab.real_cloud import site as sites
 from lab.real_deployment import mysql
-from lab.real_deployment import report
 from lab.real_deployment import venvs
 
 #: The database of each of Nova's cells, by the cell's name.

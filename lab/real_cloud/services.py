@@ -7,6 +7,7 @@ import fixtures
 from magnum.common.x509 import operations as x509
 
 from lab import processes
+from lab import report
 from lab.fake_cloud.keystone import PASSWORD
 from lab.fake_cloud.keystone import SERVICE_PROJECT
 from lab.real_cloud import account
@@ -20,7 +21,6 @@ from lab.real_deployment import commands
 from lab.real_deployment import keystone
 from lab.real_deployment import mysql
 from lab.real_deployment import rabbitmq
-from lab.real_deployment import report
 
 _INSIDE = Path(__file__).with_name("inside")
 # Each API's module, its type in the catalog, and the path of its endpoint.

@@ -21,6 +21,7 @@ from lab.real_cloud.account import Account
 from lab.real_cloud.inventory import Inventory
 from lab.real_cloud.inventory import Item
 from lab.real_cloud.plans import Plan
+from lab.scenario import Scenario
 from lab.scenarios import stage
 
 # Seconds for a deletion that a service has accepted.
@@ -66,7 +67,7 @@ class CloudStage(stage.Stage):
             f"[{cause}] and {word}",
         )
 
-    def play(self, scenario: stage.Scenario) -> list[str]:
+    def play(self, scenario: Scenario) -> list[str]:
         self.scenario, self.group, self._problems = scenario, None, []
         self.lab.magnum.configure(
             stall_after=None if scenario.real_time else 0

@@ -3,12 +3,13 @@
 import time
 
 from lab import cluster as lab_cluster
-from lab.real_deployment import report
-from lab.scenarios.stage import Collection
+from lab import report
+from lab.scenario import Collection
+from lab.scenario import Need
 from lab.scenarios.stage import Failed
 from lab.scenarios.stage import Stage
 
-SCENARIOS = Collection("core")
+SCENARIOS = Collection(Need.REAL_CONTROLLERS, Need.STAND_IN_CLOUD, side="core")
 scenario = SCENARIOS.add
 
 _WORKER = lab_cluster.WORKER

@@ -12,15 +12,13 @@ import subprocess
 import sys
 from typing import NoReturn
 
+from lab.command_line import Refused
+
 # Names the namespace that was left.
 _LEFT = "LAB_LEFT_NAMESPACE"
 _UNSHARE = ("unshare", "--user", "--map-root-user", "--net")
 _SIOCGIFFLAGS, _SIOCSIFFLAGS, _IFF_UP = 0x8913, 0x8914, 1
 _IFREQ = struct.Struct("16sH22x")
-
-
-class Refused(Exception):
-    """This machine gives no such namespace."""
 
 
 def is_entered() -> bool:

@@ -11,11 +11,12 @@ from lab.real_cloud import machine
 from lab.real_cloud import purge
 from lab.real_cloud.inventory import Inventory
 from lab.real_cloud.stage import CloudStage
+from lab.scenario import Collection
+from lab.scenario import Need
 from lab.scenarios import updates
-from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Failed
 
-SCENARIOS = Collection("provider")
+SCENARIOS = Collection(Need.REAL_CONTROLLERS, Need.REAL_CLOUD)
 scenario = SCENARIOS.add
 
 _BOOT_VOLUMES = {"boot_volume_size": "1"}

@@ -7,6 +7,8 @@ from typing import Any
 
 import yaml
 
+from lab import command_line
+
 _DEFINITIONS = "config/crd/bases"
 _WEBHOOKS = "config/webhook/manifests.yaml"
 _METADATA = "metadata.yaml"
@@ -16,7 +18,7 @@ _PROJECTS = {
 }
 
 
-class Missing(Exception):
+class Missing(command_line.Refused):
     """The text has a line for each path that is not set or not usable."""
 
 

@@ -2,11 +2,12 @@
 
 from lab import cluster as lab_cluster
 from lab.fake_controllers import meta
+from lab.scenario import Collection
+from lab.scenario import Need
 from lab.scenarios import troubles
-from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Stage
 
-SCENARIOS = Collection("core")
+SCENARIOS = Collection(Need.STAND_IN_CLOUD, side="core")
 scenario = SCENARIOS.add
 
 

@@ -4,10 +4,11 @@ from lab import cluster as lab_cluster
 from lab.fake_cloud import records
 from lab.fake_cloud import state
 from lab.fake_controllers import meta
-from lab.scenarios.stage import Collection
+from lab.scenario import Collection
+from lab.scenario import Need
 from lab.scenarios.stage import Stage
 
-SCENARIOS = Collection("provider")
+SCENARIOS = Collection(Need.STAND_IN_CLOUD, side="provider")
 scenario = SCENARIOS.add
 
 

@@ -4,11 +4,12 @@ import json
 
 from lab import shared
 from lab.fake_cloud import state
+from lab.scenario import Collection
+from lab.scenario import Need
 from lab.scenarios import troubles
-from lab.scenarios.stage import Collection
 from lab.scenarios.stage import Stage
 
-SCENARIOS = Collection("provider")
+SCENARIOS = Collection(Need.STAND_IN_CLOUD, side="provider")
 scenario = SCENARIOS.add
 
 _PORT_POLICY = (403, "rule:delete_port is disallowed by policy")

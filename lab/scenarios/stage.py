@@ -3,7 +3,6 @@
 import abc
 from collections.abc import Callable
 from collections.abc import Sequence
-import dataclasses
 import itertools
 import json
 from pathlib import Path
@@ -19,6 +18,7 @@ from lab.fake_cloud import records
 from lab.fake_cloud import state
 from lab.fake_controllers import meta
 from lab.magnum import rows
+from lab.scenario import Scenario
 
 _KINDS = (
     "MachineDeployment",
@@ -34,42 +34,6 @@ _numbers = itertools.count(1)
 
 class Failed(Exception):
     """A scenario cannot go on."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Scenario:
-    """It makes trouble, expects a cause, and takes the way out.
-
-    The stage then checks that the deletion ends and leaves nothing.
-    """
-
-    act: Callable[["Stage"], None]
-    #: Whose behaviour it shows: ``core`` or ``provider``.
-    side: str
-    #: False deletes one node group, and the cluster stays.
-    whole_cluster: bool = False
-    #: It disturbs other clusters too.
-    alone: bool = False
-    #: It asks for its cluster itself, and needs ``whole_cluster``.
-    from_nothing: bool = False
-    #: The package keeps its default options and its memory. Needs ``alone``.
-    real_time: bool = False
-
-    @property
-    def name(self) -> str:
-        return self.act.__name__.replace("_", "-")
-
-
-class Collection(list[Scenario]):
-    """The scenarios of one module."""
-
-    def __init__(self, side: str) -> None:
-        super().__init__()
-        self._side = side
-
-    def add(self, **options: bool) -> Callable[[Callable[..., None]], None]:
-        """Decorate a function. ``options`` are fields of a Scenario."""
-        return lambda act: self.append(Scenario(act, self._side, **options))
 
 
 def poll(lab: fixture.Lab) -> None:
@@ -92,7 +56,11 @@ def run_command(
 
 
 class Stage(abc.ABC):
-    """Plays scenarios one after another, each cluster in its own project."""
+    """Plays scenarios one after another, each cluster in its own project.
+
+    A scenario makes trouble, expects a cause, and takes the way out. The
+    stage then checks that the deletion ends and leaves nothing.
+    """
 
     scenario: Scenario
     project: str

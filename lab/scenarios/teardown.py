@@ -1,10 +1,11 @@
 """Cluster deletions in which the command does the provider's work."""
 
 from lab.fake_cloud import state
-from lab.scenarios.stage import Collection
+from lab.scenario import Collection
+from lab.scenario import Need
 from lab.scenarios.stage import Stage
 
-SCENARIOS = Collection("provider")
+SCENARIOS = Collection(Need.STAND_IN_CLOUD, side="provider")
 scenario = SCENARIOS.add
 
 

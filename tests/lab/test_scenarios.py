@@ -5,12 +5,14 @@ Both must give the same causes and ends, so a difference fails one of them.
 
 import unittest
 
+from lab import catalog
 from lab import fixture
-from lab.scenarios import catalog
+from lab.scenario import Need
 from lab.scenarios import simulated
 from tests import base
 from tests import lanes
 
+SCENARIOS = catalog.runnable({Need.STAND_IN_CLOUD})
 # One of each kind. All of them together take too long for every change.
 USUAL = {
     "boot-volume-stuck",
@@ -54,8 +56,8 @@ def _test_for(scenario):
     return test
 
 
-for _name in catalog.SCENARIOS if lanes.EXHAUSTIVE else USUAL:
-    _scenario = catalog.SCENARIOS[_name]
+for _name in SCENARIOS if lanes.EXHAUSTIVE else USUAL:
+    _scenario = SCENARIOS[_name]
     setattr(
         ScenariosTest, f"test_{_scenario.act.__name__}", _test_for(_scenario)
     )

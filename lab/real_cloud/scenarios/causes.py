@@ -7,9 +7,10 @@ from lab.real_cloud import tenant
 from lab.real_cloud.account import Json
 from lab.real_cloud.stage import BOOT_VOLUMES
 from lab.real_cloud.stage import CloudStage
-from lab.scenarios.stage import Collection
+from lab.scenario import Collection
+from lab.scenario import Need
 
-SCENARIOS = Collection("provider")
+SCENARIOS = Collection(Need.REAL_CLOUD)
 scenario = SCENARIOS.add
 
 _LEAF_LAST = (

@@ -8,10 +8,11 @@ from lab import shared
 from lab.real_cloud import purge
 from lab.real_cloud import site
 from lab.real_cloud.stage import CloudStage
-from lab.scenarios.stage import Collection
+from lab.scenario import Collection
+from lab.scenario import Need
 from lab.scenarios.stage import Failed
 
-SCENARIOS = Collection("provider")
+SCENARIOS = Collection(Need.REAL_CLOUD)
 scenario = SCENARIOS.add
 
 

@@ -8,10 +8,11 @@ from lab.real_cloud import tenant
 from lab.real_cloud.dead_cluster import DeadCluster
 from lab.real_cloud.inventory import Inventory
 from lab.real_cloud.stage import CloudStage
-from lab.scenarios.stage import Collection
+from lab.scenario import Collection
+from lab.scenario import Need
 from lab.scenarios.stage import Failed
 
-SCENARIOS = Collection("provider")
+SCENARIOS = Collection(Need.REAL_CLOUD)
 scenario = SCENARIOS.add
 
 DELETE = ("--delete", "--older-than", "0")

@@ -6,10 +6,11 @@ from lab.real_cloud import look_alikes
 from lab.real_cloud import tenant
 from lab.real_cloud.stage import BOOT_VOLUMES
 from lab.real_cloud.stage import CloudStage
-from lab.scenarios.stage import Collection
+from lab.scenario import Collection
+from lab.scenario import Need
 from lab.scenarios.stage import Failed
 
-SCENARIOS = Collection("provider")
+SCENARIOS = Collection(Need.REAL_CLOUD)
 scenario = SCENARIOS.add
 
 

@@ -16,10 +16,11 @@ from lab.real_cloud.reuses import ports
 from lab.real_cloud.reuses import volumes
 from lab.real_cloud.scenarios.leftovers import DELETE
 from lab.real_cloud.stage import CloudStage
-from lab.scenarios.stage import Collection
+from lab.scenario import Collection
+from lab.scenario import Need
 from lab.scenarios.stage import Failed
 
-SCENARIOS = Collection("provider")
+SCENARIOS = Collection(Need.REAL_CLOUD)
 scenario = SCENARIOS.add
 
 _EVERYTHING = (*DELETE, "--delete-addresses", "--delete-volumes")
