@@ -68,9 +68,10 @@ def is_well(verdict: Verdict) -> bool:
 def is_shown_stuck(verdict: Verdict) -> bool:
     """Say whether the operation is shown to be blocked or stalled.
 
-    After a failed read it is neither well nor stuck.
+    After a failed read or rule it is neither well nor stuck.
     """
-    unproven = (*catalog.PASSING, catalog.SERVICE_DOWN, catalog.FORBIDDEN)
+    unknown = (catalog.SERVICE_DOWN, catalog.FORBIDDEN, catalog.RULE_FAILED)
+    unproven = (*catalog.PASSING, *unknown)
     return _is_stalled(verdict) or any(
         b.cause not in unproven for b in verdict.blockers
     )

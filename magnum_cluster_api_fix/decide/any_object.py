@@ -50,6 +50,8 @@ def decide(judge: Judge, snapshot: Snapshot, history: History) -> Plan:
     if deletion is None:
         return Plan()
     verdict = judge.deletion(deletion)
+    if refusals := repair.refuse_if_incomplete(verdict):
+        return Plan(tuple(refusals), (verdict,))
     steps = [*repair.unblocking(verdict, deletion)]
     if repair.may_take_over(deletion):
         steps += teardown.servers(deletion, deletion.servers)

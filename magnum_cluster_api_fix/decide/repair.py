@@ -36,6 +36,7 @@ from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
 from magnum_cluster_api_fix.rules.causes import access
 from magnum_cluster_api_fix.rules.judge import Judge
+from magnum_cluster_api_fix.rules.judge import failed_rules
 
 # After one of these, the controllers do the rest.
 _UNBLOCKING = (
@@ -84,6 +85,13 @@ def _of_operation(
     verdict: Verdict, record: ClusterRecord, history: History
 ) -> Iterator[Step]:
     deletion = verdict.work
+    if refusals := refuse_if_incomplete(verdict):
+        yield from refusals
+        # The conductor takes these steps too, whatever the rules say.
+        if isinstance(deletion, Deletion):
+            yield from deletions.start(deletion, record)
+            yield from deletions.finish(deletion, record)
+        return
     if not isinstance(deletion, Deletion):
         yield from unblock.steps(verdict)
         yield from retry.on_request(verdict)
@@ -103,6 +111,15 @@ def _of_operation(
     if may_take_over(deletion):
         yield from _take_over(deletion, record, history)
     yield from deletions.finish(deletion, record)
+
+
+def refuse_if_incomplete(verdict: Verdict) -> list[Step]:
+    """Return a refusal if a rule has failed for this operation."""
+    step = Step(Stage.RELEASE, Task.VERIFY, "the causes of the wait", "")
+    return [
+        step.refused(f"{blocker.detail} Fix or remove that rule first.")
+        for blocker in failed_rules(verdict)
+    ]
 
 
 def unblocking(verdict: Verdict, deletion: Deletion) -> Iterator[Step]:

@@ -23,6 +23,7 @@ from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.model.work import IN_PROGRESS
 from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.rules import judge
 from magnum_cluster_api_fix.rules import wording
 
 
@@ -151,7 +152,9 @@ def _of_group(
     if rollout.is_complete(change):
         why = "Its machines are ready, and no other is left."
         yield from write(group, group.ended("COMPLETE"), None, why)
-    elif not history.lock_failure and _lacks_entry(change.snapshot, group):
+    elif _lacks_entry(change.snapshot, group) and not (
+        history.lock_failure or judge.failed_rules(verdict)
+    ):
         reason = wording.no_entry(change)
         yield from write(group, group.ended("FAILED"), reason, why)
     elif group.changing and deadline.must_fail(verdict):

@@ -105,6 +105,17 @@ PAUSED = Cause(
     (Flag.UNPAUSE,),
     excuses=True,
 )
+RULE_FAILED = Cause(
+    "rule-failed",
+    290,
+    _OPERATOR,
+    "Read the error in the conductor's log. Fix or remove the rule if it is "
+    "your site's, or else report the bug. Then restart the conductor.",
+    "A rule has raised an error. Until it works, the operation can complete, "
+    "but it does not fail, no machine is replaced, and `repair` overrides "
+    "nothing.",
+    excuses=True,
+)
 CLUSTER_MISSING = Cause(
     "cluster-missing",
     300,

@@ -114,6 +114,7 @@ FLAGS = {
 
 CODES = """
     request-lapsed service-down forbidden servers-unverified kind-not-served
+    rule-failed
     lock-busy move-in-progress paused cluster-missing openstack-cluster-missing
     owner-missing secret-missing credential-refused cluster-class-missing
     request-refused topology-not-reconciled never-provisioned server-locked

@@ -139,9 +139,10 @@ class SiteRulesTest(base.DeletionTestCase):
         )
         cluster, lift = self.draining()
         self.assertIn(
-            f"[site-backup] blue is being backed up. Also: [{self.budget}]",
+            "[site-backup] blue is being backed up. Also: [rule-failed]",
             self.reason(cluster),
         )
+        self.assertIn(f"Also: [{self.budget}]", self.reason(cluster))
         self.assertEqual(
             ["Rule site_rules:broken failed and is skipped."], self.warnings()
         )

@@ -1,10 +1,16 @@
 """Tables of snapshots, with the causes that each must give."""
 
+import dataclasses
+import itertools
+import sys
+
 import fixtures
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.objects import Reference
+from magnum_cluster_api_fix.model.verdict import Blocker
+from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import judge
 from magnum_cluster_api_fix.rules import wording
 from tests.unit import tables
@@ -119,29 +125,36 @@ class RulesTest(tables.TableTestCase):
     def test_causes(self):
         self.check(codes, CAUSES)
 
-    def test_rule_that_raises_or_yields_nonsense_completes_nothing(self):
-        def raises(deletion):
-            raise ZeroDivisionError
+    def test_rule_that_raises_or_yields_nonsense_is_the_cause(self):
+        sound = Blocker(catalog.DRAINING, "Words.")
 
-        def nonsense(deletion):
-            return ["text"]
+        def yielding(**fields):
+            return lambda _: [dataclasses.replace(sound, **fields)]
 
-        log = self.useFixture(fixtures.FakeLogger())
-        rules = (raises, nonsense)
-        verdict = judge.Judge(rules).deletion(
-            deletion(obj(M), of=group(age=5))
-        )
-        self.assertEqual(
-            "Deletion requested 2026-01-31T11:55:00Z. [in-progress] Cluster "
-            "API is deleting what is left. Left: 1 Machine (m). Next step "
-            "(tenant): Wait; if nothing changes, ask the operator to run "
-            "`magnum-cluster-api-fix explain uuid`.",
-            wording.waiting(verdict),
-        )
-        for rule in rules:
-            self.assertIn(
-                f"{rule.__name__} failed and is skipped.", log.output
-            )
+        rules = {
+            "raises": lambda _: 1 / 0,
+            "exits": lambda _: sys.exit(),
+            "is no function": 7,
+            "returns a number": lambda _: 7,
+            "yields text": lambda _: ["text"],
+            "never ends": lambda _: itertools.repeat(sound),
+            "has no cause": yielding(cause="code"),
+            "has names for objects": yielding(objects=("m",)),
+            "has IDs for servers": yielding(servers=("vm",)),
+            "has no text for detail": yielding(detail=None),
+            "has numbers for a command": yielding(command=(7,)),
+        }
+        for name, rule in rules.items():
+            log = self.useFixture(fixtures.FakeLogger())
+            judging = judge.Judge([rule])
+            for _ in range(2):
+                verdict = judging.deletion(deletion(obj(M), of=group(age=5)))
+                self.assertRegex(
+                    wording.waiting(verdict),
+                    r"Z\. \[rule-failed\] .* Next step \(operator\)",
+                    name,
+                )
+            self.assertEqual(1, log.output.count("Traceback"), name)
 
     def test_stall_is_announced_and_never_in_progress(self):
         verdict = judge.Judge().deletion(deletion(obj(M), of=group(age=31)))

@@ -1,8 +1,10 @@
 """Causes that stop all work: a failed call, a pause, a broken topology."""
 
 import re
+from unittest import mock
 
 from lab.fake_controllers import meta
+from magnum_cluster_api_fix.rules import causes
 from tests.functional.base import GROUP
 from tests.ways_out import walk as walks
 from tests.ways_out.walk import OPERATOR
@@ -108,7 +110,30 @@ def class_missing(walk):
     return lambda: kube.create("ClusterClass", backup)
 
 
+def broken_rule(walk):
+    def raises(change):
+        raise RuntimeError("a fault in the rule")
+
+    rules = (*causes.OF_CHANGES, raises)
+    patch = mock.patch.object(causes, "OF_CHANGES", rules)
+    patch.start()
+    walk.addCleanup(patch.stop)
+    join = walk.start().hold("join", GROUP)
+    walk.grow()
+
+    def mend():
+        walk.assertIn("a fault in the rule", walk.lab.magnum.logs.text)
+        patch.stop()
+        walk.lab.magnum.restart()
+        join()
+
+    return mend
+
+
 CASES = {
+    "broken_rule": Case(
+        "rule-failed", OPERATOR, broken_rule, [do("Fix or remove the rule")]
+    ),
     "nova_down": Case(
         "service-down",
         OPERATOR,
