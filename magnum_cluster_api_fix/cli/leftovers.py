@@ -75,7 +75,7 @@ class Leftovers(base.Table):
             ("--all", "With --delete: those of every cluster."),
             (
                 "--delete-volumes",
-                "Also delete the volumes and snapshots of persistent claims.",
+                "Also delete the volumes and snapshots of CLUSTER's claims.",
             ),
             options.DELETE_ADDRESSES,
             (
@@ -138,6 +138,11 @@ def _delete(app: Application, arguments: argparse.Namespace) -> int:
         raise base.UsageError(
             "--delete-credentials needs a CLUSTER: nothing here shows that a "
             "credential's cluster does not live elsewhere."
+        )
+    if arguments.delete_volumes and not arguments.cluster:
+        raise base.UsageError(
+            "--delete-volumes needs a CLUSTER: nothing here shows that the "
+            "cluster of a detached claim does not live elsewhere."
         )
     options.require(arguments, "cluster", "delete_server")
     options.require(arguments, "apply", "plan")

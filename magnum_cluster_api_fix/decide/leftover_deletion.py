@@ -15,6 +15,7 @@ from magnum_cluster_api_fix.decide import leftover_servers
 from magnum_cluster_api_fix.decide import leftovers
 from magnum_cluster_api_fix.decide import lost
 from magnum_cluster_api_fix.decide import ownership
+from magnum_cluster_api_fix.decide import shapes
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
@@ -324,7 +325,7 @@ def _steps(whole: Snapshot, cluster: _Cluster) -> Iterator[Step]:
         others = (r for r in found.cleared if r.api is not Api.CREDENTIALS)
         return tuple(_old_enough(whole, each) for each in others)
 
-    yield from cloud_resources.steps(found, ages)
+    yield from cloud_resources.steps(_sparing_data(whole, found), ages)
     objects = {
         c.thing.key: c
         for c in cluster.found
@@ -353,6 +354,27 @@ def _steps(whole: Snapshot, cluster: _Cluster) -> Iterator[Step]:
                 actions=(actions.DeleteObject(obj, proof),),
                 needs=(_old_enough(whole, obj),),
             )
+
+
+def _sparing_data(
+    whole: Snapshot, found: cloud_resources.Sorted
+) -> cloud_resources.Sorted:
+    """Keep the claims' volumes and snapshots, unless a cluster was named."""
+    if whole.scope and whole.scope.cluster:
+        return found
+    data = {
+        each: shapes.Objection(
+            shapes.Hold.KEEP,
+            "It holds users' data. To delete it, name its cluster, "
+            f"{each.claim_cluster}, and add --delete-volumes.",
+        )
+        for each in found.cleared
+        if isinstance(each, cloud.Volume) and each.claim_cluster
+    }
+    return cloud_resources.Sorted(
+        {r: action for r, action in found.cleared.items() if r not in data},
+        {**found.held, **data},
+    )
 
 
 def _old_enough(snapshot: Snapshot, thing: Resource | KubeObject) -> Need:

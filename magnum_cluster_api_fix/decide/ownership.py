@@ -11,6 +11,7 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import names
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.cloud import ANY_PROJECT
 from magnum_cluster_api_fix.model.cloud import Evidence
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.leftovers import Claim
@@ -45,7 +46,60 @@ def owner_of(snapshot: Snapshot, thing: Resource | KubeObject) -> Claim | None:
         cluster, evidence = recorder, Evidence.RECORD
     else:
         cluster, evidence = _of_resource(snapshot, thing)
-    return Claim(cluster, thing, evidence) if cluster else None
+    if not cluster:
+        return None
+    claim = Claim(cluster, thing, evidence)
+    if _may_be_a_look_alike(snapshot, claim):
+        return Claim(cluster, thing, Evidence.NAME)
+    return claim
+
+
+def _may_be_a_look_alike(snapshot: Snapshot, claim: Claim) -> bool:
+    """Say whether nothing shows that the cluster it names was Magnum's.
+
+    Anybody's own Cluster API may call a cluster ``kube-stage``, and then
+    writes the same descriptions and labels.
+    """
+    scope = snapshot.scope
+    if scope is None or claim.cluster in scope.living:
+        return False
+    if kinds.UUID.fullmatch(claim.cluster):
+        return False
+    projects = snapshot.derived(stacks_of_magnum).get(claim.cluster)
+    if not projects:
+        return True
+    if isinstance(claim.thing, KubeObject):
+        return False
+    return projects.isdisjoint((ANY_PROJECT, claim.project_id))
+
+
+def stacks_of_magnum(snapshot: Snapshot) -> dict[str, frozenset[str]]:
+    """Return each ``stack_id`` that is shown to be from Magnum's namespace.
+
+    With it come the projects for which that holds. A tenant can write a
+    description, so that counts only for the project that it is in.
+    """
+    found = dict(snapshot.scope.stacks if snapshot.scope else {})
+
+    def add(stack: str, project_id: str) -> None:
+        if stack:
+            found[stack] = found.get(stack, frozenset()) | {project_id}
+
+    for obj in snapshot.objects:
+        if obj.kind == kinds.CLUSTER:
+            add(obj.name, ANY_PROJECT)
+        elif obj.kind in kinds.TREE:
+            add(obj.labels.get(kinds.CLUSTER_LABEL, ""), ANY_PROJECT)
+        elif kinds.UUID_LABEL in obj.labels:
+            add(stack_in(obj.name), ANY_PROJECT)
+    prefix = f"{snapshot.names.namespace}-"
+    for resource in snapshot.cloud.all(Resource):
+        name = resource.provider_cluster or ""
+        if resource.description == names.MANAGED_GROUP:
+            name = _in_providers_name(resource)
+        if name.startswith(prefix):
+            add(name.removeprefix(prefix), resource.project_id)
+    return found
 
 
 def _address_of(resource: Resource) -> str:
@@ -88,7 +142,8 @@ def _of_resource(snapshot: Snapshot, thing: Resource) -> tuple[str, Evidence]:
         return _uuid(snapshot, named_for), _described_if(is_described)
     if isinstance(thing, cloud.Volume):
         if claim := thing.claim_cluster:
-            return _uuid(snapshot, claim) or stack_in(claim), Evidence.LABEL
+            # Upstream gives the CSI driver the UUID, and never the stack_id.
+            return _uuid(snapshot, claim), Evidence.LABEL
         is_root = thing.name.endswith("-root")
         machine = thing.machine or thing.name.removesuffix("-root") * is_root
         return _of_machine(snapshot, machine), _described_if(thing.machine)
@@ -99,9 +154,7 @@ def _of_resource(snapshot: Snapshot, thing: Resource) -> tuple[str, Evidence]:
     if isinstance(thing, cloud.Trunk):
         for parent in view.matching(Api.PORTS, "id", thing.port_id):
             return _of_resource(snapshot, parent)
-    pattern = _PROVIDERS_NAME.get(thing.api)
-    named = pattern and pattern.fullmatch(thing.name)
-    stack = _stack(snapshot, named[1]) if named else ""
+    stack = _stack(snapshot, _in_providers_name(thing))
     # The provider describes a network's subnet, and not the network.
     return stack, _described_if(
         thing.description == names.MANAGED_GROUP
@@ -111,6 +164,13 @@ def _of_resource(snapshot: Snapshot, thing: Resource) -> tuple[str, Evidence]:
             for subnet in view.matching(Api.SUBNETS, "network_id", thing.id)
         )
     )
+
+
+def _in_providers_name(resource: Resource) -> str:
+    """Return the cluster that a network or security group is named after."""
+    pattern = _PROVIDERS_NAME.get(resource.api)
+    named = pattern.fullmatch(resource.name) if pattern else None
+    return named[1] if named else ""
 
 
 def _described_if(condition: object) -> Evidence:

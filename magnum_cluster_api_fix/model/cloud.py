@@ -20,6 +20,9 @@ from magnum_cluster_api_fix.model.reads import NOT_READ
 from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.reads import Unknown
 
+# Stands for the project of what no tenant can have written.
+ANY_PROJECT = "*"
+
 # After the cluster's UUID, only an Ingress adds anything.
 _WORKLOAD = re.compile(
     r"(?:(?:Floating IP for )?Kubernetes .+ from"

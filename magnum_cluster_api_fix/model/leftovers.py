@@ -56,6 +56,11 @@ class Scope:
     new_server_ids: frozenset[str] = frozenset()
     # Pairs of a UUID and its stack_id. What showed one may have gone since.
     links: frozenset[tuple[str, str]] = frozenset()
+    # Each stack_id that was shown to be Magnum's, and for which projects.
+    # What showed that may have gone too.
+    stacks: Mapping[str, frozenset[str]] = dataclasses.field(
+        default_factory=dict
+    )
 
     @functools.cached_property
     def living(self) -> dict[str | None, ClusterRecord]:

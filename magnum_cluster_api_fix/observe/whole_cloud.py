@@ -66,8 +66,11 @@ class Search:
             if claim.cluster not in living
         ]
         snapshot = self._with_servers(self._with_uses(snapshot, dead), dead)
-        links = leftovers.links(snapshot, self.scope)
-        self.scope = dataclasses.replace(self.scope, links=links)
+        self.scope = dataclasses.replace(
+            self.scope,
+            links=leftovers.links(snapshot, self.scope),
+            stacks=ownership.stacks_of_magnum(snapshot.but(scope=self.scope)),
+        )
         return snapshot.but(scope=self.scope)
 
     def observe_servers(self) -> Snapshot:

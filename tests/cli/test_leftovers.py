@@ -123,7 +123,7 @@ class DeleteTest(LeftoversTestCase):
         self.assertEqual(before | by_name | claims, self.names())
         self.assertIn("pvc-1", " ".join(done.json["stays"]))
 
-        self.leftovers("--all", "--delete-volumes", *DELETE, code=0)
+        self.leftovers(cluster.uuid, "--delete-volumes", *DELETE, code=0)
         self.assertEqual(before | by_name, self.names())
 
     def test_young_resources_are_spared(self):

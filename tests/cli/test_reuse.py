@@ -99,7 +99,7 @@ class LeftoversTest(ReuseTestCase):
         snapshot.group_snapshot_id = records.new_id()
 
         result = self.leftovers(
-            "--all", "--delete-volumes", *DELETE, code=(0, 1)
+            cluster.uuid, "--delete-volumes", *DELETE, code=(0, 1)
         )
 
         self.assertEqual([], result.steps("failed"))

@@ -55,6 +55,7 @@ PROJECT = "tenant"
 #: The name of a machine of group blue, and of its server.
 NODE = f"{STACK}-blue-x"
 BY_PROVIDER = f"Created by cluster-api-provider-openstack cluster {STACK}"
+BY_PROVIDER_IN_NAMESPACE = BY_PROVIDER.replace(STACK, f"{NAMESPACE}-{STACK}")
 FOR_SERVICE = f"Kubernetes external service default/web from cluster {UUID}"
 
 NETWORK_NAME = f"k8s-clusterapi-cluster-magnum-system-{STACK}"

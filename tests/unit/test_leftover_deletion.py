@@ -18,7 +18,7 @@ INGRESS = (
 )
 
 
-def old(api, id_, name="", description=b.BY_PROVIDER, **fields):
+def old(api, id_, name="", description=b.BY_PROVIDER_IN_NAMESPACE, **fields):
     fields = {"created_at": b.ago(60), **fields}
     return b.resource(api, id_, name, description=description, **fields)
 
@@ -101,16 +101,32 @@ SWEEPS = {
         ),
         [],
     ),
-    "boot volume": (whole(BOOT), ["boot"]),
+    "boot volume": (whole(BOOT, ROUTER), ["boot", "router"]),
+    "boot volume that anybody's Cluster API may have made": (whole(BOOT), []),
+    "boot volume of a cluster that an earlier look showed": (
+        whole(BOOT, scope=Scope(stacks={b.STACK: frozenset([b.PROJECT])})),
+        ["boot"],
+    ),
     "boot volume with a snapshot": (
-        whole(BOOT, old(Api.SNAPSHOTS, "s", "", "", source_volume_id="boot")),
+        whole(
+            BOOT,
+            ROUTER,
+            old(Api.SNAPSHOTS, "s", "", "", source_volume_id="boot"),
+        ),
+        ["router"],
+    ),
+    "described without Magnum's namespace": (
+        whole(old(Api.ROUTERS, "r", NAME, b.BY_PROVIDER)),
         [],
     ),
     "claim": (whole(CLAIM), []),
     "a Service's": (whole(BALANCER, address()), ["ip", "lb"]),
     "an Ingress's address": (whole(BALANCER, address(INGRESS)), ["lb"]),
     "address in other use": (whole(address(port_id="other")), []),
-    "API address in other use": (whole(address(b.BY_PROVIDER, "other")), []),
+    "API address in other use": (
+        whole(address(b.BY_PROVIDER_IN_NAMESPACE, "other")),
+        [],
+    ),
     "shared load balancer": (
         whole(
             old(
@@ -181,9 +197,14 @@ class SweepTest(tables.TableTestCase):
             source_volume_id="claim",
             claim_cluster=UUID,
         )
-        self.assertEqual(
-            ["s", "claim"],
-            self.deleted(whole(CLAIM, snapshot), Flag.DELETE_VOLUMES),
+        named = whole(CLAIM, snapshot, scope=Scope(UUID))
+        self.check(
+            self.deleted,
+            {
+                "named": (named, Flag.DELETE_VOLUMES, ["s", "claim"]),
+                "no flag": (named, []),
+                "not named": (whole(CLAIM, snapshot), Flag.DELETE_VOLUMES, []),
+            },
         )
 
     def test_address_and_credential_each_go_only_with_their_own_flag(self):

@@ -25,7 +25,7 @@ SERVICE_NAME = f"kube_service_{UUID}_a_b"
 INTERFACE = "network:router_interface"
 
 
-def made(api, id_, name="", description=b.BY_PROVIDER, **fields):
+def made(api, id_, name="", description=b.BY_PROVIDER_IN_NAMESPACE, **fields):
     fields = {"created_at": b.ago(600), **fields}
     return b.resource(api, id_, name, description=description, **fields)
 

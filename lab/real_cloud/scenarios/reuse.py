@@ -23,7 +23,7 @@ from lab.scenarios.stage import Failed
 SCENARIOS = Collection(Need.REAL_CLOUD)
 scenario = SCENARIOS.add
 
-_EVERYTHING = (*DELETE, "--delete-addresses", "--delete-volumes")
+_EVERYTHING = (*DELETE, "--delete-addresses")
 
 Reuse = Callable[[DeadCluster, Cloud], reuses.Kept]
 Reasons = list[tuple[Json, str]]
@@ -66,10 +66,11 @@ def reused_ports_and_volumes(stage: CloudStage) -> None:
         dead = DeadCluster(stage.member)
         kept = _make(stage, dead, (*ports.ALL, *volumes.ALL))
         claim = dead.addons.add_claim()
-        unused = (dead.add_port(), dead.add_volume(), claim)
-        _delete_all_but(
-            stage, kept, *unused, dead.addons.add_snapshot(claim["id"])
-        )
+        data = (claim, dead.addons.add_snapshot(claim["id"]))
+        _delete_all_but(stage, kept, dead.add_port(), dead.add_volume())
+        with stage.deleting(lambda cloud: cloud.having(*data)):
+            flags = (*DELETE, "--delete-volumes")
+            stage.apply("leftovers", dead.uuid, *flags, code=1)
 
 
 @scenario()
