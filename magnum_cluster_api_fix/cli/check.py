@@ -157,6 +157,7 @@ def _checks(
         # With a project filter, Neutron creates that project's default group.
         "security groups": find(Api.SECURITY_GROUPS, by="name"),
         "ports": find(Api.PORTS),
+        "volumes": find(Api.VOLUMES),
         "credentials": lambda: [
             runtime.cloud.credentials(each.user_id)
             for each in _ours(runtime)[:1]

@@ -112,27 +112,37 @@ class Cloud:
             project_id is not None and access.project_id == project_id
         )
 
-    def of_cluster(self, built_in: Callable[[], str] = str) -> "Cloud":
+    def of_cluster(
+        self, built_in: Callable[[], str] = str, known: str = ""
+    ) -> "Cloud":
         """Return the region in which a cluster was built, or raise.
 
-        ``built_in`` is asked only among several regions. Where it does not
-        know, the configuration has to name exactly one.
+        ``known`` is the region in its Secret, if that has been read already.
+        Otherwise ``built_in`` reads it, but only among several regions. Where
+        neither knows, the configuration has to name exactly one.
         """
-        catalog = self.log_in().service_catalog
-        regions = {
-            endpoint.region_name
-            for kind in cloud_http.SERVICE_TYPES.values()
-            for found in catalog.get_endpoints_data(service_type=kind).values()
-            for endpoint in found
-        }
+        call = Call(Verb.LIST, Api.SERVERS)
+        regions = cloud_http.regions_in(self.log_in().service_catalog)
+        own = known
+        if not own and len(regions) > 1:
+            own = built_in()
+        if own and own not in regions:
+            option = "region_name in the cluster's Secret"
+            raise cloud_http.not_in_catalog(call, option)
         if len(regions) <= 1:
             return self
-        named = {built_in()} - {""} or {
-            each.region for each in self._endpoints.values() if each.region
-        }
+        if own:
+            return self.in_region(own)
+        named = set()
+        for each in self._endpoints.values():
+            if not each.region:
+                continue
+            if each.region not in regions:
+                raise cloud_http.not_in_catalog(call, each.region_option)
+            named.add(each.region)
         if len(named) != 1:
             raise errors.ServiceError(
-                Call(Verb.LIST, Api.SERVERS),
+                call,
                 Problem.DOWN,
                 "the cloud has several regions, and the cluster's is unknown",
                 "Set the same region_name in [nova_client], [neutron_client], "
@@ -162,8 +172,8 @@ class Cloud:
 
     def find(self, api: Api, **query: Any) -> list[Resource]:
         """List a collection. A query's value may be a list of choices."""
-        client = self.clients[api.service]
-        if api.service in _OPTIONAL and not client.installed():
+        client, call = self.clients[api.service], Call(Verb.LIST, api)
+        if api.service in _OPTIONAL and not client.installed(call):
             return []
         path, key = COLLECTIONS[api]
         if api in _LISTED_IN_DETAIL:
@@ -178,7 +188,7 @@ class Cloud:
         if "project_id" not in query and api.service is not Service.KEYSTONE:
             query["limit"] = _PAGE
         try:
-            items = client.list_all(Call(Verb.LIST, api), key, path, query)
+            items = client.list_all(call, key, path, query)
         except errors.ServiceError as error:
             if api is Api.TRUNKS and self._lacks_trunks(error):
                 return []

@@ -67,6 +67,25 @@ class Endpoint:
     # None: as for Keystone.
     verify: bool | str | None = None
     cert: str | tuple[str, str] | None = None
+    # Where the region and the interface are set, for an error's words.
+    region_option: str = "region_name in clouds.yaml"
+    interface_option: str = "interface in clouds.yaml"
+
+
+def regions_in(catalog: Any) -> set[str | None]:
+    """Return the regions in which the catalog has any service that we read."""
+    return {
+        endpoint.region_name
+        for kind in SERVICE_TYPES.values()
+        for found in catalog.get_endpoints_data(service_type=kind).values()
+        for endpoint in found
+    }
+
+
+def not_in_catalog(call: Call, option: str) -> errors.ServiceError:
+    """Return the error for an option whose value the catalog lacks."""
+    summary = f"{option} is not in Keystone's catalog; correct that option"
+    return errors.ServiceError(call, Problem.DOWN, summary)
 
 
 def path_of(*segments: str) -> str:
@@ -96,6 +115,11 @@ def _log_in_error(error: Exception) -> errors.ServiceError:
     return errors.unreachable(_LOG_IN, error)
 
 
+def _no_endpoint(call: Call) -> errors.ServiceError:
+    summary = "the catalog has no such endpoint"
+    return errors.ServiceError(call, Problem.DOWN, summary)
+
+
 class Client:
     def __init__(
         self,
@@ -115,14 +139,33 @@ class Client:
             key: Breaker() for key in (None, _SLOW_CALL, _LOG_IN)
         }
 
-    def installed(self) -> bool:
-        """Say whether the catalog has the service in this region."""
+    def installed(self, call: Call) -> bool:
+        """Say whether the catalog has the service in this region.
+
+        Raise if it may be there, and only an option is wrong.
+        """
         with self._waiting():
             access = errors.retrying(self.log_in)
-        found = access.service_catalog.get_endpoints_data(
-            service_type=self._type, region_name=self._endpoint.region
-        )
-        return any(found.values())
+        return self._is_in(access.service_catalog, call)
+
+    def _is_in(self, catalog: Any, call: Call) -> bool:
+        def has(**where: str | None) -> bool:
+            found = catalog.get_endpoints_data(self._type, **where)
+            return any(found.values())
+
+        endpoint = self._endpoint
+        if has(region_name=endpoint.region, interface=endpoint.interface):
+            return True
+        if has(region_name=endpoint.region):
+            raise not_in_catalog(call, endpoint.interface_option)
+        regions = regions_in(catalog)
+        if not regions:
+            summary = "Keystone's catalog is empty"
+            raise errors.ServiceError(call, Problem.DOWN, summary)
+        # Where no region has the service, a wrong region hides nothing.
+        if has() and endpoint.region not in regions:
+            raise not_in_catalog(call, endpoint.region_option)
+        return False
 
     def log_in(self) -> Any:
         """Return the token's description, and get a token if need be."""
@@ -227,7 +270,11 @@ class Client:
         self, call: Call, path: str, query: Json, body: Json | None
     ) -> requests.Response:
         # Tokens come through Keystone's own session, which has its own CA.
-        self.log_in()
+        catalog = self.log_in().service_catalog
+        is_unconnected = self._type is not None and self._proxy is None
+        # The SDK's own error would not say which option is wrong.
+        if is_unconnected and not self._is_in(catalog, call):
+            raise _no_endpoint(call)
         timeout = self._timeout()
         if call == _SLOW_CALL:
             timeout *= _SLOW_CALL_TIMEOUTS
@@ -274,9 +321,7 @@ class Client:
                     connect_retries=0,
                 )
         except ks_exceptions.EndpointNotFound as error:
-            raise errors.ServiceError(
-                call, Problem.DOWN, "the catalog has no such endpoint"
-            ) from error
+            raise _no_endpoint(call) from error
         except Exception as error:
             raise errors.unreachable(call, error) from error
         return response

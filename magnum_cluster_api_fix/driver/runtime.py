@@ -110,6 +110,8 @@ def _endpoint(client: str) -> Endpoint:
         interface=(option("endpoint_type") or "public").removesuffix("URL"),
         verify=False if option("insecure") else option("ca_file"),
         cert=(cert, key) if cert and key else cert,
+        region_option=f"region_name in [{client}_client]",
+        interface_option=f"endpoint_type in [{client}_client]",
     )
 
 

@@ -116,7 +116,7 @@ class Reader:
             view = dataclasses.replace(view, region=region)
             return region
 
-        cloud = self._cloud.of_cluster(built_in)
+        cloud = self._cloud.of_cluster(built_in, snapshot.region)
         reader = Reader(cloud, self._region_of, self._lists)
         return reader, dataclasses.replace(snapshot, cloud=view)
 

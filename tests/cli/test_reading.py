@@ -238,7 +238,13 @@ class CheckTest(base.CommandTestCase):
         rows = self.command("check", "-f", "json", code=(0, 1)).json
         self.assertEqual(
             set(),
-            {"floating IPs", "security groups", "ports", "server groups"}
+            {
+                "floating IPs",
+                "security groups",
+                "ports",
+                "server groups",
+                "volumes",
+            }
             & {row["check"] for row in rows if row["result"] == "ok"},
         )
 

@@ -95,7 +95,7 @@ class Cloud:
     def network_quotas(self, project_id):
         return self.find(Api.QUOTAS)
 
-    def of_cluster(self, built_in):
+    def of_cluster(self, built_in, known=""):
         return self
 
     def in_region(self, region):

@@ -279,7 +279,7 @@ def ask_cloud(read, body):
     with mock.patch.multiple(
         cloud_http.Client,
         _send=lambda *args: response(body),
-        installed=lambda self: True,
+        installed=lambda *_: True,
     ):
         return read(cloud.Cloud(lambda: None, {}, None))
 
