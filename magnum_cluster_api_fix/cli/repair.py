@@ -17,8 +17,8 @@ from magnum_cluster_api_fix.cli import options
 from magnum_cluster_api_fix.cli import render
 from magnum_cluster_api_fix.cli import selection
 from magnum_cluster_api_fix.cli import summary
+from magnum_cluster_api_fix.cli import supplied_credential
 from magnum_cluster_api_fix.cli.main import Application
-from magnum_cluster_api_fix.clients import credentials
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
@@ -421,16 +421,19 @@ def _choose(
         )
         return [repair], named.kube, named.cloud
     runtime = environment.magnum_runtime(app)
-    choose = _fleet if arguments.all else _one_cluster
-    chosen = choose(runtime.conductor, arguments, permissions)
+    if arguments.all:
+        chosen = _fleet(runtime.conductor, arguments, permissions)
+    else:
+        chosen = _one_cluster(runtime, arguments, permissions)
     return chosen, runtime.kube, runtime.cloud
 
 
 def _one_cluster(
-    conductor: Conductor,
+    runtime: runtimes.Runtime,
     arguments: argparse.Namespace,
     permissions: Permissions,
 ) -> list[Run]:
+    conductor = runtime.conductor
     record, group = selection.magnum_records(arguments, conductor.clusters)
     if group and record.deleting:
         raise base.UsageError(
@@ -438,15 +441,15 @@ def _one_cluster(
         )
     offers: Sequence[Offer] = ()
     if arguments.credential:
-        offers = credentials.offers_in(
-            arguments.credential,
-            arguments.os_cloud,
-            lambda: runtimes.settings().openstack_timeout,
-        )
+        offers = supplied_credential.offers(runtime, record, arguments)
     targets: Targets = [group] if group else record.operations or [None]
     run = _run_for(conductor, record, targets, permissions, offers)
     wait = runtimes.settings().lock_timeout
-    if arguments.reset_status:
+    if offers:
+        run.subject = supplied_credential.with_reads(
+            runtime, run.subject, offers
+        )
+    elif arguments.reset_status:
         run.subject = conductor.for_reset(record.uuid, wait)
     elif arguments.abandon:
         whole = conductor.for_repair(record.uuid, wait, lambda _: [None])

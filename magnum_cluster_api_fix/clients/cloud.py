@@ -26,6 +26,7 @@ from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Service
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.rotation import Login
 
 # Each collection's path, and the key of its list in an answer.
 COLLECTIONS = {
@@ -379,6 +380,14 @@ class Cloud:
 
     def project_of(self, credential_id: str, secret: str) -> str | None:
         """Return an application credential's project; None if refused."""
+        login = self.log_in_with(credential_id, secret)
+        return login.project_id if login else None
+
+    def log_in_with(self, credential_id: str, secret: str) -> Login | None:
+        """Try an application credential; None if Keystone itself refuses it.
+
+        It goes to this client's own Keystone, whatever a Secret may name.
+        """
         call = Call(Verb.CREATE, Api.TOKENS)
         timeout = self._timeout()
         with self._trying_credentials.guard(call, timeout, credential_id):
@@ -390,8 +399,36 @@ class Cloud:
                         application_credential_id=credential_id,
                         application_credential_secret=secret,
                     ).get_access(session)
-            except (ks_exceptions.Unauthorized, ks_exceptions.NotFound):
-                return None
+            except (
+                ks_exceptions.Unauthorized,
+                ks_exceptions.NotFound,
+            ) as error:
+                if _is_keystones_refusal(error.response):
+                    return None
+                summary = f"HTTP {error.http_status}"
+                raise errors.ServiceError(
+                    call, Problem.DOWN, summary
+                ) from error
             except (ks_exceptions.ClientException, TimeoutError) as error:
                 raise errors.unreachable(call, error) from error
-        return str(access.project_id or "")
+        return login_of(access)
+
+
+def login_of(access: Any) -> Login:
+    """Return who a token is for, from keystoneauth's description of it."""
+    return Login(
+        str(access.user_id or ""),
+        str(access.project_id or ""),
+        frozenset(role.lower() for role in access.role_names),
+    )
+
+
+def _is_keystones_refusal(response: Any) -> bool:
+    """Tell Keystone's refusal of a login from a proxy's 401 or 404."""
+    error = fields.at(errors.json_object(response), "error")
+    if fields.at(error, "code") != response.status_code:
+        return False
+    if response.status_code == HTTPStatus.NOT_FOUND:
+        # The credential or its project has gone, and not the path.
+        return fields.text(error, "message").startswith("Could not find ")
+    return bool(response.status_code == HTTPStatus.UNAUTHORIZED)

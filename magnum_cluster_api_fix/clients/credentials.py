@@ -2,20 +2,24 @@
 
 import base64
 from collections.abc import Callable
+from collections.abc import Mapping
 import os
 import pathlib
 from typing import Any
 
 from keystoneauth1 import session as ks_session
 from openstack.config import loader
-import yaml
 
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients import files
 from magnum_cluster_api_fix.clients.cloud import Cloud
+from magnum_cluster_api_fix.clients.cloud import login_of
 from magnum_cluster_api_fix.clients.cloud_http import Endpoint
 from magnum_cluster_api_fix.clients.files import BadFile
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import names
+from magnum_cluster_api_fix.model import rotation
 from magnum_cluster_api_fix.model.calls import Service
 from magnum_cluster_api_fix.model.permissions import Offer
 
@@ -30,9 +34,15 @@ _FILE_KEYS = ("cacert", "cert", "key")
 
 
 def offers_in(
-    path: str, only: str | None, timeout: Callable[[], float]
+    path: str,
+    only: str | None,
+    timeout: Callable[[], float],
+    in_use: Mapping[str, str],
 ) -> tuple[Offer, ...]:
-    """Log in with each entry of a ``clouds.yaml``, or only with one."""
+    """Log in with each entry of a ``clouds.yaml``, or only with one.
+
+    ``in_use`` has the UUIDs of clusters, by the ID of their credential.
+    """
     clouds = fields.at(files.read_yaml(pathlib.Path(path)), "clouds")
     entries = {
         str(name): entry
@@ -43,11 +53,14 @@ def offers_in(
     if not entries:
         named = f" {only}" if only else ""
         raise BadFile(f"{path} has no entry{named} with auth under clouds.")
-    return tuple(_offer(*entry, timeout) for entry in entries.items())
+    return tuple(_offer(*entry, timeout, in_use) for entry in entries.items())
 
 
 def _offer(
-    name: str, entry: dict[str, Any], timeout: Callable[[], float]
+    name: str,
+    entry: dict[str, Any],
+    timeout: Callable[[], float],
+    in_use: Mapping[str, str],
 ) -> Offer:
     files.check_size(*map(entry.get, _FILE_KEYS))
     is_application = set(entry["auth"]) >= _APPLICATION_CREDENTIAL
@@ -67,30 +80,40 @@ def _offer(
     try:
         access = Cloud(open_session, {}, timeout).log_in()
     except errors.ServiceError as error:
-        return Offer(name, {}, problem=error.failure.summary)
+        return Offer(name, {}, None, error.failure.summary)
+    has_more = any(key in (entry | entry["auth"]) for key in _OTHER_SECRETS)
+    used = {}
+    if access.application_credential_id:
+        used = access.application_credential
     return Offer(
         name,
-        secret_data(entry),
-        is_application
-        and not any(key in (entry | entry["auth"]) for key in _OTHER_SECRETS),
-        str(access.project_id or ""),
-        frozenset(role.lower() for role in access.role_names),
-        bool(access.application_credential_id)
-        and access.application_credential.get("restricted") is False,
+        _secret_data(entry),
+        login_of(access),
+        is_application_credential=is_application and not has_more,
+        unrestricted=used.get("restricted") is False,
+        clusters=_clusters_of(used, in_use),
     )
 
 
-def secret_data(entry: dict[str, Any]) -> dict[str, str]:
+def _clusters_of(credential: Any, in_use: Mapping[str, str]) -> frozenset[str]:
+    """Return the clusters that a credential is named after, or serves."""
+    found = set()
+    named = names.cluster_of_credential(fields.text(credential, "name"))
+    if kinds.UUID.fullmatch(named):
+        found.add(named)
+    if served := in_use.get(fields.text(credential, "id")):
+        found.add(served)
+    return frozenset(found)
+
+
+def _secret_data(entry: dict[str, Any]) -> dict[str, str]:
     """Return the entry as the OpenStack provider expects it in a Secret."""
     default = {key: value for key, value in entry.items() if key != "cacert"}
-    data = {
-        "clouds.yaml": yaml.safe_dump(
-            {"clouds": {"default": default}}
-        ).encode()
-    }
+    data = rotation.secret_data(default)
     if path := fields.text(entry, "cacert"):
-        data["cacert"] = files.read(pathlib.Path(path))
-    return {k: base64.b64encode(v).decode() for k, v in data.items()}
+        authorities = files.read(pathlib.Path(path))
+        data["cacert"] = base64.b64encode(authorities).decode()
+    return data
 
 
 def from_environment() -> str | None:

@@ -27,7 +27,7 @@ _SHARED = (
     "project_id",
 )
 _CLUSTER_COLUMNS = [
-    *(_CLUSTERS[c] for c in (*_SHARED, "user_id", "stack_id")),
+    *(_CLUSTERS[c] for c in (*_SHARED, "user_id", "stack_id", "keypair")),
     *(_CLUSTERS[c] for c in ("coe_version", "api_address", "create_timeout")),
     *(
         _TEMPLATES[c]
@@ -176,6 +176,7 @@ def _run(queries: tuple[Any, Any], **values: str) -> list[ClusterRecord]:
             create_deadline=_create_deadline(each),
             template=_template(each),
             groups=tuple(by_cluster.get(each.uuid, ())),
+            key_pair=each.keypair or "",
         )
         for each in clusters
     ]

@@ -49,8 +49,11 @@ class Kube:
         self,
         load_config: Callable[[], pykube.KubeConfig],
         timeout: Callable[[], float],
+        screen: Callable[..., None] | None = None,
     ) -> None:
+        """``screen`` sees each response before its body is read."""
         self._load_config = load_config
+        self._hooks = {"response": [screen] if screen else []}
         self._timeout = timeout
         self._api: pykube.HTTPClient | None = None
         self._file_state: object = None
@@ -250,6 +253,7 @@ class Kube:
                     data=None if body is None else json.dumps(body),
                     headers={"Content-Type": content_type, "Accept": accept},
                     timeout=self._timeout(),
+                    hooks=self._hooks,
                 )
         except Exception as error:
             # pykube's authentication plug-ins raise more than requests does.

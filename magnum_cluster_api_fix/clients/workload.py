@@ -1,20 +1,19 @@
-"""A workload cluster's own API, and what holds a credential there."""
+"""A connection to a workload cluster's own API, which its tenant controls."""
 
 import base64
 from collections.abc import Iterator
-from collections.abc import Sequence
 import contextlib
-import json
+import io
 import pathlib
 import tempfile
 from typing import Any
 
 import pykube
+import requests
 import yaml
 
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Call
@@ -22,9 +21,8 @@ from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 
 _TIMEOUT = 10
-_NODE_FILE = "/etc/kubernetes/cloud.conf"
-# In a pod's spec, the fields whose ``name`` is that of a Secret.
-_SECRET_REFERENCES = ("secret", "secretRef", "secretKeyRef")
+# Kubernetes stores no object of more than 1.5 MiB.
+_LONGEST_ANSWER = 4 * 1024 * 1024
 
 
 @contextlib.contextmanager
@@ -49,7 +47,7 @@ def connect(kube: Kube, stack: str, namespace: str) -> Iterator[Kube]:
                 Problem.DOWN,
                 f"Secret {stack}-kubeconfig is missing or malformed",
             ) from None
-        yield Kube(lambda: config, lambda: _TIMEOUT)
+        yield Kube(lambda: config, lambda: _TIMEOUT, _screen)
 
 
 def _move_to_files(entry: dict[str, Any], folder: pathlib.Path) -> None:
@@ -60,71 +58,15 @@ def _move_to_files(entry: dict[str, Any], folder: pathlib.Path) -> None:
             entry[key] = str(folder / key)
 
 
-def text_of(raw: Any) -> str:
-    """Return all values of a Secret or ConfigMap, decoded."""
-    data = fields.text_map(raw, "data")
-    if fields.text(raw, "kind") != kinds.SECRET.name:
-        return " ".join(data.values())
-    return " ".join(
-        capi.read_data(raw, k).decode(errors="ignore") for k in data
-    )
-
-
-def reads_node_file(pod: Any) -> bool:
-    return (
-        _may_run(pod)
-        and _NODE_FILE in json.dumps(fields.at(pod, "spec"))
-        and _secrets_of(fields.at(pod, "spec")).isdisjoint(
-            kinds.WORKLOAD_SECRETS
-        )
-    )
-
-
-def to_restart(pods: Sequence[Any], secrets: Sequence[Any]) -> tuple[str, ...]:
-    """Name what runs each pod that may have read a credential of before."""
-    by_name = {fields.text(s, "metadata", "name"): s for s in secrets}
-    found = {
-        _runner(pod)
-        for pod in filter(_may_run, pods)
-        for name in _secrets_of(fields.at(pod, "spec"))
-        if name in kinds.WORKLOAD_SECRETS
-        and not _is_younger(pod, by_name.get(name))
-    }
-    return tuple(sorted(found))
-
-
-def _may_run(pod: Any) -> bool:
-    return fields.text(pod, "status", "phase") not in ("Succeeded", "Failed")
-
-
-def _secrets_of(spec: Any) -> set[str]:
-    """Return the Secrets that a pod's volumes and variables name."""
-    if isinstance(spec, list):
-        return {name for each in spec for name in _secrets_of(each)}
-    if not isinstance(spec, dict):
-        return set()
-    named = {fields.text(spec, key, "name") for key in _SECRET_REFERENCES}
-    named.add(fields.text(spec, "secretName"))
-    return named | _secrets_of(list(spec.values()))
-
-
-def _is_younger(pod: Any, secret: Any) -> bool:
-    """Compare with the Secret's last write, by the API server's own clock."""
-    born = fields.moment(pod, "metadata", "creationTimestamp")
-    managers = fields.items(secret, "metadata", "managedFields")
-    writes = [fields.moment(each, "time") for each in managers]
-    return bool(born and writes and all(at and at < born for at in writes))
-
-
-def _runner(pod: Any) -> str:
-    metadata = fields.at(pod, "metadata")
-    template = fields.text(metadata, "labels", "pod-template-hash")
-    for owner in fields.items(metadata, "ownerReferences"):
-        kind, name = fields.text(owner, "kind"), fields.text(owner, "name")
-        if kind == "ReplicaSet" and name.endswith(f"-{template}"):
-            kind, name = "Deployment", name.removesuffix(f"-{template}")
-        if kind in ("DaemonSet", "Deployment", "StatefulSet") and (
-            kinds.is_label_value(name)
-        ):
-            return f"{kind.lower()}/{name}"
-    return f"pod/{fields.text(metadata, 'name')}"
+def _screen(response: requests.Response, **_: Any) -> None:
+    """Refuse a redirect to another address, and an answer without an end."""
+    body = io.BytesIO()
+    with contextlib.closing(response.raw):
+        if response.is_redirect:
+            raise requests.TooManyRedirects()
+        for chunk in response.raw.stream(decode_content=True):
+            body.write(chunk)
+            if body.tell() > _LONGEST_ANSWER:
+                raise requests.RequestException("The answer is too long.")
+    body.seek(0)
+    response.raw = body

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from magnum_cluster_api_fix.decide import cluster
-from magnum_cluster_api_fix.decide import credential
 from magnum_cluster_api_fix.decide import deletion as deletions
 from magnum_cluster_api_fix.decide import deletion_state
 from magnum_cluster_api_fix.decide import finalizers
 from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.decide import retry
 from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.decide import supplied_credential
 from magnum_cluster_api_fix.decide import teardown
 from magnum_cluster_api_fix.decide import unblock
 from magnum_cluster_api_fix.model import actions
@@ -59,7 +59,7 @@ def decide(
     verdicts = cluster.verdicts(judge, snapshot, history)
     steps = [*status.pick_up(record)]
     for owner in [v.work.uuid for v in verdicts] * bool(offers):
-        found = [*credential.steps(snapshot, record, offers)]
+        found = [*supplied_credential.steps(snapshot, record, offers)]
         # It is written once, and an unfit one holds up every operation.
         is_first = owner == verdicts[0].work.uuid
         steps += cluster.owned_by(
@@ -73,7 +73,9 @@ def decide(
                 Grant(Flag.TEARDOWN),
             )
             ask = Need(grants, "To supply a credential, add --credential.")
-            own.append(credential.step_for(snapshot).but(needs=(ask,)))
+            own.append(
+                supplied_credential.step_for(snapshot).but(needs=(ask,))
+            )
         steps += cluster.owned_by(verdict.work.uuid, own)
     before = history.began_with or record
     return Plan(

@@ -13,8 +13,11 @@ from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.loop import Hooks
 from magnum_cluster_api_fix.model import names
+from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.rotation import Login
 from magnum_cluster_api_fix.model.rotation import Request
+from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe import rotation as observing
 from magnum_cluster_api_fix.rules.causes import access
 
@@ -25,19 +28,18 @@ _WAIT_FOR_LOCK = 15
 
 
 def rotate(runtime: Runtime, context: Any, cluster: Any) -> None:
-    """Give the cluster a credential of the caller, who becomes its owner."""
+    """Give the cluster a credential of the caller, or raise why not."""
     record = runtime.conductor.clusters.load(cluster.uuid)
     if record is None:
         raise exception.ClusterNotFound(cluster=cluster.uuid)
-    request = Request(
+    caller = Login(
         context.user_id,
         context.project_id,
         frozenset(role.lower() for role in context.roles),
-        context.auth_token,
-        names.rotated_credential(record.uuid),
-        cluster.keypair or "",
     )
-    if why := deciding.why_not_by(request, record):
+    name = names.rotated_credential(record.uuid)
+    request = Request(caller, context.auth_token, name)
+    if why := deciding.why_not_by(caller, record):
         raise exception.NotAuthorized(why)
     try:
         why = _run(runtime, context, record.uuid, request)
@@ -57,17 +59,22 @@ def rotate(runtime: Runtime, context: Any, cluster: Any) -> None:
 
 
 def _run(runtime: Runtime, context: Any, uuid: str, request: Request) -> str:
+    """Rotate under the cluster's lock, and return the error, if any."""
     conductor = runtime.conductor
     subject = conductor.for_repair(uuid, _WAIT_FOR_LOCK, lambda record: [])
-    reader = observing.Reader(
-        conductor.observer,
-        runtime.cloud,
-        request,
-        functools.cache(lambda: upstream.cloud_settings(context)),
-    )
+
+    def observe() -> Snapshot:
+        snapshot = observing.with_reads(
+            runtime.kube,
+            runtime.cloud,
+            subject.observe(),
+            [request.caller.user_id],
+            lambda: upstream.cloud_settings(context),
+        )
+        return conductor.observer.cloud.read(snapshot, [Api.CREDENTIALS])
+
     rotating = subject.but(
-        observe=lambda: reader.add_to(subject.observe()),
-        decide=functools.partial(deciding.decide, request),
+        observe=observe, decide=functools.partial(deciding.decide, request)
     )
     outcome = conductor.engine.run(rotating, Permissions(), Hooks())
-    return deciding.complaint(outcome.taken, outcome.plan, outcome.record)
+    return " ".join(refusal.detail for refusal in outcome.plan.steps)

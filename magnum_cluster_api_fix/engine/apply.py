@@ -178,7 +178,7 @@ class Applier:
                 kubernetes.write_secret(kube, action, NAMESPACE)
             case actions.CreateCredential() if self._cloud:
                 self._made = openstack.create_credential(self._cloud, action)
-            case actions.ReplaceCopy():
+            case actions.ReplaceCopy() | actions.RestartAddOn():
                 self._replace_copy(action)
             case actions.RestoreCertificates(cluster):
                 self._restore_certificates(cluster)
@@ -207,9 +207,14 @@ class Applier:
             case _:
                 raise TypeError(f"This applier cannot {action}.")
 
-    def _replace_copy(self, copy: actions.ReplaceCopy) -> None:
+    def _replace_copy(
+        self, copy: actions.ReplaceCopy | actions.RestartAddOn
+    ) -> None:
         try:
-            credential_copies.replace(self._kube, copy, NAMESPACE)
+            if isinstance(copy, actions.RestartAddOn):
+                credential_copies.restart(self._kube, copy, NAMESPACE)
+            else:
+                credential_copies.replace(self._kube, copy, NAMESPACE)
         except errors.ServiceError as error:
             way_out = "Repeat this command once that is fixed."
             if copy.inside:
@@ -217,10 +222,11 @@ class Applier:
                     "The management cluster has the new credential. Repeat "
                     "this command from a host that reaches the cluster's own "
                     "API, or have its user edit the Secrets "
-                    f"{' and '.join(kinds.WORKLOAD_SECRETS)} there."
+                    f"{' and '.join(kinds.WORKLOAD_SECRETS)} there, and "
+                    "restart the pods that read them."
                 )
             raise _Refused(
-                f"Did not {copy}, nor in any later copy "
+                f"Did not {copy}, nor make any later change "
                 f"({error.failure.summary}). {way_out}"
             ) from error
 

@@ -167,6 +167,22 @@ class ReplaceCopy:
 
 
 @dataclasses.dataclass(frozen=True)
+class RestartAddOn:
+    """Roll an add-on's pods, as ``kubectl rollout restart`` does."""
+
+    kind: Kind
+    name: str
+    # The stack_id of its workload cluster.
+    inside: str
+
+    def __str__(self) -> str:
+        return (
+            f"restart {self.kind.name} {self.name} of {WORKLOAD_NAMESPACE} in "
+            "the cluster, if it is there"
+        )
+
+
+@dataclasses.dataclass(frozen=True)
 class RestoreCertificates:
     cluster: ClusterRecord
 
@@ -314,6 +330,7 @@ Action = (
     | WriteSecret
     | CreateCredential
     | ReplaceCopy
+    | RestartAddOn
     | RestoreCertificates
     | DeleteAddOn
     | UninstallAutoscaler

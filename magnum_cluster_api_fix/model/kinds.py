@@ -82,9 +82,21 @@ OS_SERVER = Kind(
 )
 SECRET = Kind("", "Secret", "secrets", version="v1")
 CONFIG_MAP = Kind("", "ConfigMap", "configmaps", version="v1")
-POD = Kind("", "Pod", "pods", version="v1")
 EVENT = Kind("", "Event", "events", version="v1")
 LEASE = Kind("coordination.k8s.io", "Lease", "leases", version="v1")
+
+_DAEMON_SET = Kind("apps", "DaemonSet", "daemonsets", version="v1")
+_POD_DEPLOYMENT = Kind("apps", "Deployment", "deployments", version="v1")
+# In the workload cluster: upstream's add-ons that read the credential only
+# when they start. Manila's plugins get it anew with each request.
+WORKLOAD_ADD_ONS = (
+    (_DAEMON_SET, "openstack-cloud-controller-manager"),
+    (_POD_DEPLOYMENT, "openstack-cinder-csi-controllerplugin"),
+    (_DAEMON_SET, "openstack-cinder-csi-nodeplugin"),
+    # Their names before the driver's release 0.30.
+    (_POD_DEPLOYMENT, "csi-cinder-controllerplugin"),
+    (_DAEMON_SET, "csi-cinder-nodeplugin"),
+)
 
 # Parents come first: a child made by a parent that has since gone is then
 # still seen.

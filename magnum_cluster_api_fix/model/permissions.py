@@ -5,6 +5,8 @@ import dataclasses
 import datetime
 import enum
 
+from magnum_cluster_api_fix.model.rotation import Login
+
 # The default of --older-than.
 LEAST_AGE = datetime.timedelta(minutes=30)
 
@@ -86,18 +88,19 @@ def need(*flags: Flag, ask: str = "", keeps: bool = False) -> Need:
 
 @dataclasses.dataclass(frozen=True)
 class Offer:
-    """An entry of the operator's ``clouds.yaml``, and who it logs in as."""
+    """A new credential for a cluster, and who it logs in as."""
 
     name: str
     # For the cluster's Secret, in base64.
     data: Mapping[str, str] = dataclasses.field(repr=False)
+    # None if it cannot log in, and then why not.
+    login: Login | None
+    problem: str = ""
     # An application credential, and no other secret beside it.
     is_application_credential: bool = False
-    project_id: str = ""
-    roles: frozenset[str] = frozenset()
     unrestricted: bool = False
-    # Why it cannot log in.
-    problem: str = ""
+    # The UUIDs of the clusters that run on it, or that it is named after.
+    clusters: frozenset[str] = frozenset()
 
 
 @dataclasses.dataclass(frozen=True)

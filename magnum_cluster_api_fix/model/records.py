@@ -183,6 +183,8 @@ class ClusterRecord(Record):
     create_deadline: datetime.datetime | None = None
     template: Template = dataclasses.field(default_factory=Template)
     groups: tuple[GroupRecord, ...] = ()
+    # The name of the key pair that its servers get, if any.
+    key_pair: str = ""
 
     def __str__(self) -> str:
         return f"cluster {self.uuid}"

@@ -1,10 +1,13 @@
-"""A tenant's request for a new credential, and what it reads and stores."""
+"""What the replacement of a cluster's credential reads and stores."""
 
+import base64
 from collections.abc import Iterable
 from collections.abc import Mapping
 import dataclasses
 import json
 from typing import Any
+
+import yaml
 
 from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.reads import Unknown
@@ -22,48 +25,53 @@ def parse_users(annotation: str) -> frozenset[str]:
     """Return the users in an annotation of any version; none if damaged."""
     try:
         users = json.loads(annotation)["users"]
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         return frozenset()
     listed = users if isinstance(users, list) else []
     return frozenset(user for user in listed if user and isinstance(user, str))
 
 
+def secret_data(entry: Mapping[str, Any]) -> dict[str, str]:
+    """Return an entry of ``clouds.yaml`` as the data of a cluster's Secret."""
+    clouds = yaml.safe_dump({"clouds": {"default": dict(entry)}})
+    return {"clouds.yaml": base64.b64encode(clouds.encode()).decode()}
+
+
 @dataclasses.dataclass(frozen=True)
-class Request:
-    """Who asks for the rotation."""
+class Login:
+    """Who a token or a credential logs in as."""
 
     user_id: str
     project_id: str
+    # In lower case.
     roles: frozenset[str]
-    token: str = dataclasses.field(repr=False)
-    # For the new credential.
-    name: str
-    # The name of the cluster's key pair, if it has one.
-    key_pair: str = ""
 
 
 @dataclasses.dataclass(frozen=True)
-class Copies:
-    """What still holds a credential of the cluster."""
+class Request:
+    """A tenant's request for a rotation."""
 
-    # The IDs of those that are in a Secret or ConfigMap.
-    held_ids: frozenset[str]
-    # What runs the pods that are older than a Secret that they read, such as
-    # daemonset/NAME. These may hold any earlier credential.
-    to_restart: tuple[str, ...]
-    # Whether a pod reads it from a file on its node.
-    on_nodes: bool
+    caller: Login
+    token: str = dataclasses.field(repr=False)
+    # For the new credential.
+    name: str
 
 
 @dataclasses.dataclass(frozen=True)
 class Reads:
-    """What a rotation reads, beside the Cluster, Secret and credentials."""
+    """What shows whether a new credential can replace the current one."""
 
     # The Secret's entry of clouds.yaml, without a credential.
     settings: Mapping[str, Any]
-    # The ID of the credential in that Secret, if any.
+    # The ID of the application credential in that Secret, if it has one.
     current_id: str
-    # By ID, whether Keystone accepts those that the Secret has held.
-    accepted: Mapping[str, bool]
-    copies: Known[Copies] | Unknown
-    lacks_key_pair: Known[bool] | Unknown
+    # Who that logs in as. None if there is none, or Keystone refuses it.
+    current: Known[Login | None] | Unknown
+    # By the user of each new credential: whether Nova has a key pair with
+    # the name of the cluster's. Empty if the cluster has no key pair.
+    has_key_pair: Mapping[str, Known[bool] | Unknown]
+
+    @property
+    def current_is_refused(self) -> bool:
+        """Whether the Secret has a credential that Keystone itself refuses."""
+        return bool(self.current_id) and self.current == Known(None)

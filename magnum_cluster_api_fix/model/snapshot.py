@@ -107,7 +107,7 @@ class Snapshot:
     supports: tuple[KubeObject, ...] = ()
     # When its objects last changed, if that is known.
     changed_at: datetime.datetime | None = None
-    # Only for the rotation of its credential.
+    # Only for the replacement of its credential.
     rotation: Reads | None = None
     # What the user supplied, by objects that an earlier look showed.
     once_supplied: frozenset[str] = frozenset()

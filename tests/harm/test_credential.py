@@ -24,6 +24,7 @@ class CredentialTest(base.HarmTestCase):
         result = self.offer(cluster, entry, "--apply")
         self.assertEqual(before, self.secret(cluster))
         self.assertIn("set-credential", dict(result.steps("refused")))
+        return result.details("refused")
 
     def admin(self):
         return self.cloud_entry(keystone.PROJECT, admin=True)
@@ -65,6 +66,57 @@ class CredentialTest(base.HarmTestCase):
             self.assertIn(word, plan.details("planned"))
         self.offer(cluster, entry, "--apply", code=0)
         self.assertNotEqual(before, self.secret(cluster))
+
+    def test_key_pair_that_would_be_lost_is_named(self):
+        cluster, entry = self.seed(), self.cloud_entry()
+        cluster.set_row(keypair="ops")
+        self.assertIn("key pair ops", self.assert_refused(cluster, entry))
+        self.lab.cloud.key_pairs.add((f"{keystone.PROJECT}-member", "ops"))
+        self.offer(cluster, entry, "--apply", code=0)
+
+    def test_role_that_would_be_lost_is_named(self):
+        cluster = self.seed()
+        current = self.entry_of(cluster)["auth"]["application_credential_id"]
+        self.lab.cloud.credentials[current].roles.append("octavia")
+        said = self.assert_refused(cluster, self.cloud_entry())
+        self.assertIn("role octavia", said)
+
+    def test_credential_that_is_named_after_another_cluster_is_refused(self):
+        cluster, other = self.seed(), self.seed()
+        entry = self.entry_of(other)
+        self.assertIn(other.uuid, self.assert_refused(cluster, entry))
+        # The other cluster's deletion takes also those that it once ran on.
+        self.offer(other, self.cloud_entry(), "--apply", code=0)
+        self.assertIn(other.uuid, self.assert_refused(cluster, entry))
+
+    def test_credential_that_another_cluster_was_given_is_refused(self):
+        cluster, other, entry = self.seed(), self.seed(), self.cloud_entry()
+        self.offer(other, entry, "--apply", code=0)
+        self.assertIn(other.uuid, self.assert_refused(cluster, entry))
+
+    def test_clusters_that_are_being_deleted_can_share_one(self):
+        clusters = self.seed(), self.seed()
+        self.lab.cloud.credentials.clear()
+        for cluster in clusters:
+            cluster.delete()
+        self.lab.run()
+        entry = self.cloud_entry()
+        for cluster in clusters:
+            self.offer(cluster, entry, "--apply", code=0)
+        self.lab.run()
+        self.assertEqual([None, None], [each.row() for each in clusters])
+
+    def test_move_is_refused_from_its_pause_on(self):
+        cluster, entry = self.seed(), self.cloud_entry()
+        cluster.pause()
+        self.assertIn("--unpause", self.assert_refused(cluster, entry))
+        self.repair(cluster, "--unpause", "--apply", code=0)
+        self.offer(cluster, entry, "--apply", code=0)
+        marked = {"clusterctl.cluster.x-k8s.io/delete-for-move": ""}
+        self.lab.kube.patch(
+            "Cluster", cluster.stack_id, {"metadata": {"annotations": marked}}
+        )
+        self.assertIn("move", self.assert_refused(cluster, self.cloud_entry()))
 
     def places(self, cluster):
         """Return as text all that could hold a credential, by object."""
@@ -133,6 +185,15 @@ class CredentialTest(base.HarmTestCase):
 
     def test_every_copy_is_replaced_on_an_idle_cluster(self):
         self.assert_replaces_every_copy(self.lab.create_cluster())
+
+    def test_add_ons_are_restarted_unless_nodes_hold_the_old_one(self):
+        cluster = self.lab.create_cluster()
+        on_nodes = "Cluster" in self.places(cluster)
+        done = self.offer(
+            cluster, self.cloud_entry(), "--replace-nodes", "--apply", code=0
+        )
+        restart = "restart DaemonSet openstack-cloud-controller-manager"
+        self.assertEqual(not on_nodes, restart in done.out)
 
     def test_copy_that_cannot_be_reached_is_not_called_replaced(self):
         cluster, _ = self.draining()

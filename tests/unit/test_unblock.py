@@ -6,11 +6,19 @@ import json
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Offer
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.reads import Unknown
+from magnum_cluster_api_fix.model.rotation import Login
+from magnum_cluster_api_fix.model.rotation import Reads
 from magnum_cluster_api_fix.rules import wording
 from tests.unit import builders as b
 from tests.unit import tables
@@ -102,20 +110,73 @@ def data(**entry):
     return {"clouds.yaml": base64.b64encode(clouds.encode()).decode()}
 
 
-FIT = Offer("a", data(), is_application_credential=True, project_id=b.PROJECT)
-PASSWORD = Offer("a", data(), project_id=b.PROJECT, roles=frozenset(["admin"]))
-LIVING = machine(has_secret=True)
+MEMBER = Login("user", b.PROJECT, frozenset(["member"]))
+FIT = Offer("a", data(), MEMBER, is_application_credential=True)
+PASSWORD = Offer("a", data(), MEMBER)
+# Its Secret holds a credential that works.
+READS = Reads({}, "old", Known(MEMBER), {})
+LIVING = machine(has_secret=True, rotation=READS)
 GOING = b.of_cluster(cluster=b.cluster(deleted_at=b.NOW), has_secret=False)
+FORBIDDEN, DOWN = (
+    Unknown(Failure(Call(Verb.GET, Api.KEY_PAIRS), problem))
+    for problem in (Problem.FORBIDDEN, Problem.DOWN)
+)
 
 
 def offer(**fields):
     return [dataclasses.replace(FIT, **fields)]
 
 
+def login(**fields):
+    return offer(login=dataclasses.replace(MEMBER, **fields))
+
+
+def running_on(*roles):
+    current = Known(dataclasses.replace(MEMBER, roles=frozenset(roles)))
+    return LIVING.but(rotation=dataclasses.replace(READS, current=current))
+
+
+def key_pair(answer, current=READS.current):
+    return LIVING.but(
+        record=dataclasses.replace(LIVING.record, key_pair="key"),
+        rotation=Reads({}, "old", current, {"user": answer, "heir": answer}),
+    )
+
+
 # A snapshot, the offers, whether the Secret is written, and words of the step.
 CREDENTIALS = {
     "fit": (LIVING, [FIT], "its users can read this credential", True),
-    "what restarts": (LIVING, [FIT], "must restart the pods", True),
+    "a lost role": (running_on("member", "lb"), [FIT], "role lb", False),
+    "an administrator's roles": (
+        running_on("admin", "manager", "member"),
+        [FIT],
+        "must stay valid",
+        True,
+    ),
+    "the current one not tried": (
+        machine(has_secret=True),
+        [FIT],
+        "could not check",
+        False,
+    ),
+    "key pair": (key_pair(Known(True)), [FIT], "must stay valid", True),
+    "no key pair": (key_pair(Known(False)), [FIT], "key pair key", False),
+    "Nova down": (key_pair(DOWN), [FIT], "Nova is unavailable", False),
+    "key pair hidden, same user": (key_pair(FORBIDDEN), [FIT], "valid", True),
+    "key pair hidden, another user": (
+        key_pair(FORBIDDEN),
+        login(user_id="heir"),
+        "Nova forbids",
+        False,
+    ),
+    "key pair hidden, nothing to lose": (
+        key_pair(FORBIDDEN, Known(None)),
+        login(user_id="heir"),
+        "valid",
+        True,
+    ),
+    "its own": (LIVING, offer(clusters=frozenset([b.UUID])), "valid", True),
+    "another's": (GOING, offer(clusters=frozenset("x")), "cluster x", False),
     "another region": (
         machine(has_secret=True, secret_region="one"),
         offer(data=data(region_name="two")),
@@ -131,16 +192,21 @@ CREDENTIALS = {
     "one of two": (LIVING, [PASSWORD, FIT], "it must stay valid", True),
     "two fit": (LIVING, [FIT, *offer(name="b")], "choose one", False),
     "password": (LIVING, [PASSWORD], "not just an application", False),
-    "admin": (LIVING, offer(roles=frozenset(["admin"])), "role admin", False),
+    "admin": (LIVING, login(roles=frozenset(["admin"])), "role admin", False),
     "service": (
         LIVING,
-        offer(roles=frozenset(["service"])),
+        login(roles=frozenset(["service"])),
         "role service",
         False,
     ),
     "unrestricted": (LIVING, offer(unrestricted=True), "unrestricted", False),
-    "no login": (LIVING, offer(problem="HTTP 401"), "HTTP 401", False),
-    "other project": (GOING, offer(project_id="x"), "for project x", False),
+    "no login": (
+        LIVING,
+        offer(login=None, problem="HTTP 401"),
+        "HTTP 401",
+        False,
+    ),
+    "other project": (GOING, login(project_id="x"), "for project x", False),
     "password, for a cluster that goes": (
         GOING,
         [PASSWORD],
@@ -286,7 +352,11 @@ class UnblockTest(tables.TableTestCase):
         self.check(is_written, CREDENTIALS)
 
     def test_nodes_are_replaced_only_with_their_flag(self):
-        seen = machine(has_secret=True, topology=Topology(has_credential=True))
+        seen = machine(
+            has_secret=True,
+            rotation=READS,
+            topology=Topology(has_credential=True),
+        )
 
         def replaces(*flags):
             plan = b.plan(seen, b.repair(*flags, offers=(FIT,)))

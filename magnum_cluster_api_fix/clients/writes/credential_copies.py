@@ -1,9 +1,10 @@
-"""Replacing the copies that upstream makes of a cluster's credential."""
+"""Replacing upstream's copies of a cluster's credential, also in pods."""
 
 import base64
 import json
 import re
 
+from oslo_utils import timeutils
 import yaml
 
 from magnum_cluster_api_fix.clients import errors
@@ -13,12 +14,14 @@ from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.actions import Credential
 from magnum_cluster_api_fix.model.actions import ReplaceCopy
+from magnum_cluster_api_fix.model.actions import RestartAddOn
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Verb
 
 _SETTING = re.compile(
     r"^([ \t]*application-credential-(id|secret)[ \t]*=)[^\r\n]*", re.M
 )
+_MANIFESTS = (".yaml", ".yml")
 _HAS_COPY = re.compile("application-credential-id|os-applicationCredentialID")
 
 
@@ -32,11 +35,31 @@ def replace(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
         _in_data(kube, copy, namespace)
 
 
+def restart(kube: Kube, add_on: RestartAddOn, namespace: str) -> None:
+    now = timeutils.utcnow().strftime("%Y-%m-%dT%H:%M:%SZ")
+    metadata = {"annotations": {"kubectl.kubernetes.io/restartedAt": now}}
+    with workload.connect(kube, add_on.inside, namespace) as inside:
+        inside.on_object(
+            Verb.PATCH,
+            add_on.kind,
+            add_on.name,
+            kinds.WORKLOAD_NAMESPACE,
+            {"spec": {"template": {"metadata": metadata}}},
+        )
+
+
 def _in_data(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
     raw = kube.get(copy.kind, copy.name, namespace)
     convert = _in_base64 if copy.kind == kinds.SECRET else _in_text
     old = fields.text_map(raw, "data")
-    new = {key: convert(key, old[key], copy.credential) for key in old}
+    if copy.inside:
+        # Upstream puts no manifest there, and a tenant's is not parsed.
+        old = {k: v for k, v in old.items() if not k.endswith(_MANIFESTS)}
+    try:
+        new = {key: convert(key, old[key], copy.credential) for key in old}
+    except (ValueError, yaml.YAMLError):
+        # The parser's message would quote the credential.
+        raise errors.malformed(Call(Verb.GET, copy.kind)) from None
     if new != old:
         version = fields.text(raw, "metadata", "resourceVersion")
         patch = {"metadata": {"resourceVersion": version}, "data": new}
@@ -76,13 +99,9 @@ def _in_text(key: str, text: str, credential: Credential) -> str:
             lambda found: found[1] + _quoted(getattr(credential, found[2])),
             text,
         )
-    if not (key.endswith((".yaml", ".yml")) and _HAS_COPY.search(text)):
+    if not (key.endswith(_MANIFESTS) and _HAS_COPY.search(text)):
         return text
-    try:
-        manifests = list(yaml.safe_load_all(text))
-    except yaml.YAMLError:
-        # The parser's message would quote the credential.
-        raise errors.malformed(Call(Verb.GET, kinds.SECRET)) from None
+    manifests = list(yaml.safe_load_all(text))
     for manifest in manifests:
         for name, value in fields.text_map(manifest, "stringData").items():
             manifest["stringData"][name] = _in_text(name, value, credential)

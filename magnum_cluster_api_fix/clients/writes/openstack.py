@@ -1,10 +1,10 @@
 """Changes to OpenStack's resources."""
 
 from magnum_cluster_api_fix.clients import cloud as clouds
-from magnum_cluster_api_fix.clients import credentials
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.cloud_http import path_of
+from magnum_cluster_api_fix.model import rotation
 from magnum_cluster_api_fix.model.actions import CreateCredential
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
@@ -52,32 +52,30 @@ def describe_like(
 
 
 def create_credential(cloud: clouds.Cloud, wanted: CreateCredential) -> Offer:
-    """Make it, with all roles of the caller's token, and describe it."""
+    """Make it, with all roles of the caller's token, and log in with it."""
     call, key = Call(Verb.CREATE, Api.CREDENTIALS), "application_credential"
-    caller = wanted.request
-    body = {"name": caller.name, "description": wanted.description}
-    made = (
-        cloud.clients[call.service]
-        .post_as(
-            caller.token,
-            call,
-            path_of("users", caller.user_id, f"{key}s"),
-            {key: {**body, "unrestricted": False}},
-        )
-        .get(key)
+    request = wanted.request
+    body = {"name": request.name, "description": wanted.description}
+    answer = cloud.clients[call.service].post_as(
+        request.token,
+        call,
+        path_of("users", request.caller.user_id, f"{key}s"),
+        {key: {**body, "unrestricted": False}},
     )
-    auth = {
-        f"{key}_{part}": fields.text(made, part) for part in ("id", "secret")
-    }
-    if not all(auth.values()):
+    made_id = fields.text(answer, key, "id")
+    secret = fields.text(answer, key, "secret")
+    if not (made_id and secret):
         raise errors.malformed(call)
-    entry = {**wanted.settings, "auth": {**wanted.settings["auth"], **auth}}
-    roles = (fields.text(each, "name") for each in fields.items(made, "roles"))
-    return Offer(
-        caller.name,
-        credentials.secret_data(entry),
-        is_application_credential=True,
-        project_id=fields.text(made, "project_id"),
-        roles=frozenset(map(str.lower, roles)),
-        unrestricted=bool(fields.at(made, "unrestricted")),
-    )
+    auth = {
+        **wanted.settings["auth"],
+        f"{key}_id": made_id,
+        f"{key}_secret": secret,
+    }
+    data = rotation.secret_data({**wanted.settings, "auth": auth})
+    try:
+        login = cloud.log_in_with(made_id, secret)
+    except errors.ServiceError as error:
+        return Offer(request.name, data, None, error.failure.summary)
+    if login is None:
+        return Offer(request.name, data, None, "Keystone refuses it")
+    return Offer(request.name, data, login, is_application_credential=True)

@@ -9,8 +9,12 @@ from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.rules import catalog
 
 _ROTATE = (
-    "As a member of the project, give it a new credential with `openstack "
-    "coe credential rotate CLUSTER`."
+    "give it a new credential with `openstack coe credential rotate CLUSTER`."
+)
+_BY_A_MEMBER = f"As a member of the project, {_ROTATE} You become its owner."
+_BY_THE_OWNER = (
+    f"As the cluster's owner (its user_id), {_ROTATE} If that user has left, "
+    "contact the operator."
 )
 # Magnum also takes the call for a cluster that is complete.
 _ROTATES_IN = (records.UPDATE_IN_PROGRESS, records.UPDATE_FAILED)
@@ -36,8 +40,10 @@ def trouble(snapshot: Snapshot, *, is_refused: bool) -> Blocker | None:
         return None
     if not _can_rotate(snapshot):
         return Blocker(cause, summary)
+    # Only Keystone's own refusal lets another member take the cluster over.
+    step = _BY_A_MEMBER if snapshot.cloud.credential_refused else _BY_THE_OWNER
     return Blocker(
-        dataclasses.replace(cause, actor=Actor.TENANT, next_step=_ROTATE),
+        dataclasses.replace(cause, actor=Actor.TENANT, next_step=step),
         summary,
         command=(
             "openstack",
@@ -50,10 +56,11 @@ def trouble(snapshot: Snapshot, *, is_refused: bool) -> Blocker | None:
 
 
 def _can_rotate(snapshot: Snapshot) -> bool:
-    record = snapshot.record
+    record, cluster = snapshot.record, snapshot.cluster
     return bool(
         snapshot.policy.can_rotate
         and snapshot.cluster_is_live
+        and not (cluster and cluster.spec_paused)
         and record
         and not record.deleting
         and (
