@@ -5,6 +5,7 @@ from lab import fixture  # noqa: F401
 # isort: split
 from collections.abc import Set
 
+from lab.acceptance import rotation
 from lab.acceptance import story
 from lab.load import scenarios as load
 from lab.real_cloud.scenarios import causes as cloud_causes
@@ -41,6 +42,7 @@ _MODULES = (
     real_cloud,
     load,
     story,
+    rotation,
 )
 SCENARIOS = [one for module in _MODULES for one in module.SCENARIOS]
 

@@ -18,7 +18,6 @@ from lab.acceptance import deployment
 from lab.acceptance import tenant
 from lab.fake_cloud import state
 from lab.fake_controllers import machine
-from lab.magnum import rows
 from lab.real_deployment import deletions
 from lab.real_deployment import leftovers
 from lab.real_deployment.deletions import expect
@@ -207,18 +206,7 @@ class Story:
         expect(keystone.users(), self._users)
 
     def _create_cluster(self) -> None:
-        self._tenant.ask(
-            *("cluster", "template", "create", "kubernetes"),
-            "--coe=kubernetes",
-            f"--image={state.IMAGE}",
-            f"--external-network={state.EXTERNAL_NETWORK}",
-            f"--flavor={state.FLAVOR}",
-            f"--master-flavor={state.FLAVOR}",
-            "--master-lb-enabled",
-            "--network-driver=calico",
-            "--dns-nameserver=192.0.2.53",
-            f"--labels=kube_tag={rows.KUBE_TAG}",
-        )
+        self._tenant.create_template("kubernetes")
         self._tenant.ask(
             "cluster", "create", "--cluster-template=kubernetes", NAME
         )

@@ -8,18 +8,24 @@ from typing import Any
 
 from lab import processes
 from lab import report
+from lab.fake_cloud import state
 from lab.fake_cloud.keystone import PROJECT
+from lab.magnum import rows
 from lab.real_deployment import keystone
 from lab.real_deployment import venvs
 
 
 class Tenant:
     def __init__(
-        self, venv: venvs.Venv, identity: keystone.Keystone, home: Path
+        self,
+        venv: venvs.Venv,
+        identity: keystone.Keystone,
+        home: Path,
+        user: str = keystone.MEMBER,
     ) -> None:
         self._openstack = venv.program("openstack")
         self._home = home
-        login = identity.credentials(keystone.MEMBER, PROJECT)
+        login = identity.credentials(user, PROJECT)
         # None of the user's own cloud settings may reach the command.
         self._env = {
             **{f"OS_{name.upper()}": value for name, value in login.items()},
@@ -29,14 +35,28 @@ class Tenant:
 
     def ask(self, *arguments: str) -> None:
         report.say(f"    $ openstack coe {' '.join(arguments)}")
-        self._coe(*arguments)
+        self.run("coe", *arguments)
 
     def read(self, *arguments: str) -> Any:
-        return json.loads(self._coe(*arguments, "-f", "json"))
+        return json.loads(self.run("coe", *arguments, "-f", "json"))
 
-    def _coe(self, *arguments: str) -> str:
+    def create_template(self, name: str) -> None:
+        self.ask(
+            *("cluster", "template", "create", name),
+            "--coe=kubernetes",
+            f"--image={state.IMAGE}",
+            f"--external-network={state.EXTERNAL_NETWORK}",
+            f"--flavor={state.FLAVOR}",
+            f"--master-flavor={state.FLAVOR}",
+            "--master-lb-enabled",
+            "--network-driver=calico",
+            "--dns-nameserver=192.0.2.53",
+            f"--labels=kube_tag={rows.KUBE_TAG}",
+        )
+
+    def run(self, *arguments: str) -> str:
         result = subprocess.run(
-            [self._openstack, "coe", *arguments],
+            [self._openstack, *arguments],
             capture_output=True,
             text=True,
             env=self._env,
@@ -45,6 +65,6 @@ class Tenant:
         )
         if result.returncode:
             raise processes.ProcessError(
-                f"openstack coe {' '.join(arguments)}: {result.stderr}"
+                f"openstack {' '.join(arguments)}: {result.stderr}"
             )
         return result.stdout

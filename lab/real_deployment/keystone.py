@@ -43,12 +43,17 @@ password_hash_rounds = 4
 expiration = 14400
 """
 # Keystone ships an application and leaves the web server to the operator.
+# In parallel threads it can judge a request with another's token.
 _SERVE = """\
-import sys
+import sys, threading
 from werkzeug import serving
 host, port = sys.argv.pop(1), int(sys.argv.pop(1))
 from keystone.wsgi import api
-serving.run_simple(host, port, api.application, threaded=True)
+one_at_a_time = threading.Lock()
+def application(environ, start_response):
+    with one_at_a_time:
+        return api.application(environ, start_response)
+serving.run_simple(host, port, application, threaded=True)
 """
 
 
@@ -122,9 +127,21 @@ class Keystone(fixtures.Fixture):
         except (exceptions.NotFound, exceptions.Unauthorized):
             return None
 
-    def application_credentials(self) -> list[str]:
-        """Return the names of the member's."""
-        found = self._admin.application_credentials(self._member)
+    def add_member(self, name: str) -> str:
+        """Make another member of the tenant's project, and return its ID."""
+        user = self._admin.create_user(
+            name=name, password=PASSWORD, domain_id="default"
+        )
+        role = self._admin.find_role("member", ignore_missing=False)
+        self._admin.assign_project_role_to_user(self.project, user, role)
+        return user.id
+
+    def disable(self, user_id: str) -> None:
+        self._admin.update_user(user_id, is_enabled=False)
+
+    def application_credentials(self, user_id: str = "") -> list[str]:
+        """Return the names of a user's, by default the first member's."""
+        found = self._admin.application_credentials(user_id or self._member)
         return [credential.name for credential in found]
 
     def users(self) -> list[str]:

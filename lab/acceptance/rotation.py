@@ -1,0 +1,108 @@
+"""``openstack coe credential rotate``, against the real Keystone."""
+
+import re
+import shlex
+
+from testtools import assertions
+from testtools import matchers
+
+from lab import cluster as lab_cluster
+from lab import processes
+from lab import report
+from lab import shared
+from lab.acceptance import deployment
+from lab.acceptance import tenant
+from lab.real_deployment import deletions
+from lab.real_deployment.deletions import expect
+from lab.scenario import Collection
+from lab.scenario import Need
+
+SCENARIOS = Collection(Need.OPENSTACK_CLIENT)
+scenario = SCENARIOS.add
+
+NAME = "handed-over"
+_ROTATE = ("credential", "rotate", NAME)
+
+
+@scenario()
+def credential_rotation(site: deployment.Deployment) -> None:
+    """The owner rotates; a colleague can do so once the owner has left."""
+    keystone = site.keystone
+    site.install_package()
+    owner_id, heir_id = keystone.add_member("bob"), keystone.add_member("eve")
+    owner, heir = (
+        tenant.Tenant(site.client_venv, keystone, shared.folder(), name)
+        for name in ("bob", "eve")
+    )
+    owner.create_template(NAME)
+    owner.ask("cluster", "create", f"--cluster-template={NAME}", NAME)
+    context = site.lab.magnum.admin_context()
+
+    def rows() -> list[lab_cluster.Row]:
+        return [r for r in lab_cluster.Row.list(context) if r.name == NAME]
+
+    processes.wait_until(rows, "the record", timeout=150)
+    cluster = lab_cluster.Cluster(site.lab, rows()[0])
+    _wait_for(cluster, "CREATE_COMPLETE")
+
+    with report.timed("A colleague cannot take a working cluster over"):
+        _expect_refusal(heir, "Only the cluster's owner", *_ROTATE)
+        _expect_refusal(heir, "403", "ca", "show", NAME)
+        expect(keystone.application_credentials(heir_id), [])
+
+    with report.timed("The owner rotates, and deletes the old one as told"):
+        owner.ask(*_ROTATE)
+        expect(len(keystone.application_credentials(owner_id)), 2)
+        reason = owner.read("cluster", "show", NAME)["status_reason"]
+        report.say(f"      {reason}")
+        (command,) = re.findall("`openstack (.*?)`", reason)
+        owner.run(*shlex.split(command))
+        (left,) = keystone.application_credentials(owner_id)
+        assertions.assert_that(left, matchers.Contains("-rotated-"))
+        _resize(owner, cluster, 2)
+
+    with report.timed("The owner leaves, and the colleague takes over"):
+        keystone.disable(owner_id)
+        heir.ask(*_ROTATE)
+        expect(cluster.row().user_id, heir_id)
+        heir.ask("ca", "show", NAME)
+        _resize(heir, cluster, 3)
+
+    with report.timed("The cluster's deletion takes every credential"):
+        heir.ask(*_ROTATE)
+        expect(len(keystone.application_credentials(heir_id)), 2)
+        heir.ask("cluster", "delete", NAME)
+        deletions.expect_finished([deletions.Deletion(cluster)])
+        expect(keystone.application_credentials(heir_id), [])
+
+
+def _expect_refusal(user: tenant.Tenant, words: str, *arguments: str) -> None:
+    try:
+        user.ask(*arguments)
+    except processes.ProcessError as error:
+        report.say(f"      {str(error).strip()}")
+        assertions.assert_that(str(error), matchers.Contains(words))
+    else:
+        raise AssertionError(f"{' '.join(arguments)} was not refused")
+
+
+def _resize(
+    user: tenant.Tenant, cluster: lab_cluster.Cluster, count: int
+) -> None:
+    """Only a credential that works can make the new server."""
+    user.ask("cluster", "resize", NAME, str(count))
+    processes.wait_until(
+        lambda: len(cluster.servers(lab_cluster.WORKER)) == count,
+        f"{count} workers",
+        timeout=150,
+    )
+    _wait_for(cluster, "UPDATE_COMPLETE")
+
+
+def _wait_for(cluster: lab_cluster.Cluster, status: str) -> None:
+    processes.wait_until(
+        lambda: cluster.row().status == status,
+        status,
+        timeout=150,
+        interval=0.5,
+    )
