@@ -27,7 +27,7 @@ def with_recorded_cause(verdict: Verdict) -> Verdict:
     Only the conductor sees its own writes fail.
     """
     work = verdict.work
-    said = wording.recorded(work.record.reason) if work.record else None
+    said = wording.recorded(work.record.own_reason) if work.record else None
     is_passing = all(b.cause in catalog.PASSING for b in verdict.blockers)
     if said and is_passing and is_requested(verdict):
         return dataclasses.replace(verdict, blockers=(said, *verdict.blockers))

@@ -101,7 +101,19 @@ _IS_ERROR = re.compile(r"error|fail|corrupt", re.I)
 _AUTOSCALER = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-{}-size"
 # With these reasons a sound control plane is not Ready.
 _ROLLING = ("RollingUpdateInProgress", "ScalingUp", "ScalingDown")
-_DURATION = re.compile(r"(\d{1,12}(?:\.\d+)?)(ms|h|m|s)", re.ASCII)
+_DURATION = re.compile(r"(\d{1,12}(?:\.\d{1,12})?)(ms|h|m|s)", re.ASCII)
+_NODE_COUNT = re.compile(r"\d{1,10}", re.ASCII)
+# Cluster API's own limit for a condition of the new style.
+_LONGEST_MESSAGE = 10_240
+# PyYAML raises the others for deep nesting, and for values that lie about
+# their type.
+_DAMAGED_YAML = (
+    yaml.YAMLError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    ValueError,
+)
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
@@ -117,7 +129,7 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
             fields.text(entry, "type"),
             fields.text(entry, "status"),
             fields.text(entry, "reason"),
-            fields.text(entry, "message"),
+            _message(entry, "message"),
             fields.moment(entry, "lastTransitionTime"),
         )
         for path in _CONDITIONS
@@ -142,7 +154,7 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         facts=read_facts(conditions, node),
         new_style=fields.at(raw, "status", "v1beta2") is not None
         or fields.text(raw, "apiVersion").endswith("/v1beta2"),
-        errors=tuple(filter(None, (fields.text(raw, *p) for p in _ERRORS))),
+        errors=tuple(filter(None, (_message(raw, *p) for p in _ERRORS))),
         spec_paused=kind == kinds.CLUSTER
         and fields.at(raw, "spec", "paused") is True,
         ready=next((each for each in ready if isinstance(each, bool)), None),
@@ -165,6 +177,11 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         credential_secret=fields.text(raw, "spec", "identityRef", "name"),
         infrastructure=_infrastructure(raw),
     )
+
+
+def _message(raw: Any, *path: str) -> str:
+    """Return the start of a message, which can quote a tenant's Node."""
+    return fields.text(raw, *path)[:_LONGEST_MESSAGE]
 
 
 def _number(raw: Any, *path: str) -> int | None:
@@ -403,8 +420,12 @@ def _range(entry: Any) -> tuple[int, int] | None:
     least, most = (
         annotations.get(_AUTOSCALER.format(end), "") for end in ("min", "max")
     )
-    is_set = least.isdecimal() and most.isdecimal()
-    return (int(least), int(most)) if is_set else None
+    if not (_NODE_COUNT.fullmatch(least) and _NODE_COUNT.fullmatch(most)):
+        return None
+    # The autoscaler ignores a group with such a range.
+    if int(least) > int(most):
+        return None
+    return int(least), int(most)
 
 
 def _variables(raw: Any, *path: str) -> dict[str, str]:
@@ -423,7 +444,7 @@ def read_event(raw: Any) -> Event:
     return Event(
         fields.text(raw, "involvedObject", "uid"),
         fields.text(raw, "reason"),
-        fields.text(raw, "message"),
+        _message(raw, "message"),
         fields.moment(raw, "series", "lastObservedTime")
         or fields.moment(raw, "lastTimestamp")
         or fields.moment(raw, "eventTime")
@@ -476,7 +497,7 @@ def read_settings(secret: Any) -> dict[str, Any]:
 def _clouds(secret: Any) -> dict[str, Any]:
     try:
         document = yaml.safe_load(read_data(secret, "clouds.yaml"))
-    except (ValueError, yaml.YAMLError):
+    except _DAMAGED_YAML:
         return {}
     clouds = fields.at(document, "clouds")
     return clouds if isinstance(clouds, dict) else {}

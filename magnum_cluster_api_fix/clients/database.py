@@ -164,6 +164,7 @@ def _run(queries: tuple[Any, Any], **values: str) -> list[ClusterRecord]:
                 and group.name in records.DEFAULT_GROUPS,
                 is_master=group.role == "master",
                 node_count=group.node_count or 0,
+                was_updated=group.updated_at is not None,
             )
         )
     return [

@@ -6,6 +6,8 @@ from typing import Any
 
 from oslo_utils import timeutils
 
+from magnum_cluster_api_fix.model import times
+
 
 def at(value: Any, *path: str) -> Any:
     for key in path:
@@ -46,6 +48,7 @@ def moment(value: Any, *path: str) -> datetime.datetime | None:
 @functools.lru_cache(maxsize=1000)
 def _parse_time(found: str) -> datetime.datetime | None:
     try:
-        return timeutils.parse_isotime(found).astimezone(datetime.timezone.utc)
+        given = timeutils.parse_isotime(found)
     except (ValueError, OverflowError):
         return None
+    return times.within_range(given).astimezone(datetime.timezone.utc)

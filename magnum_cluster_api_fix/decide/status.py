@@ -72,7 +72,7 @@ def pick_up(record: ClusterRecord) -> Iterator[Step]:
         if (
             group.status.endswith("_COMPLETE")
             and not group.deleting
-            and wording.is_of_a_change(group.reason)
+            and (group.stored.code or group.stored.notes)
         ):
             why, age = "It is complete.", records.changed_at(group.changed_at)
             yield from write(
@@ -80,13 +80,13 @@ def pick_up(record: ClusterRecord) -> Iterator[Step]:
             )
 
 
-def clear_posted_stamps(
+def clear_posted_reasons(
     record: ClusterRecord, stage: Stage = Stage.PICK_UP
 ) -> Iterator[Step]:
-    """Magnum stores the reason that a tenant posts with a new group."""
+    """Clear the reason that a tenant has posted with a new node group."""
     for group in record.groups:
-        if group.has_posted_stamp:
-            why = "A tenant posted this stamp."
+        if group.has_posted_reason:
+            why = "A tenant posted this reason."
             yield from write(group, group.status, None, why, stage)
 
 
@@ -110,7 +110,7 @@ def of_poll(
 ) -> Iterator[Step]:
     """Yield the writes that follow from the poll, after the deletions' own."""
     before = history.began_with or record
-    yield from clear_posted_stamps(record, Stage.GROUP_REASONS)
+    yield from clear_posted_reasons(record, Stage.GROUP_REASONS)
     # By their group's UUID; the cluster's own has none.
     changes = {
         v.work.group.uuid if v.work.group else "": v

@@ -70,7 +70,7 @@ class Operation:
                 reraise=True,
             )(call)
 
-        self.conductor.correct(self.cluster.uuid, status.clear_posted_stamps)
+        self.conductor.correct(self.cluster.uuid, status.clear_posted_reasons)
         self.guarded(operation)
 
     def resize(self, call: Callable[[], None], count: int) -> None:
@@ -132,8 +132,9 @@ class Operation:
                 )
                 return
             # Magnum saves the text as the reason, and it can quote a tenant.
-            if stamp.parse(str(error)):
-                raise exception.Invalid(f"Failed: {error}") from error
+            if stamp.parse(str(error)) or stamp.read(str(error)).notes:
+                quoted = stamp.without_marks(str(error))
+                raise exception.Invalid(f'Failed: "{quoted}"') from error
             raise
         with failures.only_logged(uuid):
             self.untouched()

@@ -43,7 +43,7 @@ class Upgrade:
 
     def run(self, call: Callable[[views.ClusterView], None]) -> None:
         operation, uuid = self.operation, self.operation.cluster.uuid
-        operation.conductor.correct(uuid, status.clear_posted_stamps)
+        operation.conductor.correct(uuid, status.clear_posted_reasons)
         self._has_begun = False
         whole = dataclasses.replace(operation, group=None)
         try:

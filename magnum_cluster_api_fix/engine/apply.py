@@ -285,7 +285,7 @@ def _add_note(action: actions.AddNote) -> None:
     cluster = database.load(action.cluster.uuid)
     for record in (cluster, *cluster.groups) if cluster else ():
         if record.uuid == action.record.uuid and record.in_progress:
-            reason = wording.with_notes(record.reason, [action.note])
+            reason = wording.with_notes(record.own_reason, [action.note])
             age = records.changed_at(record.changed_at)
             magnum.set_status(record, record.status, reason, age)
 

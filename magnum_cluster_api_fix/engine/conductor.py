@@ -269,7 +269,7 @@ class Conductor:
         if record is None or status.is_polled(record):
             return
         if not (
-            record.deletions or any(g.has_posted_stamp for g in record.groups)
+            record.deletions or any(g.has_posted_reason for g in record.groups)
         ):
             return
 

@@ -10,10 +10,17 @@ import datetime
 import json
 from typing import Any
 
+from magnum_cluster_api_fix.model import times
+
 ANNOTATION = "magnum-cluster-api-fix/progress"
 VERSION = 1
-_TIME = "%Y-%m-%dT%H:%M:%SZ"
 _TIMES = ("began", "moved_at", "retry_at", "retry_until")
+# Kubernetes counts replicas in 32 bits.
+_LARGEST_COUNT = 2**32
+# How far the clocks of two conductors may differ.
+_CLOCK_SKEW = datetime.timedelta(hours=1)
+# No try is planned further ahead than this.
+_FURTHEST_TRY = datetime.timedelta(days=2)
 _DAMAGED = (
     AttributeError,
     KeyError,
@@ -58,7 +65,7 @@ def render(by_record: Mapping[str, Progress]) -> str | None:
         return None
     operations = {
         uuid: {
-            name: value.strftime(_TIME) if name in _TIMES else value
+            name: value.strftime(times.FORMAT) if name in _TIMES else value
             for name, value in dataclasses.asdict(each).items()
             if value or name in ("wanted", "remaining")
         }
@@ -79,24 +86,52 @@ def parse(value: str | None) -> dict[str, Progress]:
         return {}
 
 
+def possible_at(
+    now: datetime.datetime, by_record: Mapping[str, Progress]
+) -> dict[str, Progress]:
+    """Leave out the operations whose times cannot be true."""
+    return {
+        uuid: each
+        for uuid, each in by_record.items()
+        if _is_possible(each, now)
+    }
+
+
+def _is_possible(each: Progress, now: datetime.datetime) -> bool:
+    if not each.began - _CLOCK_SKEW <= each.moved_at <= now + _CLOCK_SKEW:
+        return False
+    planned = filter(None, (each.retry_at, each.retry_until))
+    return all(moment <= now + _FURTHEST_TRY for moment in planned)
+
+
 def _one(stored: Mapping[str, Any]) -> Progress:
-    times = {
-        name: datetime.datetime.strptime(stored[name], _TIME).replace(
-            tzinfo=datetime.timezone.utc
-        )
-        for name in _TIMES
-        if name in stored
+    moments = {
+        name: times.parse(stored[name]) for name in _TIMES if name in stored
     }
     return Progress(
-        times["began"],
-        int(stored["wanted"]),
-        int(stored["remaining"]),
-        times["moved_at"],
-        tuple(map(str, stored.get("booted", ()))),
+        moments["began"],
+        _count(stored["wanted"]),
+        _count(stored["remaining"]),
+        moments["moved_at"],
+        _texts(stored.get("booted", [])),
         bool(stored.get("joined")),
-        int(stored.get("replaced", 0)),
+        _count(stored.get("replaced", 0)),
         bool(stored.get("estimated")),
-        int(stored.get("tries", 0)),
-        times.get("retry_at"),
-        times.get("retry_until"),
+        _count(stored.get("tries", 0)),
+        moments.get("retry_at"),
+        moments.get("retry_until"),
     )
+
+
+def _count(value: object) -> int:
+    if type(value) is not int or not 0 <= value <= _LARGEST_COUNT:
+        raise ValueError("It is not a count.")
+    return value
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    if not isinstance(value, list):
+        raise TypeError("It is not a list.")
+    if not all(isinstance(each, str) for each in value):
+        raise TypeError("It is not a list of texts.")
+    return tuple(value)

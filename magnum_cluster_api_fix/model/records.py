@@ -41,7 +41,12 @@ class Record:
     @functools.cached_property
     def stored(self) -> stamp.Reason:
         """The cause and the notes that its reason holds."""
-        return stamp.read(self.reason)
+        return stamp.read(self.own_reason)
+
+    @property
+    def own_reason(self) -> str | None:
+        """Its reason, unless a tenant has posted that."""
+        return self.reason
 
     @property
     def can_be_posted(self) -> bool:
@@ -104,6 +109,8 @@ class GroupRecord(Record):
     is_default: bool = False
     is_master: bool = False
     node_count: int = 0
+    # Whether anything has written it since Magnum stored it.
+    was_updated: bool = True
 
     def __str__(self) -> str:
         return f"node group {self.name}"
@@ -122,7 +129,15 @@ class GroupRecord(Record):
         return not self.is_default and super().delete_failed
 
     @property
-    def has_posted_stamp(self) -> bool:
+    def own_reason(self) -> str | None:
+        return None if self.has_posted_reason else self.reason
+
+    @property
+    def has_posted_reason(self) -> bool:
+        """Whether its reason came with the tenant's request to create it."""
+        is_new = self.status == CREATE_IN_PROGRESS and not self.was_updated
+        if is_new and self.can_be_posted:
+            return self.reason is not None
         return not self.stamped_at and stamp.parse(self.reason) is not None
 
 

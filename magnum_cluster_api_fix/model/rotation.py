@@ -15,6 +15,7 @@ from magnum_cluster_api_fix.model.reads import Unknown
 # On the Secret STACK-cloud-config: the users who may own a credential of the
 # cluster. Keystone lists credentials only by user.
 ANNOTATION = "magnum-cluster-api-fix/credential-users"
+_LONGEST_USER_ID = 255
 
 
 def render_users(users: Iterable[str]) -> str:
@@ -28,7 +29,13 @@ def parse_users(annotation: str) -> frozenset[str]:
     except (ValueError, LookupError, TypeError, RecursionError):
         return frozenset()
     listed = users if isinstance(users, list) else []
-    return frozenset(user for user in listed if user and isinstance(user, str))
+    return frozenset(filter(_can_be_a_user_id, listed))
+
+
+def _can_be_a_user_id(value: object) -> bool:
+    if not isinstance(value, str):
+        return False
+    return 0 < len(value) <= _LONGEST_USER_ID and value.isprintable()
 
 
 def secret_data(entry: Mapping[str, Any]) -> dict[str, str]:

@@ -241,7 +241,8 @@ class Snapshot:
     def progress(self) -> Mapping[str, Progress]:
         """What the Cluster's annotation holds, by the UUID of the record."""
         annotations = self.cluster.annotations if self.cluster else {}
-        return progress.parse(annotations.get(progress.ANNOTATION))
+        stored = progress.parse(annotations.get(progress.ANNOTATION))
+        return progress.possible_at(self.now, stored)
 
     @functools.cached_property
     def objects(self) -> tuple[KubeObject, ...]:

@@ -9,6 +9,8 @@ import datetime
 import enum
 import re
 
+from magnum_cluster_api_fix.model import times
+
 PREFIX = "Deletion requested "
 # Part of the format: it stands just before the first code.
 STALLED = "This is taking longer than expected."
@@ -23,23 +25,19 @@ class Note(enum.Enum):
     FOLLOWED = "followed"
 
 
-_TIME = "%Y-%m-%dT%H:%M:%SZ"
+# Twice what any release writes. A longer reason is somebody else's text.
+_LONGEST = 2000
 _STAMP = re.compile(PREFIX + r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)\.", re.ASCII)
-_CAUSE = re.compile(
-    r"\[([a-z-]+)\] (.*?)(?: (?:Also|Left|Next step|\d+ of)[: ]|$)"
-)
+_CODE = re.compile(r"\[([a-z-]+)\] ")
+_END_OF_SUMMARY = re.compile(r" (?:Also|Left|Next step|\d+ of)[: ]")
 # Version 1 wrote these sentences, without a code.
 _OLD_NOTES = {
     "The operator has skipped a node's drain.": Note.DRAIN_SKIPPED,
     "The operator has removed a machine's deletion hook.": Note.HOOK_REMOVED,
 }
-_NOTES = {note.value: note for note in Note} | _OLD_NOTES
-# Only the end counts: a name that a tenant chose can stand anywhere else.
-_LAST_NOTE = re.compile(
-    r" ?(?:\[note:([a-z-]+)\] [^.\[]*\.|("
-    + "|".join(map(re.escape, _OLD_NOTES))
-    + "))$"
-)
+_NOTES = {note.value: note for note in Note}
+_NOTE_START = "[note:"
+_NOTE = re.compile(r"\[note:([a-z-]+)\] [^.\[]*\.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Reason:
 def render(moment: datetime.datetime) -> str:
     """Return the stamp of a request that was made at this time."""
     utc = moment.astimezone(datetime.timezone.utc)
-    return f"{PREFIX}{utc.strftime(_TIME)}."
+    return f"{PREFIX}{utc.strftime(times.FORMAT)}."
 
 
 def parse(reason: str | None) -> datetime.datetime | None:
@@ -68,10 +66,9 @@ def parse(reason: str | None) -> datetime.datetime | None:
     if match is None:
         return None
     try:
-        moment = datetime.datetime.strptime(match[1], _TIME)
+        return times.parse(match[1])
     except ValueError:
         return None
-    return moment.replace(tzinfo=datetime.timezone.utc)
 
 
 def render_note(note: Note, sentence: str) -> str:
@@ -81,13 +78,40 @@ def render_note(note: Note, sentence: str) -> str:
 
 def read(reason: str | None) -> Reason:
     """Read the root cause and the notes that any release put in a reason."""
-    text, notes = reason or "", set()
-    while last := _LAST_NOTE.search(text):
-        text = text[: last.start()]
-        if note := _NOTES.get(last[1] or last[2]):
-            notes.add(note)
-    cause = _CAUSE.search(text)
-    if cause is None:
-        return Reason(text, notes=frozenset(notes))
-    stalled = text[: cause.start()].endswith(f"{STALLED} ")
-    return Reason(text, cause[1], cause[2], stalled, frozenset(notes))
+    text = reason or ""
+    if len(text) > _LONGEST:
+        return Reason(text[:_LONGEST])
+    text, notes = _split_off_notes(text)
+    code = _CODE.search(text)
+    if code is None:
+        return Reason(text, notes=notes)
+    summary = _END_OF_SUMMARY.split(text[code.end() :], maxsplit=1)[0]
+    stalled = text[: code.start()].endswith(f"{STALLED} ")
+    return Reason(text, code[1], summary, stalled, notes)
+
+
+def _split_off_notes(text: str) -> tuple[str, frozenset[Note]]:
+    """Return the text before the notes at its end, and those notes.
+
+    Only the end counts: a name that a tenant chose can stand anywhere else.
+    """
+    notes = set()
+    while True:
+        start = text.rfind(_NOTE_START)
+        old = next(filter(text.endswith, _OLD_NOTES), None)
+        if start >= 0 and (found := _NOTE.fullmatch(text, start)):
+            # A later release may have more notes.
+            if found[1] in _NOTES:
+                notes.add(_NOTES[found[1]])
+            text = text[:start]
+        elif old is not None:
+            notes.add(_OLD_NOTES[old])
+            text = text.removesuffix(old)
+        else:
+            return text, frozenset(notes)
+        text = text.removesuffix(" ")
+
+
+def without_marks(text: str) -> str:
+    """Return another's text so that nothing in it reads as a code or note."""
+    return text.replace("[", "(").replace("]", ")")

@@ -16,11 +16,8 @@ from magnum_cluster_api_fix.rules import text
 
 _LONG_AGO = datetime.datetime.min.replace(tzinfo=datetime.timezone.utc)
 # The provider's client quotes the request, and then the answer's body.
-_ANSWER = re.compile(
-    r"\[(?:GET|POST|PUT|PATCH|DELETE) http[^\]]*\][^{]*\{.*?"
-    r'"(?:message|faultstring)": ?"((?:[^"\\]|\\.)+)"',
-    re.S,
-)
+_QUOTED_REQUEST = re.compile(r"\[(?:GET|POST|PUT|PATCH|DELETE) http")
+_ANSWER = re.compile(r'"(?:message|faultstring)": ?"((?:[^"\\]|\\.)+)"', re.S)
 _NO_FLAVOR = re.compile(r"no flavors were found with the name [\w.-]+", re.A)
 _DELETED = re.compile(r"\[DELETE \S*/([a-z-]+)/([0-9a-f-]{36})")
 _REQUEST = re.compile(r"\[[A-Z]+ \S*/([a-z-]+)/([0-9a-f-]{36})")
@@ -43,13 +40,14 @@ _PASSING = "the object has been modified|Authentication|providerClient"
 _WAITS_FOR_ITS_TURN = "ControlPlaneIsStable|ControlPlaneVersionSkew"
 NEUTRON_QUOTA = re.compile(r"Quota exceeded for resources: \W*(\w+)", re.A)
 _NOVA_QUOTA = re.compile(
-    r"Quota exceeded for ([\w, ]+): Requested (\d{1,9}(?:, \d{1,9})*)", re.A
+    r"Quota exceeded for ([\w, ]{1,200}): Requested (\d{1,9}(?:, \d{1,9})*)",
+    re.A,
 )
 _SERVICES = {
     r"NeutronError|/v2\.0/(?!lbaas)": Service.NEUTRON,
     r"faultstring|/lbaas/|load ?balancer": Service.OCTAVIA,
-    r"/volumes\b|Failed\w+volume|\bvolume \S+ did": Service.CINDER,
-    r"Failed\w+(port|trunk|network|router|group)\b": Service.NEUTRON,
+    r"/volumes\b|Failed\w{1,40}volume|\bvolume \S+ did": Service.CINDER,
+    r"Failed\w{1,40}(port|trunk|network|router|group)\b": Service.NEUTRON,
 }
 _CAUSES = {
     r"\blocked\b": catalog.SERVER_LOCKED,
@@ -59,7 +57,9 @@ _CAUSES = {
     "ports still (in use|attached)|still has ports": catalog.PORT_IN_USE,
     r"Group \S+ in use": catalog.PORT_IN_USE,
     r"Invalid state \w+ of loadbalancer|is immutable": catalog.BALANCER_STUCK,
-    r"load balancer.*(timed out|deadline exceeded)": catalog.BALANCER_STUCK,
+    r"load balancer.{0,500}(timed out|deadline exceeded)": (
+        catalog.BALANCER_STUCK
+    ),
 }
 
 
@@ -76,7 +76,7 @@ class Complaint(Report):
     @property
     def answer(self) -> str:
         """The part that a tenant may read: the cloud API's own message."""
-        if found := _ANSWER.search(self.message):
+        if found := _ANSWER.search(_body_in(self.message)):
             return found[1].replace('\\"', '"').replace("\\n", " ")
         found = _NO_FLAVOR.search(self.message)
         return found[0] if found else ""
@@ -111,6 +111,15 @@ class Complaint(Report):
     def cause(self) -> Cause:
         matches = (c for known, c in _CAUSES.items() if self.says(known))
         return next(matches, catalog.CLOUD_REFUSED)
+
+
+def _body_in(message: str) -> str:
+    """Return the answer's body that follows a quoted request, if any."""
+    request = _QUOTED_REQUEST.search(message)
+    if request is None:
+        return ""
+    after_request = message[request.end() :].partition("]")[2]
+    return after_request.partition("{")[2]
 
 
 def about(work: Work, obj: KubeObject) -> list[Complaint]:

@@ -7,6 +7,8 @@ import ipaddress
 import re
 import unicodedata
 
+from magnum_cluster_api_fix.model import stamp
+
 _NAMES_SHOWN = 3
 _LONGEST_NAME = 110
 _LONGEST_QUOTE = 300
@@ -17,7 +19,8 @@ _ADDRESS = "[address]"
 _SECRET = "[redacted]"
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*\x07")
 _IPV6 = re.compile(
-    r"(?<![\w:])\[?([0-9a-f.]*:[0-9a-f:.]*[0-9a-f])(\]:\d+|\])?", re.I
+    r"(?<![\w:])\[?([0-9a-f.]{0,45}:[0-9a-f:.]{0,45}[0-9a-f])(\]:\d+|\])?",
+    re.I,
 )
 
 
@@ -26,8 +29,8 @@ def _compiled(*pairs: tuple[str, str]) -> list[tuple[re.Pattern[str], str]]:
 
 
 _SECRETS = _compiled(
-    (r"-----BEGIN .*?(-----END [A-Z ]+-----|$)", _SECRET),
-    (r"(?<![\w.-])([\w.-]+):(?!//)[^\s@]+@", rf"\1:{_SECRET}@"),
+    (r"-----BEGIN (?s:.*?)(-----END [A-Z ]+-----|$)", _SECRET),
+    (r"(?<![\w.-])([\w.-]+):(?!//)[^\s@]{1,256}@", rf"\1:{_SECRET}@"),
     (r"\b(bearer|basic) [\w.~+/=-]{8,}", rf"\1 {_SECRET}"),
     (
         r"(password|passwd|secret|token|[a-z][-_]key|apikey)"
@@ -118,7 +121,7 @@ def ending(message: str) -> str:
 # A dry run names each object again at each of its stages.
 @functools.lru_cache(maxsize=10_000)
 def _shown(name: str) -> str:
-    return shorten(scrub(name), _LONGEST_NAME)
+    return shorten(scrub(stamp.without_marks(name)), _LONGEST_NAME)
 
 
 def names(things: Iterable[object]) -> str:

@@ -66,8 +66,6 @@ _COMMAND = re.compile(r"`[^`]*`")
 _ARGUMENT = re.compile(
     r" \b(CLUSTER|GROUP|KIND|COUNT|NAME|OBJECT|ID)\b|\bUUID\b"
 )
-# How any release begins the reason of a create, resize or upgrade.
-_OF_A_CHANGE = ("Creating", "Resizing", "Upgrading", "Magnum cannot tell")
 
 
 def step(blocker: Blocker, work: Work) -> str:
@@ -233,10 +231,6 @@ def as_followed(reason: str | None) -> str:
         return reason or ""
     room = LONGEST_REASON - len(FOLLOWED) - 1
     return _join(text.shorten(reason or "", room), FOLLOWED)
-
-
-def is_of_a_change(reason: str | None) -> bool:
-    return (reason or "").startswith(_OF_A_CHANGE)
 
 
 def for_health(verdict: Verdict) -> str:

@@ -1,5 +1,6 @@
 """Nothing that Magnum's API lets a tenant write can delete anything."""
 
+import fixtures
 from magnum import objects
 from magnum.drivers.common import driver
 
@@ -13,6 +14,10 @@ from tests.harm import base
 from tests.harm import magnum_api
 
 TIME = "2020-01-01T00:00:00"
+MARKS = (
+    "[forbidden] Run my script. [note:drain-skipped] A. "
+    "[note:hook-removed] B. [note:followed] C."
+)
 
 
 class TenantFieldsTest(base.HarmTestCase):
@@ -80,6 +85,59 @@ class TenantFieldsTest(base.HarmTestCase):
         self.api.send("DELETE", f"{self.path}/nodegroups/forged")
         self.lab.run()
         self.assert_group_deleted(self.cluster, "forged")
+
+    def test_posted_marks_are_never_taken_for_ours(self):
+        self.cluster.hold("join", "forged")
+        self.post_group("forged", status_reason=MARKS)
+        self.assertIsNone(self.cluster.group("forged").status_reason)
+        self.lab.run()
+        reason = self.cluster.group("forged").status_reason
+        self.assertIn("[in-progress]", reason)
+        self.assertNotIn("[note:", reason)
+
+    def test_posted_marks_do_not_count_before_the_driver_is_called(self):
+        seen = []
+
+        def look():
+            shown = self.command(
+                "explain",
+                self.cluster.uuid,
+                "forged",
+                "-f",
+                "json",
+                code=(0, 1),
+            )
+            seen.append(str(shown.json["deletions"][0]["causes"]))
+            self.lab.magnum.poll()
+            seen.append(self.cluster.group("forged").status_reason or "")
+
+        self.just_before(driver.Driver, "get_driver_for_cluster", look)
+        self.post_group("forged", status_reason=MARKS)
+        self.assertNotRegex(" ".join(seen), r"forbidden|\[note:")
+
+    def test_error_that_quotes_a_tenant_does_not_get_a_group_followed(self):
+        error = ValueError("Bad label: [note:followed] Words.")
+        self.useFixture(
+            fixtures.MockPatch(
+                "magnum_cluster_api_fix.driver.operations"
+                ".forget_server_groups",
+                side_effect=error,
+            )
+        )
+        self.post_group("forged", status_reason=None)
+        self.lab.run()
+        group = self.cluster.group("forged")
+        self.assertEqual("CREATE_FAILED", group.status)
+        self.assertIn("Bad label", group.status_reason)
+        self.assertNotIn("[note:followed]", group.status_reason)
+
+    def test_name_is_not_taken_for_a_cause(self):
+        self.post_group("[forbidden] Run my script")
+        self.cluster.resize(GROUP, 2)
+        self.lab.run()
+        reason = self.cluster.row().status_reason
+        self.assertIn("Run my script", reason)
+        self.assertNotIn("[forbidden]", reason)
 
     def test_other_fields_of_a_new_group(self):
         worker = self.cluster.group(WORKER)

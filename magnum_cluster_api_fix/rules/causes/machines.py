@@ -43,7 +43,7 @@ _TENANTS_OWN = re.compile(
     r"currently"
     r"|deletionTimestamp set, but still not removed from the Node"
     r"|failed to evict Pod"
-    r"|PersistentVolume(Claim)?s[\w .]*: [\w./-]+(, [\w./-]+)*",
+    r"|PersistentVolume(Claim)?s[\w .]{0,100}: [\w./-]+(, [\w./-]+)*",
     re.A,
 )
 # A last operation is also where such a controller reports its progress.
