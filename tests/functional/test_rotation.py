@@ -405,8 +405,8 @@ class RotationTest(RotationTestCase):
         ):
             self.point_at(cluster, self.serve(answer).url)
             self.rotate(cluster)
+            self.assertEqual([], other.asked)
             self.assertIn("pods keep the old", cluster.row().status_reason)
-        self.assertEqual([], other.asked)
 
     def test_look_alikes_are_never_deleted(self):
         cluster, identity = self.seed(), self.lab.cloud.identity
@@ -502,6 +502,8 @@ class RotationTest(RotationTestCase):
         self.deliver(cluster).secret = "so that its login fails"
         before = cluster.row()
         self.rotate(cluster, HEIR)
+        # Nor is it an error that the old ones cannot be listed.
+        self.lab.cloud.faults.inject(403, method="GET", path="credentials")
         self.rotate(cluster, HEIR)
         row = cluster.row()
         self.assertEqual(
