@@ -6,12 +6,6 @@ metadata:
   name: magnum-cluster-api-fix-command
   namespace: magnum-system
 rules:
-  - apiGroups: [addons.cluster.x-k8s.io]
-    resources: [clusterresourcesets]
-    verbs: [list]
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [list]
   # For the audit record.
   - apiGroups: [""]
     resources: [events]

@@ -12,6 +12,13 @@ rules:
   - apiGroups: [bootstrap.cluster.x-k8s.io]
     resources: [kubeadmconfigs]
     verbs: [list]
+  # To log the add-ons that a cluster's deletion leaves, and for leftovers.
+  - apiGroups: [addons.cluster.x-k8s.io]
+    resources: [clusterresourcesets]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list]
   # With many operations, one list takes the place of a get for each.
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]

@@ -2,8 +2,18 @@
 
 import dataclasses
 import datetime
+import ipaddress
+import itertools
 from typing import Any
 import uuid
+
+# Reserved for tests, and large enough that no two addresses are the same.
+_ADDRESSES = itertools.cycle(range(1, 2**17 - 1))
+_FIRST_ADDRESS = ipaddress.ip_address("198.18.0.0")
+
+
+def new_address() -> str:
+    return str(_FIRST_ADDRESS + next(_ADDRESSES))
 
 
 def new_id() -> str:
@@ -162,7 +172,7 @@ class Trunk(Tagged):
 @dataclasses.dataclass(kw_only=True)
 class FloatingIP(Tagged):
     port_id: str | None = None
-    floating_ip_address: str = "203.0.113.10"
+    floating_ip_address: str = dataclasses.field(default_factory=new_address)
     floating_network_id: str = ""
     #: Each has an ``internal_port_id`` and an ``internal_ip_address``. An
     #: address that has any has no ``port_id``.

@@ -215,6 +215,7 @@ def _search(
         runtime.cloud,
         database.load_all,
         clusters.ours,
+        runtime.conductor.observer.referrers,
         scope,
         app.progress.show,
     )
@@ -225,9 +226,13 @@ def lost_servers(runtime: Runtime) -> Iterator[base.Row]:
 
     A Machine that is left over counts for its server.
     """
-    ours = runtime.conductor.clusters.ours
     search = Search(
-        runtime.kube, runtime.cloud, database.load_all, ours, Scope()
+        runtime.kube,
+        runtime.cloud,
+        database.load_all,
+        runtime.conductor.clusters.ours,
+        runtime.conductor.observer.referrers,
+        Scope(),
     )
     snapshot = search.observe_servers()
     for failure in _failures(snapshot):

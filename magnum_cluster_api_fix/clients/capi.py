@@ -13,6 +13,7 @@ import datetime
 import re
 from typing import Any
 
+from oslo_utils import netutils
 import yaml
 
 from magnum_cluster_api_fix.clients import errors
@@ -569,6 +570,8 @@ def _infrastructure(raw: Any) -> Infrastructure:
         fields.text(spec, "apiServer", "floatingIP"),
         fields.text(spec, "bastion", "floatingIP"),
     }
+    # A tenant's label can put any text there, such as a network's ID.
+    addresses = set(filter(netutils.is_valid_ipv4, addresses))
     return Infrastructure(
         frozenset(fields.text(each, "id") for each in made) - {""},
         frozenset({fields.text(e, "id") for e in supplied} | addresses) - {""},

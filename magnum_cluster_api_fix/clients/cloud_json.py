@@ -12,6 +12,7 @@ _PROJECT_KEYS = (
     "os-vol-tenant-attr:tenant_id",
     "os-extended-snapshot-attributes:project_id",
 )
+_ATTACHED = "os-extended-volumes:volumes_attached"
 _MIGRATION_IS_OVER = ("", "success", "error")
 
 
@@ -38,6 +39,7 @@ def read(api: Api, item: Any, region: str = "") -> cloud.Resource:
     )
     match api:
         case Api.SERVERS:
+            volumes = fields.items(item, _ATTACHED)
             return cloud.Server(
                 *shared,
                 locked=fields.at(item, "locked") is True,
@@ -50,6 +52,12 @@ def read(api: Api, item: Any, region: str = "") -> cloud.Resource:
                 fault=fields.text(item, "fault", "message"),
                 task_state=text("OS-EXT-STS:task_state"),
                 has_booted=bool(text("OS-SRV-USG:launched_at")),
+                volume_ids=each(_ATTACHED, "id"),
+                kept_volume_ids=tuple(
+                    fields.text(volume, "id")
+                    for volume in volumes
+                    if fields.at(volume, "delete_on_termination") is False
+                ),
             )
         case Api.SERVER_GROUPS:
             return cloud.ServerGroup(*shared, fields.texts(item, "members"))

@@ -9,9 +9,11 @@ import sqlalchemy
 
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model import referrers
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
+from magnum_cluster_api_fix.model.referrers import Referrer
 
 _CLUSTERS = models.Cluster.__table__.c
 _GROUPS = models.NodeGroup.__table__.c
@@ -119,6 +121,54 @@ def load_configuration(record: ClusterRecord) -> records.Configuration | None:
         {group.uuid: group.labels or {} for group in groups}
         | {record.uuid: cluster.labels or {}},
     )
+
+
+def load_referrers(project_id: str | None) -> list[Referrer]:
+    """Load what clusters, groups and templates say of cloud resources.
+
+    A cluster also speaks for its template, which may be another project's.
+    """
+    networks = ("fixed_network", "fixed_subnet", "labels")
+    of_templates = [_TEMPLATES[c] for c in (*networks, "external_network_id")]
+    of_clusters = [_CLUSTERS[c] for c in networks]
+    cluster = (_CLUSTERS.uuid, _CLUSTERS.project_id)
+    queries = (
+        ("cluster {}", cluster, of_clusters, sqlalchemy.true()),
+        (
+            "the template of cluster {}",
+            cluster,
+            of_templates,
+            _TEMPLATES.uuid == _CLUSTERS.cluster_template_id,
+        ),
+        (
+            "a node group of cluster {}",
+            cluster,
+            [_GROUPS.labels],
+            _GROUPS.cluster_id == _CLUSTERS.uuid,
+        ),
+        (
+            "cluster template {}",
+            (_TEMPLATES.uuid, _TEMPLATES.project_id),
+            of_templates,
+            sqlalchemy.true(),
+        ),
+    )
+    found = []
+    with upstream.transaction(write=False) as session:
+        for title, (uuid, project), columns, joined in queries:
+            query = sqlalchemy.select(uuid, project, *columns).where(joined)
+            if project_id is not None:
+                query = query.where(project == project_id)
+            for its_uuid, its_project, *values in session.execute(query):
+                found.append(
+                    Referrer(
+                        title.format(its_uuid),
+                        its_uuid,
+                        its_project or "",
+                        frozenset(referrers.words_in(values)),
+                    )
+                )
+    return found
 
 
 def _template(found: Any) -> records.Template:

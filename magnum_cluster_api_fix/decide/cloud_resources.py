@@ -189,8 +189,8 @@ def steps(
             n for each in (resource, *companions) for n in needs_of(each)
         )
         planned = step(resource).but(
-            detail=f"{EVIDENCE[proof.evidence]} It is unchanged, and nothing "
-            "else uses it.",
+            detail=f"{EVIDENCE[proof.evidence]} No change to it and no other "
+            "use of it was found.",
             actions=(deletion, *map(found.cleared.__getitem__, together)),
             needs=tuple(dict.fromkeys(needs)),
             stays=tuple(

@@ -206,8 +206,8 @@ def _load_balancer_steps(deletion: Deletion) -> Iterator[Step]:
             Stage.CLEAN_UP,
             Task.DELETE_RESOURCE,
             balancer.title,
-            "Its description names this cluster, whose machines are gone. It "
-            "is unchanged, and nothing else uses it.",
+            "Its description names this cluster, whose machines are gone. No "
+            "change to it and no other use of it was found.",
             tuple(batch.cleared.values()),
             stays=stays,
             on_failure=OnFailure.SKIP_IF_FORBIDDEN,
@@ -319,6 +319,7 @@ def _what_else_stays(
         yield f"{found.title}, which Octavia keeps in {found.status}"
     for found, why in deletion.kept_balancers:
         yield f"{found.title}: {why}"
+    yield from map(str, ownership.unknown_add_ons(snapshot))
     addresses = ownership.of_workload(snapshot, Api.FLOATING_IPS)
     yield from (r.title for r in (*addresses, *deletion.infrastructure))
 

@@ -362,7 +362,7 @@ def _sparing_data(
     """Keep the claims' volumes and snapshots, unless a cluster was named."""
     if whole.scope and whole.scope.cluster:
         return found
-    data = {
+    data: dict[Resource, shapes.Objection] = {
         each: shapes.Objection(
             shapes.Hold.KEEP,
             "It holds users' data. To delete it, name its cluster, "

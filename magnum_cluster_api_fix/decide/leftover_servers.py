@@ -31,7 +31,9 @@ def step(
         Task.DELETE_SERVER,
         str(server),
         "It was named by its ID. It has the port that the provider made for "
-        "it, no object or record claims it, and nothing else uses it.",
+        "it, and no object or record claims it. No user's floating IP, port "
+        "or load balancer in its project leads to it. What runs on it is not "
+        "known.",
         needs=(Need(grants),),
     )
     result = cloud_resources.sort_out(snapshot, owner, {server: evidence})
@@ -50,8 +52,12 @@ def step(
         shown = Need(grants, or_attended=record is not None)
         return found.refused(why).but(needs=(shown,))
     volumes = snapshot.cloud.matching(Api.VOLUMES, "server_ids", server.id)
+    kept = [each for each in volumes if each.id in server.kept_volume_ids]
     return found.but(
         actions=(result.cleared[server],),
-        later=tuple(f"let Nova delete its {v.title}" for v in volumes),
+        later=tuple(
+            f"let Nova delete its {v.title}" for v in volumes if v not in kept
+        ),
+        stays=tuple(volume.title for volume in kept),
         needs=(Need(grants, ask),),
     )

@@ -11,11 +11,11 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import names
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.cloud import ANY_PROJECT
 from magnum_cluster_api_fix.model.cloud import Evidence
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.leftovers import Claim
 from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.referrers import ANY_PROJECT
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 
 # What the provider makes for a cluster as a whole.
@@ -40,7 +40,7 @@ def owner_of(snapshot: Snapshot, thing: Resource | KubeObject) -> Claim | None:
     """Return the cluster that a thing names or that records it, if any."""
     if isinstance(thing, KubeObject):
         cluster, evidence = _of_object(snapshot, thing)
-    elif not snapshot.supplied.isdisjoint((thing.id, _address_of(thing))):
+    elif _is_supplied(snapshot, thing):
         return None
     elif recorder := snapshot.derived(_recorders).get(thing.id):
         cluster, evidence = recorder, Evidence.RECORD
@@ -102,8 +102,27 @@ def stacks_of_magnum(snapshot: Snapshot) -> dict[str, frozenset[str]]:
     return found
 
 
-def _address_of(resource: Resource) -> str:
-    return resource.name if resource.api is Api.FLOATING_IPS else ""
+def _is_supplied(snapshot: Snapshot, resource: Resource) -> bool:
+    """Say whether a user has given it to a cluster, which it must outlast."""
+    if resource.api is not Api.FLOATING_IPS:
+        return resource.id in snapshot.supplied
+    if resource.name not in snapshot.supplied:
+        return False
+    # An address comes from a label, in which a tenant can name anybody's.
+    projects = snapshot.derived(_suppliers).get(resource.name, {ANY_PROJECT})
+    return not projects.isdisjoint((ANY_PROJECT, resource.project_id))
+
+
+def _suppliers(snapshot: Snapshot) -> dict[str, set[str]]:
+    """Return the projects of the clusters that were given each thing."""
+    living = snapshot.scope.living if snapshot.scope else {}
+    found: dict[str, set[str]] = {}
+    for obj in snapshot.of_kind(kinds.OS_CLUSTER):
+        record = living.get(obj.labels.get(kinds.CLUSTER_LABEL, ""))
+        project_id = record.project_id if record else ANY_PROJECT
+        for each in obj.infrastructure.supplied:
+            found.setdefault(each, set()).add(project_id)
+    return found
 
 
 def _recorders(snapshot: Snapshot) -> dict[str, str]:
@@ -240,6 +259,28 @@ def credentials(snapshot: Snapshot) -> list[cloud.Credential]:
     ]
 
 
+def unknown_add_ons(snapshot: Snapshot) -> list[KubeObject]:
+    """Return the objects with the cluster's label that nothing will delete."""
+    own_names = snapshot.own_names
+    known = {*own_names.add_ons}
+    known.update((kinds.SECRET, name) for name in own_names.secrets)
+    known_sets = {name for kind, name in known if kind == kinds.RESOURCE_SET}
+
+    def is_collected(obj: KubeObject) -> bool:
+        """Kubernetes deletes an object once its owners have gone."""
+        return bool(obj.owners) and all(
+            each.kind != kinds.RESOURCE_SET.name or each.name in known_sets
+            for each in obj.owners
+        )
+
+    return [
+        obj
+        for obj in snapshot.labelled
+        if (obj.kind, obj.name) not in known
+        and not (obj.terminating or is_collected(obj))
+    ]
+
+
 def of_machine(snapshot: Snapshot, obj: KubeObject) -> dict[Any, Evidence]:
     """Return the trunks, ports and volumes that were made for a machine."""
     by_machine = snapshot.derived(_by_machine)
@@ -351,4 +392,5 @@ def describe(
         view.gone_server_ids,
         view.soft_deleted_ids,
         snapshot.supplied,
+        snapshot.referrers,
     )

@@ -16,12 +16,16 @@ import re
 from typing import Any
 
 from magnum_cluster_api_fix.model import cloud
+from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import names
+from magnum_cluster_api_fix.model import volume_metadata
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.cloud import Lookup
 from magnum_cluster_api_fix.model.cloud import Owner
 from magnum_cluster_api_fix.model.cloud import Resource
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.referrers import ANY_PROJECT
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
 
@@ -39,8 +43,9 @@ _NEUTRONS_OWN = (
 )
 # Octavia removes these with a load balancer, but they do not say which.
 _OCTAVIAS_OWN = ("octavia-lb-vrrp-", "octavia-lb-member-", "ovn-lb-hm-")
-# Cinder writes these on any volume that has been attached.
-_CINDERS_OWN = {"attached_mode", "readonly"}
+# Up to 1.24, the cloud controller names a new load balancer's pools so.
+_OLD_POOL = re.compile(r"(?:TCP|UDP|SCTP|HTTP|TERMINATED_HTTPS)_\d+_pool")
+_IMAGE_CACHE_ENTRY = re.compile(f"image-{kinds.UUID.pattern}")
 _DELETABLE = (
     "available",
     "deleting",
@@ -48,6 +53,14 @@ _DELETABLE = (
     "error_extending",
     "error_managing",
     "error_restoring",
+)
+# A user can give these to a new cluster, by ID, name or address.
+_SUPPLIED_BY_USERS = (
+    Api.FLOATING_IPS,
+    Api.NETWORKS,
+    Api.ROUTERS,
+    Api.SECURITY_GROUPS,
+    Api.SUBNETS,
 )
 # The provider makes a machine's volumes straight after its ports.
 _MADE_TOGETHER = datetime.timedelta(hours=1)
@@ -130,6 +143,8 @@ def _server(server: cloud.Server, seen: Lookup, owner: Owner) -> Objections:
     if not owner.is_deleting:
         yield from _ports_of(server, seen, owner)
         yield from _volumes_of(server, seen, owner)
+    if server.volume_ids:
+        yield from _marked_volumes(server, seen)
 
 
 def is_made_for(port: cloud.Port, server: Resource, of: names.Names) -> bool:
@@ -152,23 +167,49 @@ def _ports_of(server: cloud.Server, seen: Lookup, owner: Owner) -> Objections:
             if address.provider_cluster not in owner.names.in_provider:
                 yield _used(f"{address.title} leads to it")
         yield from _sharing_its_address(port, seen)
+        yield from _serving_a_balancer(port, seen, owner)
 
 
 def _volumes_of(
     server: cloud.Server, seen: Lookup, owner: Owner
 ) -> Objections:
     for volume in seen.where(Api.VOLUMES, "server_ids", server.id):
-        if volume.machine != server.name:
+        if volume.described_for != server.name:
             yield _blocked(
                 f"It has {volume.title} attached. If nothing needs that "
                 f"there: `openstack server remove volume {server.id} "
                 f"{volume.id}`."
             )
-            continue
-        # Nova deletes the machine's own with it.
-        for each in _volume(volume, seen, owner):
-            if each.unless_gone != server.id:
-                yield Objection(each.hold, f"Its {volume.title}: {each.why}")
+        elif volume.id not in server.kept_volume_ids:
+            for each in _volume(volume, seen, owner):
+                if each.unless_gone != server.id:
+                    why = f"Its {volume.title}: {each.why}"
+                    yield Objection(each.hold, why)
+
+
+def _marked_volumes(server: cloud.Server, seen: Lookup) -> Objections:
+    """Object where a volume that its owner wants to keep would be lost.
+
+    It lasts only if Nova is told to keep it, and if it no longer looks like
+    a machine's, which the provider and this package would delete.
+    """
+    for volume in seen.where(Api.VOLUMES, "server_ids", server.id):
+        is_changed = any(_made_for_a_machine(volume))
+        is_kept = volume.id in server.kept_volume_ids
+        if is_kept and not is_changed:
+            yield _blocked(
+                f"Its owner has told Nova to keep its {volume.title}, and "
+                "that mark would go with the server. To keep the volume for "
+                f"good: `openstack volume set --name kept {volume.id}`."
+            )
+        elif is_changed and not is_kept:
+            yield _blocked(
+                f"Nova would delete its {volume.title}, which is not as the "
+                "provider makes one. To keep the volume: `openstack server "
+                f"volume set --preserve-on-termination {server.id} "
+                f"{volume.id}`. To delete both: `openstack server delete "
+                f"{server.id}`."
+            )
 
 
 def _server_group(
@@ -203,6 +244,29 @@ def _port(port: cloud.Port, seen: Lookup, owner: Owner) -> Objections:
         if found.name not in owner.supplied:
             yield _used(f"{found.title} leads to it", found.id)
     yield from _sharing_its_address(port, seen)
+    if not owner.is_deleting:
+        yield from _serving_a_balancer(port, seen, owner)
+
+
+def _serving_a_balancer(
+    port: cloud.Port, seen: Lookup, owner: Owner
+) -> Objections:
+    for member in seen.where(Api.MEMBERS, "port_ids", port.id):
+        if not _is_makers_member(member, owner):
+            yield _used(f"it is a member of {member.balancer.title}")
+
+
+def _is_makers_member(member: cloud.Member, owner: Owner) -> bool:
+    """Say whether it is in one of the cluster's unchanged load balancers."""
+    balancer = member.balancer
+    if any(_changed_parts(balancer, owner)):
+        return False
+    if not balancer.workload_cluster:
+        return balancer.provider_cluster in owner.names.in_provider
+    if owner.names.uuid:
+        return balancer.workload_cluster == owner.names.uuid
+    # The cloud controller names a member after its node.
+    return member.name.startswith(owner.names.prefix)
 
 
 def _sharing_its_address(port: cloud.Port, seen: Lookup) -> Objections:
@@ -269,11 +333,7 @@ def _balancer(
         # This raises with the failure, if there was one.
         seen.where(Api.BALANCER_PARTS, "id", "")
         raise cloud.Unread(Api.BALANCER_PARTS)
-    for part in balancer.parts:
-        if not _is_makers_part(part, balancer, owner):
-            yield _differs(f"it has {part.title}")
-        elif part.has_policies and part.name.startswith(("listener_", "k8s-")):
-            yield _differs(f"its {part.title} has L7 policies")
+    yield from _changed_parts(balancer, owner)
     for member in balancer.members:
         for port in live_ports(member, owner):
             yield _used(f"{port.title} answers for its {member.title}")
@@ -308,6 +368,30 @@ def _is_node(member: cloud.BalancerPart, owner: Owner) -> bool:
     return _NODE.match(member.name) is not None
 
 
+def _changed_parts(balancer: cloud.Balancer, owner: Owner) -> Objections:
+    for part in balancer.parts or ():
+        if not _is_makers_part(part, balancer, owner):
+            yield _differs(f"it has {part.title}")
+        elif part.has_policies and not _is_ingress(balancer):
+            yield _differs(f"its {part.title} has L7 policies")
+
+
+def _is_ingress(balancer: cloud.Balancer) -> bool:
+    return balancer.description.lower().startswith("kubernetes ingress ")
+
+
+def _is_from_old_controller(balancer: cloud.Balancer) -> bool:
+    """Say whether cloud controller 1.24 or older may have made a Service's.
+
+    Those leave listeners, and some pools, without a name. Later releases
+    name what they add, and rename nothing.
+    """
+    parts = balancer.parts or ()
+    if any(_OLD_POOL.fullmatch(part.name) for part in parts):
+        return True
+    return not any(part.name for part in parts if part.role == "listener")
+
+
 def _is_makers_part(
     part: cloud.BalancerPart, balancer: cloud.Balancer, owner: Owner
 ) -> bool:
@@ -317,10 +401,14 @@ def _is_makers_part(
         return is_own or not part.name or _is_node(part, owner)
     if not balancer.workload_cluster:
         pattern = rf"{re.escape(balancer.name)}-\d+"
-    elif balancer.description.lower().startswith("kubernetes ingress "):
+    elif _is_ingress(balancer):
         pattern = (
             rf"kube_ingress_{balancer.workload_cluster}_.*|[0-9a-f]{{64}}"
         )
+    elif not part.name:
+        return _is_from_old_controller(balancer)
+    elif part.role == "pool" and _OLD_POOL.fullmatch(part.name):
+        return True
     else:
         pattern = (
             rf"{part.role}_\d+_kube_service_{balancer.workload_cluster}_.*"
@@ -463,7 +551,9 @@ def _volume(volume: cloud.Volume, seen: Lookup, owner: Owner) -> Objections:
     if volume.claim_cluster:
         yield from _made_by_csi(volume, "pvc")
     else:
-        yield from _made_for_a_machine(volume, seen)
+        yield from _made_for_a_machine(volume)
+        if not volume.server_ids:
+            yield from _may_be_a_copy(volume, seen)
     for server_id in volume.server_ids:
         yield _on_server(server_id, owner)
     if volume.is_tied:
@@ -480,7 +570,14 @@ def _volume(volume: cloud.Volume, seen: Lookup, owner: Owner) -> Objections:
             snapshot.id,
         )
     for clone in seen.where(Api.VOLUMES, "source_volume_id", volume.id):
-        yield _used(f"{clone.title} is a clone of it", clone.id)
+        if not _is_image_cache_entry(clone, volume):
+            yield _used(f"{clone.title} is a clone of it", clone.id)
+
+
+def _is_image_cache_entry(clone: cloud.Volume, source: cloud.Volume) -> bool:
+    """Cinder clones an image's first volume into a project of its own."""
+    is_named_so = _IMAGE_CACHE_ENTRY.fullmatch(clone.name) is not None
+    return is_named_so and clone.project_id != source.project_id
 
 
 def _made_by_csi(volume: cloud.Volume, prefix: str) -> Objections:
@@ -489,15 +586,16 @@ def _made_by_csi(volume: cloud.Volume, prefix: str) -> Objections:
         yield _differs("it has another description")
 
 
-def _made_for_a_machine(volume: cloud.Volume, seen: Lookup) -> Objections:
+def _made_for_a_machine(volume: cloud.Volume) -> Objections:
     if volume.machine is None:
         yield _differs("it has another name or description")
     if volume.source_volume_id or volume.source_snapshot_id:
         yield _differs("it is a copy of another volume")
-    if keys := set(volume.metadata_keys) - _CINDERS_OWN:
+    if keys := volume_metadata.by_owner(volume.metadata_keys):
         yield _differs(f"it has the metadata {text.names(keys)}")
-    if volume.server_ids:
-        return
+
+
+def _may_be_a_copy(volume: cloud.Volume, seen: Lookup) -> Objections:
     # A restore copies the name and the description.
     for twin in seen.where(Api.VOLUMES, "name", volume.name):
         if twin.id != volume.id and twin.project_id == volume.project_id:
@@ -539,6 +637,33 @@ def _credential(
         yield _differs("it has another description")
 
 
+def _referred_to(resource: Resource, owner: Owner) -> Objections:
+    """Object for each living record or object that names the resource."""
+    if not isinstance(owner.referrers, Known):
+        if _can_be_supplied(resource):
+            yield _blocked(
+                "Its use is unknown, as other clusters' records and objects "
+                "cannot be read."
+            )
+        return
+    words = [resource.id]
+    if resource.api in _SUPPLIED_BY_USERS:
+        words.append(resource.name)
+    own_names = {owner.names.stack, owner.names.uuid} - {""}
+    for word in words:
+        for referrer in owner.referrers.value.get(word, ()):
+            counts = referrer.project_id in (ANY_PROJECT, resource.project_id)
+            if counts and referrer.cluster not in own_names:
+                yield _used(f"{referrer.title} refers to it")
+
+
+def _can_be_supplied(resource: Resource) -> bool:
+    """Say whether a user could give it to another cluster as it is now."""
+    if isinstance(resource, cloud.FloatingIP) and not resource.port_id:
+        return True
+    return resource.api in _SUPPLIED_BY_USERS and not resource.workload_cluster
+
+
 @dataclasses.dataclass(frozen=True)
 class Shape:
     # Lower levels are deleted first.
@@ -576,7 +701,7 @@ def objections(
     resource: Resource, seen: Lookup, owner: Owner
 ) -> list[Objection]:
     """Return all that speaks against deleting it."""
-    found: list[Objection] = []
+    found = list(_referred_to(resource, owner))
     try:
         found += SHAPES[resource.api].objections(resource, seen, owner)
     except cloud.Unread as unread:

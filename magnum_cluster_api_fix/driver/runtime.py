@@ -14,6 +14,7 @@ import pykube
 
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
+from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.cloud_http import Endpoint
 from magnum_cluster_api_fix.clients.kube import Kube
@@ -28,6 +29,7 @@ from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.observe import cache
 from magnum_cluster_api_fix.observe import memory
 from magnum_cluster_api_fix.observe import openstack
+from magnum_cluster_api_fix.observe import referrers
 from magnum_cluster_api_fix.observe.observer import Observer
 from magnum_cluster_api_fix.observe.sources import Source
 from magnum_cluster_api_fix.rules import judge
@@ -63,11 +65,14 @@ def build(
     reader = openstack.Reader(
         cloud, functools.partial(openstack.region_in_secret, kube)
     )
+    of_referrers = referrers.Reader(
+        kube, database.load_all, database.load_referrers
+    )
     conductor = Conductor(
         Engine(applier),
         judge.Judge(judge.site_rules()),
         Clusters(upstream.installed_drivers),
-        Observer(Source(kube), reader, memory.new()),
+        Observer(Source(kube), reader, memory.new(), of_referrers),
         _policy,
         lock.Locks(kube),
         places,

@@ -41,6 +41,7 @@ class Api(enum.Enum):
     KEY_PAIRS = Service.NOVA, "key pair"
     BALANCERS = Service.OCTAVIA, "load balancer"
     BALANCER_PARTS = Service.OCTAVIA, "load balancer part"
+    MEMBERS = Service.OCTAVIA, "load balancer member"
     FLOATING_IPS = Service.NEUTRON, "floating IP"
     TRUNKS = Service.NEUTRON, "trunk"
     PORTS = Service.NEUTRON, "port"

@@ -19,9 +19,7 @@ from magnum_cluster_api_fix.model.names import Names
 from magnum_cluster_api_fix.model.reads import NOT_READ
 from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.reads import Unknown
-
-# Stands for the project of what no tenant can have written.
-ANY_PROJECT = "*"
+from magnum_cluster_api_fix.model.referrers import Referrers
 
 # After the cluster's UUID, only an Ingress adds anything.
 _WORKLOAD = re.compile(
@@ -96,6 +94,9 @@ class Server(Resource):
     fault: str = ""
     task_state: str = ""
     has_booted: bool = False
+    volume_ids: tuple[str, ...] = ()
+    # Those of them that Nova does not delete with it.
+    kept_volume_ids: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -170,6 +171,15 @@ class Balancer(Resource):
 
 
 @dataclasses.dataclass(frozen=True)
+class Member(Resource):
+    """A load balancer's member, to be found by the ports behind it."""
+
+    # With its listeners and pools as its parts.
+    balancer: Balancer = dataclasses.field(kw_only=True)
+    port_ids: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
 class Trunk(Resource):
     port_id: str = ""
     subport_ids: tuple[str, ...] = ()
@@ -227,9 +237,14 @@ class Volume(Resource):
     is_tied: bool = False
 
     @functools.cached_property
+    def described_for(self) -> str | None:
+        """The machine that its description names."""
+        return _group(_BOOT_VOLUME, self.description)
+
+    @functools.cached_property
     def machine(self) -> str | None:
         """The machine for which the OpenStack provider made this."""
-        name = _group(_BOOT_VOLUME, self.description)
+        name = self.described_for
         return name if name and self.name.startswith(f"{name}-") else None
 
 
@@ -367,6 +382,9 @@ class Owner:
     soft_deleted_ids: frozenset[str] = frozenset()
     # The IDs and addresses of what its user supplied.
     supplied: frozenset[str] = frozenset()
+    referrers: Known[Referrers] | Unknown = dataclasses.field(
+        default=NOT_READ, compare=False, repr=False
+    )
 
     def has_had(self, server_id: str) -> bool:
         """Say whether a server is its own, or has gone."""

@@ -25,6 +25,7 @@ from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Configuration
+from magnum_cluster_api_fix.model.referrers import Referrers
 from magnum_cluster_api_fix.model.rotation import Reads
 
 T = TypeVar("T")
@@ -92,6 +93,8 @@ class Snapshot:
     has_class: Known[bool] | Unknown
     configuration: Known[Configuration] | Unknown
     cloud: CloudView
+    # What other records and objects refer to. Only the command reads that.
+    referrers: Known[Referrers] | Unknown
     # The rest says what it is about, or only explains.
     record: ClusterRecord | None = None
     # The UUIDs of the records, or the UID of the object, that it is about.
@@ -105,6 +108,8 @@ class Snapshot:
     events: tuple[Event, ...] = ()
     # Its ClusterClass and ClusterResourceSets, if they were read.
     supports: tuple[KubeObject, ...] = ()
+    # The Secrets and add-ons with its label, if they were read.
+    labelled: tuple[KubeObject, ...] = ()
     # When its objects last changed, if that is known.
     changed_at: datetime.datetime | None = None
     # Only for the replacement of its credential.
@@ -127,6 +132,7 @@ class Snapshot:
             has_class=NOT_READ,
             configuration=NOT_READ,
             cloud=CloudView({}),
+            referrers=NOT_READ,
         )
 
     @classmethod

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from collections.abc import Iterable
 from collections.abc import Sequence
+import itertools
 from typing import Any
 
 from oslo_log import log as logging
@@ -33,6 +34,7 @@ _GROUP_LABELLED = (
     kinds.MACHINE,
     kinds.OS_MACHINE,
 )
+_ADD_ON_KINDS = (kinds.SECRET, kinds.RESOURCE_SET, kinds.CONFIG_MAP)
 
 
 def read_cluster(
@@ -247,6 +249,34 @@ def read_add_ons(source: Source, snapshot: Snapshot) -> tuple[KubeObject, ...]:
     except errors.ServiceError as error:
         LOG.debug("%s", error)
         return ()
+
+
+def read_labelled(
+    source: Source, snapshot: Snapshot
+) -> tuple[KubeObject, ...]:
+    """Read the Secrets and add-ons that have one of the cluster's labels."""
+    names = snapshot.own_names
+    values = {kinds.UUID_LABEL: names.uuid, kinds.CLUSTER_LABEL: names.stack}
+    selectors = [
+        f"{label}={value}"
+        for label, value in values.items()
+        if kinds.is_label_value(value)
+    ]
+    found: dict[object, KubeObject] = {}
+    for kind, selector in itertools.product(_ADD_ON_KINDS, selectors):
+        try:
+            listed = source.kube.list_all(
+                kind, names.namespace, labels=selector, metadata_only=True
+            )
+        except errors.ServiceError as error:
+            LOG.debug("%s", error)
+            # Each further read would wait out a timeout of its own.
+            if not error.forbidden:
+                break
+        else:
+            objects = (capi.read_object(kind, raw) for raw in listed)
+            found.update((obj.key, obj) for obj in objects)
+    return tuple(found.values())
 
 
 def read_warnings(

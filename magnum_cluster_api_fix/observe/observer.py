@@ -29,6 +29,7 @@ from magnum_cluster_api_fix.observe import explaining
 from magnum_cluster_api_fix.observe import management
 from magnum_cluster_api_fix.observe import memory
 from magnum_cluster_api_fix.observe import openstack
+from magnum_cluster_api_fix.observe import referrers
 from magnum_cluster_api_fix.observe.sources import SharedLists
 from magnum_cluster_api_fix.observe.sources import Source
 
@@ -90,6 +91,7 @@ class Observer:
     source: Source
     cloud: openstack.Reader
     looks: cache.Cache
+    referrers: referrers.Reader
     depth: Depth = Depth.POLL
 
     def for_many(self, records: Sequence[ClusterRecord]) -> "Observer":
@@ -205,7 +207,22 @@ class Observer:
         snapshot = snapshot.but(supports=(*snapshot.supports, *look.add_ons))
         snapshot = self._deciding(snapshot, record, targets, current)
         look.cloud = snapshot.cloud
+        if fresh and any(map(self._may_end, _deletions(snapshot, targets))):
+            labelled = management.read_labelled(self.source, snapshot)
+            snapshot = snapshot.but(labelled=labelled)
+            if self.depth is Depth.FULL:
+                read = self.referrers.for_cluster(record)
+                snapshot = snapshot.but(referrers=read)
         return snapshot
+
+    def _may_end(self, deletion: Deletion) -> bool:
+        """Say whether this look can lead to a cluster's last step."""
+        if deletion.group is not None:
+            return False
+        if self.depth is Depth.POLL:
+            return deletion_state.nothing_is_left(deletion)
+        is_asked_for = deletion.state is not State.NOT_REQUESTED
+        return self.depth is Depth.FULL and is_asked_for
 
     def _prerequisites(self, snapshot: Snapshot, targets: Targets) -> Snapshot:
         """Whether what a waiting controller needs is there."""

@@ -28,7 +28,13 @@ _FILTERS = {
     (Api.VOLUMES, "source_snapshot_id"): "snapshot_id",
 }
 # The services cannot filter by these, so the whole project is listed.
-_UNFILTERED = ("forwards_to", "paired_addresses", "server_ids", "subport_ids")
+_UNFILTERED = (
+    "forwards_to",
+    "paired_addresses",
+    "port_ids",
+    "server_ids",
+    "subport_ids",
+)
 # Or deleting a project's ports would list them all for each one.
 _KEEP_PROJECTS_LIST_FOR = datetime.timedelta(seconds=2)
 # Few enough for a proxy's limit on the length of a URL.
@@ -83,6 +89,28 @@ def with_parts(cloud: Cloud, balancers: Iterable[Balancer]) -> list[Balancer]:
         )
         for each in balancers
     ]
+
+
+def members_in(cloud: Cloud, project_id: str) -> list[Resource]:
+    """List the members of all of a project's load balancers."""
+    listed = cloud.find(Api.BALANCERS, project_id=project_id)
+    balancers = (each for each in listed if isinstance(each, Balancer))
+    found: list[Resource] = []
+    for each in with_parts(cloud, balancers):
+        frame = tuple(p for p in each.parts or () if p.role != "member")
+        balancer = dataclasses.replace(each, parts=frame)
+        found += (
+            resources.Member(
+                Api.MEMBERS,
+                member.id,
+                member.name,
+                project_id,
+                balancer=balancer,
+                port_ids=tuple(port.id for port in member.ports),
+            )
+            for member in each.members
+        )
+    return found
 
 
 def rules_that_name(
@@ -190,7 +218,10 @@ class LastCheck:
 
     def _of_project(self, api: Api) -> resources.CloudView:
         def read() -> resources.CloudView:
-            found = self._cloud.find(api, project_id=self._project_id)
+            if api is Api.MEMBERS:
+                found = members_in(self._cloud, self._project_id)
+            else:
+                found = self._cloud.find(api, project_id=self._project_id)
             return resources.CloudView({}).having(api, found)
 
         if api is Api.FLOATING_IPS:

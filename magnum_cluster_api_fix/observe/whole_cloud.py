@@ -25,12 +25,14 @@ from magnum_cluster_api_fix.model.leftovers import server_ids
 from magnum_cluster_api_fix.model.names import NAMESPACE
 from magnum_cluster_api_fix.model.names import STACK_PREFIX
 from magnum_cluster_api_fix.model.names import Names
+from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe import management
 from magnum_cluster_api_fix.observe import observer
 from magnum_cluster_api_fix.observe import openstack
+from magnum_cluster_api_fix.observe import referrers
 from magnum_cluster_api_fix.observe import uses
 
 _IN_FULL = (kinds.CLUSTER, *kinds.PROVIDER_KINDS)
@@ -44,6 +46,7 @@ class Search:
     cloud: Cloud
     load_records: Callable[[], list[ClusterRecord]]
     ours: Callable[[list[ClusterRecord]], list[ClusterRecord]]
+    referrers: referrers.Reader
     scope: Scope
     # Is told what is being read.
     tell: Callable[[str], None] = lambda line: None
@@ -58,7 +61,11 @@ class Search:
         )
         snapshot = _with(snapshot, Api.COMPUTE_SERVICES, self._cells)
         snapshot = self._with_credentials(snapshot)
-        snapshot = self._with_makers(snapshot, _KINDS)
+        of_provider: dict[kinds.Kind, list[Any]] = {}
+        snapshot = self._with_makers(snapshot, _KINDS, of_provider)
+        if len(of_provider) == len(kinds.PROVIDER_KINDS):
+            found = self.referrers.of_all(of_provider, self.scope.records)
+            snapshot = snapshot.but(referrers=Known(found))
         living = self.scope.living
         dead = [
             claim.thing
@@ -71,11 +78,11 @@ class Search:
             links=leftovers.links(snapshot, self.scope),
             stacks=ownership.stacks_of_magnum(snapshot.but(scope=self.scope)),
         )
-        return snapshot.but(scope=self.scope)
+        return self._with_members(snapshot.but(scope=self.scope))
 
     def observe_servers(self) -> Snapshot:
         """Read just enough to find what living clusters have lost."""
-        snapshot = self._with_makers(self._with_first_servers(), _MAKERS)
+        snapshot = self._with_makers(self._with_first_servers(), _MAKERS, {})
         suspects = [
             server
             for server in snapshot.cloud.of(Api.SERVERS)
@@ -147,6 +154,23 @@ class Search:
             return snapshot
         return _with(snapshot, Api.BALANCERS, lambda: list(read.values()))
 
+    def _with_members(self, snapshot: Snapshot) -> Snapshot:
+        """Read whom load balancers serve, where a server or port is left."""
+        projects = {
+            claim.project_id
+            for claim in leftovers.find(snapshot)
+            if isinstance(claim.thing, resources.Server | resources.Port)
+        }
+        return _with(
+            snapshot,
+            Api.MEMBERS,
+            lambda: [
+                member
+                for project_id in sorted(projects)
+                for member in uses.members_in(self._region, project_id)
+            ],
+        )
+
     def _with_servers(
         self, snapshot: Snapshot, dead: Sequence[object]
     ) -> Snapshot:
@@ -205,9 +229,15 @@ class Search:
         )
 
     def _with_makers(
-        self, snapshot: Snapshot, wanted: Sequence[kinds.Kind]
+        self,
+        snapshot: Snapshot,
+        wanted: Sequence[kinds.Kind],
+        of_provider: dict[kinds.Kind, list[Any]],
     ) -> Snapshot:
-        """Add the objects, and then put Magnum's records into the scope."""
+        """Add the objects, and then put Magnum's records into the scope.
+
+        ``of_provider`` gets the provider's objects, with their whole specs.
+        """
         entries: dict[str, tuple[str, ...]] = {}
 
         def listed(kind: kinds.Kind) -> list[Any]:
@@ -218,6 +248,8 @@ class Search:
             for raw in found if kind == kinds.CLUSTER else ():
                 name = fields.text(raw, "metadata", "name")
                 entries[name] = capi.read_topology(raw).entries
+            if kind in kinds.PROVIDER_KINDS:
+                of_provider[kind] = found
             return found
 
         snapshot = management.with_lists(snapshot, wanted, listed)

@@ -16,9 +16,9 @@ class LeftoversTestCase(base.CommandTestCase):
         cluster = self.seed(labels=clouds.BOOT_FROM_VOLUME, **arguments)
         cluster.add_balancer()
         self.strip(cluster)
-        for volume in cloud.volumes.values():
-            volume.delete_on_termination = False
         for server in () if servers_run else cluster.servers():
+            for volume in state.where(cloud.volumes, server_id=server.id):
+                volume.delete_on_termination = False
             cloud.delete_server(server)
         for record in (*cluster.groups().values(), cluster.row()):
             record.destroy()

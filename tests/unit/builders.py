@@ -224,6 +224,7 @@ def having_read(
         "has_class": Known(not class_missing),
         "configuration": Known(configuration) if configuration else NOT_READ,
         "cloud": cloud(),
+        "referrers": Known({}),
     }
     return blank.but(**reads | fields)
 

@@ -1,6 +1,7 @@
 """A management cluster and a cloud that answer from lists of JSON."""
 
 import contextlib
+import types
 from unittest import mock
 
 from magnum_cluster_api_fix.clients import cloud_json
@@ -9,6 +10,7 @@ from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Problem
+from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.observe import memory
 from magnum_cluster_api_fix.observe import observer
@@ -41,6 +43,9 @@ class Source(sources.Source):
             if fields.text(raw, "metadata", "name") == name:
                 return raw
         return None
+
+    def list_all(self, kind, namespace, **options):
+        return self._by_kind.get(kind, [])
 
     def warnings(self, uids):
         about = ("involvedObject", "uid")
@@ -120,6 +125,9 @@ def observe(
 ):
     """The first look of a real observer."""
     reader = openstack.Reader(cloud, lambda snapshot: "")
-    looking = observer.Observer(source, reader, memory.new(), depth)
+    no_referrers = types.SimpleNamespace(for_cluster=lambda record: Known({}))
+    looking = observer.Observer(
+        source, reader, memory.new(), no_referrers, depth
+    )
     with mock.patch.object(observer, "now", lambda: now):
         return looking.observe(record, Policy(), targets)
