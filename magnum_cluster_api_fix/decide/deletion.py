@@ -18,6 +18,7 @@ from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.change import is_ready
 from magnum_cluster_api_fix.model.cloud import Evidence
 from magnum_cluster_api_fix.model.names import Names
 from magnum_cluster_api_fix.model.permissions import Stage
@@ -135,7 +136,7 @@ def expire(deletion: Deletion, cluster: ClusterRecord) -> Iterator[Step]:
         return
     record = deletion.group or cluster
     todo = [
-        actions.SetStatus(group, records.UPDATE_COMPLETE, None)
+        actions.SetStatus(group, _after_expiry(deletion, group), None)
         for group in cluster.groups
         if deletion.group is None
         and group.is_default
@@ -153,6 +154,18 @@ def expire(deletion: Deletion, cluster: ClusterRecord) -> Iterator[Step]:
         concludes="" if deletion.group else records.DELETE_FAILED,
         warns=True,
     )
+
+
+def _after_expiry(deletion: Deletion, group: records.GroupRecord) -> str:
+    """Return the status for a default group, whose own the stamp replaced."""
+    cluster = deletion.snapshot.record
+    assert cluster is not None
+    objects = members.objects(deletion.snapshot, cluster, group)
+    machines = [obj for obj in objects if obj.kind == kinds.MACHINE]
+    if group.node_count == 0 or any(map(is_ready, machines)):
+        return records.UPDATE_COMPLETE
+    # The polls that follow complete it, or say what it waits for.
+    return records.UPDATE_IN_PROGRESS
 
 
 def can_resume(deletion: Deletion) -> bool:

@@ -140,6 +140,9 @@ class Observer:
         if state is State.NOT_REQUESTED:
             # Only its objects can show that a Machine is being deleted.
             return True
+        if state is State.EXPIRED and work.group is None:
+            # Its machines decide the status of its default groups.
+            return True
         return self.depth is Depth.FULL or state in (State.REQUESTED, *STARTED)
 
     def _objects(

@@ -51,6 +51,27 @@ class StampTest(base.DeletionTestCase):
         self.lab.run()
         self.assert_cluster_deleted(cluster)
 
+    def test_expiry_does_not_complete_workers_that_have_no_node(self):
+        cluster = self.seed(groups={}, workers=0)
+        mend = cluster.hold("join", WORKER)
+        cluster.resize(WORKER, 1)
+        self.lab.run()
+        cluster.set_row(status="DELETE_IN_PROGRESS")
+        cluster.set_group(
+            WORKER,
+            status="DELETE_IN_PROGRESS",
+            status_reason=base.stamp(days=2),
+        )
+        self.lab.run()
+        self.assertEqual("DELETE_FAILED", cluster.row().status)
+        worker = cluster.group(WORKER)
+        self.assertEqual("UPDATE_IN_PROGRESS", worker.status)
+        self.assertIn("0 of 1 machine ready", worker.status_reason)
+        mend()
+        self.lab.run()
+        self.assertEqual("UPDATE_COMPLETE", cluster.group(WORKER).status)
+        self.assertEqual("DELETE_FAILED", cluster.row().status)
+
     def fails_and_destroys_nothing(self, reason):
         cluster = self.seed()
         cluster.add_balancer()
