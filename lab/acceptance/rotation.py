@@ -21,7 +21,7 @@ SCENARIOS = Collection(Need.OPENSTACK_CLIENT)
 scenario = SCENARIOS.add
 
 NAME = "handed-over"
-_ROTATE = ("credential", "rotate", NAME)
+_ACCEPTED = "accepted"
 
 
 @scenario()
@@ -46,12 +46,12 @@ def credential_rotation(site: deployment.Deployment) -> None:
     _wait_for(cluster, "CREATE_COMPLETE")
 
     with report.timed("A colleague cannot take a working cluster over"):
-        _expect_refusal(heir, "Only the cluster's owner", *_ROTATE)
-        _expect_refusal(heir, "403", "ca", "show", NAME)
+        _rotate(heir, "failed: Only the cluster's owner")
+        expect(_gets_certificates(heir), False)
         expect(keystone.application_credentials(heir_id), [])
 
     with report.timed("The owner rotates, and deletes the old one as told"):
-        owner.ask(*_ROTATE)
+        _rotate(owner, _ACCEPTED)
         expect(len(keystone.application_credentials(owner_id)), 2)
         reason = owner.read("cluster", "show", NAME)["status_reason"]
         report.say(f"      {reason}")
@@ -63,27 +63,33 @@ def credential_rotation(site: deployment.Deployment) -> None:
 
     with report.timed("The owner leaves, and the colleague takes over"):
         keystone.disable(owner_id)
-        heir.ask(*_ROTATE)
+        _rotate(heir, _ACCEPTED)
         expect(cluster.row().user_id, heir_id)
-        heir.ask("ca", "show", NAME)
+        expect(_gets_certificates(heir), True)
         _resize(heir, cluster, 3)
 
     with report.timed("The cluster's deletion takes every credential"):
-        heir.ask(*_ROTATE)
+        _rotate(heir, _ACCEPTED)
         expect(len(keystone.application_credentials(heir_id)), 2)
         heir.ask("cluster", "delete", NAME)
         deletions.expect_finished([deletions.Deletion(cluster)])
         expect(keystone.application_credentials(heir_id), [])
 
 
-def _expect_refusal(user: tenant.Tenant, words: str, *arguments: str) -> None:
+def _rotate(user: tenant.Tenant, words: str) -> None:
+    """The client prints a failure of this call, and exits with 0."""
+    said = user.run("coe", "credential", "rotate", NAME)
+    report.say(f"      {said.strip()}")
+    assertions.assert_that(said, matchers.Contains(words))
+
+
+def _gets_certificates(user: tenant.Tenant) -> bool:
+    """Say whether Magnum allows the first call of `coe cluster config`."""
     try:
-        user.ask(*arguments)
+        return "CERTIFICATE" in user.run("coe", "ca", "show", NAME)
     except processes.ProcessError as error:
-        report.say(f"      {str(error).strip()}")
-        assertions.assert_that(str(error), matchers.Contains(words))
-    else:
-        raise AssertionError(f"{' '.join(arguments)} was not refused")
+        assertions.assert_that(str(error), matchers.Contains("403"))
+        return False
 
 
 def _resize(
