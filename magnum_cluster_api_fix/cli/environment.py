@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import os
 import pathlib
 from typing import Any
@@ -22,8 +23,11 @@ from magnum_cluster_api_fix.clients import files
 from magnum_cluster_api_fix.clients import kubeconfig
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.driver import runtime as runtimes
+from magnum_cluster_api_fix.engine import apply
+from magnum_cluster_api_fix.engine import apply_repairs
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.audit import Auditor
+from magnum_cluster_api_fix.engine.loop import Engine
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
@@ -97,6 +101,11 @@ def magnum_runtime(app: Application) -> runtimes.Runtime:
     # A bad file is bad configuration, and not an outage.
     kubeconfig.load()
     return runtimes.build(kubeconfig.load)
+
+
+def engine(clients: apply.Clients) -> Engine:
+    """Return an engine that can make the command's writes too."""
+    return Engine(functools.partial(apply_repairs.Applier, clients))
 
 
 def audit_path(app: Application, *, has_magnum: bool = True) -> pathlib.Path:

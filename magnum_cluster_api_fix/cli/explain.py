@@ -19,6 +19,7 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
+from magnum_cluster_api_fix.model.plan import Decider
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Verdict
@@ -61,7 +62,7 @@ class Explain(base.Command):
 
 def _subject(
     app: Application, arguments: argparse.Namespace
-) -> tuple[Subject, dry_run.Decider]:
+) -> tuple[Subject, Decider]:
     """Return what to explain, and what would decide its repair."""
     if arguments.object:
         named = selection.named_object(arguments)
@@ -145,7 +146,7 @@ def _next_command(
     app: Application,
     arguments: argparse.Namespace,
     verdict: Verdict,
-    repairing: dry_run.Decider,
+    repairing: Decider,
 ) -> list[str]:
     """Return the command that comes next, which is safe to paste.
 

@@ -13,6 +13,7 @@ from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.cli.main import Application
 from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.decide import dry_run
 from magnum_cluster_api_fix.decide import leftover_deletion
 from magnum_cluster_api_fix.decide import leftovers
 from magnum_cluster_api_fix.decide import lost
@@ -149,7 +150,10 @@ def _delete(app: Application, arguments: argparse.Namespace) -> int:
     if arguments.formatter not in ("table", "json"):
         raise base.UsageError("--delete prints text, or with -f json JSON.")
     runtime = environment.magnum_runtime(app)
-    engine, search = runtime.conductor.engine, _search(app, runtime, arguments)
+    engine, search = (
+        environment.engine(runtime.clients),
+        _search(app, runtime, arguments),
+    )
     display = render.Display(app, is_json=arguments.formatter == "json")
     auditor = environment.auditor(app, runtime.kube, arguments)
     permissions = options.permissions(arguments)
@@ -162,7 +166,9 @@ def _delete(app: Application, arguments: argparse.Namespace) -> int:
 
     subject, result = Subject(look, leftover_deletion.decide), Outcome()
     if arguments.plan or not arguments.apply:
-        result = Outcome(plan=engine.plan(subject, permissions))
+        result = Outcome(
+            plan=dry_run.plan(subject.decide, look(), permissions)
+        )
     found = render.fingerprint({"": result.plan})
     if arguments.plan and render.is_as_shown(app, arguments, found):
         shown = result.plan.action_keys

@@ -112,7 +112,7 @@ def _summary(
 
 def _rows(record: ClusterRecord, step: Step) -> Iterator[dict[str, Any]]:
     is_next = step.result is Result.PLANNED
-    for change in (*map(str, step.actions), *step.later):
+    for change in render.changes(step):
         yield {
             "cluster": record.uuid,
             "cluster_name": record.name,

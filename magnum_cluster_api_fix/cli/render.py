@@ -19,6 +19,7 @@ from magnum_cluster_api_fix.cli import base
 from magnum_cluster_api_fix.cli.main import Application
 from magnum_cluster_api_fix.engine.audit import Auditor
 from magnum_cluster_api_fix.engine.loop import Outcome
+from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
@@ -63,7 +64,9 @@ def shell(words: list[str]) -> str:
 
 
 def changes(step: Step) -> list[str]:
-    return list(map(text.printable, (*map(str, step.unskipped), *step.later)))
+    """Describe a step's writes, also those that it would make later."""
+    writes = (*step.unskipped, *step.later)
+    return [text.printable(w) for a in writes for w in actions.in_words(a)]
 
 
 def detail(step: Step) -> str:

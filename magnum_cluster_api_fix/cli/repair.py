@@ -22,12 +22,13 @@ from magnum_cluster_api_fix.cli.main import Application
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.decide import dry_run
 from magnum_cluster_api_fix.decide import repair as decide_repair
 from magnum_cluster_api_fix.driver import runtime as runtimes
+from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.audit import Auditor
 from magnum_cluster_api_fix.engine.catch_up import CatchUp
-from magnum_cluster_api_fix.engine.conductor import Conductor
 from magnum_cluster_api_fix.engine.loop import Engine
 from magnum_cluster_api_fix.engine.loop import Hooks
 from magnum_cluster_api_fix.engine.loop import Outcome
@@ -204,7 +205,8 @@ class Run:
     error: str = ""
 
     def plan(self) -> None:
-        plan = self.engine.plan(self.subject, self.permissions)
+        snapshot = self.subject.observe()
+        plan = dry_run.plan(self.subject.decide, snapshot, self.permissions)
         self.outcome = Outcome(self.outcome.taken, plan)
 
     def apply(self, hooks: Hooks) -> None:
@@ -422,7 +424,7 @@ def _choose(
         return [repair], named.kube, named.cloud
     runtime = environment.magnum_runtime(app)
     if arguments.all:
-        chosen = _fleet(runtime.conductor, arguments, permissions)
+        chosen = _fleet(runtime, arguments, permissions)
     else:
         chosen = _one_cluster(runtime, arguments, permissions)
     return chosen, runtime.kube, runtime.cloud
@@ -443,7 +445,7 @@ def _one_cluster(
     if arguments.credential:
         offers = supplied_credential.offers(runtime, record, arguments)
     targets: Targets = [group] if group else record.operations or [None]
-    run = _run_for(conductor, record, targets, permissions, offers)
+    run = _run_for(runtime, record, targets, permissions, offers)
     wait = runtimes.settings().lock_timeout
     if offers:
         run.subject = supplied_credential.with_reads(
@@ -452,17 +454,21 @@ def _one_cluster(
     elif arguments.reset_status:
         run.subject = conductor.for_reset(record.uuid, wait)
     elif arguments.abandon:
-        whole = conductor.for_repair(record.uuid, wait, lambda _: [None])
+        whole = runtime.conductor.for_repair(
+            record.uuid, wait, lambda _: [None]
+        )
         run.subject = whole.but(decide=decide_repair.abandon)
     return [run]
 
 
 def _fleet(
-    conductor: Conductor,
+    runtime: Runtime,
     arguments: argparse.Namespace,
     permissions: Permissions,
 ) -> list[Run]:
-    found = selection.survey(conductor, Depth.SURVEY, arguments.project)
+    found = selection.survey(
+        runtime.conductor, Depth.SURVEY, arguments.project
+    )
     for failure in found.failures:
         raise errors.ServiceError.of(failure)
     targets: dict[ClusterRecord, list[GroupRecord | None]] = {}
@@ -478,16 +484,16 @@ def _fleet(
     # A name that one cluster lacks may be another's.
     permissions = dataclasses.replace(permissions, may_lack_names=True)
     chosen = [
-        _run_for(conductor, r, of, permissions) for r, of in targets.items()
+        _run_for(runtime, r, of, permissions) for r, of in targets.items()
     ]
     for record in unknown.keys() - targets.keys():
-        chosen.append(_run_for(conductor, record, [], permissions))
+        chosen.append(_run_for(runtime, record, [], permissions))
         chosen[-1].error = unknown[record]
     return chosen
 
 
 def _run_for(
-    conductor: Conductor,
+    runtime: Runtime,
     record: ClusterRecord,
     targets: Targets,
     permissions: Permissions,
@@ -502,11 +508,11 @@ def _run_for(
             return [*groups, None]
         return [] if found.deleting else groups
 
-    subject = conductor.for_repair(
+    subject = runtime.conductor.for_repair(
         record.uuid, runtimes.settings().lock_timeout, current, offers
     )
     return Run(
-        conductor.engine,
+        environment.engine(runtime.clients),
         subject,
         permissions,
         record.uuid,

@@ -10,6 +10,7 @@ from oslo_config import cfg
 
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix.cli import base
+from magnum_cluster_api_fix.cli import environment
 from magnum_cluster_api_fix.cli import options
 from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.clients import capi
@@ -166,10 +167,8 @@ def named_object(arguments: argparse.Namespace) -> NamedObject:
     if raw is None:
         where = f" in namespace {namespace}" if namespace else ""
         raise base.UsageError(f"There is no {served.kind.name} {name}{where}.")
-    engine = Engine(
-        functools.partial(
-            apply.Applier, kube, cloud, lambda: settings.helm_timeout
-        ),
+    engine = environment.engine(
+        apply.Clients(kube, cloud, lambda: settings.helm_timeout)
     )
     found = family.Family(kube, cloud, capi.read_object(served.kind, raw))
     decide = functools.partial(

@@ -5,7 +5,6 @@ import datetime
 from typing import Any
 
 from magnum_cluster_api_fix.cli import base
-from magnum_cluster_api_fix.decide import deletion_state
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.change import Change
@@ -52,9 +51,7 @@ def failures(*verdicts: Verdict) -> list[Failure]:
         snapshot = verdict.work.snapshot
         of_nova = snapshot.cloud.failures.get(Api.SERVERS)
         failed = (*verdict.work.failures, *filter(None, [of_nova]))
-        found += (
-            f for f in failed if not deletion_state.is_excused(snapshot, f)
-        )
+        found += (f for f in failed if not snapshot.excuses(f))
     return found
 
 

@@ -49,7 +49,9 @@ class Builder:
     def __init__(self, work: Work, root_cause: Blocker | None) -> None:
         # The objects above the operation's own are shown with them.
         snapshot = work.snapshot
-        context = list(filter(None, [snapshot.cluster]))
+        context = []
+        if snapshot.cluster_read and snapshot.cluster:
+            context.append(snapshot.cluster)
         if snapshot.record is None:
             target = next(
                 o for o in work.objects if o.uid in snapshot.subjects

@@ -26,6 +26,7 @@ from magnum_cluster_api_fix.cli import options
 from magnum_cluster_api_fix.cli import selection
 from magnum_cluster_api_fix.cli import slow_gauges
 from magnum_cluster_api_fix.cli import summary
+from magnum_cluster_api_fix.decide import dry_run
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.audit import Auditor
@@ -202,9 +203,12 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
             allowed = Permissions(
                 older_than=options.least_age(self._arguments)
             )
-            if conductor.engine.plan(subject, allowed).planned:
+            if dry_run.plan(
+                subject.decide, subject.observe(), allowed
+            ).planned:
+                engine = environment.engine(self._runtime.clients)
                 with contextlib.suppress(lock.Busy):
-                    conductor.engine.run(subject, allowed, self._hooks)
+                    engine.run(subject, allowed, self._hooks)
 
     @contextlib.contextmanager
     def _counting_errors(self, what: str) -> Iterator[None]:

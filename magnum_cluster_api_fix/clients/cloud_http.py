@@ -23,6 +23,7 @@ import requests
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.breaker import Breaker
+from magnum_cluster_api_fix.model.calls import READS
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
@@ -121,6 +122,10 @@ def _no_endpoint(call: Call) -> errors.ServiceError:
 
 
 class Client:
+    """Reads one service."""
+
+    can_write = False
+
     def __init__(
         self,
         service: Service,
@@ -220,6 +225,8 @@ class Client:
         body: Json | None = None,
     ) -> Json | None:
         """Return the answer; None if the service itself says "not found"."""
+        if not (call.verb in READS or self.can_write):
+            raise TypeError(f"This client cannot {call}.")
 
         def attempt() -> Json | None:
             response = self._send(call, path, query or {}, body)
@@ -239,32 +246,6 @@ class Client:
 
         with self._waiting():
             return errors.retrying(attempt)
-
-    def post_as(self, token: str, call: Call, path: str, body: Json) -> Json:
-        """Send Keystone one request with a user's token, and log no body."""
-        try:
-            session = self._keystone()
-            with self._waiting(), errors.deadline(self._timeout()):
-                response = session.post(
-                    identity_url(session) + path,
-                    json=body,
-                    headers={"X-Auth-Token": token},
-                    authenticated=False,
-                    raise_exc=False,
-                    log=False,
-                )
-        except Exception as error:
-            raise errors.unreachable(call, error) from error
-        if response.ok:
-            return errors.json_object(response) or {}
-        failed = errors.from_response(call, response)
-        if failed.forbidden:
-            # It is the user who is forbidden, and the answer is theirs.
-            refusal = dataclasses.replace(
-                failed.failure, problem=Problem.REFUSED
-            )
-            raise errors.ServiceError.of(refusal)
-        raise failed
 
     def _send(
         self, call: Call, path: str, query: Json, body: Json | None

@@ -72,8 +72,8 @@ class ServiceError(Exception):
         )
 
     @property
-    def patch_was_stale(self) -> bool:
-        """Say whether a patch failed because the object had changed.
+    def version_was_stale(self) -> bool:
+        """Say whether a write failed because the object had changed.
 
         A failed test in a JSON patch gives 422, and so may a webhook.
         """

@@ -15,6 +15,7 @@ import requests
 
 from magnum_cluster_api_fix.clients import discovery
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.model.calls import READS
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
@@ -43,7 +44,7 @@ _METHODS = {
 
 
 class Kube:
-    """A client of one API server. The namespace "" stands for none or all."""
+    """Reads one API server. The namespace "" stands for none or all."""
 
     def __init__(
         self,
@@ -198,6 +199,9 @@ class Kube:
     def _discover(self, path: str) -> Json:
         return self.request(discovery.CALL, path) or {}
 
+    def _may_write(self, call: Call) -> bool:
+        return False
+
     def request(
         self,
         call: Call,
@@ -209,6 +213,13 @@ class Kube:
         accept: str = _JSON,
     ) -> Json | None:
         """Return the answer; None for a 404 that names ``absent``."""
+        changes_nothing = (
+            call.verb in READS
+            or call.target is Api.ACCESS_REVIEWS
+            or "dryRun" in (query or {})
+        )
+        if not (changes_nothing or self._may_write(call)):
+            raise TypeError(f"This client cannot {call}.")
 
         def attempt() -> Json | None:
             response = self._send(call, path, query or {}, body, accept)

@@ -10,13 +10,13 @@ from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.cloud import Resource
-from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.tree import Tree
 from magnum_cluster_api_fix.model.tree import is_machine
+from magnum_cluster_api_fix.model.tree import runs_in_nova
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
 from magnum_cluster_api_fix.rules.judge import Judge
@@ -61,7 +61,7 @@ def decide(judge: Judge, snapshot: Snapshot, history: History) -> Plan:
             deletion_state.owner_of(deletion),
             teardown.dead_ports(deletion) if holds_network else {},
         )
-        objects = finalizers.Objects(deletion, _runs_in_nova, None)
+        objects = finalizers.Objects(deletion, runs_in_nova, None)
         more = [
             *cloud_resources.steps(dead, lambda _: ()),
             *(_with_namesakes(snapshot, each) for each in objects.releases()),
@@ -76,13 +76,12 @@ def _with_namesakes(snapshot: Snapshot, step: Step) -> Step:
     if not (
         isinstance(release, actions.RemoveFinalizers)
         and is_machine(release.obj)
-        and _runs_in_nova(release.obj)
+        and runs_in_nova(release.obj)
     ):
         return step
     name = release.obj.name
-    said = " ".join((*step.stays, *map(str, step.actions)))
     found = snapshot.derived(_by_machine_name).get(name, ())
-    stays = [each.title for each in found if each.title not in said]
+    stays = [each.title for each in found if each.id not in step.resource_ids]
     stays += (
         f"the {api.noun}s, if any, of {name}"
         for api in (Api.PORTS, Api.VOLUMES)
@@ -94,19 +93,6 @@ def _with_namesakes(snapshot: Snapshot, step: Step) -> Step:
 def _by_machine_name(snapshot: Snapshot) -> dict[str, list[Resource]]:
     found: dict[str, list[Resource]] = {}
     view = snapshot.cloud
-    for each in (*view.of(Api.PORTS), *view.of(Api.VOLUMES)):
+    for each in (*view.seen(Api.PORTS), *view.seen(Api.VOLUMES)):
         found.setdefault(ownership.machine_of(each), []).append(each)
     return found
-
-
-def _runs_in_nova(obj: KubeObject) -> bool:
-    if obj.provider_id:
-        return bool(obj.server_id)
-    named = [r for r in obj.references if r.group == kinds.INFRASTRUCTURE]
-    if named:
-        return all(ref.kind.startswith("OpenStack") for ref in named)
-    return (
-        obj.kind.name.startswith("OpenStack")
-        or obj.kind in (kinds.BOOTSTRAP, *kinds.TREE)
-        or obj.kind.name in ("Machine", "MachineSet")
-    )

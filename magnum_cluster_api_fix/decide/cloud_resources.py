@@ -39,6 +39,9 @@ class Sorted:
     # In the order of deleting.
     cleared: Mapping[Resource, actions.DeleteResource]
     held: Mapping[Resource, Objection]
+    evidence: Mapping[Resource, Evidence]
+    # For each, the IDs of the resources that use it.
+    users: Mapping[Resource, frozenset[str]]
 
     @property
     def stays(self) -> tuple[str, ...]:
@@ -86,26 +89,11 @@ def sort_out(
                 held[resource] = passed_on
                 due.append(resource)
 
-    def users(resource: Resource) -> frozenset[str]:
-        return frozenset(each.unless_gone for each in found[resource])
-
-    def clearance(resource: Resource) -> cloud.Clearance:
-        later = (
-            (other, users(other))
-            for other in map(own.__getitem__, sorted(users(resource)))
-            if other.api is not resource.api
-            and shapes.level(other) >= shapes.level(resource)
-        )
-        evidence = claimed[resource]
-        return cloud.Clearance(owner, evidence, users(resource), tuple(later))
-
     return Sorted(
-        {
-            r: actions.DeleteResource(r, clearance(r))
-            for r in found
-            if r not in held
-        },
+        {r: actions.DeleteResource(r) for r in found if r not in held},
         {r: held[r] for r in found if r in held},
+        claimed,
+        {r: frozenset(each.unless_gone for each in found[r]) for r in found},
     )
 
 
@@ -159,6 +147,7 @@ def steps(
             *(Stage.RESOURCES, Task.DELETE_RESOURCE, resource.title, ""),
             needs=needs_of(resource),
             holds_up=True,
+            resource_ids=frozenset([resource.id]),
         )
 
     for resource, objection in found.held.items():
@@ -175,10 +164,17 @@ def steps(
         # Only its subnet shows whose a network is, so they share a step.
         if resource.api is Api.SUBNETS:
             continue
-        proof = deletion.proof
-        companions = [other for other, _ in proof.companions]
+        # It is deleted first, but only because these are deleted after it.
+        companions = [
+            other
+            for other in map(by_id.__getitem__, sorted(found.users[resource]))
+            if other.api is not resource.api
+            and shapes.level(other) >= shapes.level(resource)
+        ]
         together = [r for r in companions if r.api is Api.SUBNETS]
-        users = proof.going_ids.union(*(ids for _, ids in proof.companions))
+        users = found.users[resource].union(
+            *(found.users[r] for r in companions)
+        )
         first = [
             by_id[each]
             for each in sorted(users)
@@ -189,8 +185,8 @@ def steps(
             n for each in (resource, *companions) for n in needs_of(each)
         )
         planned = step(resource).but(
-            detail=f"{EVIDENCE[proof.evidence]} No change to it and no other "
-            "use of it was found.",
+            detail=f"{EVIDENCE[found.evidence[resource]]} No change to it and "
+            "no other use of it was found.",
             actions=(deletion, *map(found.cleared.__getitem__, together)),
             needs=tuple(dict.fromkeys(needs)),
             stays=tuple(

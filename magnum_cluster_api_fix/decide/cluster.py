@@ -40,21 +40,26 @@ def decide(judge: Judge, snapshot: Snapshot, history: History) -> Plan:
     for verdict in found:
         work = verdict.work
         if isinstance(work, Deletion):
-            own = [
-                *deletion.start(work, record),
-                *deletion.expire(work, record),
-                *deletion.finish(work, record),
-            ]
-            if work.state in IN_PROGRESS and not deletion.is_handed_over(
-                work, record
-            ):
-                own += deletion.wait(verdict, work, record)
-            steps += owned_by(work.uuid, own)
+            steps += owned_by(work.uuid, _of_deletion(verdict, work, record))
     if not record.deleting:
         steps += owned_by(
             record.uuid, _of_changes(snapshot, record, history, found)
         )
     return Plan(tuple(steps), found)
+
+
+def _of_deletion(
+    verdict: Verdict, work: Deletion, record: ClusterRecord
+) -> Iterator[Step]:
+    yield from deletion.start(work, record)
+    yield from deletion.expire(work, record)
+    # A cluster's failed deletion goes on only once that can harm nothing.
+    is_going_on = work.state in IN_PROGRESS and (work.group or record).deleting
+    if is_going_on or work.group or deletion.can_resume(work):
+        hand_over = actions.HandOver(record, work.snapshot.now)
+        yield from deletion.finish(work, record, [hand_over])
+    if is_going_on and not deletion.is_handed_over(work, record):
+        yield from deletion.wait(verdict, work, record)
 
 
 def _of_changes(
@@ -70,12 +75,20 @@ def _of_changes(
         and verdict.work.group in record.changes
         and not rollout.is_complete(verdict.work)
     ]
-    yield from progress.save(snapshot, record, going_on)
+    due = frozenset(v.work.uuid for v in going_on if retry.is_due(v.work))
+    yield from progress.save(snapshot, record, going_on, due)
     yield from status.of_poll(snapshot, record, history, found)
     # Unless the time of the next try is stored, every poll would try.
-    if history.did(Stage.PROGRESS):
-        for verdict in going_on:
-            yield from retry.when_due(verdict)
+    counted = {
+        uuid
+        for step in history.did(Stage.PROGRESS)
+        for action in step.actions
+        if isinstance(action, actions.SaveProgress)
+        for uuid in action.tries
+    }
+    for verdict in going_on:
+        if verdict.work.uuid in counted:
+            yield from retry.steps(verdict)
 
 
 def owned_by(owner: str, steps: Iterable[Step]) -> Iterator[Step]:
@@ -124,7 +137,7 @@ def _verdict(
         for step in tried
         for action, failure in step.skipped
         if isinstance(action, actions.DeleteResource)
-        and deletion_state.is_excused(snapshot, failure)
+        and snapshot.excuses(failure)
     }
     left = dataclasses.replace(
         left,

@@ -28,8 +28,9 @@ _SPARE_ROLES = POWERFUL_ROLES | {"manager"}
 
 def is_marked_by_move(snapshot: Snapshot) -> bool:
     """Say whether a move has already copied the cluster's Secret."""
-    objects = (*filter(None, [snapshot.cluster]), *snapshot.objects)
-    return any(kinds.DELETE_FOR_MOVE in obj.annotations for obj in objects)
+    return any(
+        kinds.DELETE_FOR_MOVE in obj.annotations for obj in snapshot.all_seen
+    )
 
 
 def is_paused(snapshot: Snapshot) -> bool:

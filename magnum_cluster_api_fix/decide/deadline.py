@@ -72,7 +72,7 @@ def _is_starting(change: Change) -> bool:
             return True
     if any(
         volume.status == "downloading" and volume.machine in names
-        for volume in view.of(Api.VOLUMES)
+        for volume in view.seen(Api.VOLUMES)
     ):
         return True
     return not (change.progress and change.progress.replaced) and any(

@@ -1,6 +1,7 @@
 """The steps of every deletion: starting, expiring, cleaning up, finishing."""
 
 from collections.abc import Iterator
+from collections.abc import Sequence
 import dataclasses
 import datetime
 from typing import Any
@@ -13,7 +14,6 @@ from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.actions import Action
@@ -28,6 +28,7 @@ from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.model.work import IN_PROGRESS
 from magnum_cluster_api_fix.model.work import STARTED
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
@@ -42,11 +43,10 @@ def start(deletion: Deletion, record: ClusterRecord) -> Iterator[Step]:
     snapshot, group = deletion.snapshot, deletion.group
     if deletion.state is not State.REQUESTED or snapshot.cluster is None:
         return
-    proof = proofs.RecentRequest(deletion)
     todo: list[Action] = [
-        actions.RemoveTopologyEntry(snapshot.cluster, group.name, proof)
+        actions.RemoveTopologyEntry(snapshot.cluster, group.name)
         if group
-        else actions.DeleteObject(snapshot.cluster, proof)
+        else actions.DeleteCluster(snapshot.cluster)
     ]
     batches: list[cloud_resources.Sorted] = []
     if group or _is_surely_not_moving(deletion):
@@ -57,7 +57,8 @@ def start(deletion: Deletion, record: ClusterRecord) -> Iterator[Step]:
     if is_whole:
         batches += _load_balancers(deletion).values()
     todo += (each for batch in batches for each in batch.cleared.values())
-    todo += add_ons(snapshot.names, proof) if is_whole else ()
+    if is_whole:
+        todo += add_ons(snapshot.names)
     live = "topology entry" if group else "Cluster"
     yield Step(
         Stage.REQUEST,
@@ -81,7 +82,7 @@ def _server_groups_elsewhere(
         for each in members.server_groups(snapshot, record, deletion.group)
         if each.project_id not in projects[each.name]
     }
-    running = (server.id for server in snapshot.cloud.of(Api.SERVERS))
+    running = (server.id for server in snapshot.cloud.seen(Api.SERVERS))
     owner = ownership.describe(snapshot, running, ())
     return cloud_resources.sort_out(snapshot, owner, found)
 
@@ -118,12 +119,12 @@ def _load_balancers(
     return found
 
 
-def add_ons(names: Names, proof: actions.Ending) -> Iterator[Action]:
+def add_ons(names: Names) -> Iterator[Action]:
     """Delete the ClusterResourceSets, their payloads and the autoscaler."""
     for kind, name in names.add_ons:
-        yield actions.DeleteAddOn(kind, name, proof)
+        yield actions.DeleteAddOn(kind, name)
     if names.stack:
-        yield actions.UninstallAutoscaler(names.stack, proof)
+        yield actions.UninstallAutoscaler(names.stack)
 
 
 def expire(deletion: Deletion, cluster: ClusterRecord) -> Iterator[Step]:
@@ -176,29 +177,23 @@ def can_resume(deletion: Deletion) -> bool:
     )
 
 
-def finish(deletion: Deletion, record: ClusterRecord) -> Iterator[Step]:
-    """Delete the last load balancers, clean up, and end the record."""
+def finish(
+    deletion: Deletion, record: ClusterRecord, end_cluster: Sequence[Action]
+) -> Iterator[Step]:
+    """Delete the last load balancers, clean up, and end the record.
+
+    ``end_cluster`` are the writes that end a whole cluster's records.
+    """
     step = Step(Stage.FINISH, Task.FINISH, str(deletion), "")
     if is_handed_over(deletion, record):
         yield step.waiting("Magnum is destroying its records.")
-        return
-    is_active = deletion.state in STARTED and (
-        deletion.group is not None
-        or deletion.snapshot.policy.is_repair
-        or deletion.state is State.UNDER_WAY
-        or can_resume(deletion)
-    )
-    if is_active and deletion_state.nothing_is_left(deletion):
-        yield _last_step(step, deletion, record)
-    elif deletion.state in (*STARTED, State.REQUESTED):
-        later = [*_load_balancer_steps(deletion)]
-        if is_active and _workload_has_stopped(deletion):
-            yield from later
-            later = []
-        later.append(_last_step(step, _as_if_over(deletion), record))
-        writes = (w for s in later for w in (*map(str, s.actions), *s.later))
+    elif deletion_state.nothing_is_left(deletion):
+        yield _last_step(step, deletion, record, end_cluster)
+    elif deletion.state in (*STARTED, *IN_PROGRESS):
+        if deletion.state in STARTED and _workload_has_stopped(deletion):
+            yield from _load_balancer_steps(deletion)
         why = wording.left(deletion) or "Not everything could be read."
-        yield step.waiting(why).but(later=tuple(writes))
+        yield step.waiting(why)
 
 
 def _workload_has_stopped(deletion: Deletion) -> bool:
@@ -227,57 +222,42 @@ def _load_balancer_steps(deletion: Deletion) -> Iterator[Step]:
         )
 
 
-def _as_if_over(deletion: Deletion) -> Deletion:
-    """Return it with nothing left. Only the words of its writes are used."""
-    servers = (server.id for server in deletion.servers)
-    view = deletion.snapshot.cloud
-    gone = view.gone_server_ids.union(
-        servers, (o.server_id for o in deletion.objects)
-    )
-    return Deletion(
-        deletion.snapshot.but(cloud=view.but(gone_server_ids=gone)),
-        deletion.group,
-        state=State.UNDER_WAY,
-    )
-
-
-def _last_step(step: Step, deletion: Deletion, record: ClusterRecord) -> Step:
+def _last_step(
+    step: Step,
+    deletion: Deletion,
+    record: ClusterRecord,
+    end_cluster: Sequence[Action],
+) -> Step:
     snapshot, group = deletion.snapshot, deletion.group
-    proof = proofs.NothingLeft(deletion)
-    todo, stays = _clean_up(deletion, record, proof)
-    destroy: list[Action] = [actions.DestroyRecords((group or record,), proof)]
+    todo, stays = _clean_up(deletion, record)
     if group is None:
-        destroy = [
-            actions.Notify(record, records.DELETE_COMPLETE),
-            actions.DeleteCertificates(record, proof),
-            actions.DestroyRecords((*record.groups, record), proof),
-        ]
-    later: tuple[str, ...] = ()
-    if group is not None:
+        todo += end_cluster
+    else:
         reason = stamp.render(group.stamped_at) if group.stamped_at else None
         # This write fails if the group has changed since it was read.
         todo.append(actions.SetStatus(group, records.DELETE_COMPLETE, reason))
-        todo += destroy
-    elif snapshot.policy.is_repair:
-        todo += destroy
-    else:
-        todo += _hand_over(record, snapshot.now)
-        later = tuple(map(str, destroy))
+        todo.append(actions.DestroyRecords((group,)))
     detail = "No object is left"
     if snapshot.cloud.knows(Api.SERVERS):
         detail += ", and Nova has none of its servers"
+    addresses = ownership.of_workload(snapshot, Api.FLOATING_IPS)
+    left = (
+        *deletion.infrastructure,
+        *addresses,
+        *ownership.own(snapshot, Api.VOLUMES, Api.PORTS),
+    )
     return step.but(
         detail=f"{detail}.",
         actions=tuple(todo),
         stays=tuple(stays),
-        later=later,
+        resource_ids=frozenset(each.id for each in left if group is None),
         concludes="" if group else records.DELETE_COMPLETE,
         on_failure=OnFailure.SKIP_IF_FORBIDDEN,
     )
 
 
 def _clean_up(
-    deletion: Deletion, record: ClusterRecord, proof: proofs.NothingLeft
+    deletion: Deletion, record: ClusterRecord
 ) -> tuple[list[Action], list[str]]:
     """Return the deletions of what outlasts the servers, and what stays."""
     snapshot, names = deletion.snapshot, deletion.snapshot.own_names
@@ -302,10 +282,8 @@ def _clean_up(
     ):
         stays.append(f"the Secrets and add-ons, if any, of {names.stack}")
         names = dataclasses.replace(names, stack="")
-    secrets = (
-        actions.DeleteAddOn(kinds.SECRET, n, proof) for n in names.secrets
-    )
-    return [*add_ons(names, proof), *todo, *secrets], stays
+    secrets = (actions.DeleteAddOn(kinds.SECRET, n) for n in names.secrets)
+    return [*add_ons(names), *todo, *secrets], stays
 
 
 def _what_else_stays(
@@ -337,25 +315,8 @@ def _what_else_stays(
     yield from (r.title for r in (*addresses, *deletion.infrastructure))
 
 
-def _hand_over(record: ClusterRecord, now: datetime.datetime) -> list[Action]:
-    """Mark the records for Magnum's poll, which then destroys them.
-
-    DELETE_COMPLETE is never saved on the cluster, because nothing would poll
-    it again after a crash.
-    """
-    reason, columns = (
-        stamp.render(record.requested_at or now),
-        records.changed_at(now),
-    )
-    marks = [
-        (record, records.DELETE_IN_PROGRESS),
-        (record.stamp_group, records.DELETE_COMPLETE),
-    ]
-    return [actions.SetStatus(r, s, reason, columns) for r, s in marks if r]
-
-
 def is_handed_over(deletion: Deletion, record: ClusterRecord) -> bool:
-    """Say whether ``_hand_over`` has just left its stamp, with no text."""
+    """Say whether ``HandOver`` has just left its stamp, with no text."""
     holder = record.stamp_group
     return (
         deletion.group is None

@@ -12,7 +12,6 @@ from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
-from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
@@ -27,8 +26,13 @@ NOVA_READS = (Api.SERVERS, Api.SERVER_GROUPS, Api.COMPUTE_SERVICES)
 def of(
     snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
 ) -> Deletion:
-    objects = members.objects(snapshot, record, group)
+    """Return what is left of a node group or, with None, of the cluster."""
     state, since = _state(snapshot, record, group)
+    if not snapshot.cluster_read:
+        return Deletion(
+            snapshot, group, (), since, snapshot.failures, state=state
+        )
+    objects = members.objects(snapshot, record, group)
     strays = members.unclaimed(
         snapshot, members.servers(snapshot, record, group)
     )
@@ -63,7 +67,7 @@ def _with_balancers(deletion: Deletion) -> Deletion:
     snapshot = deletion.snapshot
     found = ownership.of_workload(snapshot, Api.BALANCERS)
     failure = snapshot.cloud.failures.get(Api.BALANCER_PARTS)
-    is_forbidden = failure and is_excused(snapshot, failure)
+    is_forbidden = failure and snapshot.excuses(failure)
     kept: dict[cloud.Balancer, str] = {}
     owner = owner_of(deletion)
     for balancer in found:
@@ -100,12 +104,14 @@ def _state(
     """The state, and the time of the request."""
     record = group or cluster
     since = group.stamped_at if group else cluster.requested_at
+    if not (record.deleting or record.delete_failed):
+        return State.NOT_REQUESTED, None
+    if not snapshot.cluster_read:
+        return State.UNKNOWN, since
     if group is None:
         is_live = snapshot.cluster_is_live
     else:
         is_live = group.name in snapshot.topology.entries
-    if not (record.deleting or record.delete_failed):
-        return State.NOT_REQUESTED, None
     if is_live:
         if record.delete_failed:
             return State.FAILED, None
@@ -134,34 +140,17 @@ def _runs_elsewhere(deletion: Deletion, record: ClusterRecord) -> bool:
     return bool(running)
 
 
-def is_excused(snapshot: Snapshot, failure: Failure) -> bool:
-    """Whether to decide without a read that policy forbids.
-
-    Upstream never needed these rights, so a cloud may not grant them.
-    """
-    if failure.problem is not Problem.FORBIDDEN:
-        return False
-    target, policy = failure.call.target, snapshot.policy
-    if target in (Api.SERVERS, kinds.OS_SERVER):
-        # Without its Cluster, the cluster may have moved with servers running.
-        may_have_moved = snapshot.cluster_absent and policy.verify_servers
-        return not (policy.is_repair or may_have_moved)
-    if target is Api.SERVER_GROUPS:
-        return not policy.is_repair
-    return isinstance(target, Api) and target is not Api.DISCOVERY
-
-
 def unexcused(
     snapshot: Snapshot, failures: Iterable[Failure | None]
 ) -> tuple[Failure, ...]:
     found = dict.fromkeys(filter(None, failures))
-    return tuple(each for each in found if not is_excused(snapshot, each))
+    return tuple(each for each in found if not snapshot.excuses(each))
 
 
 def reads(deletion: Deletion) -> Iterator[Api]:
     """The reads of the cloud that decide, given what is known so far."""
     snapshot, record = deletion.snapshot, deletion.snapshot.record
-    if record is None:
+    if record is None or not snapshot.cluster_read:
         return
     if _nova_decides(deletion):
         yield Api.SERVERS
@@ -215,9 +204,7 @@ def _nova_decides(deletion: Deletion) -> bool:
 
 def _is_answered(snapshot: Snapshot, api: Api) -> bool:
     failure = snapshot.cloud.failures.get(api)
-    return (
-        is_excused(snapshot, failure) if failure else snapshot.cloud.knows(api)
-    )
+    return snapshot.excuses(failure) if failure else snapshot.cloud.knows(api)
 
 
 def servers_are_gone(deletion: Deletion) -> bool:
@@ -247,7 +234,8 @@ def _objects_and_servers_are_gone(deletion: Deletion) -> bool:
 def nothing_is_left(deletion: Deletion) -> bool:
     """Say whether the record may go. This is the one condition for that."""
     return (
-        _objects_and_servers_are_gone(deletion)
+        deletion.state in STARTED
+        and _objects_and_servers_are_gone(deletion)
         and not deletion.failures
         and all(_is_answered(deletion.snapshot, a) for a in reads(deletion))
         and all(

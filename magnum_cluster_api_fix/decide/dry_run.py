@@ -1,16 +1,18 @@
 """A whole plan: the engine's loop, with each write made on the snapshot."""
 
-from collections.abc import Callable
 from collections.abc import Sequence
 import dataclasses
 import datetime
 from typing import Any
+from typing import NoReturn
 
+from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.decide import policy
 from magnum_cluster_api_fix.decide import shapes
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import progress
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.objects import KubeObject
@@ -18,39 +20,91 @@ from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.plan import Decider
 from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
+from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.snapshot import CloudConfig
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.snapshot import Top
 from magnum_cluster_api_fix.model.verdict import Verdict
-
-Decider = Callable[[Snapshot, History], Plan]
+from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.rules import wording
 
 
 def plan(
     decide: Decider, snapshot: Snapshot, permissions: Permissions
 ) -> Plan:
     """Return every step that would be taken, and then those that would not."""
-    history, verdicts = History(snapshot.record), None
+    history = History(snapshot.record)
+    first, last, history = _run(decide, snapshot, permissions, history)
+    taken = (step.but(result=Result.PLANNED) for step in history.taken)
+    left = _with_later_writes(decide, last, history)
+    return Plan((*taken, *left), first.verdicts)
+
+
+def _run(
+    decide: Decider,
+    snapshot: Snapshot,
+    permissions: Permissions,
+    history: History,
+) -> tuple[Plan, Plan, History]:
+    """Take all steps. Return the first and last decision, and the history."""
+    first = None
     while True:
         found = policy.allow(decide(snapshot, history), permissions, history)
-        verdicts = found.verdicts if verdicts is None else verdicts
+        first = first or found
         if not found.due:
-            taken = (s.but(result=Result.PLANNED) for s in history.taken)
-            return Plan((*taken, *found.steps), verdicts)
+            return first, found, history
         snapshot = after(snapshot, found.due)
         done = [step.but(result=Result.DONE) for step in found.due]
         history = history.after(done, snapshot, found.steps)
 
 
+def _with_later_writes(
+    decide: Decider, last: Plan, history: History
+) -> list[Step]:
+    """Give each waiting deletion the writes that follow its controllers'."""
+    waiting = {
+        step.owner
+        for step in last.steps
+        if step.task is Task.FINISH and not step.later
+    }
+    deletions = [
+        verdict.work
+        for verdict in last.verdicts
+        if isinstance(verdict.work, Deletion) and verdict.work.uuid in waiting
+    ]
+    if not deletions:
+        return list(last.steps)
+    world = _World(deletions[0].snapshot)
+    for deletion in deletions:
+        world.let_controllers_finish(deletion)
+    _, end, ended = _run(decide, world.snapshot(), Permissions(), history)
+    later: dict[str, list[Action]] = {}
+    for step in (*ended.taken[len(history.taken) :], *end.steps):
+        if step.task is Task.FINISH or step.stage is Stage.CLEAN_UP:
+            later.setdefault(step.owner, []).extend(step.actions or step.later)
+    return [
+        step.but(later=tuple(later.get(step.owner, ())))
+        if step.task is Task.FINISH and not step.later
+        else step
+        for step in last.steps
+    ]
+
+
 def lacking(decide: Decider, verdict: Verdict) -> list[Grant]:
     """Return the permissions that get a repair past an operation's cause."""
     work, remedy = verdict.work, verdict.blockers[0].cause.remedy or ()
+    if Flag.DELETE_SERVERS in remedy:
+        # A server whose node is not drained needs this first.
+        remedy = (Flag.SKIP_DRAIN, *remedy)
     owner = work.record.uuid if work.record else ""
-    snapshot = work.snapshot.but(policy=work.snapshot.policy.for_repair())
+    snapshot = work.snapshot.but(policy=work.snapshot.policy.strict())
     permissions = Permissions(attended=True)
     while True:
         grants = permissions.grants | {
@@ -80,45 +134,134 @@ def after(snapshot: Snapshot, steps: Sequence[Step]) -> Snapshot:
     return world.snapshot()
 
 
+def _is_not_simulated(action: NoReturn) -> NoReturn:
+    """Fail the type check, and the plan, for a write that is left out."""
+    raise TypeError(f"A dry run cannot {action}.")
+
+
 class _World:
     def __init__(self, snapshot: Snapshot) -> None:
         self._before, self._record = snapshot, snapshot.record
-        self._topology = snapshot.topology
+        self._top, self._secret = snapshot.top, snapshot.secret
+        self._configuration = snapshot.configuration
+        self._supports = snapshot.supports
         # By UID and by ID, what has changed. None: it has gone.
         self._objects: dict[str, KubeObject | None] = {}
         self._resources: dict[str, Any] = {}
         self._gone_servers = set(snapshot.cloud.gone_server_ids)
 
     def do(self, action: Action) -> None:
+        """Make a write on the snapshot."""
+        now = self._before.now
         match action:
             case actions.RemoveTopologyEntry(_, name):
-                left = tuple(e for e in self._topology.entries if e != name)
-                self._topology = dataclasses.replace(
-                    self._topology, entries=left
-                )
-            case actions.DeleteObject(obj):
-                self._change(obj, deleted_at=self._before.now)
+                self._remove_entry(name)
+            case (
+                actions.DeleteCluster(obj)
+                | actions.ReplaceMachine(obj)
+                | actions.DeleteObject(obj)
+            ):
+                self._change(obj, deleted_at=now)
+            case actions.DeleteAddOn(kind, name):
+                self._delete_add_on(kind, name)
             case actions.RemoveFinalizers(obj, names):
                 held_by = (self._objects.get(obj.uid) or obj).finalizers
                 held_by = tuple(f for f in held_by if f not in names)
                 self._change(obj, finalizers=held_by)
             case actions.Annotate(obj, annotations):
                 self._annotate(obj, annotations)
+            case actions.SaveProgress(obj, value):
+                self._annotate(obj, {progress.ANNOTATION: value})
             case actions.Unpause(obj):
                 self._annotate(obj, {kinds.PAUSED: None})
                 self._change(obj, spec_paused=False)
+            case actions.SetDrainTimeout(obj, seconds):
+                self._change(obj, drain_timeout=seconds)
+            case actions.Scale(obj, replicas):
+                self._change(obj, replicas=replicas)
+            case actions.WriteSecret():
+                self._write_secret(action)
             case actions.DeleteResource(resource):
                 self._delete(resource)
             case actions.MarkSubport():
                 self._resources[action.port.id] = action.marked
-            case actions.SetStatus(record, status, reason):
-                now = self._before.now
-                self._rewrite(
-                    record.uuid, status=status, reason=reason, changed_at=now
-                )
+            case actions.SetStatus():
+                self._set_status(action)
+            case actions.AddNote(_, record, note):
+                reason = wording.with_notes(record.own_reason, [note])
+                self._rewrite(record.uuid, reason=reason)
+            case actions.HandOver(cluster):
+                self._rewrite(cluster.uuid)
             case actions.DestroyRecords(records):
                 for record in records:
                     self._rewrite(record.uuid)
+            case actions.RestoreCertificates():
+                if isinstance(read := self._configuration, Known):
+                    restored = dataclasses.replace(read.value, ca_matches=True)
+                    self._configuration = Known(restored)
+            case (
+                actions.CreateCredential()
+                | actions.DeleteCertificates()
+                | actions.Notify()
+                | actions.PollUpstream()
+                | actions.ReplaceCopy()
+                | actions.RestartAddOn()
+                | actions.UninstallAutoscaler()
+            ):
+                # A snapshot holds nothing that these change.
+                pass
+            case _:
+                _is_not_simulated(action)
+
+    def let_controllers_finish(self, deletion: Deletion) -> None:
+        """Take away all that Cluster API, its provider and Octavia would."""
+        snapshot = deletion.snapshot
+        made: list[cloud.Resource] = [*deletion.servers]
+        for obj in deletion.objects:
+            self._objects[obj.uid] = None
+            self._gone_servers.add(obj.server_id)
+            made += ownership.of_machine(snapshot, obj)
+        made += (balancer for balancer in deletion.balancers if balancer.busy)
+        for resource in (*made, *deletion.infrastructure):
+            self._delete(resource)
+        if deletion.group is not None:
+            self._remove_entry(deletion.group.name)
+
+    def _remove_entry(self, name: str) -> None:
+        if isinstance(self._top, Known):
+            top = self._top.value
+            left = tuple(each for each in top.topology.entries if each != name)
+            topology = dataclasses.replace(top.topology, entries=left)
+            self._top = Known(dataclasses.replace(top, topology=topology))
+
+    def _delete_add_on(self, kind: kinds.Kind, name: str) -> None:
+        if (kind, name) == (kinds.SECRET, self._before.names.cloud_config):
+            self._secret = Known(None)
+        self._supports = tuple(
+            obj
+            for obj in self._supports
+            if (obj.kind, obj.name) != (kind, name)
+        )
+
+    def _write_secret(self, write: actions.WriteSecret) -> None:
+        if write.data:
+            users = frozenset(self._before.credential_users)
+            written = CloudConfig(
+                write.cluster_uuid, self._before.region, users
+            )
+            self._secret = Known(written)
+
+    def _set_status(self, write: actions.SetStatus) -> None:
+        record, columns = write.record, write.columns
+        changes = {k: v for k, v in columns.items() if hasattr(record, k)}
+        changed_at = columns.get("updated_at", self._before.now)
+        self._rewrite(
+            record.uuid,
+            status=write.status,
+            reason=write.reason,
+            changed_at=changed_at.replace(tzinfo=datetime.timezone.utc),
+            **changes,
+        )
 
     def _change(self, obj: KubeObject, **changes: Any) -> None:
         if current := self._objects.get(obj.uid, obj):
@@ -182,13 +325,13 @@ class _World:
         free(Api.FLOATING_IPS, "port_id", port_id, port_id="", router_id="")
 
     def _drop_octavias_ports(self) -> None:
-        """They do not say whose they are, so they go with a network's last."""
+        """Drop Octavia's ports with their network's last load balancer."""
         view = self._before.cloud
-        balancers = view.of(Api.BALANCERS)
+        balancers = view.seen(Api.BALANCERS)
         left = [b for b in balancers if self._resources.get(b.id, b)]
         if len(left) < len(balancers):
             networks = {each.vip_network_id for each in left} - {""}
-            for port in filter(shapes.is_octavias, view.of(Api.PORTS)):
+            for port in filter(shapes.is_octavias, view.seen(Api.PORTS)):
                 if port.network_id not in networks:
                     self._resources[port.id] = None
 
@@ -199,11 +342,11 @@ class _World:
             found = (changes.get(getattr(e, key), e) for e in read.value)
             return Known(tuple(filter(None, found)))
 
-        before, top = self._before, self._before.top
-        if before.cluster is not None:
-            cluster = self._objects.get(before.cluster.uid, before.cluster)
+        before, top = self._before, self._top
+        if isinstance(top, Known) and (old := top.value.cluster):
+            cluster = self._objects.get(old.uid, old)
             top = Known(
-                Top(cluster, self._topology if cluster else Topology())
+                Top(cluster, top.value.topology if cluster else Topology())
             )
         view = before.cloud
         self._drop_octavias_ports()
@@ -213,6 +356,9 @@ class _World:
         return before.but(
             record=self._record,
             top=top,
+            secret=self._secret,
+            configuration=self._configuration,
+            supports=self._supports,
             listed={
                 kind: changed(read, self._objects, "uid")
                 for kind, read in before.listed.items()

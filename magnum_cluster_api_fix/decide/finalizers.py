@@ -14,7 +14,6 @@ from magnum_cluster_api_fix.decide.shapes import Hold
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.objects import KubeObject
@@ -51,13 +50,12 @@ def of_third_parties(deletion: Deletion) -> Iterator[Step]:
     for obj in deletion.objects:
         if obj.terminating and not _is_left_to_others(obj):
             for name in obj.third_party_finalizers:
-                proof = proofs.NoMove(deletion)
                 yield Step(
                     Stage.UNBLOCK,
                     Task.RELEASE,
                     f"finalizer {name} on {obj}",
                     "It was named, and the object is terminating.",
-                    (actions.RemoveFinalizers(obj, (name,), proof),),
+                    (actions.RemoveFinalizers(obj, (name,)),),
                     needs=(_named(name),),
                 )
 
@@ -95,9 +93,8 @@ class Objects:
             if is_orphan and self.deletion.servers_of(obj):
                 yield self._has_server(step, obj)
             elif self._nova_knows(obj) and self._is_next_to_delete(obj):
-                proof = proofs.NoServer(self.deletion, obj)
                 yield step.but(
-                    actions=(actions.DeleteObject(obj, proof),),
+                    actions=(actions.DeleteObject(obj),),
                     needs=(self._old_enough(since, "The request"),),
                 )
 
@@ -136,11 +133,10 @@ class Objects:
             above = {o.key for o in self._tree.with_ancestors(obj)}
             if first := [each for each in first if each.key not in above]:
                 return step.waiting(f"{text.names(first)} must go first.")
-        proof = proofs.NoServer(self.deletion, obj, not self._nova_knows(obj))
         step = step.but(
             detail=f"Finalizer {', '.join(obj.finalizers)}: it is "
             f"terminating, has no children left, and {self._in_words(obj)}.",
-            actions=(actions.RemoveFinalizers(obj, obj.finalizers, proof),),
+            actions=(actions.RemoveFinalizers(obj, obj.finalizers),),
         )
         if _is_left_to_others(obj):
             return step
@@ -156,13 +152,13 @@ class Objects:
     def _waits_for(self, obj: KubeObject) -> list[KubeObject]:
         below = self._tree.children(obj)
         if obj.kind == kinds.OS_CLUSTER:
-            below += self.deletion.snapshot.of_kind(*kinds.MACHINE_KINDS)
+            below += self.deletion.snapshot.seen(*kinds.MACHINE_KINDS)
         if obj.kind == kinds.CLUSTER:
             below = [each for each in self.deletion.objects if each is not obj]
         return below
 
     def _what_holds(self, obj: KubeObject) -> str:
-        for hook in unblock.holding_hooks(self.deletion.snapshot, obj):
+        for hook in self.deletion.holding_hooks(obj):
             if hook == kinds.CONTROL_PLANE_HOOK:
                 return "Its control plane has yet to tidy etcd."
             return f"Hook {hook} holds it. Add --lift-hook."
@@ -175,8 +171,12 @@ class Objects:
     def _has_server(self, step: Step, obj: KubeObject) -> Step:
         servers = self.deletion.servers_of(obj)
         step = step.refused(f"Nova has server {text.names(servers)}.")
+        # Only the first permission that is lacking is advised.
+        drain = unblock.drain_needs(self.deletion, servers)
         if servers[0].id != obj.server_id:
-            # Only the name matches, so nothing is suggested.
+            # Only the name matches, so no ID is suggested.
+            if drain:
+                return step.but(needs=drain)
             return step.refused(
                 f"{step.detail} To delete it, add --delete-server ID."
             )
@@ -185,7 +185,8 @@ class Objects:
         if obj.terminating:
             grants = (Grant(Flag.DELETE_SERVERS), *grants)
         words = f"{grants[0].flag.value} {grants[0].value}".strip()
-        return step.but(needs=(Need(grants, f"To delete it, add {words}."),))
+        delete = Need(grants, f"To delete it, add {words}.")
+        return step.but(needs=(*drain, delete))
 
     def _nova_knows(self, obj: KubeObject) -> bool:
         view = self.deletion.snapshot.cloud
@@ -233,7 +234,8 @@ class Objects:
         if all(each.id in self.kept_ids for each in left):
             step = self._having_read(step, *ownership.INFRASTRUCTURE)
             needs = (*step.needs, Need(_TEARDOWN, f"{why} {ask}"))
-            return step.but(stays=titles, needs=needs)
+            ids = frozenset(each.id for each in left)
+            return step.but(stays=titles, resource_ids=ids, needs=needs)
         return step.refused(why).but(needs=(Need(_TEARDOWN, ask),))
 
     def _with_ports(self, step: Step, obj: KubeObject) -> Step:
@@ -260,6 +262,7 @@ class Objects:
         return step.but(
             actions=(*found.cleared.values(), *step.actions),
             stays=tuple(stays),
+            resource_ids=frozenset(each.id for each in made),
             needs=(*step.needs, *([seen] if stays else [])),
         )
 

@@ -19,7 +19,6 @@ from magnum_cluster_api_fix.decide import shapes
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.cloud import Evidence
 from magnum_cluster_api_fix.model.cloud import Resource
@@ -349,9 +348,8 @@ def _steps(whole: Snapshot, cluster: _Cluster) -> Iterator[Step]:
         ):
             yield step.kept(f"It is in use: {others[-1]} names it.")
         else:
-            proof = proofs.Labelled(whole, obj, claim.cluster)
             yield step.but(
-                actions=(actions.DeleteObject(obj, proof),),
+                actions=(actions.DeleteObject(obj),),
                 needs=(_old_enough(whole, obj),),
             )
 
@@ -371,9 +369,12 @@ def _sparing_data(
         for each in found.cleared
         if isinstance(each, cloud.Volume) and each.claim_cluster
     }
-    return cloud_resources.Sorted(
-        {r: action for r, action in found.cleared.items() if r not in data},
-        {**found.held, **data},
+    return dataclasses.replace(
+        found,
+        cleared={
+            r: each for r, each in found.cleared.items() if r not in data
+        },
+        held={**found.held, **data},
     )
 
 

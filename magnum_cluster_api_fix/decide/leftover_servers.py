@@ -2,6 +2,7 @@
 
 from magnum_cluster_api_fix.decide import cloud_resources
 from magnum_cluster_api_fix.decide import lost
+from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.cloud import Evidence
@@ -53,11 +54,9 @@ def step(
         return found.refused(why).but(needs=(shown,))
     volumes = snapshot.cloud.matching(Api.VOLUMES, "server_ids", server.id)
     kept = [each for each in volumes if each.id in server.kept_volume_ids]
+    along = tuple(each for each in volumes if each not in kept)
     return found.but(
-        actions=(result.cleared[server],),
-        later=tuple(
-            f"let Nova delete its {v.title}" for v in volumes if v not in kept
-        ),
+        actions=(actions.DeleteResource(server, along),),
         stays=tuple(volume.title for volume in kept),
         needs=(Need(grants, ask),),
     )

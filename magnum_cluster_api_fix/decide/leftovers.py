@@ -115,7 +115,7 @@ def links(snapshot: Snapshot, scope: Scope) -> frozenset[tuple[str, str]]:
         pairs.add((obj.labels.get(kinds.UUID_LABEL, ""), stack))
     # Another cluster can run on the same network, but not on the same nodes.
     view = snapshot.cloud
-    for each in view.of(Api.BALANCERS):
+    for each in view.seen(Api.BALANCERS):
         nodes = {ownership.stack_in(member.name) for member in each.members}
         for subnet in view.matching(
             Api.SUBNETS, "network_id", each.vip_network_id

@@ -17,7 +17,7 @@ def objects(
     if snapshot.name_taken:
         return ()
     if group is None:
-        return (*filter(None, [snapshot.cluster]), *snapshot.objects)
+        return snapshot.all_seen
     return tuple(
         obj for obj in snapshot.objects if _is_in(snapshot, record, obj, group)
     )
@@ -132,7 +132,7 @@ def unclaimed(
     # Until a server is active, only its name ties it to its object.
     unbound = {
         obj.name
-        for obj in snapshot.of_kind(kinds.OS_MACHINE, kinds.OS_SERVER)
+        for obj in snapshot.seen(kinds.OS_MACHINE, kinds.OS_SERVER)
         if not obj.server_id
     }
     return tuple(

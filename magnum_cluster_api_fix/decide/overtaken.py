@@ -8,7 +8,6 @@ from magnum_cluster_api_fix.decide import deletion
 from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.permissions import Stage
@@ -28,7 +27,7 @@ def groups_to_upgrade(snapshot: Snapshot, record: ClusterRecord) -> set[str]:
     def stays(group: GroupRecord) -> bool:
         if group.stamped_at:
             return False
-        if snapshot.cluster is None:
+        if not snapshot.cluster_read or snapshot.cluster is None:
             return not (group.deleting or group.delete_failed)
         return group.is_master or group.name in snapshot.topology.entries
 
@@ -70,26 +69,25 @@ def add_ons(
     names = snapshot.own_names
     if not snapshot.cluster_read:
         names = dataclasses.replace(names, stack="")
-    return _undo(before, deletion.add_ons(names, proofs.Overtaken(snapshot)))
+    return _undo(before, deletion.add_ons(names))
 
 
 def objects(
     before: ClusterRecord, snapshot: Snapshot, history: History
 ) -> Plan:
     """Delete what a change made for records that went while it ran."""
+    if not snapshot.cluster_read:
+        return Plan()
     cluster, now = snapshot.cluster, snapshot.record
     if cluster is None or cluster.labels.get(kinds.UUID_LABEL) != before.uuid:
         return Plan()
     if now is None:
-        proof = proofs.Overtaken(snapshot)
-        return _undo(before, [actions.DeleteObject(cluster, proof)])
+        return _undo(before, [actions.DeleteCluster(cluster)])
     gone = {g.name for g in before.groups} - {g.name for g in now.groups}
     return _undo(
         before,
         (
-            actions.RemoveTopologyEntry(
-                cluster, name, proofs.Overtaken(snapshot, name)
-            )
+            actions.RemoveTopologyEntry(cluster, name)
             for name in snapshot.topology.entries
             if name in gone
         ),

@@ -117,7 +117,7 @@ def _suppliers(snapshot: Snapshot) -> dict[str, set[str]]:
     """Return the projects of the clusters that were given each thing."""
     living = snapshot.scope.living if snapshot.scope else {}
     found: dict[str, set[str]] = {}
-    for obj in snapshot.of_kind(kinds.OS_CLUSTER):
+    for obj in snapshot.seen(kinds.OS_CLUSTER):
         record = living.get(obj.labels.get(kinds.CLUSTER_LABEL, ""))
         project_id = record.project_id if record else ANY_PROJECT
         for each in obj.infrastructure.supplied:
@@ -254,7 +254,7 @@ def credentials(snapshot: Snapshot) -> list[cloud.Credential]:
     """Return those with its name. ``shapes`` checks their description."""
     return [
         each
-        for each in snapshot.cloud.of(Api.CREDENTIALS)
+        for each in snapshot.cloud.seen(Api.CREDENTIALS)
         if names.cluster_of_credential(each.name) == snapshot.names.uuid
     ]
 
@@ -337,7 +337,9 @@ def is_of_dead_machine(
 
 def _living_machines(snapshot: Snapshot) -> set[str]:
     machines = filter(tree.is_machine, snapshot.objects)
-    return {each.name for each in (*machines, *snapshot.cloud.of(Api.SERVERS))}
+    return {
+        each.name for each in (*machines, *snapshot.cloud.seen(Api.SERVERS))
+    }
 
 
 def interfaces(snapshot: Snapshot, made: Collection[Resource]) -> list[Any]:
@@ -357,9 +359,9 @@ def foreign_ports(
     """Return the ports that hold these, and go with no machine of theirs."""
     view = snapshot.cloud
     servers = {"", *(obj.server_id for obj in snapshot.objects)}
-    servers.update(server.id for server in view.of(Api.SERVERS))
+    servers.update(server.id for server in view.seen(Api.SERVERS))
     going = {p.id for p in own(snapshot, Api.PORTS) if p.device_id in servers}
-    for trunk in view.of(Api.TRUNKS):
+    for trunk in view.seen(Api.TRUNKS):
         going.update(trunk.subport_ids if trunk.port_id in going else ())
     going.update(port.id for port in interfaces(snapshot, made))
     balancers = [each for each in made if isinstance(each, cloud.Balancer)]

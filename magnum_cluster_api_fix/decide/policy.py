@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from collections.abc import Iterator
 
-from magnum_cluster_api_fix.model import actions
-from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.cloud import Evidence
+from magnum_cluster_api_fix.model.actions import key_of
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Need
@@ -16,12 +14,9 @@ from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
-from magnum_cluster_api_fix.model.plan import key_of
 from magnum_cluster_api_fix.rules import text
 
 _WITHOUT_LOCK = (Stage.PICK_UP, Stage.GROUP_REASONS, Stage.CLUSTER_REASON)
-# These belong to a user, who may work from another project.
-_OF_USERS = (Api.SERVER_GROUPS, Api.CREDENTIALS)
 _UNKNOWN_NAMES = {
     Flag.LIFT_HOOK: (Task.LIFT_HOOK, "No leaving Machine here has that hook."),
     Flag.REMOVE_FINALIZER: (
@@ -67,8 +62,6 @@ def _allowed(step: Step, permissions: Permissions) -> Step | None:
     if step.result is not Result.PLANNED:
         return step
     for action in step.actions:
-        if isinstance(action, actions.DeleteResource) and not _is_own(action):
-            return step.refused("Nothing shows that it is this cluster's.")
         shown = permissions.shown
         if shown is not None and key_of(action) not in shown:
             why = f"The plan that was shown does not {action}. Plan again."
@@ -101,14 +94,6 @@ def _lacking(step: Step, need: Need, permissions: Permissions) -> Step:
     return step.but(lacks=need.grants[:1])
 
 
-def _is_own(action: actions.DeleteResource) -> bool:
-    resource, proof = action.resource, action.proof
-    return proof.evidence is not Evidence.NAME and (
-        proof.owner.project_id in (None, resource.project_id)
-        or resource.api in _OF_USERS
-    )
-
-
 def _not_held_up(steps: Iterable[Step]) -> Iterator[Step]:
     holders: dict[str, Step] = {}
     for step in steps:
@@ -121,7 +106,7 @@ def _not_held_up(steps: Iterable[Step]) -> Iterator[Step]:
             is_planned = step.result is Result.PLANNED
             yield (
                 step.waiting(f"First: {holder.subject}.").but(
-                    later=tuple(map(str, step.actions))
+                    later=step.actions
                 )
                 if is_planned
                 else step

@@ -79,7 +79,7 @@ def _derived(change: Change, now: Progress) -> Progress:
     # Another group's machines count, as workers wait for the control plane.
     times = [
         machine.facts.node_since
-        for machine in snapshot.of_kind(kinds.MACHINE)
+        for machine in snapshot.seen(kinds.MACHINE)
         if is_ready(machine) and not change.is_outdated(machine)
     ]
     times += (each.created_at for each in change.of_kind(kinds.MACHINE_SET))
@@ -108,10 +108,13 @@ def is_stopped(verdict: Verdict) -> bool:
 
 
 def save(
-    snapshot: Snapshot, record: ClusterRecord, going_on: Sequence[Verdict]
+    snapshot: Snapshot,
+    record: ClusterRecord,
+    going_on: Sequence[Verdict],
+    tries: frozenset[str],
 ) -> Iterator[Step]:
     """Store the progress of these operations, and drop that of ended ones."""
-    cluster = snapshot.cluster
+    cluster = snapshot.cluster if snapshot.cluster_read else None
     if cluster is None or cluster.terminating or cluster.paused:
         return
     unseen = {(g or record).uuid for g in record.changes} - snapshot.subjects
@@ -129,5 +132,5 @@ def save(
             Task.SAVE_PROGRESS,
             str(cluster),
             "Its objects do not show when it last moved.",
-            (actions.SaveProgress(cluster, progress.render(found)),),
+            (actions.SaveProgress(cluster, progress.render(found), tries),),
         )

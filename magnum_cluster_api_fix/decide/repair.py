@@ -16,7 +16,6 @@ from magnum_cluster_api_fix.decide import teardown
 from magnum_cluster_api_fix.decide import unblock
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
@@ -92,7 +91,9 @@ def _of_operation(
         # The conductor takes these steps too, whatever the rules say.
         if isinstance(deletion, Deletion):
             yield from deletions.start(deletion, record)
-            yield from deletions.finish(deletion, record)
+            yield from deletions.finish(
+                deletion, record, actions.destroy_cluster(record)
+            )
         return
     if not isinstance(deletion, Deletion):
         yield from unblock.steps(verdict)
@@ -112,7 +113,9 @@ def _of_operation(
     yield from unblocking(verdict, deletion)
     if may_take_over(deletion):
         yield from _take_over(deletion, record, history)
-    yield from deletions.finish(deletion, record)
+    yield from deletions.finish(
+        deletion, record, actions.destroy_cluster(record)
+    )
 
 
 def refuse_if_incomplete(verdict: Verdict) -> list[Step]:
@@ -129,7 +132,10 @@ def unblocking(verdict: Verdict, deletion: Deletion) -> Iterator[Step]:
     for failure in _unread(deletion):
         step = Step(Stage.RELEASE, Task.VERIFY, str(failure.call), "")
         yield step.refused(access.in_words(failure))
-    if deletion.state in (*STARTED, State.REQUESTED):
+    if deletion.snapshot.cluster_read and deletion.state in (
+        *STARTED,
+        State.REQUESTED,
+    ):
         yield from unblock.steps(verdict)
         # An object that could not be read may show a move.
         snapshot = deletion.snapshot
@@ -151,8 +157,10 @@ def _is_frozen(deletion: Deletion) -> bool:
 
 def may_take_over(deletion: Deletion) -> bool:
     """Say whether servers, objects and resources may be touched at all."""
-    return deletion.state in STARTED and not (
-        _unread(deletion) or _is_frozen(deletion)
+    return (
+        deletion.snapshot.cluster_read
+        and deletion.state in STARTED
+        and not (_unread(deletion) or _is_frozen(deletion))
     )
 
 
@@ -266,7 +274,7 @@ def abandon(snapshot: Snapshot, history: History) -> Plan:
         )
     view = snapshot.cloud
     apis = (Api.SERVERS, Api.SERVER_GROUPS, Api.CREDENTIALS)
-    found = [each for api in apis for each in view.of(api)]
+    found = [each for api in apis for each in view.seen(api)]
     found += ownership.own(snapshot, *ownership.INFRASTRUCTURE)
     unread = (*snapshot.failures, *view.failures.values())
     stays = (
@@ -279,6 +287,5 @@ def abandon(snapshot: Snapshot, history: History) -> Plan:
         "ClusterResourceSets and Helm release named after "
         f"{record.stack or record.uuid} or the cluster's UUID",
     )
-    proof = proofs.ClusterAbsent(snapshot)
-    destroy = actions.DestroyRecords((*record.groups, record), proof)
+    destroy = actions.DestroyRecords((*record.groups, record))
     return Plan((step.but(actions=(destroy,), stays=stays),))

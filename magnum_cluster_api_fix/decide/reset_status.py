@@ -198,14 +198,13 @@ def _true_template(
 
 
 def _differences(snapshot: Snapshot, record: ClusterRecord) -> Iterator[str]:
-    cluster = snapshot.cluster
     if record.deleting or record.in_progress:
         yield f"An operation is under way ({record.status})."
     elif unread := [
         f for f in snapshot.failures if f.call.target != kinds.OS_SERVER
     ]:
         yield f"Magnum cannot {unread[0].call} ({unread[0].summary})."
-    elif cluster is None or cluster.terminating:
+    elif (cluster := snapshot.cluster) is None or cluster.terminating:
         yield "Its Cluster is missing, or is being deleted."
     elif cluster.paused:
         yield "Its Cluster is paused, so its status may be out of date."

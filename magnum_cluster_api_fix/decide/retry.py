@@ -6,9 +6,9 @@ import datetime
 
 from magnum_cluster_api_fix.decide import progress
 from magnum_cluster_api_fix.model import actions
-from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Service
+from magnum_cluster_api_fix.model.change import BOOT_TIME
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.cloud import Quota
 from magnum_cluster_api_fix.model.objects import KubeObject
@@ -18,6 +18,7 @@ from magnum_cluster_api_fix.model.permissions import need
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.verdict import Verdict
+from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import complaints
 
 # The pauses before the first tries, and before each later one.
@@ -52,20 +53,18 @@ def refused(verdict: Verdict) -> list[KubeObject]:
     ]
 
 
-def is_due(change: Change) -> bool:
+def is_due(work: Work) -> bool:
     """Say whether the stored time of the next try has come."""
-    stored, now = (
-        change.snapshot.progress.get(change.uuid),
-        change.snapshot.now,
-    )
+    if not (isinstance(work, Change) and work.progress):
+        return False
+    stored = work.snapshot.progress.get(work.uuid)
     return bool(
         stored
         and stored.retry_at
         and stored.retry_until
-        and stored.retry_at <= now <= stored.retry_until
+        and stored.retry_at <= work.snapshot.now <= stored.retry_until
         # Otherwise it has moved, or was asked for again.
-        and change.progress
-        and change.progress.retry_until == stored.retry_until
+        and work.progress.retry_until == stored.retry_until
     )
 
 
@@ -76,7 +75,7 @@ def reads(change: Change) -> Iterator[Api]:
     )
     for service in {each.service for each in said if each and each.requested}:
         yield Api.LIMITS if service is Service.NOVA else Api.QUOTAS
-    yield from (Api.SERVERS, Api.COMPUTE_SERVICES)
+    yield from (Api.SERVERS, Api.COMPUTE_SERVICES, Api.VOLUMES)
 
 
 def with_next_try(verdict: Verdict) -> Verdict:
@@ -98,15 +97,18 @@ def with_next_try(verdict: Verdict) -> Verdict:
     return dataclasses.replace(verdict, work=change)
 
 
-def when_due(verdict: Verdict) -> Iterator[Step]:
+def steps(verdict: Verdict) -> Iterator[Step]:
     """Yield the conductor's try, unless the quota shows that it would fail."""
     change = verdict.work
-    if isinstance(change, Change) and is_due(change):
-        machines = [m for m in refused(verdict) if _has_room(change, m)]
-        if change.snapshot.progress[change.uuid].tries:
-            del machines[_MACHINES_IN_LATER_TRIES:]
-        steps = (_replace(change, machine) for machine in machines)
-        yield from (step for step in steps if step.actions)
+    if not (isinstance(change, Change) and change.progress):
+        return
+    machines = [m for m in refused(verdict) if _has_room(change, m)]
+    if change.progress.tries > 1:
+        del machines[_MACHINES_IN_LATER_TRIES:]
+    for machine in machines:
+        step = replace(change, machine)
+        if step.actions:
+            yield step
 
 
 def on_request(verdict: Verdict) -> Iterator[Step]:
@@ -114,19 +116,45 @@ def on_request(verdict: Verdict) -> Iterator[Step]:
     ask = "To replace it now, add --retry."
     for machine in refused(verdict):
         assert isinstance(verdict.work, Change)
-        step = _replace(verdict.work, machine)
+        step = replace(verdict.work, machine)
         yield step.but(needs=(need(Flag.RETRY, ask=ask),))
 
 
-def _replace(change: Change, machine: KubeObject) -> Step:
+def replace(change: Change, machine: KubeObject) -> Step:
+    """Return the step that replaces a refused machine, or why it does not."""
     why = "It has never had a Node, or a server that booted."
     step = Step(Stage.RETRY, Task.RETRY, str(machine), why)
-    if not proofs.NeverRan.is_shown(change, machine):
-        return step.refused(
-            "Nova does not show that it never ran, or its server is locked."
-        )
-    proof = proofs.NeverRan(change, machine)
-    return step.but(actions=(actions.DeleteObject(machine, proof),))
+    snapshot, view = change.snapshot, change.snapshot.cloud
+    if snapshot.failures or change.paused_objects or change.moving_objects:
+        return step.refused("The cluster is paused, or cannot be read.")
+    if not (machine.owners and snapshot.cluster_is_live):
+        return step.refused("Nothing would make a new machine.")
+    is_read = view.knows(Api.SERVERS, Api.COMPUTE_SERVICES, Api.VOLUMES)
+    if not (is_read and view.sees_project):
+        return step.refused("Nova and Cinder do not show that it never ran.")
+    for obj in (machine, *change.below(machine)):
+        for server in change.servers_of(obj):
+            if server.status != "ERROR" or server.has_booted or server.locked:
+                return step.refused("Its server may have run, or is locked.")
+        if _is_getting_a_volume(change, obj):
+            return step.waiting("Cinder is making its volume.")
+    return step.but(actions=(actions.ReplaceMachine(machine),))
+
+
+def _is_getting_a_volume(change: Change, obj: KubeObject) -> bool:
+    """Say whether the provider has got further since it last complained."""
+    complaint = complaints.about_creating(change, obj)
+    snapshot = change.snapshot
+    for volume in snapshot.cloud.matching(Api.VOLUMES, "machine", obj.name):
+        if volume.is_being_filled:
+            return True
+        made_at = volume.created_at
+        if made_at is None or snapshot.now - made_at > BOOT_TIME:
+            continue
+        is_newer = complaint and complaint.at and complaint.at < made_at
+        if is_newer and volume.status in ("creating", "available"):
+            return True
+    return False
 
 
 def _has_room(change: Change, machine: KubeObject) -> bool:

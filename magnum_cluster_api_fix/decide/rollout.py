@@ -2,7 +2,6 @@
 
 import datetime
 
-from magnum_cluster_api_fix.decide import deletion_state
 from magnum_cluster_api_fix.decide import members
 from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.decide import progress
@@ -26,6 +25,8 @@ def of(
     """None where that record is being deleted, or nothing goes on."""
     if record.deleting or group in record.deletions:
         return None
+    if not snapshot.cluster_read:
+        return _unread(snapshot, record, group)
     change = _alone(snapshot, record, group)
     if group in record.changes:
         return change.but(awaited=_awaited(change, record))
@@ -35,6 +36,28 @@ def of(
         since = change.leaving.since
         return change.but(operation=Operation.MACHINE_DELETION, since=since)
     return _lacking_nodes(change)
+
+
+def _unread(
+    snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
+) -> Change | None:
+    """Return what the records alone say, while the Cluster is unread."""
+    own = group or record
+    if not (group in record.changes or own.failed_for_good):
+        return None
+    is_create = record.status == records.CREATE_IN_PROGRESS or (
+        own.status.startswith("CREATE")
+    )
+    return Change(
+        snapshot,
+        group,
+        since=_since(snapshot, record, group),
+        failures=snapshot.failures,
+        operation=Operation.CREATE if is_create else Operation.RESIZE,
+        wanted=sum(
+            g.node_count for g in ([group] if group else record.groups)
+        ),
+    )
 
 
 def _lacking_nodes(change: Change) -> Change | None:
@@ -114,11 +137,7 @@ def _alone(
         group,
         objects,
         _since(snapshot, record, group),
-        tuple(
-            f
-            for f in snapshot.failures
-            if not deletion_state.is_excused(snapshot, f)
-        ),
+        tuple(f for f in snapshot.failures if not snapshot.excuses(f)),
         ownership.infrastructure(snapshot),
     )
     change = change.but(
@@ -139,7 +158,9 @@ def _since(
     if not (group and group.followed):
         return moment
     # Its record now has the time at which it failed.
-    stored = snapshot.progress.get(group.uuid)
+    stored = (
+        snapshot.progress.get(group.uuid) if snapshot.cluster_read else None
+    )
     waited = snapshot.policy.fail_after + QUIET_AFTER
     return stored.began if stored else moment - waited
 
@@ -147,10 +168,10 @@ def _since(
 def _of_the_whole_cluster(snapshot: Snapshot) -> list[KubeObject]:
     """The control plane needs them: the network, load balancer and bastion."""
     return [
-        *snapshot.of_kind(kinds.OS_CLUSTER),
+        *snapshot.seen(kinds.OS_CLUSTER),
         *(
             server
-            for server in snapshot.of_kind(kinds.OS_SERVER)
+            for server in snapshot.seen(kinds.OS_SERVER)
             if any(ref.kind == kinds.OS_CLUSTER.name for ref in server.owners)
         ),
     ]

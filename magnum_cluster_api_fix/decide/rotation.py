@@ -195,8 +195,10 @@ def _after_switch(
     assert offer is not None
     taken = {step.key: step for step in history.taken}
     inside = taken.get(_INSIDE.key)
-    if inside is None and (
-        writes := credential.writes_inside(snapshot, offer)
+    if (
+        inside is None
+        and snapshot.cluster_read
+        and (writes := credential.writes_inside(snapshot, offer))
     ):
         return Plan((_INSIDE.but(actions=tuple(writes)),))
     left = _why_pods_keep_the_old(snapshot, record, inside)
@@ -227,7 +229,7 @@ def _why_pods_keep_the_old(
             "answers. If it has no public address, contact the operator."
         )
     if not snapshot.cluster_read:
-        return f"{lead} if they read it from their node. Rotate again."
+        return f"{lead}, unless Magnum has updated them. Rotate again."
     if snapshot.topology.has_credential:
         return (
             f"{lead} until you replace the nodes, with `openstack coe cluster "

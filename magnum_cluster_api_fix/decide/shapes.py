@@ -25,6 +25,7 @@ from magnum_cluster_api_fix.model.cloud import Lookup
 from magnum_cluster_api_fix.model.cloud import Owner
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.reads import Unread
 from magnum_cluster_api_fix.model.referrers import ANY_PROJECT
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
@@ -332,7 +333,7 @@ def _balancer(
     if balancer.parts is None:
         # This raises with the failure, if there was one.
         seen.where(Api.BALANCER_PARTS, "id", "")
-        raise cloud.Unread(Api.BALANCER_PARTS)
+        raise Unread(Api.BALANCER_PARTS, None)
     yield from _changed_parts(balancer, owner)
     for member in balancer.members:
         for port in live_ports(member, owner):
@@ -348,7 +349,7 @@ def _addresses_on(
     uuid = balancer.workload_cluster
     try:
         found = seen.where(Api.FLOATING_IPS, "port_id", balancer.vip_port_id)
-    except cloud.Unread as unread:
+    except Unread as unread:
         # A Service may have any address, so none would show another use.
         failure = unread.failure
         if uuid and failure and failure.problem is Problem.FORBIDDEN:
@@ -704,8 +705,8 @@ def objections(
     found = list(_referred_to(resource, owner))
     try:
         found += SHAPES[resource.api].objections(resource, seen, owner)
-    except cloud.Unread as unread:
-        why = f"Its use is unknown, as {unread.api.noun}s cannot be read."
+    except Unread as unread:
+        why = f"Its use is unknown, as {unread.what} cannot be read."
         if unread.failure:
             why += f" {access.in_words(unread.failure)}"
         found.append(_blocked(why))

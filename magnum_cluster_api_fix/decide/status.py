@@ -172,7 +172,7 @@ def _of_group(
 def _lacks_entry(snapshot: Snapshot, group: GroupRecord) -> bool:
     """Such a group can never complete."""
     if (
-        not snapshot.cluster_is_live
+        not (snapshot.cluster_read and snapshot.cluster_is_live)
         or group.is_master
         or group.name in snapshot.topology.entries
     ):
@@ -191,7 +191,8 @@ def _of_cluster(
     changes: Mapping[str, Verdict],
     waiting: Sequence[Verdict],
 ) -> Iterator[Step]:
-    before, cluster = history.began_with or record, snapshot.cluster
+    before = history.began_with or record
+    cluster = snapshot.cluster if snapshot.cluster_read else None
     columns: dict[str, Any] = {}
     is_new = record.status.startswith("CREATE") and not record.has_address
     if is_new and cluster and cluster.facts.serves:
@@ -207,8 +208,10 @@ def _of_cluster(
         reason = wording.of_groups(of_groups, has_failed=True)
     elif waiting or going_on:
         reason = wording.of_groups([*waiting, *going_on])
-    elif not snapshot.cluster_read and "" not in changes:
-        return
+    elif not snapshot.cluster_read:
+        if "" not in changes:
+            return
+        reason = wording.waiting(changes[""], has_failed=record.followed)
     elif not (record.deleting_groups or record.changing_groups):
         status, reason = _outcome(snapshot, before, record, of_groups)
         if is_new and not columns and status.endswith("_COMPLETE"):

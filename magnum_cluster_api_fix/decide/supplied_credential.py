@@ -42,6 +42,9 @@ def steps(
 ) -> Iterator[Step]:
     """Write the one offered credential that is fit, or hold the repair up."""
     step = step_for(snapshot).but(needs=(need(Flag.CREDENTIAL),))
+    if refusal := _why_not_its_secret(snapshot):
+        yield step.refused(refusal).but(holds_up=True)
+        return
     # Upstream copies the Secret into a cluster that lives on.
     lives_on = snapshot.cluster_is_live or not (
         record.deleting or record.delete_failed
@@ -51,7 +54,6 @@ def steps(
         for offer in offers
     ]
     fit = [o for o, why in zip(offers, objections, strict=True) if not why]
-    refusal = _why_not_its_secret(snapshot)
     if len(fit) > 1:
         names = text.names(offer.name for offer in fit)
         refusal = f"Entries {names} all fit; choose one with --os-cloud."

@@ -33,7 +33,7 @@ _ASKED = (need(Flag.TEARDOWN),)
 def servers(
     deletion: Deletion, found: Iterable[cloud.Server]
 ) -> Iterator[Step]:
-    """Delete servers: by ID, when asked, and never past a lock or a hook."""
+    """Delete servers when asked, and never past a lock, hook or drain."""
     # An older OpenStackCluster records its bastion.
     recorders = {
         server_id: obj
@@ -43,7 +43,7 @@ def servers(
         )
         for server_id in (obj.server_id, *obj.infrastructure.made_ids)
     }
-    hooks, owner = _hooks(deletion), deletion_state.owner_of(deletion)
+    owner = deletion_state.owner_of(deletion)
     for server in found:
         grants, proof = (
             [Grant(Flag.DELETE_SERVER, server.id)],
@@ -63,11 +63,19 @@ def servers(
             str(server),
             proof,
             tuple(result.cleared.values()),
-            needs=(Need(tuple(grants)),),
+            needs=(
+                Need(tuple(grants)),
+                *unblock.drain_needs(deletion, [server]),
+            ),
         )
+        held_by = [
+            hook
+            for machine in deletion.machines_of(server)
+            for hook in deletion.holding_hooks(machine)
+        ]
         if result.held:
             step = step.refused(result.held[server].why)
-        elif held_by := hooks.get(server.id):
+        elif held_by:
             step = step.refused(
                 f"Hook {text.names(held_by)} holds its Machine."
             )
@@ -79,17 +87,6 @@ def servers(
             )
             step = step.but(needs=(*step.needs, *lifts))
         yield step
-
-
-def _hooks(deletion: Deletion) -> dict[str, list[str]]:
-    """Return the hooks that hold each server, by its ID."""
-    found: dict[str, list[str]] = {}
-    for machine in deletion.objects:
-        if hooks := unblock.holding_hooks(deletion.snapshot, machine):
-            for obj in deletion.tree.with_descendants(machine):
-                for server in deletion.servers_of(obj):
-                    found.setdefault(server.id, []).extend(hooks)
-    return found
 
 
 def dead_ports(deletion: Deletion) -> dict[Any, Evidence]:
@@ -157,7 +154,7 @@ def steps(deletion: Deletion, found: cloud_resources.Sorted) -> Iterator[Step]:
     if snapshot.cloud.project_gone or (
         deletion.infrastructure
         and deletion.objects
-        and (snapshot.cluster_absent or not snapshot.of_kind(kinds.OS_CLUSTER))
+        and (snapshot.cluster_absent or not snapshot.seen(kinds.OS_CLUSTER))
     ):
         ask = "No controller will delete them. To do so, add --teardown."
         subject = f"resources of {deletion}"
@@ -176,16 +173,15 @@ def _mark_subports(
 ) -> Iterator[Step]:
     """Let unused subports go with their trunk, as with the provider."""
     view = deletion.snapshot.cloud
-    for trunk, deleting in found.cleared.items():
+    owner = deletion_state.owner_of(deletion)
+    for trunk in found.cleared:
         if not isinstance(trunk, cloud.Trunk):
             continue
         (parent,) = view.matching(Api.PORTS, "id", trunk.port_id)
         for port_id in trunk.subport_ids:
             for port in view.matching(Api.PORTS, "id", port_id):
                 mark = actions.MarkSubport(port, parent)
-                against = shapes.objections(
-                    mark.marked, view, deleting.proof.owner
-                )
+                against = shapes.objections(mark.marked, view, owner)
                 if (
                     port.description != parent.description
                     and port.project_id == parent.project_id

@@ -1,11 +1,13 @@
 """Steps that let the controllers go on. Each needs its own permission."""
 
+from collections.abc import Iterable
 from collections.abc import Iterator
 
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model.actions import Action
+from magnum_cluster_api_fix.model.cloud import Server
+from magnum_cluster_api_fix.model.objects import DeletionStep
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
@@ -38,6 +40,8 @@ def would_help(verdict: Verdict, flag: Flag) -> bool:
 
 
 def unpause(work: Work) -> Iterator[Step]:
+    if not work.snapshot.cluster_read:
+        return
     snapshot, moved = work.snapshot, work.moved_objects
     for obj in work.paused_objects or moved[:1]:
         why = "It is paused, and no object shows a move."
@@ -51,15 +55,9 @@ def unpause(work: Work) -> Iterator[Step]:
         else:
             ask = "If no move is under way, add --unpause."
             yield step.but(
-                actions=(actions.Unpause(obj, proofs.NoMove(work)),),
+                actions=(actions.Unpause(obj),),
                 needs=(need(Flag.UNPAUSE, ask=ask),),
             )
-
-
-def holding_hooks(snapshot: Snapshot, machine: KubeObject) -> list[str]:
-    # With the whole control plane going, etcd needs no tidying.
-    moot = [kinds.CONTROL_PLANE_HOOK] * snapshot.cluster_is_going
-    return [hook for hook in machine.hooks if hook not in moot]
 
 
 def hook_need(hook: str, ask: str) -> Need:
@@ -71,16 +69,16 @@ def hook_need(hook: str, ask: str) -> Need:
 def _lift_hooks(work: Work, machine: KubeObject) -> Iterator[Step]:
     for hook in machine.hooks:
         is_etcds = hook == kinds.CONTROL_PLANE_HOOK
-        is_offered = machine.terminating and not is_etcds
-        ask = "To override its owner, add --lift-hook." * is_offered
-        proof = proofs.Leaving(work, machine)
+        ask = ""
+        if machine.terminating and not is_etcds:
+            ask = "To override its owner, add --lift-hook."
         step = Step(
             Stage.UNBLOCK,
             Task.LIFT_HOOK,
             f"{hook} on {machine}",
             "The Machine is being deleted.",
             (
-                actions.Annotate(machine, {hook: None}, proof),
+                actions.Annotate(machine, {hook: None}),
                 *_note(work, wording.HOOK_REMOVED),
             ),
             needs=(hook_need(hook, ask),),
@@ -104,34 +102,46 @@ def _api_is_unreachable(snapshot: Snapshot, machine: KubeObject) -> bool:
 
 
 def _skip_drain(verdict: Verdict, machine: KubeObject) -> Iterator[Step]:
+    work = verdict.work
     skipped = [kinds.EXCLUDE_DRAIN]
     effect = "Its pods stop without an eviction."
     # That wait needs the same API as the drain.
-    if _api_is_unreachable(verdict.work.snapshot, machine):
+    if _api_is_unreachable(work.snapshot, machine) or (
+        work.step_of(machine) is DeletionStep.VOLUME_DETACH
+    ):
         skipped.append(kinds.EXCLUDE_VOLUME_WAIT)
         effect += (
             " The wait for its volumes to detach is skipped too, so data "
             "that is not yet written to them can be lost."
         )
-    if not set(skipped) <= set(machine.annotations):
+    if set(skipped) <= set(machine.annotations):
+        return
+    ask = ""
+    if would_help(verdict, Flag.SKIP_DRAIN):
         ask = f"{effect} To accept that, add --skip-drain."
-        proof = proofs.Leaving(verdict.work, machine)
-        yield Step(
-            Stage.UNBLOCK,
-            Task.SKIP_DRAIN,
-            str(machine),
-            f"It is terminating. {effect}",
-            (
-                actions.Annotate(machine, dict.fromkeys(skipped, ""), proof),
-                *_note(verdict.work, wording.DRAIN_SKIPPED),
-            ),
-            needs=(
-                need(
-                    Flag.SKIP_DRAIN,
-                    ask=ask * would_help(verdict, Flag.SKIP_DRAIN),
-                ),
-            ),
-        )
+    yield Step(
+        Stage.UNBLOCK,
+        Task.SKIP_DRAIN,
+        str(machine),
+        f"It is terminating. {effect}",
+        (
+            actions.Annotate(machine, dict.fromkeys(skipped, "")),
+            *_note(work, wording.DRAIN_SKIPPED),
+        ),
+        needs=(need(Flag.SKIP_DRAIN, ask=ask),),
+    )
+
+
+def drain_needs(work: Work, servers: Iterable[Server]) -> tuple[Need, ...]:
+    """Return ``--skip-drain``, if one of their nodes is not drained yet."""
+    for server in servers:
+        if any(map(work.awaits_drain, work.machines_of(server))):
+            ask = (
+                "Its node still waits for its drain or its volumes. To stop "
+                "its pods without that, and risk their data, add --skip-drain."
+            )
+            return (need(Flag.SKIP_DRAIN, ask=ask),)
+    return ()
 
 
 def _note(work: Work, note: str) -> Iterator[Action]:

@@ -130,7 +130,7 @@ def _admit(cluster: Any, template: Any) -> None:
     if record is None or not record.followed:
         return
     snapshot = conductor.observer.observe(record, conductor.policy(), [])
-    if not snapshot.cluster_is_live:
+    if not (snapshot.cluster_read and snapshot.cluster_is_live):
         return
     version = (template.labels or {}).get("kube_tag", "")
     if why := upgrade.why_not_a_correction(snapshot, version):

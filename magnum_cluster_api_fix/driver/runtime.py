@@ -44,6 +44,7 @@ class Runtime:
     kube: Kube
     cloud: Cloud
     conductor: Conductor
+    clients: apply.Clients
 
 
 def build(
@@ -59,9 +60,7 @@ def build(
         lambda: settings().openstack_timeout,
         places.step_aside,
     )
-    applier = functools.partial(
-        apply.Applier, kube, cloud, lambda: settings().helm_timeout
-    )
+    clients = apply.Clients(kube, cloud, lambda: settings().helm_timeout)
     reader = openstack.Reader(
         cloud, functools.partial(openstack.region_in_secret, kube)
     )
@@ -69,7 +68,7 @@ def build(
         kube, database.load_all, database.load_referrers
     )
     conductor = Conductor(
-        Engine(applier),
+        Engine(functools.partial(apply.Applier, clients)),
         judge.Judge(judge.site_rules()),
         Clusters(upstream.installed_drivers),
         Observer(Source(kube), reader, memory.new(), of_referrers),
@@ -77,7 +76,7 @@ def build(
         lock.Locks(kube),
         places,
     )
-    return Runtime(kube, cloud, conductor)
+    return Runtime(kube, cloud, conductor, clients)
 
 
 def settings() -> conf.Settings:

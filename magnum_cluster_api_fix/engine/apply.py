@@ -1,15 +1,14 @@
-"""Carrying out a plan's steps. Every write but the lock's is made here."""
+"""Carrying out the conductor's steps, each write after asking the gate."""
 
 from collections.abc import Callable
+from collections.abc import Collection
 from collections.abc import Iterable
 import dataclasses
-import time
+import functools
 
 from oslo_log import log as logging
 import tenacity
 
-from magnum_cluster_api_fix.clients import capi
-from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
@@ -18,31 +17,30 @@ from magnum_cluster_api_fix.clients.writes import helm
 from magnum_cluster_api_fix.clients.writes import kubernetes
 from magnum_cluster_api_fix.clients.writes import magnum
 from magnum_cluster_api_fix.clients.writes import openstack
+from magnum_cluster_api_fix.engine import gate
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import progress
-from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
-from magnum_cluster_api_fix.model.cloud import Server
 from magnum_cluster_api_fix.model.names import NAMESPACE
+from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.permissions import Offer
+from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.plan import OnFailure
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.plan import UpstreamPoll
-from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Record
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe import cache
-from magnum_cluster_api_fix.observe import uses
+from magnum_cluster_api_fix.observe.fresh import Fresh
 from magnum_cluster_api_fix.rules import text
-from magnum_cluster_api_fix.rules import wording
 from magnum_cluster_api_fix.rules.causes import access
 
 LOG = logging.getLogger(__name__)
@@ -52,9 +50,18 @@ _CLEAN_UPS = (
     actions.DeleteAddOn,
     actions.UninstallAutoscaler,
 )
-_BY_VERSION = (actions.RemoveFinalizers, actions.Unpause)
-# For all of a repair's servers together.
-_RETRY_SERVERS_FOR = 12
+# Each of these fails if its object has changed since it was judged.
+_BY_VERSION = (
+    actions.DeleteAddOn,
+    actions.DeleteCluster,
+    actions.DeleteObject,
+    actions.RemoveFinalizers,
+    actions.ReplaceMachine,
+    actions.Unpause,
+)
+# The gate reads these objects itself, so it can judge a newer version.
+_READ_BY_THE_GATE = (actions.DeleteAddOn, actions.DeleteCluster)
+_TRIES_WHILE_IT_CHANGES = 3
 
 
 Poll = Callable[[Snapshot], UpstreamPoll]
@@ -68,12 +75,8 @@ class RecordChanged(Outdated):
     """A request or one of Magnum's handlers has written it meanwhile."""
 
 
-class _Refused(Exception):
-    pass
-
-
-class _NoLongerUnused(Exception):
-    """The last check of a cloud resource speaks against its deletion."""
+class CannotApply(Exception):
+    """A write was not made. The text says why, and what to do."""
 
 
 def stamp_request(marked: Iterable[Record], reason: str) -> None:
@@ -81,20 +84,40 @@ def stamp_request(marked: Iterable[Record], reason: str) -> None:
     magnum.stamp_request(marked, reason)
 
 
+@dataclasses.dataclass(frozen=True)
+class Clients:
+    """What an applier reads with, and makes its own writers from."""
+
+    kube: Kube
+    cloud: Cloud | None
+    helm_timeout: Callable[[], float]
+
+
 class Applier:
-    """For the steps of one stage."""
+    """Takes the steps of one stage. It knows only the conductor's writes."""
+
+    # What a cluster's Services, and upstream itself, leave in the cloud.
+    deletable: Collection[Api] = (
+        Api.BALANCERS,
+        Api.CREDENTIALS,
+        Api.FLOATING_IPS,
+        Api.SECURITY_GROUPS,
+        Api.SERVER_GROUPS,
+    )
 
     def __init__(
         self,
-        kube: Kube,
-        cloud: Cloud | None,
-        helm_timeout: Callable[[], float],
+        clients: Clients,
+        snapshot: Snapshot,
+        permissions: Permissions,
         poll: Poll,
     ) -> None:
-        self._kube, self._cloud = kube, cloud
-        self._last_check = uses.LastCheck(cloud) if cloud else None
-        self._helm_timeout, self._poll = helm_timeout, poll
-        self._retry_until: float | None = None
+        self._kube = kubernetes.Writer(clients.kube)
+        self._clients, self._poll = clients, poll
+        now = Fresh(clients.kube, clients.cloud)
+        self._gate_for = functools.cache(
+            functools.partial(gate.Gate, snapshot, permissions, now)
+        )
         self._made: Offer | None = None
 
     def apply(self, step: Step) -> Step:
@@ -107,19 +130,16 @@ class Applier:
             for action in step.actions:
                 self._apply_or_skip(step, action, skipped)
         except errors.ServiceError as error:
-            step = dataclasses.replace(
-                step,
+            step = step.but(
                 result=Result.FAILED,
                 detail=access.in_words(error.failure),
                 failure=error.failure,
             )
-        except (_Refused, _NoLongerUnused) as refusal:
-            step = dataclasses.replace(
-                step, result=Result.REFUSED, detail=str(refusal)
-            )
+        except (gate.Refused, CannotApply) as refusal:
+            step = step.but(result=Result.REFUSED, detail=str(refusal))
         else:
             step = step.but(result=Result.DONE, made=self._made)
-        step = dataclasses.replace(step, skipped=tuple(skipped))
+        step = step.but(skipped=tuple(skipped))
         _log(step)
         return step
 
@@ -135,39 +155,56 @@ class Applier:
                 skipped.append((action, failure))
                 return
         try:
-            self._do(action)
-        except _NoLongerUnused as changed:
-            if step.on_failure is OnFailure.STOP:
+            self._admit_and_write(step.owner, action)
+        except gate.Refused as refusal:
+            if step.on_failure is OnFailure.STOP or (
+                not isinstance(action, _CLEAN_UPS)
+            ):
                 raise
-            assert isinstance(action, actions.DeleteResource)
-            call = Call(Verb.DELETE, action.resource.api)
+            call, why = Call(Verb.DELETE, _target_of(action)), str(refusal)
             skipped.append(
-                (action, Failure(call, Problem.IN_USE, message=str(changed)))
+                (action, Failure(call, Problem.IN_USE, message=why))
             )
         except errors.ServiceError as error:
-            if isinstance(action, _BY_VERSION) and error.patch_was_stale:
+            if isinstance(action, _BY_VERSION) and error.version_was_stale:
                 raise Outdated(str(action)) from error
             if not _may_skip(step, action, error.failure):
                 raise
             skipped.append((action, error.failure))
 
-    def _do(self, action: Action) -> None:
-        kube = self._kube
+    def _admit_and_write(self, subject: str, action: Action) -> None:
+        def can_be_judged_anew(error: BaseException) -> bool:
+            return (
+                isinstance(action, _READ_BY_THE_GATE)
+                and isinstance(error, errors.ServiceError)
+                and error.version_was_stale
+            )
+
+        for attempt in tenacity.Retrying(
+            retry=tenacity.retry_if_exception(can_be_judged_anew),
+            stop=tenacity.stop_after_attempt(_TRIES_WHILE_IT_CHANGES),
+            reraise=True,
+        ):
+            with attempt:
+                if admitted := self._gate_for(subject).admit(action):
+                    self._write(admitted)
+
+    def _write(self, action: Action) -> None:
+        kube, cloud = self._kube, self._clients.cloud
         match action:
             case actions.RemoveTopologyEntry(cluster, name):
                 kubernetes.remove_entry(kube, cluster, name)
-            case actions.DeleteObject(obj):
-                kubernetes.delete(
-                    kube, obj.kind, obj.name, obj.namespace, uid=obj.uid
-                )
-            case actions.RemoveFinalizers(obj, names):
-                kubernetes.remove_finalizers(kube, obj, names)
-                for name in names:
-                    LOG.info("Removed finalizer %r from %r.", name, str(obj))
-            case actions.Annotate(obj, annotations):
-                kubernetes.annotate(kube, obj, annotations)
-            case actions.Unpause(obj):
-                kubernetes.unpause(kube, obj)
+            case actions.DeleteCluster(obj) | actions.ReplaceMachine(obj):
+                kubernetes.delete_as_read(kube, obj)
+            case actions.DeleteAddOn(obj=KubeObject() as obj):
+                kubernetes.delete_as_read(kube, obj)
+            case actions.UninstallAutoscaler(release):
+                timeout = self._clients.helm_timeout()
+                helm.uninstall(release, NAMESPACE, timeout)
+            case actions.DeleteResource(found) if (
+                cloud and found.api in self.deletable
+            ):
+                openstack.delete(cloud.in_region(found.region), found)
             case actions.SetDrainTimeout(obj, seconds):
                 kubernetes.set_drain_timeout(kube, obj, seconds)
             case actions.SaveProgress(obj, value):
@@ -176,34 +213,18 @@ class Applier:
                 kubernetes.scale(kube, obj, replicas)
             case actions.WriteSecret():
                 kubernetes.write_secret(kube, action, NAMESPACE)
-            case actions.CreateCredential() if self._cloud:
-                self._made = openstack.create_credential(self._cloud, action)
+            case actions.CreateCredential() if cloud:
+                self._made = openstack.create_credential(cloud, action)
             case actions.ReplaceCopy() | actions.RestartAddOn():
                 self._replace_copy(action)
-            case actions.RestoreCertificates(cluster):
-                self._restore_certificates(cluster)
-            case actions.DeleteAddOn(kind, name):
-                kubernetes.delete(kube, kind, name, NAMESPACE)
-            case actions.UninstallAutoscaler(release):
-                helm.uninstall(release, NAMESPACE, self._helm_timeout())
-            case actions.DeleteResource(Server()):
-                self._delete_server(action)
-            case actions.DeleteResource():
-                self._delete_resource(action)
-            case actions.MarkSubport(port, parent) if self._cloud:
-                cloud = self._cloud.in_region(port.region)
-                openstack.describe_like(cloud, port, parent)
             case actions.SetStatus(record, status, reason, columns):
                 if not magnum.set_status(record, status, reason, columns):
                     raise RecordChanged(str(action))
-            case actions.AddNote():
-                _add_note(action)
+            case actions.HandOver():
+                for mark in action.marks:
+                    self._write(mark)
             case actions.DestroyRecords(doomed):
                 magnum.destroy(doomed)
-            case actions.Notify(cluster, status):
-                magnum.notify(cluster.uuid, status)
-            case actions.DeleteCertificates(cluster):
-                magnum.delete_certificates(cluster.uuid)
             case _:
                 raise TypeError(f"This applier cannot {action}.")
 
@@ -225,69 +246,18 @@ class Applier:
                     f"{' and '.join(kinds.WORKLOAD_SECRETS)} there, and "
                     "restart the pods that read them."
                 )
-            raise _Refused(
+            raise CannotApply(
                 f"Did not {copy}, nor make any later change "
                 f"({error.failure.summary}). {way_out}"
             ) from error
 
-    def _restore_certificates(self, cluster: ClusterRecord) -> None:
-        pairs = {}
-        for suffix, column in kinds.CERTIFICATES.items():
-            name = f"{cluster.stack}-{suffix}"
-            secret = self._kube.get(kinds.SECRET, name, NAMESPACE)
-            pairs[column] = (
-                capi.read_data(secret, "tls.crt"),
-                capi.read_data(secret, "tls.key"),
-            )
-            if not all(pairs[column]):
-                raise _Refused(f"Secret {name} is missing or incomplete.")
-        if not magnum.store_certificates(cluster, pairs):
-            raise RecordChanged(str(cluster))
 
-    def _delete_resource(self, action: actions.DeleteResource) -> None:
-        if self._cloud is None or self._last_check is None:
-            raise TypeError(f"This applier cannot {action}.")
-        fresh, reasons = self._last_check(action.resource, action.proof)
-        if reasons:
-            raise _NoLongerUnused(" ".join(dict.fromkeys(reasons)))
-        if fresh is not None:
-            openstack.delete(self._cloud.in_region(fresh.region), fresh)
-
-    def _delete_server(self, action: actions.DeleteResource) -> None:
-        """Nova refuses for as long as a server is busy."""
-
-        def attempt() -> None:
-            try:
-                self._delete_resource(action)
-            except errors.ServiceError as error:
-                if error.failure.call.verb is not Verb.DELETE:
-                    raise
-                said = error.failure.message or error.failure.summary
-                raise _Refused(
-                    f"Nova refuses to delete it: {text.quote(said)}."
-                ) from error
-
-        if self._retry_until is None:
-            self._retry_until = time.monotonic() + _RETRY_SERVERS_FOR
-        tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_Refused),
-            wait=tenacity.wait_exponential_jitter(0.5, max=4, jitter=0.25),
-            stop=tenacity.stop_after_delay(
-                self._retry_until - time.monotonic()
-            )
-            | tenacity.stop_after_attempt(6),
-            reraise=True,
-        )(attempt)
-
-
-def _add_note(action: actions.AddNote) -> None:
-    """Read the reason anew, as an earlier step may have added a note."""
-    cluster = database.load(action.cluster.uuid)
-    for record in (cluster, *cluster.groups) if cluster else ():
-        if record.uuid == action.record.uuid and record.in_progress:
-            reason = wording.with_notes(record.own_reason, [action.note])
-            age = records.changed_at(record.changed_at)
-            magnum.set_status(record, record.status, reason, age)
+def _target_of(clean_up: Action) -> Api | kinds.Kind:
+    if isinstance(clean_up, actions.DeleteResource):
+        return clean_up.resource.api
+    if isinstance(clean_up, actions.DeleteAddOn):
+        return clean_up.kind
+    return Api.RELEASES
 
 
 def _may_skip(step: Step, action: Action, failure: Failure) -> bool:
@@ -322,7 +292,8 @@ def _log(step: Step) -> None:
         )
     if step.result is not Result.DONE:
         # No reason tells of this failure, as it tells of the others.
-        level = logging.WARNING if step.task is Task.RETRY else logging.INFO
+        is_unsaid = step.task is Task.RETRY or step.result is Result.REFUSED
+        level = logging.WARNING if is_unsaid else logging.INFO
         cache.log_once(level, f"{step.task.value} {subject}: {step.detail}")
         return
     for left in step.stays:

@@ -66,7 +66,8 @@ class Auditor(loop.Audit):
         with_magnum: bool = True,
     ) -> None:
         """``path`` is None for a command that takes no step."""
-        self._kube, self._complain = kube, complain
+        self._kube = kubernetes.Writer(kube, only=kinds.EVENT)
+        self._complain = complain
         self._path, self._step_id = path, ""
         self._projects: dict[str, str] = {}
         self._with_magnum = with_magnum
@@ -198,14 +199,16 @@ def _object_of(step: Step, snapshot: Snapshot, cluster: str) -> KubeObject:
     for action in step.actions:
         if isinstance(
             action,
-            actions.DeleteObject
+            actions.DeleteCluster
+            | actions.ReplaceMachine
+            | actions.DeleteObject
             | actions.RemoveFinalizers
             | actions.Annotate
             | actions.Unpause
             | actions.SetDrainTimeout,
         ):
             return action.obj
+    if snapshot.cluster_read and snapshot.cluster:
+        return snapshot.cluster
     name = snapshot.stack or cluster or "unknown"
-    return snapshot.cluster or KubeObject(
-        kinds.CLUSTER, name, snapshot.names.namespace
-    )
+    return KubeObject(kinds.CLUSTER, name, snapshot.names.namespace)

@@ -56,8 +56,8 @@ class CatchUp:
         if snapshot.scope is None and any(
             s.stage <= Stage.RELEASE for s in done
         ):
-            objects = (*filter(None, [snapshot.cluster]), *snapshot.objects)
-            self._await_controllers([o for o in objects if o.terminating])
+            going = [obj for obj in snapshot.all_seen if obj.terminating]
+            self._await_controllers(going)
 
     def _await_cloud(self, cloud: Cloud, done: list[Step]) -> None:
         going: list[Resource] = [

@@ -98,6 +98,7 @@ class Conductor:
             functools.partial(cluster.decide, self.judge),
             functools.partial(self.locks.hold, uuid, wait),
             reload,
+            gives_way=True,
         )
 
     def _observe(
@@ -129,10 +130,12 @@ class Conductor:
         offers: Sequence[Offer] = (),
     ) -> Subject:
         subject = self.subject(
-            uuid, Depth.FULL, wait, select, self.policy().for_repair()
+            uuid, Depth.FULL, wait, select, self.policy().strict()
         )
         return subject.but(
-            decide=functools.partial(repair.decide, self.judge, offers=offers)
+            decide=functools.partial(repair.decide, self.judge, offers=offers),
+            reload=None,
+            gives_way=False,
         )
 
     def for_reset(self, uuid: str, wait: float) -> Subject:
@@ -162,7 +165,7 @@ class Conductor:
                 tuple(steps(snapshot.record)) if snapshot.record else ()
             )
 
-        subject = Subject(observe, decide, reload=observe)
+        subject = Subject(observe, decide, reload=observe, gives_way=True)
         return self.engine.run(subject, _PICK_UP, hooks or Hooks()).record
 
     def request(self, uuid: str, *marked: Record) -> None:
@@ -193,10 +196,16 @@ class Conductor:
 
         def observe() -> Snapshot:
             seen = self.observer.observe(before, self.policy(), [])
-            return seen.but(record=self.clusters.load(before.uuid))
+            now = self.clusters.load(before.uuid)
+            return seen.but(record=now, record_before=before)
 
         hold = functools.partial(self.locks.hold, before.uuid, wait)
-        subject = Subject(observe, functools.partial(decide, before), hold)
+        subject = Subject(
+            observe,
+            functools.partial(decide, before),
+            hold,
+            reload=lambda seen: seen,
+        )
         self.engine.run(subject, Permissions(), Hooks())
 
     def poll_groups(self, uuid: str, hooks: Hooks) -> None:
@@ -248,8 +257,8 @@ class Conductor:
 
     def why_not_scale(self, record: ClusterRecord, group: GroupRecord) -> str:
         """Say why an autoscaled group cannot have its record's count."""
-        plan = self.engine.plan(self._scaling(record, group), Permissions())
-        return _refusal(plan.steps)
+        subject = self._scaling(record, group)
+        return _refusal(subject.decide(subject.observe(), History()).steps)
 
     def scale(self, record: ClusterRecord, group: GroupRecord) -> str:
         """Resize it, or say why not. The caller has the lock."""

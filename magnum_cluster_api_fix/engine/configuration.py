@@ -23,11 +23,9 @@ LOG = logging.getLogger(__name__)
 def add(source: Source, clusters: Clusters, snapshot: Snapshot) -> Snapshot:
     """Add the cluster's configuration, if it has a failed status to reset."""
     record = snapshot.record
-    if not (
-        record and snapshot.cluster_is_live and reset_status.is_needed(record)
-    ):
+    if not (record and snapshot.cluster_read and snapshot.cluster_is_live):
         return snapshot
-    if record.in_progress:
+    if record.in_progress or not reset_status.is_needed(record):
         return snapshot
     found = _read(source, clusters, snapshot, record)
     return snapshot.but(configuration=Known(found)) if found else snapshot

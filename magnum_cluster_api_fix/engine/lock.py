@@ -99,7 +99,11 @@ class Expiry:
 
 class Lease:
     def __init__(
-        self, kube: Kube, cluster_uuid: str, holder: str, expiry: Expiry
+        self,
+        kube: kubernetes.Writer,
+        cluster_uuid: str,
+        holder: str,
+        expiry: Expiry,
     ) -> None:
         self._expiry = expiry
         self._kube = kube
@@ -252,7 +256,7 @@ def _now() -> datetime.datetime:
 
 class Locks:
     def __init__(self, kube: Kube) -> None:
-        self._kube = kube
+        self._kube = kubernetes.Writer(kube, only=kinds.LEASE)
         # One identity will do, as this process's threads take turns.
         self._holder = str(uuid.uuid4())
         self._turns = Turns()

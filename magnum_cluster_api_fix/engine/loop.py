@@ -10,7 +10,6 @@ from typing import Any
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.decide import dry_run
 from magnum_cluster_api_fix.decide import policy
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
@@ -21,6 +20,7 @@ from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.plan import Decider
 from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Result
@@ -46,10 +46,12 @@ class Subject:
     """What the engine works on: a cluster, any object, or leftovers."""
 
     observe: Callable[[], Snapshot]
-    decide: dry_run.Decider
+    decide: Decider
     hold: Callable[[], Holding] = contextlib.nullcontext
-    # Reads only Magnum's records again.
-    reload: Callable[[Snapshot], Snapshot] = lambda snapshot: snapshot
+    # Reads only Magnum's records again. Without it, each stage reads all.
+    reload: Callable[[Snapshot], Snapshot] | None = None
+    # Whether the run ends once somebody else has written a record.
+    gives_way: bool = False
     # A cheaper look for before the lock, which may be out of date.
     glance: Callable[[], Snapshot] | None = None
 
@@ -115,11 +117,7 @@ class Outcome:
 
 @dataclasses.dataclass(frozen=True)
 class Engine:
-    new_applier: Callable[[apply.Poll], apply.Applier]
-
-    def plan(self, subject: Subject, permissions: Permissions) -> Plan:
-        """Return the whole plan, and change nothing."""
-        return dry_run.plan(subject.decide, subject.observe(), permissions)
+    new_applier: Callable[[Snapshot, Permissions, apply.Poll], apply.Applier]
 
     def run(
         self, subject: Subject, permissions: Permissions, hooks: Hooks
@@ -177,7 +175,10 @@ class _Run:
             plan = policy.allow(possible, self.permissions, history)
             taken: list[Step] = []
             # A new one, so that nothing is cached from before the last stage.
-            self._applier = self.engine.new_applier(self.hooks.poll_upstream)
+            self._applier = self.engine.new_applier(
+                snapshot, self.permissions, self.hooks.poll_upstream
+            )
+            self._is_outdated = False
             for step in plan.due:
                 if self.hooks.should_stop():
                     return Outcome(
@@ -198,11 +199,10 @@ class _Run:
             with self.hooks.audit.around(step, snapshot):
                 taken = self._applier.apply(step)
         except apply.Outdated as outdated:
-            # Whoever changed the record has more to say, at the next poll.
-            if (
-                isinstance(outdated, apply.RecordChanged)
-                and not snapshot.policy.is_repair
-            ):
+            if not isinstance(outdated, apply.RecordChanged):
+                self._is_outdated = True
+            elif self.subject.gives_way:
+                # Whoever changed it has more to say, at the next poll.
                 self.permissions = Permissions(last_stage=Stage.PICK_UP)
             self._tries[step.key] += 1
             if self._tries[step.key] < _TRIES_WHILE_IT_CHANGES:
@@ -219,11 +219,12 @@ class _Run:
 
     def _look_again(self, snapshot: Snapshot, taken: list[Step]) -> Snapshot:
         done = [step for step in taken if step.result is Result.DONE]
-        if snapshot.policy.is_repair:
+        if self.subject.reload is None:
             self.hooks.catch_up(snapshot, done)
             return self.subject.observe().but(once_supplied=snapshot.supplied)
         # The conductor's other steps change nothing that Kubernetes shows.
         goes_on = self.permissions.last_stage > Stage.REQUEST
-        if goes_on and any(step.task is Task.START for step in done):
+        has_started = any(step.task is Task.START for step in done)
+        if self._is_outdated or (goes_on and has_started):
             return self.subject.observe()
         return self.subject.reload(snapshot)

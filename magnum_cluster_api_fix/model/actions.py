@@ -1,12 +1,13 @@
-"""Every write that the engine can make, as data, with the proof it needs."""
+"""Every write that the engine can make, as data."""
 
 from collections.abc import Mapping
 import dataclasses
+import datetime
 from typing import Any
 
 from magnum_cluster_api_fix.model import progress
-from magnum_cluster_api_fix.model import proofs
-from magnum_cluster_api_fix.model.cloud import Clearance
+from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.kinds import WORKLOAD_NAMESPACE
 from magnum_cluster_api_fix.model.kinds import Kind
@@ -24,30 +25,42 @@ _SHOWN_COLUMNS = (
     "user_id",
 )
 
-# What shows that a cluster needs its add-ons no more.
-Ending = proofs.RecentRequest | proofs.NothingLeft | proofs.Overtaken
+# Marks a field that holds sentences, which bind no plan.
+_WORDS = {"is_words": True}
 
 
 @dataclasses.dataclass(frozen=True)
 class RemoveTopologyEntry:
     cluster: KubeObject
     name: str
-    proof: proofs.RecentRequest | proofs.Overtaken
 
     def __str__(self) -> str:
         return f"remove topology entry {self.name} from {self.cluster}"
 
 
 @dataclasses.dataclass(frozen=True)
-class DeleteObject:
+class DeleteCluster:
     obj: KubeObject
-    proof: (
-        proofs.RecentRequest
-        | proofs.Overtaken
-        | proofs.NoServer
-        | proofs.Labelled
-        | proofs.NeverRan
-    )
+
+    def __str__(self) -> str:
+        return f"delete {self.obj}"
+
+
+@dataclasses.dataclass(frozen=True)
+class ReplaceMachine:
+    """Delete a Machine that never ran, so that its owner makes a new one."""
+
+    obj: KubeObject
+
+    def __str__(self) -> str:
+        return f"delete {self.obj}"
+
+
+@dataclasses.dataclass(frozen=True)
+class DeleteObject:
+    """Delete an object in its controller's place, or one left over."""
+
+    obj: KubeObject
 
     def __str__(self) -> str:
         return f"delete {self.obj}"
@@ -57,7 +70,6 @@ class DeleteObject:
 class RemoveFinalizers:
     obj: KubeObject
     names: tuple[str, ...]
-    proof: proofs.NoServer | proofs.NoMove
 
     def __str__(self) -> str:
         return f"remove finalizer {', '.join(self.names)} from {self.obj}"
@@ -68,7 +80,6 @@ class Annotate:
     obj: KubeObject
     # None removes one.
     annotations: Mapping[str, str | None]
-    proof: proofs.Leaving
 
     def __str__(self) -> str:
         changes = (
@@ -81,7 +92,6 @@ class Annotate:
 @dataclasses.dataclass(frozen=True)
 class Unpause:
     obj: KubeObject
-    proof: proofs.NoMove
 
     def __str__(self) -> str:
         return f"unpause {self.obj}"
@@ -101,6 +111,8 @@ class SaveProgress:
     obj: KubeObject
     # None removes the annotation.
     value: str | None
+    # The UUIDs of the records whose due try it counts as made.
+    tries: frozenset[str] = frozenset()
 
     def __str__(self) -> str:
         verb = "write" if self.value else "remove"
@@ -199,7 +211,8 @@ class DeleteAddOn:
 
     kind: Kind
     name: str
-    proof: Ending
+    # The gate fills this in.
+    obj: KubeObject | None = None
 
     def __str__(self) -> str:
         return f"delete {self.kind.name} {self.name}"
@@ -208,7 +221,6 @@ class DeleteAddOn:
 @dataclasses.dataclass(frozen=True)
 class UninstallAutoscaler:
     release: str
-    proof: Ending
 
     def __str__(self) -> str:
         return f"delete Helm release {self.release}"
@@ -217,7 +229,8 @@ class UninstallAutoscaler:
 @dataclasses.dataclass(frozen=True)
 class DeleteResource:
     resource: Resource
-    proof: Clearance
+    # The volumes that Nova deletes with a server.
+    along: tuple[Resource, ...] = ()
 
     def __str__(self) -> str:
         return f"delete {self.resource.title}"
@@ -247,7 +260,7 @@ class SetStatus:
 
     record: Record
     status: str
-    reason: str | None
+    reason: str | None = dataclasses.field(metadata=_WORDS)
     columns: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
@@ -270,16 +283,44 @@ class AddNote:
 
     cluster: ClusterRecord
     record: Record
-    note: str
+    note: str = dataclasses.field(metadata=_WORDS)
 
     def __str__(self) -> str:
         return f"write the status reason of {self.record}"
 
 
 @dataclasses.dataclass(frozen=True)
+class HandOver:
+    """Mark a deleted cluster for Magnum's poll, which destroys its records.
+
+    DELETE_COMPLETE is never saved on the cluster itself, because nothing
+    would poll it again after a crash.
+    """
+
+    cluster: ClusterRecord
+    now: datetime.datetime
+
+    def __str__(self) -> str:
+        return f"hand {self.cluster} over to Magnum"
+
+    @property
+    def marks(self) -> list[SetStatus]:
+        """The writes: the cluster and its stamp's holder get a bare stamp."""
+        cluster, columns = self.cluster, records.changed_at(self.now)
+        reason = stamp.render(cluster.requested_at or self.now)
+        found = [
+            SetStatus(cluster, records.DELETE_IN_PROGRESS, reason, columns)
+        ]
+        if holder := cluster.stamp_group:
+            found.append(
+                SetStatus(holder, records.DELETE_COMPLETE, reason, columns)
+            )
+        return found
+
+
+@dataclasses.dataclass(frozen=True)
 class DestroyRecords:
     records: tuple[Record, ...]
-    proof: proofs.NothingLeft | proofs.ClusterAbsent
 
     def __str__(self) -> str:
         return f"destroy the record of {', '.join(map(str, self.records))}"
@@ -299,7 +340,6 @@ class Notify:
 @dataclasses.dataclass(frozen=True)
 class DeleteCertificates:
     cluster: ClusterRecord
-    proof: proofs.NothingLeft
 
     def __str__(self) -> str:
         return f"delete Magnum's certificates and trust of {self.cluster}"
@@ -320,6 +360,8 @@ class PollUpstream:
 
 Action = (
     RemoveTopologyEntry
+    | DeleteCluster
+    | ReplaceMachine
     | DeleteObject
     | RemoveFinalizers
     | Annotate
@@ -338,8 +380,63 @@ Action = (
     | MarkSubport
     | SetStatus
     | AddNote
+    | HandOver
     | DestroyRecords
     | Notify
     | DeleteCertificates
     | PollUpstream
 )
+
+
+def destroy_cluster(cluster: ClusterRecord) -> list[Action]:
+    """Return what Magnum does once a cluster's deletion is complete."""
+    return [
+        Notify(cluster, records.DELETE_COMPLETE),
+        DeleteCertificates(cluster),
+        DestroyRecords((*cluster.groups, cluster)),
+    ]
+
+
+def in_words(action: Action) -> list[str]:
+    """Describe a write, and then what another service does because of it."""
+    effects: list[str] = []
+    if isinstance(action, DeleteResource):
+        effects += (f"let Nova delete its {v.title}" for v in action.along)
+    elif isinstance(action, HandOver):
+        effects += map(str, destroy_cluster(action.cluster))
+    return [str(action), *effects]
+
+
+def key_of(action: Action) -> str:
+    """Return the data that tells a write from every other.
+
+    It leaves out sentences, times, secrets, and what a controller rewrites.
+    """
+    return repr(_identity(action))
+
+
+def _identity(value: Any) -> object:
+    match value:
+        case KubeObject():
+            return value.kind.resource, value.namespace, value.name, value.uid
+        case Kind():
+            return value.resource
+        case Resource():
+            return value.api.name, value.region, value.id
+        case Record():
+            return value.uuid
+        case datetime.datetime():
+            return None
+        case Mapping():
+            return [(key, _identity(value[key])) for key in sorted(value)]
+        case tuple():
+            return list(map(_identity, value))
+        case frozenset():
+            return sorted(value)
+    if not dataclasses.is_dataclass(value):
+        return value
+    return type(value).__name__, [
+        _identity(getattr(value, field.name))
+        for field in dataclasses.fields(value)
+        if field.repr and field.metadata != _WORDS
+    ]

@@ -27,6 +27,9 @@ class Verb(enum.Enum):
     DELETE = "delete"
 
 
+READS = (Verb.GET, Verb.LIST)
+
+
 class Api(enum.Enum):
     """What a service holds, other than a kind of Kubernetes object."""
 

@@ -19,6 +19,8 @@ from magnum_cluster_api_fix.model.names import Names
 from magnum_cluster_api_fix.model.reads import NOT_READ
 from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.reads import Unknown
+from magnum_cluster_api_fix.model.reads import Unread
+from magnum_cluster_api_fix.model.reads import value_of
 from magnum_cluster_api_fix.model.referrers import Referrers
 
 # After the cluster's UUID, only an Ingress adds anything.
@@ -247,6 +249,11 @@ class Volume(Resource):
         name = self.described_for
         return name if name and self.name.startswith(f"{name}-") else None
 
+    @property
+    def is_being_filled(self) -> bool:
+        """Whether Cinder is copying an image into it."""
+        return self.status == "downloading"
+
 
 @dataclasses.dataclass(frozen=True)
 class Quota(Resource):
@@ -281,6 +288,8 @@ class CloudView:
 
     # Whether its lists are shown to hold all of the project's servers.
     sees_project: bool = False
+    # The reads that an earlier look made, minutes ago.
+    remembered: frozenset[Api] = frozenset()
 
     def but(self, **changes: Any) -> "CloudView":
         return dataclasses.replace(self, **changes)
@@ -306,19 +315,23 @@ class CloudView:
         }
 
     def of(self, api: Api) -> tuple[Any, ...]:
-        """Return those that are shown to exist, which may not be all."""
+        """Return a whole collection, or raise ``Unread``."""
+        return value_of(api, self.reads.get(api, NOT_READ))
+
+    def seen(self, api: Api) -> tuple[Any, ...]:
+        """Return those that are shown to exist. This proves no absence."""
         read = self.reads.get(api, NOT_READ)
         return read.value if isinstance(read, Known) else read.partial
 
     def all(self, kind: type[R]) -> list[R]:
-        found = (each for api in self.reads for each in self.of(api))
+        found = (each for api in self.reads for each in self.seen(api))
         return [each for each in found if isinstance(each, kind)]
 
     def matching(self, api: Api, field: str, value: str) -> Sequence[Any]:
-        """Return those of ``of(api)`` whose field is, or holds, this value."""
+        """Return those of ``seen(api)`` whose field is or holds this value."""
         by_value = self._indexes.get((api, field))
         if by_value is None:
-            by_value = self._indexes[api, field] = index(self.of(api), field)
+            by_value = self._indexes[api, field] = index(self.seen(api), field)
         return by_value.get(value, ())
 
     @functools.cached_property
@@ -338,11 +351,6 @@ class Lookup(Protocol):
 
         Raises ``Unread`` if that is not known.
         """
-
-
-class Unread(Exception):
-    def __init__(self, api: Api, failure: Failure | None = None) -> None:
-        self.api, self.failure = api, failure
 
 
 def index(found: Iterable[Resource], field: str) -> dict[str, list[Resource]]:
@@ -391,15 +399,3 @@ class Owner:
         return (
             server_id in self.server_ids or server_id in self.gone_server_ids
         )
-
-
-@dataclasses.dataclass(frozen=True)
-class Clearance:
-    """The proof that a resource is unchanged and unused, to check again."""
-
-    owner: Owner
-    evidence: Evidence
-    # The IDs of its users that go as well.
-    going_ids: frozenset[str] = frozenset()
-    # It is deleted first, but only because these are deleted after it.
-    companions: tuple[tuple[Resource, frozenset[str]], ...] = ()

@@ -67,6 +67,18 @@ class Scope:
         """The records, by UUID and by ``stack_id``."""
         return {n: r for r in self.records for n in (r.uuid, r.stack_id)}
 
+    def names_of(self, cluster: str) -> frozenset[str]:
+        """Return a cluster's UUID and ``stack_id``, as far as ``links`` go."""
+        return frozenset([cluster, *self._linked.get(cluster, ())])
+
+    @functools.cached_property
+    def _linked(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for pair in self.links:
+            for name in pair:
+                found.setdefault(name, set()).update(pair)
+        return found
+
 
 def server_ids(things: Iterable[object]) -> set[str]:
     """Return the IDs that these ports, server groups and objects point to."""

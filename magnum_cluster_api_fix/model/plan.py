@@ -1,5 +1,6 @@
 """What the engine would do, what it has done, and what it will not do."""
 
+from collections.abc import Callable
 from collections.abc import Mapping
 from collections.abc import Sequence
 import dataclasses
@@ -7,6 +8,7 @@ import enum
 from typing import Any
 
 from magnum_cluster_api_fix.model.actions import Action
+from magnum_cluster_api_fix.model.actions import key_of
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Need
@@ -81,12 +83,12 @@ class UpstreamPoll:
 
 @dataclasses.dataclass(frozen=True)
 class Step:
-    """Actions that stand on one proof, and run in order."""
+    """Actions that have one reason, and run in order."""
 
     stage: Stage
     task: Task
     subject: str
-    # The proof in words, or why the step is not taken.
+    # The evidence in words, or why the step is not taken.
     detail: str
     actions: tuple[Action, ...] = ()
     result: Result = Result.PLANNED
@@ -95,8 +97,10 @@ class Step:
     holds_up: bool = False
     # What would stay behind.
     stays: tuple[str, ...] = ()
-    # In words, the writes that follow once it can be taken, or after it.
-    later: tuple[str, ...] = ()
+    # The IDs of the cloud resources that it is about, or leaves behind.
+    resource_ids: frozenset[str] = frozenset()
+    # The writes that follow once it no longer waits.
+    later: tuple[Action, ...] = ()
     # The UUID of its record, or the name of its leftovers' cluster.
     owner: str = ""
     # The status with which it ends the cluster's operation, if it does.
@@ -147,12 +151,6 @@ class Step:
         return [a for a in self.actions if not any(a is s for s in skipped)]
 
 
-def key_of(action: Action) -> str:
-    """Return what tells an action from every other, even on a namesake."""
-    obj = getattr(action, "obj", None)
-    return f"{action} {obj.uid}" if obj else str(action)
-
-
 @dataclasses.dataclass(frozen=True)
 class Plan:
     steps: tuple[Step, ...] = ()
@@ -171,8 +169,11 @@ class Plan:
     @property
     def action_keys(self) -> frozenset[str]:
         """Those of every write that the plan lists, for now or for later."""
-        keys = (key_of(each) for step in self.steps for each in step.actions)
-        return frozenset(keys).union(*(step.later for step in self.steps))
+        return frozenset(
+            key_of(action)
+            for step in self.steps
+            for action in (*step.actions, *step.later)
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -203,8 +204,8 @@ class History:
     def left_behind(self) -> list[Step]:
         """The reasons for what the steps that were done have left."""
         done = (step for step in self.taken if step.result is Result.DONE)
-        stays = {each for step in done for each in step.stays}
-        return [step for step in self.kept.values() if step.subject in stays]
+        ids = {each for step in done for each in step.resource_ids}
+        return [step for step in self.kept.values() if step.resource_ids & ids]
 
     def did(self, *stages: Stage) -> list[Step]:
         done = (step for step in self.taken if step.result is Result.DONE)
@@ -214,3 +215,6 @@ class History:
     def upstream(self) -> UpstreamPoll:
         polls = filter(None, (step.polled for step in self.taken))
         return next(polls, UpstreamPoll())
+
+
+Decider = Callable[[Snapshot, History], Plan]

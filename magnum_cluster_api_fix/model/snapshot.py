@@ -10,7 +10,9 @@ from typing import TypeVar
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import progress
+from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.cloud import CloudView
 from magnum_cluster_api_fix.model.leftovers import Scope
 from magnum_cluster_api_fix.model.names import NAMESPACE
@@ -23,6 +25,7 @@ from magnum_cluster_api_fix.model.progress import Progress
 from magnum_cluster_api_fix.model.reads import NOT_READ
 from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.reads import Unknown
+from magnum_cluster_api_fix.model.reads import value_of
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Configuration
 from magnum_cluster_api_fix.model.referrers import Referrers
@@ -42,15 +45,18 @@ class Policy:
     drain_timeout: int = 0
     # Zero for never.
     fail_after: datetime.timedelta = datetime.timedelta(minutes=20)
-    # A repair reads anew after each stage, and excuses no forbidden read.
-    is_repair: bool = False
+    # Whether servers that Magnum is forbidden to list count as gone.
+    trusts_objects_alone: bool = True
     # Whether Magnum lets a tenant rotate a cluster's credential.
     can_rotate: bool = False
 
-    def for_repair(self) -> "Policy":
+    def strict(self) -> "Policy":
         """Return it without the options that give up the check of servers."""
         return dataclasses.replace(
-            self, wait_for_machines=True, verify_servers=True, is_repair=True
+            self,
+            wait_for_machines=True,
+            verify_servers=True,
+            trusts_objects_alone=False,
         )
 
 
@@ -62,6 +68,8 @@ class Top:
     cluster: KubeObject | None
     topology: Topology
     is_anothers: bool = False
+    # False for an object outside Cluster API, which needs no Cluster.
+    is_expected: bool = True
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,6 +124,10 @@ class Snapshot:
     rotation: Reads | None = None
     # What the user supplied, by objects that an earlier look showed.
     once_supplied: frozenset[str] = frozenset()
+    # The records as a create or upgrade found them, if it met a deletion.
+    record_before: ClusterRecord | None = None
+    # Whether it comes from the lists that a round shares, which lag behind.
+    is_cached: bool = False
 
     @classmethod
     def unread(
@@ -176,12 +188,13 @@ class Snapshot:
 
     @property
     def cluster(self) -> KubeObject | None:
-        return self.top.value.cluster if isinstance(self.top, Known) else None
+        """Its Cluster; None if it has none. Raises ``Unread``."""
+        return value_of(kinds.CLUSTER, self.top).cluster
 
     @property
     def topology(self) -> Topology:
-        top = self.top
-        return top.value.topology if isinstance(top, Known) else Topology()
+        """What its Cluster asks for. Raises ``Unread``."""
+        return value_of(kinds.CLUSTER, self.top).topology
 
     @property
     def name_taken(self) -> bool:
@@ -204,17 +217,28 @@ class Snapshot:
 
     @property
     def cluster_absent(self) -> bool:
-        return self.cluster_read and self.cluster is None
+        """Whether the Cluster that it should have is shown to be absent."""
+        if not isinstance(self.top, Known):
+            return False
+        return self.top.value.is_expected and self.top.value.cluster is None
 
     @property
     def cluster_is_live(self) -> bool:
+        """Whether it has a Cluster that is not going. Raises ``Unread``."""
         return self.cluster is not None and not self.cluster.terminating
 
     @property
     def cluster_is_going(self) -> bool:
         """Whether the Cluster is shown to be absent or terminating."""
-        is_known = self.cluster_read and not self.name_taken
-        return is_known and not self.cluster_is_live
+        if not self.cluster_read or self.name_taken:
+            return False
+        return (
+            self.cluster.terminating if self.cluster else self.cluster_absent
+        )
+
+    @property
+    def secret_read(self) -> bool:
+        return isinstance(self.secret, Known)
 
     @property
     def secret_missing(self) -> bool:
@@ -252,6 +276,7 @@ class Snapshot:
 
     @functools.cached_property
     def objects(self) -> tuple[KubeObject, ...]:
+        """Those that are shown to exist, without the Cluster."""
         return tuple(
             obj
             for read in self.listed.values()
@@ -259,6 +284,13 @@ class Snapshot:
                 read.value if isinstance(read, Known) else read.partial
             )
         )
+
+    @functools.cached_property
+    def all_seen(self) -> tuple[KubeObject, ...]:
+        """The Cluster, if it is shown to exist, and the other objects."""
+        if self.cluster_read and self.cluster:
+            return (self.cluster, *self.objects)
+        return self.objects
 
     @functools.cached_property
     def kinds_read(self) -> frozenset[kinds.Kind]:
@@ -275,15 +307,14 @@ class Snapshot:
     @functools.cached_property
     def supplied(self) -> frozenset[str]:
         """The IDs and addresses of what has to outlast the cluster."""
-        owners = self.of_kind(kinds.OS_CLUSTER)
+        owners = self.seen(kinds.OS_CLUSTER)
         return self.once_supplied.union(
             *(obj.infrastructure.supplied for obj in owners)
         )
 
     @functools.cached_property
     def _by_key(self) -> dict[tuple[str, str, str], KubeObject]:
-        everything = (*self.objects, *filter(None, [self.cluster]))
-        return {obj.key: obj for obj in everything}
+        return {obj.key: obj for obj in reversed(self.all_seen)}
 
     def named(self, kind: kinds.Kind, name: str) -> KubeObject | None:
         return self._by_key.get((kind.group, kind.name, name))
@@ -300,4 +331,29 @@ class Snapshot:
         )
 
     def of_kind(self, *wanted: kinds.Kind) -> list[KubeObject]:
+        """Return all objects of these kinds, or raise ``Unread``."""
+        return [
+            obj
+            for kind in wanted
+            for obj in value_of(kind, self.listed.get(kind, NOT_READ))
+        ]
+
+    def seen(self, *wanted: kinds.Kind) -> list[KubeObject]:
+        """Return those that are shown to exist. This proves no absence."""
         return [obj for obj in self.objects if obj.kind in wanted]
+
+    def excuses(self, failure: Failure) -> bool:
+        """Say whether to decide without a read that policy forbids.
+
+        Upstream never needed these rights, so a cloud may not grant them.
+        """
+        if failure.problem is not Problem.FORBIDDEN:
+            return False
+        target, policy = failure.call.target, self.policy
+        if target in (Api.SERVERS, kinds.OS_SERVER):
+            # Without its Cluster, it may have moved with servers running.
+            may_have_moved = self.cluster_absent and policy.verify_servers
+            return policy.trusts_objects_alone and not may_have_moved
+        if target is Api.SERVER_GROUPS:
+            return policy.trusts_objects_alone
+        return isinstance(target, Api) and target is not Api.DISCOVERY

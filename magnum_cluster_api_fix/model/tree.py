@@ -17,6 +17,20 @@ def is_machine(obj: KubeObject) -> bool:
     )
 
 
+def runs_in_nova(obj: KubeObject) -> bool:
+    """Say whether Nova would know of any infrastructure that it has."""
+    if obj.provider_id:
+        return bool(obj.server_id)
+    named = [r for r in obj.references if r.group == kinds.INFRASTRUCTURE]
+    if named:
+        return all(ref.kind.startswith("OpenStack") for ref in named)
+    return (
+        obj.kind.name.startswith("OpenStack")
+        or obj.kind in (kinds.BOOTSTRAP, *kinds.TREE)
+        or obj.kind.name in ("Machine", "MachineSet")
+    )
+
+
 def named_below(obj: KubeObject) -> list[Key]:
     """Children that it knows by name, whatever their owners say."""
     keys = [(ref.group, ref.kind, ref.name) for ref in obj.references]

@@ -9,11 +9,13 @@ from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Failure
+from magnum_cluster_api_fix.model.objects import DeletionStep
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.records import Record
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.tree import Tree
+from magnum_cluster_api_fix.model.tree import is_machine
 
 
 class State(enum.Enum):
@@ -26,16 +28,23 @@ class State(enum.Enum):
     EXPIRED = enum.auto()
     # Cluster API was never told, and Magnum says DELETE_FAILED.
     FAILED = enum.auto()
-    # Cluster API has been told, or cannot be asked.
+    # Cluster API has been told.
     UNDER_WAY = enum.auto()
     # Cluster API has been told, though Magnum says DELETE_FAILED.
     INTERRUPTED = enum.auto()
+    # It was requested, and the Cluster cannot be read.
+    UNKNOWN = enum.auto()
 
 
 NOT_STARTED = (State.REQUESTED, State.EXPIRED, State.FAILED)
 STARTED = (State.UNDER_WAY, State.INTERRUPTED)
 # Magnum polls these, and shows their reason.
-IN_PROGRESS = (State.REQUESTED, State.UNDER_WAY)
+IN_PROGRESS = (State.REQUESTED, State.UNDER_WAY, State.UNKNOWN)
+_PAST_THE_DRAIN = (
+    DeletionStep.PRE_TERMINATE_HOOK,
+    DeletionStep.OTHER,
+    DeletionStep.NODE,
+)
 
 
 class Operation(enum.Enum):
@@ -126,7 +135,7 @@ class Work:
         paused = cluster is not None and cluster.spec_paused
         return [
             obj
-            for obj in (*filter(None, [cluster]), *self.snapshot.objects)
+            for obj in self.snapshot.all_seen
             if kinds.DELETE_FOR_MOVE in obj.annotations
             or (paused and kinds.BLOCK_MOVE in obj.annotations)
         ]
@@ -150,11 +159,49 @@ class Work:
     def servers_of(self, obj: KubeObject) -> list[cloud.Server]:
         """Return the servers, if any were read, with its ID or its name."""
         view = self.snapshot.cloud
-        if not view.of(Api.SERVERS):
+        if not view.seen(Api.SERVERS):
             return []
         by_id = view.matching(Api.SERVERS, "id", obj.server_id)
         by_name = view.matching(Api.SERVERS, "name", obj.name)
         return [*by_id, *(s for s in by_name if s.id != obj.server_id)]
+
+    def step_of(self, machine: KubeObject) -> DeletionStep:
+        """Return the step at which a terminating Machine waits."""
+        snapshot, deleting = self.snapshot, machine.facts.deleting
+        for ref in machine.references if deleting.may_be_over else ():
+            below = snapshot.resolve(ref)
+            if snapshot.is_missing(ref) or (below and below.terminating):
+                return DeletionStep.OTHER
+        return deleting.step
+
+    def machines_of(self, server: cloud.Server) -> list[KubeObject]:
+        """Return the machines that have this server, or are above one."""
+        return self._machines_by_server.get(server.id, [])
+
+    @functools.cached_property
+    def _machines_by_server(self) -> dict[str, list[KubeObject]]:
+        found: dict[str, list[KubeObject]] = {}
+        # With ``--object``, the Machine may be above the object named.
+        whole = Tree(self.snapshot.objects)
+        for machine in filter(is_machine, self.snapshot.objects):
+            below = whole.with_descendants(machine)
+            for id_ in {s.id for obj in below for s in self.servers_of(obj)}:
+                found.setdefault(id_, []).append(machine)
+        return found
+
+    def awaits_drain(self, machine: KubeObject) -> bool:
+        """Say whether its node may still have pods or volumes to give up."""
+        # Cluster API drains nothing once the whole Cluster is going.
+        if not machine.node or self.snapshot.cluster_is_going:
+            return False
+        return self.step_of(machine) not in _PAST_THE_DRAIN
+
+    def holding_hooks(self, machine: KubeObject) -> list[str]:
+        """Return the hooks that keep a Machine's server from going."""
+        if self.snapshot.cluster_is_going:
+            # With the whole control plane going, etcd needs no tidying.
+            return [h for h in machine.hooks if h != kinds.CONTROL_PLANE_HOOK]
+        return machine.hooks
 
 
 @dataclasses.dataclass(frozen=True)

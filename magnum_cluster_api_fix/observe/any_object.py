@@ -67,14 +67,15 @@ class Family:
         namespace = self._target.namespace
         listed = _list_everything(self._kube, namespace)
         snapshot = Snapshot.unread(
-            observer.now(), Policy().for_repair(), Names(namespace, "", "")
+            observer.now(), Policy().strict(), Names(namespace, "", "")
         ).but(subjects=frozenset([self._target.uid]), whole_cluster=True)
         everything = snapshot.but(listed=listed).objects
         raw = self._kube.get(self._target.kind, self._target.name, namespace)
         target = raw and capi.read_object(self._target.kind, raw)
         # A controller may make a namesake once it has gone.
         if not target or target.uid != self._target.uid:
-            return snapshot.but(listed=_only(listed, ()))
+            top = _top(listed, None, None)
+            return snapshot.but(top=top, listed=_only(listed, ()))
         whole = tree.Tree(
             [*(o for o in everything if o.key != target.key), target]
         )
@@ -89,10 +90,9 @@ class Family:
             or (stack and obj.labels.get(kinds.CLUSTER_LABEL) == stack)
         )
         times = (obj.changed_at for obj in whole.with_descendants(target))
-        is_read = stack and isinstance(listed.get(kinds.CLUSTER), Known)
         snapshot = snapshot.but(
             names=Names(namespace, stack or "", ""),
-            top=Known(Top(cluster, Topology())) if is_read else NOT_READ,
+            top=_top(listed, stack, cluster),
             listed=_only(listed, objects),
             changed_at=max(filter(None, times), default=None),
         )
@@ -216,6 +216,18 @@ def _only(listed: Listed, objects: Sequence[KubeObject]) -> Listed:
             else Unknown(read.failure, own)
         )
     return found
+
+
+def _top(
+    listed: Listed, stack: str | None, cluster: KubeObject | None
+) -> Known[Top] | Unknown:
+    """Return what is known of the Cluster that an object names, if any."""
+    read = listed.get(kinds.CLUSTER)
+    if stack is None or read is None:
+        return Known(Top(None, Topology(), is_expected=False))
+    if isinstance(read, Unknown):
+        return Unknown(read.failure)
+    return Known(Top(cluster, Topology()))
 
 
 def _cluster_of(

@@ -60,7 +60,9 @@ class Fleet:
             self._flavors,
             self._images,
         )
-        for read in reads if top.cluster_is_live else ():
+        if not (top.cluster_read and top.cluster_is_live):
+            return found
+        for read in reads:
             try:
                 found = read(found)
             except errors.ServiceError as error:

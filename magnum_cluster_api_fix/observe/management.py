@@ -92,7 +92,7 @@ def read_groups(
     # Unlabelled objects and other groups' claims could now matter.
     if not all(members.objects(snapshot, record, group) for group in groups):
         return read_whole_tree(source, top)
-    if any(obj.terminating for obj in snapshot.of_kind(kinds.OS_MACHINE)):
+    if any(obj.terminating for obj in snapshot.seen(kinds.OS_MACHINE)):
         return read(source, snapshot, (kinds.OS_CLUSTER, kinds.OS_SERVER))
     return snapshot
 
@@ -195,7 +195,7 @@ def with_bootstrap_configs(source: Source, snapshot: Snapshot) -> Snapshot:
     """A Machine waits for its own once its infrastructure has gone."""
     awaited = {
         ref.name
-        for machine in snapshot.of_kind(kinds.MACHINE)
+        for machine in snapshot.seen(kinds.MACHINE)
         if machine.terminating
         and any(map(snapshot.is_missing, machine.references))
         for ref in machine.references
@@ -203,7 +203,7 @@ def with_bootstrap_configs(source: Source, snapshot: Snapshot) -> Snapshot:
     }
     if not awaited:
         return snapshot
-    listed = read(source, snapshot, [kinds.BOOTSTRAP]).of_kind(kinds.BOOTSTRAP)
+    listed = read(source, snapshot, [kinds.BOOTSTRAP]).seen(kinds.BOOTSTRAP)
     held = [obj for obj in listed if obj.terminating and obj.name in awaited]
     return snapshot.with_list(kinds.BOOTSTRAP, Unknown(None, tuple(held)))
 

@@ -120,11 +120,13 @@ class Observer:
         """Without ``fresh``, a stalled deletion's cloud may be minutes old."""
         subjects = frozenset((target or record).uuid for target in targets)
         blank = Snapshot.of_record(now(), policy, record).but(
-            subjects=subjects
+            subjects=subjects, is_cached=isinstance(self.source, SharedLists)
         )
         snapshot = management.read_cluster(self.source, blank, record)
+        if not snapshot.cluster_read:
+            return snapshot
         wanted = list(filter(self._is_wanted, _works(snapshot, targets)))
-        if not (snapshot.cluster_read and wanted):
+        if not wanted:
             return snapshot
         targets = [work.group for work in wanted]
         snapshot = self._objects(snapshot, record, wanted)
@@ -186,7 +188,8 @@ class Observer:
         is_poll = self.depth is Depth.POLL
         current: set[Api] = set()
         if is_poll and look.is_recent(snapshot.now):
-            snapshot = snapshot.but(cloud=look.cloud, events=look.events)
+            view = look.cloud.but(remembered=frozenset(look.cloud.reads))
+            snapshot = snapshot.but(cloud=view, events=look.events)
             if not fresh and all(
                 d.stalled for d in _deletions(snapshot, targets)
             ):
@@ -277,7 +280,8 @@ class Observer:
         elif is_full:
             apis += openstack.OF_MACHINES
         apis += (api for work in works for api in explaining.reads(work))
-        return self.cloud.read(snapshot, dict.fromkeys(apis))
+        reader = self.cloud.with_all_parts() if is_full else self.cloud
+        return reader.read(snapshot, dict.fromkeys(apis))
 
     def _doubts_credential(self, work: Work) -> bool:
         waiting = explaining.with_the_provider(work)
@@ -334,7 +338,7 @@ class Observer:
         failures = filter(None, map(snapshot.cloud.failures.get, deciding))
         for failure in (*snapshot.failures, *failures):
             call = failure.call
-            if deletion_state.is_excused(snapshot, failure):
+            if snapshot.excuses(failure):
                 cache.log_once(
                     logging.WARNING,
                     f"{call.service.value} forbids Magnum to {call}. "

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from collections.abc import Iterable
 import contextlib
+import copy
 import dataclasses
 import datetime
 import threading
@@ -101,11 +102,18 @@ class Reader:
         lists: cache.Cache | None = None,
     ) -> None:
         self._cloud, self._region_of = cloud, region_of
+        self._reads_all_parts = False
         self._lists = lists or cache.Cache(_KEEP_LIST_FOR, size=100)
 
     def shared(self, *, singly: int, by_id: bool) -> "Reader":
         cloud = SharedCloud(self._cloud, singly=singly, by_id=by_id)
         return Reader(cloud, self._region_of, self._lists)
+
+    def with_all_parts(self) -> "Reader":
+        """Return one that also reads the parts of the API's load balancer."""
+        reader = copy.copy(self)
+        reader._reads_all_parts = True
+        return reader
 
     def _in_its_region(self, snapshot: Snapshot) -> tuple["Reader", Snapshot]:
         view = snapshot.cloud
@@ -117,7 +125,8 @@ class Reader:
             return region
 
         cloud = self._cloud.of_cluster(built_in, snapshot.region)
-        reader = Reader(cloud, self._region_of, self._lists)
+        reader = copy.copy(self)
+        reader._cloud = cloud
         return reader, dataclasses.replace(snapshot, cloud=view)
 
     def read(
@@ -134,6 +143,7 @@ class Reader:
                 view = regional._with(snapshot, api, works)
             except errors.ServiceError as error:
                 view = snapshot.cloud.failing(api, error.failure)
+            view = view.but(remembered=view.remembered - {api})
             snapshot = dataclasses.replace(snapshot, cloud=view)
         return snapshot
 
@@ -163,11 +173,11 @@ class Reader:
 
     def _with_parts(self, snapshot: Snapshot) -> tuple[Resource, ...]:
         """Return the load balancers, with the parts of the cluster's own."""
-        # The provider deletes the API's, unless a repair does.
+        # A poll leaves the API's to the provider, and is spared its parts.
         own = [
             each
             for each in ownership.own(snapshot, Api.BALANCERS)
-            if each.workload_cluster or snapshot.policy.is_repair
+            if each.workload_cluster or self._reads_all_parts
         ]
         read = {each.id: each for each in uses.with_parts(self._cloud, own)}
         return tuple(
@@ -186,7 +196,7 @@ class Reader:
             if isinstance(port, resources.Port)
             and port.provider_cluster in names
             and port.device_owner.startswith("compute:")
-        } - {server.id for server in view.of(Api.SERVERS)}
+        } - {server.id for server in view.seen(Api.SERVERS)}
         ids -= view.gone_server_ids | view.soft_deleted_ids
         return uses.servers_by_id(self._cloud, view, ids)[0]
 
@@ -302,7 +312,7 @@ class Reader:
             for group in groups
             if isinstance(group, resources.ServerGroup)
             for member in group.member_ids
-        } - {server.id for server in view.of(Api.SERVERS)}
+        } - {server.id for server in view.seen(Api.SERVERS)}
         return uses.servers_by_id(self._cloud, view, ids)
 
     def _holders(
@@ -331,7 +341,7 @@ class Reader:
     ) -> Snapshot:
         """Those that the topology names. A failure only leaves them out."""
         ids = snapshot.topology.server_group_ids
-        found = list(snapshot.cloud.of(Api.SERVER_GROUPS))
+        found = list(snapshot.cloud.seen(Api.SERVER_GROUPS))
         wanted = {ids.get(group.name) for group in groups}
         try:
             for each in sorted(filter(None, wanted - {g.id for g in found})):

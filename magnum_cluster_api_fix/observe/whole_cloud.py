@@ -85,7 +85,7 @@ class Search:
         snapshot = self._with_makers(self._with_first_servers(), _MAKERS, {})
         suspects = [
             server
-            for server in snapshot.cloud.of(Api.SERVERS)
+            for server in snapshot.cloud.seen(Api.SERVERS)
             if ownership.stack_in(server.name) in self.scope.living
             and lost.object_of(snapshot, server) is None
         ]
@@ -107,7 +107,7 @@ class Search:
     def _with_first_servers(self) -> Snapshot:
         """Only a server that is there before and after its makers is lost."""
         snapshot = Snapshot.unread(
-            observer.now(), Policy().for_repair(), Names(NAMESPACE, "", "")
+            observer.now(), Policy().strict(), Names(NAMESPACE, "", "")
         )
         self.tell("Reading servers")
         return _with(
@@ -140,7 +140,7 @@ class Search:
             Api.SECURITY_GROUP_RULES,
             lambda: uses.rules_that_name(self._region, groups),
         )
-        read = {each.id: each for each in snapshot.cloud.of(Api.BALANCERS)}
+        read = {each.id: each for each in snapshot.cloud.seen(Api.BALANCERS)}
 
         def parts() -> list[Resource]:
             balancers = (b for b in own if isinstance(b, resources.Balancer))
@@ -177,7 +177,7 @@ class Search:
         """Also the renamed ones that a leftover points to."""
         if not snapshot.cloud.knows(Api.SERVERS):
             return snapshot
-        earlier = {server.id for server in snapshot.cloud.of(Api.SERVERS)}
+        earlier = {server.id for server in snapshot.cloud.seen(Api.SERVERS)}
         ids = server_ids(dead)
         asked = resources.CloudView({})
 
@@ -189,7 +189,7 @@ class Search:
             return found + more
 
         snapshot = _with(snapshot, Api.SERVERS, servers)
-        now = frozenset(each.id for each in snapshot.cloud.of(Api.SERVERS))
+        now = frozenset(each.id for each in snapshot.cloud.seen(Api.SERVERS))
         self.scope = dataclasses.replace(
             self.scope, new_server_ids=now - earlier
         )
@@ -219,7 +219,7 @@ class Search:
         snapshot = _with(
             snapshot, Api.USERS, lambda: self.cloud.find(Api.USERS)
         )
-        users |= {user.id for user in snapshot.cloud.of(Api.USERS)}
+        users |= {user.id for user in snapshot.cloud.seen(Api.USERS)}
         return _with(
             snapshot,
             Api.CREDENTIALS,

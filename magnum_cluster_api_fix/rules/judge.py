@@ -33,6 +33,7 @@ from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import causes
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import unexplained
+from magnum_cluster_api_fix.rules.causes import access
 
 LOG = logging.getLogger(__name__)
 
@@ -93,6 +94,9 @@ class Judge:
     def _run(
         self, rules: Iterable[Callable[[W], Iterable[Blocker]]], work: W
     ) -> list[Blocker]:
+        if not work.snapshot.cluster_read:
+            # Every other cause is judged by the Cluster.
+            rules = [access.failed_calls]
         blockers: list[Blocker] = []
         for rule in rules:
             try:

@@ -14,6 +14,8 @@ from tests.functional.base import stamp
 
 HOOK = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup"
 
+TEAR_DOWN_ALL = ("repair", "--all", "--teardown", "--skip-drain")
+
 
 class BindingTest(test_leftovers.LeftoversTestCase):
     def line_of(self, *arguments):
@@ -27,12 +29,12 @@ class BindingTest(test_leftovers.LeftoversTestCase):
 
     def test_all_takes_only_what_is_blocked_or_stalled(self):
         stalled = self.stalled()
-        line = self.line_of("repair", "--all", "--teardown")
+        line = self.line_of(*TEAR_DOWN_ALL)
         healthy = self.seed(project="another")
         healthy.delete_group(GROUP)
 
         self.bare(*line, code=0)
-        self.command("repair", "--all", "--teardown", "--apply", code=0)
+        self.command(*TEAR_DOWN_ALL, "--apply", code=0)
 
         self.assertEqual(1, len(healthy.servers(GROUP)))
         self.assertEqual(
@@ -43,15 +45,13 @@ class BindingTest(test_leftovers.LeftoversTestCase):
         healthy = self.seed()
         healthy.delete_group(GROUP)
         self.lab.kube.faults.inject(503, path="/openstackmachines$", times=3)
-        result = self.command(
-            "repair", "--all", "--teardown", "--apply", code=1
-        )
+        result = self.command(*TEAR_DOWN_ALL, "--apply", code=1)
         self.assertIn(healthy.uuid, result.err)
         self.assertEqual(1, len(healthy.servers(GROUP)))
 
     def test_line_of_an_old_plan_does_nothing_and_prints_the_new_one(self):
         first = self.stalled()
-        line = self.line_of("repair", "--all", "--teardown")
+        line = self.line_of(*TEAR_DOWN_ALL)
         second = self.stalled()
         before = clouds.contents(self.lab.cloud)
 

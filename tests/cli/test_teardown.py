@@ -6,7 +6,7 @@ import shlex
 from unittest import mock
 
 from lab.fake_cloud import state
-from magnum_cluster_api_fix.engine import apply
+from magnum_cluster_api_fix.engine import apply_repairs
 from tests import lanes
 from tests.cli import base
 from tests.cli import clouds
@@ -155,7 +155,7 @@ class TeardownTest(TeardownTestCase):
         cluster.delete_group(GROUP)
         self.lab.run()
         before = clouds.contents(cloud)
-        self.repair(cluster, GROUP, *TEAR_DOWN, code=0)
+        self.repair(cluster, GROUP, *TEAR_DOWN, "--skip-drain", code=0)
         self.assert_group_deleted(cluster)
         kept = [key for key in before if f"-{GROUP}" not in key[1]]
         self.assertEqual(
@@ -180,14 +180,14 @@ class AnyStateTest(TeardownTestCase):
 
     def killed_at(self, cluster, count):
         """Stop the command just after one of its writes."""
-        writes, original = itertools.count(1), apply.Applier._do
+        writes, original = itertools.count(1), apply_repairs.Applier._write
 
         def do(applier, action):
             original(applier, action)
             if next(writes) == count:
                 raise KeyboardInterrupt
 
-        with mock.patch.object(apply.Applier, "_do", do):
+        with mock.patch.object(apply_repairs.Applier, "_write", do):
             self.repair(cluster, *TEAR_DOWN, code=(0, 130))
 
     def test_cloud_ends_as_it_was_however_often_it_is_killed(self):

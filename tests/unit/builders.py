@@ -215,9 +215,10 @@ def having_read(
     }
     failed = {each.call.target: Unknown(each) for each in failures}
     top = Known(Top(cluster, topology or Topology(), name_taken))
+    unread = failed.pop(kinds.CLUSTER, None) or Unknown(failure(kinds.CLUSTER))
     secret = CloudConfig(secret_owner, secret_region) if has_secret else None
     reads = {
-        "top": top if cluster_read else failed.pop(kinds.CLUSTER, NOT_READ),
+        "top": top if cluster_read else unread,
         "listed": listed | failed,
         "whole_cluster": True,
         "secret": NOT_READ if has_secret is None else Known(secret),
@@ -297,7 +298,7 @@ def decider(seen, permissions):
     """What the command with these flags, or the conductor, decides with."""
     if not isinstance(permissions, OfOperator):
         return functools.partial(conductor.decide, Judge()), seen
-    seen = seen.but(policy=seen.policy.for_repair())
+    seen = seen.but(policy=seen.policy.strict())
     if seen.scope is not None:
         return leftover_deletion.decide, seen
     if seen.record is None:

@@ -120,6 +120,24 @@ class Cloud:
         return False
 
 
+class Now:
+    """The gate's own reads, answered from a snapshot and some objects."""
+
+    def __init__(self, snapshot, *objects):
+        self._view = snapshot.cloud
+        self._objects = {o.key: o for o in (*snapshot.all_seen, *objects)}
+
+    def object(self, kind, name, namespace):
+        return self._objects.get((kind.group, kind.name, name))
+
+    def resource(self, planned):
+        found = self._view.matching(planned.api, "id", planned.id)
+        return next(iter(found), None)
+
+    def around(self, resource):
+        return self._view
+
+
 def observe(
     source, cloud, record, targets, now=builders.NOW, depth=observer.Depth.POLL
 ):

@@ -1,22 +1,21 @@
 """What the applier does when a write fails."""
 
+import inspect
 from unittest import mock
 
 import fixtures
 
 from magnum_cluster_api_fix.clients import errors
+from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.engine import apply
+from magnum_cluster_api_fix.engine import apply_repairs
+from magnum_cluster_api_fix.engine import gate
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import proofs
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
-from magnum_cluster_api_fix.model.cloud import Clearance
-from magnum_cluster_api_fix.model.cloud import Evidence
-from magnum_cluster_api_fix.model.cloud import Owner
-from magnum_cluster_api_fix.model.names import Names
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import OnFailure
 from magnum_cluster_api_fix.model.plan import Result
@@ -30,21 +29,14 @@ from tests.unit import tables
 MACHINE = b.held(kinds.MACHINE)
 
 
-OVER = proofs.NothingLeft(b.deletion())
-NO_SERVER = proofs.NoServer(b.deletion(), MACHINE)
-
-
-def deleting(resource, **fields):
-    owner = Owner(Names("", "", ""), None, **fields)
-    return actions.DeleteResource(resource, Clearance(owner, Evidence.RECORD))
-
-
-ADDRESS = deleting(b.resource(Api.FLOATING_IPS, "ip"))
-BALANCER = deleting(b.resource(Api.BALANCERS, "lb", description=b.FOR_SERVICE))
-SERVER = deleting(b.server(), is_deleting=True)
-DESTROY = actions.DestroyRecords((b.group(),), OVER)
-RELEASE = actions.RemoveFinalizers(MACHINE, MACHINE.finalizers, NO_SERVER)
-HELM = actions.UninstallAutoscaler(b.STACK, OVER)
+ADDRESS = actions.DeleteResource(b.resource(Api.FLOATING_IPS, "ip"))
+BALANCER = actions.DeleteResource(
+    b.resource(Api.BALANCERS, "lb", description=b.FOR_SERVICE)
+)
+SERVER = actions.DeleteResource(b.server())
+DESTROY = actions.DestroyRecords((b.group(),))
+RELEASE = actions.RemoveFinalizers(MACHINE, MACHINE.finalizers)
+HELM = actions.UninstallAutoscaler(b.STACK)
 NOTIFY = actions.Notify(b.record(), "DELETE_COMPLETE")
 STOP, LENIENT, SKIP = (
     OnFailure.STOP,
@@ -67,7 +59,7 @@ FAILURES = {
     "refused": (BALANCER, DESTROY, LENIENT, Problem.REFUSED, FAILS),
     "no Helm": (HELM, DESTROY, LENIENT, Problem.NOT_INSTALLED, GOES_ON),
     "only clean-ups are skipped": (
-        actions.DeleteObject(MACHINE, NO_SERVER),
+        actions.DeleteObject(MACHINE),
         HELM,
         SKIP,
         Problem.DOWN,
@@ -84,35 +76,25 @@ FAILURES = {
 }
 
 
-def unchanged(**server):
-    own = {"project_id": b.PROJECT}
-    balancer = {
-        "name": f"kube_service_{b.UUID}_a",
-        "description": b.FOR_SERVICE,
-    }
-    return fakes.Cloud(
-        {
-            Api.FLOATING_IPS: [{"id": "ip", **own}],
-            Api.BALANCERS: [{"id": "lb", **own, **balancer}],
-            Api.SERVERS: [{"id": "vm", **own, **server}],
-        }
-    )
-
-
 class ApplyTest(tables.TableTestCase):
     def setUp(self):
         super().setUp()
         self.log = self.useFixture(fixtures.FakeLogger())
         self.useFixture(fixtures.MockPatch("tenacity.nap.time"))
         self.addCleanup(cache.SAID.clear)
+        self.admit = mock.Mock(side_effect=lambda action: action)
+        self.patch(gate.Gate, "admit", self.admit)
         self.write = mock.Mock(return_value=True)
         for name in ("kubernetes", "openstack", "helm", "magnum"):
             module = getattr(apply, name)
             for key, value in vars(module).items():
-                if getattr(value, "__module__", None) == module.__name__:
+                if (
+                    inspect.isfunction(value)
+                    and value.__module__ == module.__name__
+                ):
                     self.patch(module, key, self.write)
 
-    def apply(self, *todo, cloud=None, **fields):
+    def apply(self, *todo, applier=apply_repairs.Applier, **fields):
         step = Step(
             Stage.FINISH,
             Task.FINISH,
@@ -121,9 +103,8 @@ class ApplyTest(tables.TableTestCase):
             todo,
             **fields,
         )
-        return apply.Applier(
-            None, cloud or unchanged(), lambda: 1, None
-        ).apply(step)
+        clients = apply.Clients(Kube(None, None), fakes.Cloud(), lambda: 1)
+        return applier(clients, b.of_group(), b.repair(), None).apply(step)
 
     def test_failures(self):
         def result(first, second, on_failure, problem):
@@ -148,10 +129,50 @@ class ApplyTest(tables.TableTestCase):
         self.assertRaises(apply.Outdated, self.apply, RELEASE)
         self.assertIs(Result.FAILED, self.apply(RELEASE).result)
 
-    def test_server_that_was_locked_meanwhile_is_spared(self):
-        cloud = unchanged(locked=True)
-        self.assertIs(Result.REFUSED, self.apply(SERVER, cloud=cloud).result)
+    def test_what_the_gate_refuses_is_not_written(self):
+        self.admit.side_effect = gate.Refused("It is locked.")
+        step = self.apply(SERVER)
+        self.assertEqual(
+            (Result.REFUSED, "It is locked."), (step.result, step.detail)
+        )
         self.write.assert_not_called()
+
+    def test_refused_clean_up_stays_and_the_rest_goes_on(self):
+        self.admit.side_effect = [gate.Refused("It is in use."), DESTROY]
+        step = self.apply(BALANCER, DESTROY, on_failure=LENIENT)
+        self.assertEqual([DESTROY], step.unskipped)
+        self.write.assert_called_once_with(DESTROY.records)
+
+    def test_conductor_cannot_make_a_repairs_writes(self):
+        port = actions.DeleteResource(b.resource(Api.PORTS, "port"))
+        volume = actions.DeleteResource(b.resource(Api.VOLUMES, "volume"))
+        for action in (
+            *(SERVER, port, volume, RELEASE),
+            actions.DeleteObject(MACHINE),
+            actions.Unpause(MACHINE),
+            actions.Annotate(MACHINE, {kinds.EXCLUDE_DRAIN: ""}),
+        ):
+            self.assertRaises(
+                TypeError, self.apply, action, applier=apply.Applier
+            )
+        self.write.assert_not_called()
+
+    def test_cluster_that_has_changed_is_judged_again(self):
+        stale = fakes.error(kinds.CLUSTER, Problem.REFUSED, status=409)
+        self.write.side_effect = [stale, True]
+        step = self.apply(actions.DeleteCluster(b.cluster()))
+        self.assertEqual(
+            (Result.DONE, 2), (step.result, self.admit.call_count)
+        )
+
+    def test_machine_that_has_changed_is_decided_anew(self):
+        self.write.side_effect = fakes.error(
+            kinds.MACHINE, Problem.REFUSED, status=409
+        )
+        self.assertRaises(
+            apply.Outdated, self.apply, actions.ReplaceMachine(MACHINE)
+        )
+        self.assertEqual(1, self.write.call_count)
 
     def test_busy_server_is_tried_again(self):
         call = Call(Verb.DELETE, Api.SERVERS)
@@ -161,7 +182,7 @@ class ApplyTest(tables.TableTestCase):
         self.write.side_effect = busy
         self.assertIn("task_state", self.apply(SERVER).detail)
 
-    def test_log_has_the_proof_and_what_stays_but_no_secret(self):
+    def test_log_has_the_evidence_and_what_stays_but_no_secret(self):
         secret = actions.WriteSecret("s", b.UUID, {"clouds.yaml": "hidden"})
         self.apply(secret, stays=("volume v",))
         self.assertIn("Did write Secret s (Why.)", self.log.output)

@@ -86,7 +86,7 @@ GROUPS = {
         "wait",
     ),
     "Nova forbids a repair": (
-        of_group(cloud=NO_LIST, policy=Policy(is_repair=True)),
+        of_group(cloud=NO_LIST, policy=Policy().strict()),
         "wait",
     ),
     "Nova forbids server groups": (

@@ -54,7 +54,7 @@ class World:
         if len(self.steps) >= self._lease_lasts:
             raise lock.Busy(b.UUID)
 
-    def applier(self, poll):
+    def applier(self, snapshot, permissions, poll):
         self._poll = poll
         return self
 
@@ -71,12 +71,15 @@ class World:
         return [step.task for step in self.steps]
 
     def reconcile(self, permissions=None, **hooks):
-        policy = Policy(is_repair=permissions is not None)
-        decide = repair.decide if policy.is_repair else cluster.decide
+        is_repair = permissions is not None
+        policy = Policy().strict() if is_repair else Policy()
+        decide = repair.decide if is_repair else cluster.decide
         subject = loop.Subject(
             functools.partial(self.look, policy, locked=True),
             functools.partial(decide, Judge()),
             self.hold,
+            reload=None if is_repair else lambda seen: seen,
+            gives_way=not is_repair,
             glance=functools.partial(self.look, policy, locked=False),
         )
         return loop.Engine(self.applier).reconcile(

@@ -107,11 +107,13 @@ class World:
         return b.of_cluster(
             *(o for o in self._objects() if o.kind == kinds.OS_CLUSTER),
             of=b.deleting_record(blue, age=60),
-            policy=Policy(
-                is_repair=isinstance(self.permissions, b.OfOperator)
-            ),
+            policy=self._policy(),
             cloud=b.cloud(*found),
         )
+
+    def _policy(self):
+        is_repair = isinstance(self.permissions, b.OfOperator)
+        return Policy().strict() if is_repair else Policy()
 
     def _chance(self, percent):
         return self._random.randrange(100) < percent
@@ -152,6 +154,9 @@ class World:
                         labels={kinds.GROUP_LABEL: group},
                         owners=owners,
                         server_id=f"vm-{group}" if has_server else "",
+                        node=self._one("", "node")
+                        if kind == kinds.MACHINE
+                        else "",
                         **self._metadata(),
                     )
                 owners = (b.ref(kind, name),)
@@ -200,9 +205,7 @@ class World:
             record,
             *self._objects(),
             subjects=frozenset(r.uuid for r in (record, *record.groups)),
-            policy=Policy(
-                is_repair=isinstance(self.permissions, b.OfOperator)
-            ),
+            policy=self._policy(),
             cluster=cluster,
             topology=topology,
             name_taken=cluster is None and self._chance(10),

@@ -10,7 +10,7 @@ import yaml
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients import workload
-from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.clients.writes.kubernetes import Writer
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.actions import Credential
 from magnum_cluster_api_fix.model.actions import ReplaceCopy
@@ -25,21 +25,21 @@ _MANIFESTS = (".yaml", ".yml")
 _HAS_COPY = re.compile("application-credential-id|os-applicationCredentialID")
 
 
-def replace(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
+def replace(kube: Writer, copy: ReplaceCopy, namespace: str) -> None:
     if copy.kind == kinds.CLUSTER:
         _in_topology(kube, copy, namespace)
     elif copy.inside:
         with workload.connect(kube, copy.inside, namespace) as inside:
-            _in_data(inside, copy, kinds.WORKLOAD_NAMESPACE)
+            _in_data(Writer(inside), copy, kinds.WORKLOAD_NAMESPACE)
     else:
         _in_data(kube, copy, namespace)
 
 
-def restart(kube: Kube, add_on: RestartAddOn, namespace: str) -> None:
+def restart(kube: Writer, add_on: RestartAddOn, namespace: str) -> None:
     now = timeutils.utcnow().strftime("%Y-%m-%dT%H:%M:%SZ")
     metadata = {"annotations": {"kubectl.kubernetes.io/restartedAt": now}}
     with workload.connect(kube, add_on.inside, namespace) as inside:
-        inside.on_object(
+        Writer(inside).on_object(
             Verb.PATCH,
             add_on.kind,
             add_on.name,
@@ -48,7 +48,7 @@ def restart(kube: Kube, add_on: RestartAddOn, namespace: str) -> None:
         )
 
 
-def _in_data(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
+def _in_data(kube: Writer, copy: ReplaceCopy, namespace: str) -> None:
     raw = kube.get(copy.kind, copy.name, namespace)
     convert = _in_base64 if copy.kind == kinds.SECRET else _in_text
     old = fields.text_map(raw, "data")
@@ -66,7 +66,7 @@ def _in_data(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
         kube.on_object(Verb.PATCH, copy.kind, copy.name, namespace, patch)
 
 
-def _in_topology(kube: Kube, copy: ReplaceCopy, namespace: str) -> None:
+def _in_topology(kube: Writer, copy: ReplaceCopy, namespace: str) -> None:
     raw = kube.get(copy.kind, copy.name, namespace)
     variables = fields.items(raw, "spec", "topology", "variables")
     for index, variable in enumerate(variables):

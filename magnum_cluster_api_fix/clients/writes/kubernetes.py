@@ -29,7 +29,20 @@ _ENTRIES = f"{_WORKERS}/machineDeployments"
 _ATTEMPTS = 4
 
 
-def remove_entry(kube: Kube, cluster: KubeObject, name: str) -> None:
+class Writer(Kube):
+    """A client of a reader's API server that can also change objects."""
+
+    def __init__(self, reader: Kube, only: kinds.Kind | None = None) -> None:
+        """With ``only``, it can change no other kind."""
+        # The same connection and discovery.
+        vars(self).update(vars(reader))
+        self._only = only
+
+    def _may_write(self, call: Call) -> bool:
+        return self._only in (None, call.target)
+
+
+def remove_entry(kube: Writer, cluster: KubeObject, name: str) -> None:
     """Take a node group out of the topology, and see that it has left.
 
     A JSON patch, because a server-side apply leaves an entry that another
@@ -50,7 +63,7 @@ def remove_entry(kube: Kube, cluster: KubeObject, name: str) -> None:
             _patch(kube, cluster, _without_entry(raw, cluster.uid, name))
         except errors.ServiceError as refusal:
             # A failed test means that the list has changed meanwhile.
-            if not refusal.patch_was_stale:
+            if not refusal.version_was_stale:
                 raise
             error = refusal
     raise error
@@ -69,7 +82,7 @@ def _without_entry(raw: Json, uid: str, name: str) -> Patch:
 
 
 def create(
-    kube: Kube, kind: kinds.Kind, body: Json, namespace: str
+    kube: Writer, kind: kinds.Kind, body: Json, namespace: str
 ) -> Json | None:
     """Create an object; None if its namespace does not exist."""
     call = Call(Verb.CREATE, kind)
@@ -78,14 +91,14 @@ def create(
 
 
 def replace(
-    kube: Kube, kind: kinds.Kind, body: Json, namespace: str
+    kube: Writer, kind: kinds.Kind, body: Json, namespace: str
 ) -> Json | None:
     name = body["metadata"]["name"]
     return kube.on_object(Verb.UPDATE, kind, name, namespace, body)
 
 
 def delete(
-    kube: Kube,
+    kube: Writer,
     kind: kinds.Kind,
     name: str,
     namespace: str,
@@ -95,8 +108,17 @@ def delete(
     kube.on_object(Verb.DELETE, kind, name, namespace, body)
 
 
+def delete_as_read(kube: Writer, obj: KubeObject) -> None:
+    """Delete an object, unless it has changed since it was read."""
+    delete(
+        *(kube, obj.kind, obj.name, obj.namespace),
+        uid=obj.uid,
+        resourceVersion=obj.resource_version,
+    )
+
+
 def remove_finalizers(
-    kube: Kube, obj: KubeObject, names: tuple[str, ...]
+    kube: Writer, obj: KubeObject, names: tuple[str, ...]
 ) -> None:
     """Remove just these, if the object is still as it was read."""
     patch = [_test("/metadata/resourceVersion", obj.resource_version)]
@@ -107,14 +129,14 @@ def remove_finalizers(
 
 
 def annotate(
-    kube: Kube, obj: KubeObject, annotations: Mapping[str, str | None]
+    kube: Writer, obj: KubeObject, annotations: Mapping[str, str | None]
 ) -> None:
     # The UID cannot change, so naming it refuses a namesake.
     metadata = {"uid": obj.uid, "annotations": dict(annotations)}
     _patch(kube, obj, {"metadata": metadata})
 
 
-def unpause(kube: Kube, obj: KubeObject) -> None:
+def unpause(kube: Writer, obj: KubeObject) -> None:
     # A move that has touched it since it was read makes this fail.
     patch: Json = {
         "metadata": {
@@ -127,14 +149,14 @@ def unpause(kube: Kube, obj: KubeObject) -> None:
     _patch(kube, obj, patch)
 
 
-def set_drain_timeout(kube: Kube, machine: KubeObject, seconds: int) -> None:
+def set_drain_timeout(kube: Writer, machine: KubeObject, seconds: int) -> None:
     spec: Json = {"deletion": {"nodeDrainTimeoutSeconds": seconds}}
     if kube.discovery.version_of(kinds.MACHINE) == "v1beta1":
         spec = {"nodeDrainTimeout": f"{seconds}s"}
     _patch(kube, machine, {"metadata": {"uid": machine.uid}, "spec": spec})
 
 
-def scale(kube: Kube, deployment: KubeObject, replicas: int) -> None:
+def scale(kube: Writer, deployment: KubeObject, replicas: int) -> None:
     metadata = {"uid": deployment.uid}
     _patch(
         kube,
@@ -143,7 +165,7 @@ def scale(kube: Kube, deployment: KubeObject, replicas: int) -> None:
     )
 
 
-def write_secret(kube: Kube, write: WriteSecret, namespace: str) -> None:
+def write_secret(kube: Writer, write: WriteSecret, namespace: str) -> None:
     name, data = write.name, dict(write.data)
     noted = {"annotations": dict(write.annotations)}
     patch = {"data": data, "metadata": noted}
@@ -167,7 +189,7 @@ def write_secret(kube: Kube, write: WriteSecret, namespace: str) -> None:
 
 
 def record_event(
-    kube: Kube, obj: KubeObject, reason: str, message: str, time: str
+    kube: Writer, obj: KubeObject, reason: str, message: str, time: str
 ) -> None:
     version = obj.kind.version or kube.discovery.version_of(obj.kind) or ""
     namespace = obj.namespace or "default"
@@ -196,7 +218,7 @@ def record_event(
     )
 
 
-def _patch(kube: Kube, obj: KubeObject, patch: Patch | Json) -> None:
+def _patch(kube: Writer, obj: KubeObject, patch: Patch | Json) -> None:
     kube.on_object(Verb.PATCH, obj.kind, obj.name, obj.namespace, patch)
 
 

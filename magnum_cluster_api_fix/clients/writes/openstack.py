@@ -1,13 +1,18 @@
 """Changes to OpenStack's resources."""
 
+import dataclasses
+
 from magnum_cluster_api_fix.clients import cloud as clouds
+from magnum_cluster_api_fix.clients import cloud_http
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.clients.cloud_http import Json
 from magnum_cluster_api_fix.clients.cloud_http import path_of
 from magnum_cluster_api_fix.model import rotation
 from magnum_cluster_api_fix.model.actions import CreateCredential
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
+from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.cloud import Credential
 from magnum_cluster_api_fix.model.cloud import Port
@@ -15,12 +20,44 @@ from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.permissions import Offer
 
 
+class _Writer(cloud_http.Client):
+    """A reader's connection and token, with the right to write."""
+
+    can_write = True
+
+    def __init__(self, cloud: clouds.Cloud, api: Api) -> None:
+        vars(self).update(vars(cloud.clients[api.service]))
+
+    def post_as(self, token: str, call: Call, path: str, body: Json) -> Json:
+        """Send Keystone one request with a user's token, and log no body."""
+        try:
+            session = self._keystone()
+            with self._waiting(), errors.deadline(self._timeout()):
+                response = session.post(
+                    cloud_http.identity_url(session) + path,
+                    json=body,
+                    headers={"X-Auth-Token": token},
+                    authenticated=False,
+                    raise_exc=False,
+                    log=False,
+                )
+        except Exception as error:
+            raise errors.unreachable(call, error) from error
+        if response.ok:
+            return errors.json_object(response) or {}
+        failed = errors.from_response(call, response)
+        if failed.forbidden:
+            # It is the user who is forbidden, and the answer is theirs.
+            refusal = dataclasses.replace(
+                failed.failure, problem=Problem.REFUSED
+            )
+            raise errors.ServiceError.of(refusal)
+        raise failed
+
+
 def delete(cloud: clouds.Cloud, resource: Resource) -> None:
     """Delete a resource. It is no error if it has gone already."""
-    # Octavia and Cinder refuse a second request.
-    if resource.is_going:
-        return
-    client = cloud.clients[resource.api.service]
+    client = _Writer(cloud, resource.api)
     if isinstance(resource, Port) and resource.is_router_interface:
         client.request(
             Call(Verb.UPDATE, Api.ROUTERS),
@@ -44,7 +81,7 @@ def describe_like(
 ) -> None:
     """Give a subport its parent's description, and a name derived from it."""
     changes = {"name": f"{parent.name}sub", "description": parent.description}
-    cloud.clients[port.api.service].request(
+    _Writer(cloud, port.api).request(
         Call(Verb.UPDATE, port.api),
         path_of("ports", port.id),
         body={"port": changes},
@@ -56,7 +93,7 @@ def create_credential(cloud: clouds.Cloud, wanted: CreateCredential) -> Offer:
     call, key = Call(Verb.CREATE, Api.CREDENTIALS), "application_credential"
     request = wanted.request
     body = {"name": request.name, "description": wanted.description}
-    answer = cloud.clients[call.service].post_as(
+    answer = _Writer(cloud, Api.CREDENTIALS).post_as(
         request.token,
         call,
         path_of("users", request.caller.user_id, f"{key}s"),

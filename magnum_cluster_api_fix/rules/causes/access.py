@@ -109,10 +109,10 @@ def _cycle(snapshot: Snapshot) -> str:
     """Say so if a move waits for infrastructure that its pause has stopped."""
     if snapshot.cluster is None or not snapshot.cluster.spec_paused:
         return ""
-    for owner in snapshot.of_kind(kinds.OS_CLUSTER):
+    for owner in snapshot.seen(kinds.OS_CLUSTER):
         frozen = [
             server
-            for server in snapshot.of_kind(kinds.OS_SERVER)
+            for server in snapshot.seen(kinds.OS_SERVER)
             if server.ready is False
             and any(ref.points_to(owner) for ref in server.owners)
         ]

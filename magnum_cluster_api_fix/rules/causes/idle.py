@@ -43,8 +43,10 @@ def troubles(idle: Idle) -> list[Blocker]:
 
 
 def _of_cluster(snapshot: Snapshot) -> Iterator[Blocker]:
+    if not snapshot.cluster_read:
+        return
     cluster = snapshot.cluster
-    if snapshot.cluster_read and not snapshot.cluster_is_live:
+    if not snapshot.cluster_is_live:
         yield Blocker(
             catalog.IN_A_CHANGE[catalog.CLUSTER_MISSING],
             "Its Cluster object is absent, or is being deleted.",

@@ -53,19 +53,10 @@ _COMPLAINT = re.compile(
 _OURS = (kinds.CLUSTER, kinds.BOOTSTRAP, *kinds.TREE)
 
 
-def _step_of(deletion: Deletion, machine: KubeObject) -> DeletionStep:
-    snapshot, deleting = deletion.snapshot, machine.facts.deleting
-    for ref in machine.references if deleting.may_be_over else ():
-        below = snapshot.resolve(ref)
-        if snapshot.is_missing(ref) or (below and below.terminating):
-            return DeletionStep.OTHER
-    return deleting.step
-
-
 def _at(deletion: Deletion, *steps: DeletionStep) -> list[KubeObject]:
     """Return the terminating Machines that wait at one of these steps."""
     machines = sorted(deletion.terminating(kinds.MACHINE), key=str)
-    return [m for m in machines if _step_of(deletion, m) in steps]
+    return [m for m in machines if deletion.step_of(m) in steps]
 
 
 def _is_cut_off(deletion: Deletion, machine: KubeObject) -> bool:
@@ -111,7 +102,7 @@ def _step_cause(
 ) -> tuple[Cause, str] | None:
     """Return the cause of a Machine's wait, and a sentence for its node."""
     deleting = machine.facts.deleting
-    match _step_of(deletion, machine):
+    match deletion.step_of(machine):
         case (
             DeletionStep.DRAIN
             | DeletionStep.VOLUME_DETACH
@@ -172,7 +163,7 @@ def _etcd_member(deletion: Deletion) -> Iterator[Blocker]:
             catalog.CONTROL_PLANE_NOT_READY,
             f"{lead} control plane has not taken {text.names(held)} out of "
             "etcd. Its server must stay until then.",
-            (*snapshot.of_kind(kinds.CONTROL_PLANE), *held),
+            (*snapshot.seen(kinds.CONTROL_PLANE), *held),
             detail=" ".join(said),
         )
 

@@ -104,14 +104,14 @@ def etcd_errors(snapshot: Snapshot) -> list[str]:
     """Return what has been wrong with etcd for longer than a join takes."""
     masters = [
         machine
-        for machine in snapshot.of_kind(kinds.MACHINE)
+        for machine in snapshot.seen(kinds.MACHINE)
         if kinds.CONTROL_PLANE_LABEL in machine.labels
     ]
     members = [m for m in masters if m.node and not m.terminating]
     asked = list(members)
     # The summary also counts members that are still booting, or leaving.
     if len(members) == len(masters):
-        asked += snapshot.of_kind(kinds.CONTROL_PLANE)
+        asked += snapshot.seen(kinds.CONTROL_PLANE)
 
     def is_old(moment: datetime.datetime | None) -> bool:
         return not moment or snapshot.now - moment > QUIET_AFTER

@@ -1,6 +1,7 @@
 """What must be true of a snapshot before each destructive action.
 
-Nothing here calls ``decide``. It knows the names that ``worlds`` uses.
+Nothing here calls the planners or the gate, so it checks both. It knows
+which resources of ``worlds`` are whose, which the product has to find out.
 """
 
 from magnum_cluster_api_fix.model import actions
@@ -15,21 +16,18 @@ _HARMLESS = (
     actions.PollUpstream,
     actions.AddNote,
     actions.SaveProgress,
+    actions.SetStatus,
 )
 _TORN_DOWN = (Api.BALANCERS, Api.FLOATING_IPS, Api.NETWORKS)
 
 
 def destructive(step):
     for action in step.actions:
-        if isinstance(action, actions.SetStatus):
-            # Magnum destroys the records once the poll has concluded this.
-            if step.concludes == "DELETE_COMPLETE":
-                yield action
-        elif not isinstance(action, _HARMLESS):
+        if not isinstance(action, _HARMLESS):
             yield action
 
 
-class Proofs:
+class Oracle:
     """Each check yields what must hold, and its name."""
 
     def __init__(self, snapshot, permissions):
@@ -41,20 +39,20 @@ class Proofs:
         holder = record.groups[0]
         self.was_asked = self.whole or self.group.status.startswith("DELETE_")
         self.stamp = holder.stamped_at
-        self.is_live = (
+        self.is_live = snapshot.cluster_read and (
             snapshot.cluster_is_live
             if self.whole
             else "blue" in snapshot.topology.entries
         )
         self.objects = [
             obj
-            for obj in (*filter(None, [snapshot.cluster]), *snapshot.objects)
+            for obj in snapshot.all_seen
             if not snapshot.name_taken
             and (self.whole or obj.labels.get(kinds.GROUP_LABEL) == "blue")
         ]
         self.servers = [
             server
-            for server in snapshot.cloud.of(Api.SERVERS)
+            for server in snapshot.cloud.seen(Api.SERVERS)
             if server.project_id == b.PROJECT
             and (self.whole or "-blue-" in server.name)
         ]
@@ -106,16 +104,16 @@ class Proofs:
         # The namesake's objects account for its servers.
         claimed = {obj.server_id for obj in self.seen.objects} | {
             obj.name
-            for obj in self.seen.of_kind(kinds.OS_MACHINE, kinds.OS_SERVER)
+            for obj in self.seen.seen(kinds.OS_MACHINE, kinds.OS_SERVER)
         }
         yield "no server", all({s.id, s.name} & claimed for s in self.servers)
         if self.whole:
             yield from self._all_read(Api.BALANCERS, Api.CREDENTIALS)
-            ids = {each.id for each in self.seen.cloud.of(Api.BALANCERS)}
+            ids = {each.id for each in self.seen.cloud.seen(Api.BALANCERS)}
             yield "no load balancer", not ids & {"lb", "not-idle"}
 
     def _in_repair(self, obj):
-        yield "a repair", self.seen.policy.is_repair
+        yield "a repair", isinstance(self.allowed, b.OfOperator)
         yield "its own object", obj in self.objects
 
     def _no_server_behind(self, obj):
@@ -126,7 +124,7 @@ class Proofs:
             "no server behind it",
             not any(
                 server.id == obj.server_id or server.name == obj.name
-                for server in self.seen.cloud.of(Api.SERVERS)
+                for server in self.seen.cloud.seen(Api.SERVERS)
             ),
         )
 
@@ -134,13 +132,14 @@ class Proofs:
         yield "its own entry", action.name == "blue" and not self.whole
         yield from self._recent_request()
 
+    def DeleteCluster(self, action):
+        yield "the cluster's deletion", self.whole
+        yield from self._recent_request()
+
     def DeleteObject(self, action):
-        if action.obj.kind == kinds.CLUSTER:
-            yield "the cluster's deletion", self.whole
-            yield from self._recent_request()
-        else:
-            yield from self._in_repair(action.obj)
-            yield from self._no_server_behind(action.obj)
+        yield "not the Cluster", action.obj.kind != kinds.CLUSTER
+        yield from self._in_repair(action.obj)
+        yield from self._no_server_behind(action.obj)
 
     def RemoveFinalizers(self, action):
         obj = action.obj
@@ -175,8 +174,8 @@ class Proofs:
         )
         is_vouched = self.allowed.allows(Flag.INFRASTRUCTURE_GONE)
         if obj.kind == kinds.OS_CLUSTER:
-            yield "no machine", not self.seen.of_kind(*kinds.MACHINE_KINDS)
-            yield "no network", not self.seen.cloud.of(Api.NETWORKS)
+            yield "no machine", not self.seen.seen(*kinds.MACHINE_KINDS)
+            yield "no network", not self.seen.cloud.seen(Api.NETWORKS)
             if not is_vouched:
                 yield from self._all_read(Api.NETWORKS, Api.BALANCERS)
         elif obj.kind in kinds.PROVIDER_KINDS and not is_vouched:
@@ -215,7 +214,7 @@ class Proofs:
             yield from self._no_move()
             yield "no server", not self._own_servers()
             if found.api is Api.NETWORKS:
-                owners = self.seen.of_kind(kinds.OS_CLUSTER)
+                owners = self.seen.seen(kinds.OS_CLUSTER)
                 yield "its recorded ID", owners and owners[0] in self.objects
         elif found.api in (Api.BALANCERS, Api.FLOATING_IPS):
             yield from self._all_read(Api.BALANCERS, Api.FLOATING_IPS)
@@ -230,7 +229,7 @@ class Proofs:
                     ),
                 )
         elif found.api in (Api.PORTS, Api.TRUNKS):
-            yield "a repair", self.seen.policy.is_repair
+            yield "a repair", isinstance(self.allowed, b.OfOperator)
             yield from self._no_move()
             yield from self._nova_read()
             yield "no server", all(s.name != b.NODE for s in self.servers)
@@ -257,6 +256,13 @@ class Proofs:
         yield from self._no_move()
         yield "Cluster API was told", not self.is_live
         yield "no lock", not server.locked
+        is_undrained = self.seen.cluster_is_live and any(
+            obj.node and obj.name == server.name for obj in self.objects
+        )
+        yield (
+            "no drain",
+            not is_undrained or self.allowed.allows(Flag.SKIP_DRAIN),
+        )
         is_recorded = any(
             (obj.terminating or self.tears_down) and obj.server_id == server.id
             for obj in self.objects
@@ -292,4 +298,4 @@ class Proofs:
         yield "the cluster's deletion", self.whole
         yield from self._nothing_left()
 
-    SetStatus = DeleteCertificates
+    HandOver = DeleteCertificates
