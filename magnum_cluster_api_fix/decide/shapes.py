@@ -191,13 +191,14 @@ def _volumes_of(
 def _marked_volumes(server: cloud.Server, seen: Lookup) -> Objections:
     """Object where a volume that its owner wants to keep would be lost.
 
-    It lasts only if Nova is told to keep it, and if it no longer looks like
-    a machine's, which the provider and this package would delete.
+    It lasts only if Nova is told to keep it, and if it has a new name: the
+    provider deletes a machine's volumes by their names.
     """
     for volume in seen.where(Api.VOLUMES, "server_ids", server.id):
         is_changed = any(_made_for_a_machine(volume))
         is_kept = volume.id in server.kept_volume_ids
-        if is_kept and not is_changed:
+        has_its_name = volume.machine or volume.name == f"{server.name}-root"
+        if is_kept and has_its_name:
             yield _blocked(
                 f"Its owner has told Nova to keep its {volume.title}, and "
                 "that mark would go with the server. To keep the volume for "
