@@ -153,17 +153,6 @@ def magnum_cluster(context: object, uuid: str) -> MagnumCluster:
     return cluster
 
 
-def ca_certificate(uuid: str) -> bytes:
-    """Return the CA with which Magnum signs a cluster's kubeconfigs."""
-    from magnum.conductor.handlers.common import cert_manager
-
-    context = admin_context()
-    cluster = magnum_cluster(context, uuid)
-    found = cert_manager.get_cluster_ca_certificate(cluster, context)
-    pem = found.get_certificate()
-    return pem.encode() if isinstance(pem, str) else bytes(pem)
-
-
 def image_names(timeout: float | None = None) -> Callable[[str], str]:
     """Return what gives an image's name in Glance; empty if it is deleted."""
     from magnum.common import clients

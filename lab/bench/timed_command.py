@@ -5,8 +5,8 @@ import time
 from typing import Any
 from unittest import mock
 
-from magnum_cluster_api_fix.cli import main
-from magnum_cluster_api_fix.decide import dry_run
+from magnum_cluster_api_fix.command import main
+from magnum_cluster_api_fix.command.common import dry_run
 
 _plan = dry_run.plan
 _deciding: list[float] = []

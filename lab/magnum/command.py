@@ -47,7 +47,7 @@ def run(
 
     :param meanwhile: called in place of each pause between retries.
     """
-    from magnum_cluster_api_fix.cli import main
+    from magnum_cluster_api_fix.command import main
 
     out, err = _stream("strict"), _stream("backslashreplace")
     with contextlib.ExitStack() as stack:

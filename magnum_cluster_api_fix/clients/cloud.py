@@ -28,28 +28,6 @@ from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.rotation import Login
 
-# Each collection's path, and the key of its list in an answer.
-COLLECTIONS = {
-    Api.SERVERS: ("/servers", "servers"),
-    Api.SERVER_GROUPS: ("/os-server-groups", "server_groups"),
-    Api.FLAVORS: ("/flavors", "flavors"),
-    Api.BALANCERS: ("/lbaas/loadbalancers", "loadbalancers"),
-    Api.FLOATING_IPS: ("/floatingips", "floatingips"),
-    Api.TRUNKS: ("/trunks", "trunks"),
-    Api.PORTS: ("/ports", "ports"),
-    Api.ROUTERS: ("/routers", "routers"),
-    Api.SUBNETS: ("/subnets", "subnets"),
-    Api.NETWORKS: ("/networks", "networks"),
-    Api.SECURITY_GROUPS: ("/security-groups", "security_groups"),
-    Api.SECURITY_GROUP_RULES: (
-        "/security-group-rules",
-        "security_group_rules",
-    ),
-    Api.VOLUMES: ("/volumes", "volumes"),
-    Api.SNAPSHOTS: ("/snapshots", "snapshots"),
-    Api.USERS: ("/users", "users"),
-}
-_LISTED_IN_DETAIL = (Api.SERVERS, Api.VOLUMES, Api.SNAPSHOTS)
 _OPTIONAL = (Service.OCTAVIA, Service.CINDER)
 _GONE = ("DELETED", "SOFT_DELETED")
 # With their rules, a list of all projects' security groups would be slow.
@@ -81,7 +59,8 @@ class Cloud:
         self._regional: dict[str, Cloud] = {}
         self._endpoints = {
             api.service: endpoints.get(api.service, Endpoint())
-            for api in COLLECTIONS
+            for api in Api
+            if api.path
         }
         self._open_session = functools.cache(open_session)
         self._timeout = timeout
@@ -176,8 +155,8 @@ class Cloud:
         client, call = self.clients[api.service], Call(Verb.LIST, api)
         if api.service in _OPTIONAL and not client.installed(call):
             return []
-        path, key = COLLECTIONS[api]
-        if api in _LISTED_IN_DETAIL:
+        path, key = api.path, api.key
+        if api.has_detail_list:
             path, query = f"{path}/detail", {"all_tenants": 1} | query
         query = {name: v for name, v in query.items() if v is not None}
         project_id = None
@@ -237,7 +216,7 @@ class Cloud:
     def get(
         self, api: Api, resource_id: str, *, or_deleted: bool = False
     ) -> Resource | None:
-        path, key = COLLECTIONS[api]
+        path, key = api.path, api.key
         call = Call(Verb.GET, api)
         client = self.clients[api.service]
         body = client.request(call, path + path_of(resource_id))
@@ -307,7 +286,7 @@ class Cloud:
     def server_groups(self) -> list[Resource]:
         """List every project's server groups, which Nova cannot filter."""
         api = Api.SERVER_GROUPS
-        path, key = COLLECTIONS[api]
+        path, key = api.path, api.key
         found: dict[str, Resource] = {}
         offset = 0
         while True:

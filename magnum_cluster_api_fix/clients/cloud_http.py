@@ -40,16 +40,6 @@ SERVICE_TYPES = {
     Service.CINDER: "block-storage",
 }
 _METHODS = {Verb.DELETE: "DELETE", Verb.UPDATE: "PUT"}
-# Server groups show their project from 2.13, and servers their flavor's name
-# from 2.47. From 2.69 a cell that is down shows among the services.
-_MICROVERSIONS: dict[object, str] = {
-    Api.SERVERS: "2.47",
-    Api.SERVER_GROUPS: "2.13",
-    Api.KEY_PAIRS: "2.13",
-    Api.COMPUTE_SERVICES: "2.69",
-    Api.VOLUMES: "3.14",
-    Api.SNAPSHOTS: "3.14",
-}
 # Before 2026.1, Nova makes several queries for each server group in a list.
 _SLOW_CALL = Call(Verb.LIST, Api.SERVER_GROUPS)
 _SLOW_CALL_TIMEOUTS = 5
@@ -288,6 +278,8 @@ class Client:
         query: Json,
         body: Json | None,
     ) -> requests.Response:
+        target = call.target
+        microversion = target.microversion if isinstance(target, Api) else None
         try:
             with errors.deadline(timeout):
                 response: requests.Response = self._connect().request(
@@ -295,7 +287,7 @@ class Client:
                     _METHODS.get(call.verb, "GET"),
                     params=query,
                     json=body,
-                    microversion=_MICROVERSIONS.get(call.target),
+                    microversion=microversion,
                     timeout=timeout,
                     raise_exc=False,
                     allow_reauth=False,

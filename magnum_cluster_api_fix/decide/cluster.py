@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from collections.abc import Iterator
 import dataclasses
 
-from magnum_cluster_api_fix.decide import deletion
-from magnum_cluster_api_fix.decide import deletion_state
-from magnum_cluster_api_fix.decide import progress
-from magnum_cluster_api_fix.decide import retry
-from magnum_cluster_api_fix.decide import rollout
 from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.decide.change import outcome
+from magnum_cluster_api_fix.decide.change import progress
+from magnum_cluster_api_fix.decide.change import retry
+from magnum_cluster_api_fix.decide.change import rollout
+from magnum_cluster_api_fix.decide.deletion import phases
+from magnum_cluster_api_fix.decide.deletion import remains
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.change import Change
@@ -51,15 +52,15 @@ def decide(judge: Judge, snapshot: Snapshot, history: History) -> Plan:
 def _of_deletion(
     verdict: Verdict, work: Deletion, record: ClusterRecord
 ) -> Iterator[Step]:
-    yield from deletion.start(work, record)
-    yield from deletion.expire(work, record)
+    yield from phases.start(work, record)
+    yield from phases.expire(work, record)
     # A cluster's failed deletion goes on only once that can harm nothing.
     is_going_on = work.state in IN_PROGRESS and (work.group or record).deleting
-    if is_going_on or work.group or deletion.can_resume(work):
+    if is_going_on or work.group or phases.can_resume(work):
         hand_over = actions.HandOver(record, work.snapshot.now)
-        yield from deletion.finish(work, record, [hand_over])
-    if is_going_on and not deletion.is_handed_over(work, record):
-        yield from deletion.wait(verdict, work, record)
+        yield from phases.finish(work, record, [hand_over])
+    if is_going_on and not phases.is_handed_over(work, record):
+        yield from phases.wait(verdict, work, record)
 
 
 def _of_changes(
@@ -77,7 +78,7 @@ def _of_changes(
     ]
     due = frozenset(v.work.uuid for v in going_on if retry.is_due(v.work))
     yield from progress.save(snapshot, record, going_on, due)
-    yield from status.of_poll(snapshot, record, history, found)
+    yield from outcome.of_poll(snapshot, record, history, found)
     # Unless the time of the next try is stored, every poll would try.
     counted = {
         uuid
@@ -129,7 +130,7 @@ def _verdict(
         )
         change = change.but(failures=change.failures or no_lock or outages)
         return retry.with_next_try(judge.change(change))
-    left = deletion_state.of(snapshot, record, group)
+    left = remains.of(snapshot, record, group)
     tried = [step for step in history.taken if step.owner == left.uuid]
     failed = (*left.failures, *filter(None, (step.failure for step in tried)))
     given_up = {
@@ -144,6 +145,6 @@ def _verdict(
         failures=tuple(dict.fromkeys(failed)) or no_lock,
         balancers=tuple(b for b in left.balancers if b.id not in given_up),
     )
-    if deletion_state.nothing_is_left(left):
+    if remains.nothing_is_left(left):
         return Verdict(left, (_NOTHING_LEFT,))
     return judge.deletion(left)

@@ -8,7 +8,7 @@ from oslo_log import log as logging
 
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.decide import rotation as deciding
+from magnum_cluster_api_fix.decide.change import rotation as deciding
 from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.loop import Hooks
@@ -61,7 +61,7 @@ def rotate(runtime: Runtime, context: Any, cluster: Any) -> None:
 def _run(runtime: Runtime, context: Any, uuid: str, request: Request) -> str:
     """Rotate under the cluster's lock, and return the error, if any."""
     conductor = runtime.conductor
-    subject = conductor.for_repair(uuid, _WAIT_FOR_LOCK, lambda record: [])
+    subject = conductor.in_full(uuid, _WAIT_FOR_LOCK, lambda record: [])
 
     def observe() -> Snapshot:
         snapshot = observing.with_reads(

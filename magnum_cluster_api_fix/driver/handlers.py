@@ -13,7 +13,7 @@ from oslo_config import cfg
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix import upstream
-from magnum_cluster_api_fix.decide import upgrade
+from magnum_cluster_api_fix.decide.change import upgrade
 from magnum_cluster_api_fix.driver import runtime
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.records import ClusterRecord

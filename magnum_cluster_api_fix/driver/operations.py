@@ -14,8 +14,8 @@ import pykube
 import tenacity
 
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.decide import overtaken
 from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.decide.deletion import overtaken
 from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import internals
 from magnum_cluster_api_fix.engine import lock
@@ -47,7 +47,7 @@ def _is_conflict(error: BaseException) -> bool:
 
 
 @dataclasses.dataclass
-class Operation:
+class HandlerCall:
     """One call from Magnum's handler, for a cluster or one of its groups."""
 
     conductor: Conductor
@@ -100,17 +100,17 @@ class Operation:
 
     def create_cluster(self, call: Callable[[], None]) -> None:
         """The whole create. Upstream does its early work without the lock."""
-        record = self.untouched()
+        record = self.yield_to_deletion()
         if record is None:
             return
         try:
             call()
         except Exception:
-            if self.untouched() is not None:
+            if self.yield_to_deletion() is not None:
                 raise
             LOG.info("A deletion overtook the creation of %s.", record)
         with failures.only_logged(record.uuid):
-            if self.untouched() is None:
+            if self.yield_to_deletion() is None:
                 # The deletion's clean-up may have run before these were made.
                 stack_id = self.cluster.stack_id
                 made = dataclasses.replace(record, stack_id=stack_id)
@@ -120,13 +120,13 @@ class Operation:
         """Run it under the lock, unless a deletion has overtaken it."""
         uuid = self.cluster.uuid
         self._requeue_after_saves()
-        if self.untouched(unless_expired=True) is None:
+        if self.yield_to_deletion(unless_expired=True) is None:
             return
         try:
             self._under_the_lock(operation)
         except Exception as error:
             # Magnum would write the error over the stamp.
-            if self.untouched() is None:
+            if self.yield_to_deletion() is None:
                 LOG.info(
                     "A deletion overtook a change of %s.", uuid, exc_info=True
                 )
@@ -137,7 +137,7 @@ class Operation:
                 raise exception.Invalid(f'Failed: "{quoted}"') from error
             raise
         with failures.only_logged(uuid):
-            self.untouched()
+            self.yield_to_deletion()
 
     def _under_the_lock(
         self, operation: Callable[[ClusterRecord], None]
@@ -148,7 +148,7 @@ class Operation:
             locks.hold(uuid, self.lock_timeout) as lease,
         ):
             self._expire_old_requests()
-            record = self.untouched()
+            record = self.yield_to_deletion()
             if record is None:
                 return
             try:
@@ -181,12 +181,12 @@ class Operation:
         if record and self._is_old(record):
             self.conductor.start_or_expire(record.uuid)
 
-    def untouched(
+    def yield_to_deletion(
         self, *, unless_expired: bool = False
     ) -> ClusterRecord | None:
-        """The records, unless the cluster or the group is going or gone.
+        """Put back the statuses that Magnum's handler took from a deletion.
 
-        In that case this puts back the statuses that Magnum's handler took.
+        Return the records; None if the cluster or the group is going or gone.
         """
         record = self.conductor.correct(self.cluster.uuid)
         if record is None or (unless_expired and self._is_old(record)):

@@ -11,11 +11,11 @@ from magnum.common import exception
 from oslo_log import log as logging
 import tenacity
 
+from magnum_cluster_api_fix.driver import ca_rotation
 from magnum_cluster_api_fix.driver import credential_rotation
 from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import health
 from magnum_cluster_api_fix.driver import operations
-from magnum_cluster_api_fix.driver import rotations
 from magnum_cluster_api_fix.driver import runtime
 from magnum_cluster_api_fix.driver import upgrades
 from magnum_cluster_api_fix.driver import upstream_poll
@@ -38,9 +38,9 @@ _twice = tenacity.retry(
 
 def _operation(
     cluster: MagnumCluster, group: MagnumGroup | None = None
-) -> operations.Operation:
+) -> operations.HandlerCall:
     wait = runtime.settings().lock_timeout
-    return operations.Operation(
+    return operations.HandlerCall(
         runtime.current().conductor, wait, cluster, group
     )
 
@@ -217,7 +217,7 @@ class Overrides:
     def rotate_ca_certificate(
         self, driver: object, context: object, cluster: MagnumCluster
     ) -> None:
-        rotations.refuse_ca(context, cluster)
+        ca_rotation.refuse_ca(context, cluster)
 
     def rotate_credential(
         self, driver: object, context: object, cluster: MagnumCluster

@@ -14,7 +14,6 @@ import pykube
 
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
-from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.cloud_http import Endpoint
 from magnum_cluster_api_fix.clients.kube import Kube
@@ -29,7 +28,6 @@ from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.observe import cache
 from magnum_cluster_api_fix.observe import memory
 from magnum_cluster_api_fix.observe import openstack
-from magnum_cluster_api_fix.observe import referrers
 from magnum_cluster_api_fix.observe.observer import Observer
 from magnum_cluster_api_fix.observe.sources import Source
 from magnum_cluster_api_fix.rules import judge
@@ -64,14 +62,11 @@ def build(
     reader = openstack.Reader(
         cloud, functools.partial(openstack.region_in_secret, kube)
     )
-    of_referrers = referrers.Reader(
-        kube, database.load_all, database.load_referrers
-    )
     conductor = Conductor(
         Engine(functools.partial(apply.Applier, clients)),
         judge.Judge(judge.site_rules()),
         Clusters(upstream.installed_drivers),
-        Observer(Source(kube), reader, memory.new(), of_referrers),
+        Observer(Source(kube), reader, memory.new()),
         _policy,
         lock.Locks(kube),
         places,

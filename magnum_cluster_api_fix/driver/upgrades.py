@@ -10,9 +10,9 @@ from magnum.common import exception
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.decide import overtaken
 from magnum_cluster_api_fix.decide import status
-from magnum_cluster_api_fix.decide import upgrade
+from magnum_cluster_api_fix.decide.change import upgrade
+from magnum_cluster_api_fix.decide.deletion import overtaken
 from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import operations
 from magnum_cluster_api_fix.driver import views
@@ -38,7 +38,7 @@ def _refusal(why: str) -> Exception:
 class Upgrade:
     """Upstream upgrades the whole cluster, whichever group is named."""
 
-    operation: operations.Operation
+    operation: operations.HandlerCall
     template: Any
 
     def run(self, call: Callable[[views.ClusterView], None]) -> None:
@@ -54,7 +54,7 @@ class Upgrade:
             is_outage = isinstance(error, errors.ServiceError | lock.Busy)
             if is_outage and not self._has_begun:
                 raise _refusal(f"{error} Try again later.") from error
-            if operation.untouched() is not None:
+            if operation.yield_to_deletion() is not None:
                 raise
             LOG.exception("Cannot upgrade cluster %s.", uuid)
             raise failures.upgrade_failed() from error

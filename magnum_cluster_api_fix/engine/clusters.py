@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import functools
 
 from magnum_cluster_api_fix.clients import database
-from magnum_cluster_api_fix.decide import drivers
+from magnum_cluster_api_fix.decide.whose import drivers
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Driver
 

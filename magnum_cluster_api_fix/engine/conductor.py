@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from collections.abc import Iterable
-from collections.abc import Sequence
 import contextlib
 import dataclasses
 import functools
@@ -10,13 +9,10 @@ import functools
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.decide import autoscaled
 from magnum_cluster_api_fix.decide import cluster
-from magnum_cluster_api_fix.decide import repair
-from magnum_cluster_api_fix.decide import reset_status
 from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.decide.change import autoscaled
 from magnum_cluster_api_fix.engine import apply
-from magnum_cluster_api_fix.engine import configuration
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.clusters import Clusters
 from magnum_cluster_api_fix.engine.loop import Engine
@@ -26,7 +22,6 @@ from magnum_cluster_api_fix.engine.places import Places
 from magnum_cluster_api_fix.engine.rounds import Rounds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.change import Change
-from magnum_cluster_api_fix.model.permissions import Offer
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import History
@@ -122,31 +117,11 @@ class Conductor:
         )
         return subject.but(glance=glance)
 
-    def for_repair(
-        self,
-        uuid: str,
-        wait: float,
-        select: Selecting,
-        offers: Sequence[Offer] = (),
-    ) -> Subject:
-        subject = self.subject(
-            uuid, Depth.FULL, wait, select, self.policy().strict()
-        )
-        return subject.but(
-            decide=functools.partial(repair.decide, self.judge, offers=offers),
-            reload=None,
-            gives_way=False,
-        )
-
-    def for_reset(self, uuid: str, wait: float) -> Subject:
-        subject = self.for_repair(uuid, wait, lambda record: [None])
-        source = self.observer.source
-        return subject.but(
-            observe=lambda: configuration.add(
-                source, self.clusters, subject.observe()
-            ),
-            decide=reset_status.decide,
-        )
+    def in_full(self, uuid: str, wait: float, select: Selecting) -> Subject:
+        """Return a subject that reads everything, anew after each stage."""
+        strict = self.policy().strict()
+        subject = self.subject(uuid, Depth.FULL, wait, select, strict)
+        return subject.but(reload=None, gives_way=False)
 
     def correct(
         self,

@@ -2,8 +2,8 @@
 
 The applier asks the gate before every write. The gate trusts no planner: an
 action only names its target, and all evidence comes from the reads of this
-stage, or from reads that the gate makes itself. What was not read, or is
-from a cache, shows nothing. ``docs/destroy.md`` has the same rules in words.
+stage, or from reads that the gate makes itself. An unread or cached answer
+shows nothing. ``docs/destroy.md`` has the same rules in words.
 """
 
 from collections.abc import Iterable
@@ -11,15 +11,17 @@ import dataclasses
 import datetime
 import functools
 
-from magnum_cluster_api_fix.decide import members
-from magnum_cluster_api_fix.decide import ownership
-from magnum_cluster_api_fix.decide import shapes
+from magnum_cluster_api_fix.decide.whose import members
+from magnum_cluster_api_fix.decide.whose import ownership
+from magnum_cluster_api_fix.decide.whose import shapes
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.actions import Action
+from magnum_cluster_api_fix.model.calls import INFRASTRUCTURE
+from magnum_cluster_api_fix.model.calls import OF_MACHINES
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.cloud import Evidence
 from magnum_cluster_api_fix.model.cloud import Resource
@@ -325,7 +327,7 @@ class Gate:
         _require(obj.kind != kinds.CLUSTER, "It needs --teardown.")
         if obj.kind == kinds.OS_CLUSTER:
             if not self.permissions.allows(Flag.INFRASTRUCTURE_GONE):
-                for api in ownership.INFRASTRUCTURE:
+                for api in INFRASTRUCTURE:
                     self._require_answer(api, may_be_excused=False)
             left = ownership.infrastructure(snapshot)
             _require(not left, "The provider has resources left to delete.")
@@ -394,9 +396,7 @@ class Gate:
         self._require_evidence(resource, {own_names.stack, own_names.uuid})
         if resource.workload_cluster:
             self._of_workload(resource)
-        elif api in (Api.PORTS, Api.TRUNKS, Api.VOLUMES) and (
-            not shapes.is_interface(resource)
-        ):
+        elif api in OF_MACHINES and (not shapes.is_interface(resource)):
             self._of_machine(resource)
         else:
             _require(api is not Api.SNAPSHOTS, "It holds users' data.")
@@ -510,7 +510,7 @@ class Gate:
         """Of a living cluster, only a named server's own resources go."""
         snapshot, name = self.snapshot, ownership.machine_of(resource)
         flags = {grant.flag for grant in self.permissions.grants}
-        is_machines = resource.api in (Api.PORTS, Api.TRUNKS, Api.VOLUMES)
+        is_machines = resource.api in OF_MACHINES
         _require(
             Flag.DELETE_SERVER in flags
             and is_machines

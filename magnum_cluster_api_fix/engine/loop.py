@@ -10,7 +10,7 @@ from typing import Any
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.decide import policy
+from magnum_cluster_api_fix.decide import permit
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.model import kinds
@@ -135,7 +135,7 @@ class Engine:
         snapshot = subject.glance() if subject.glance else None
         if snapshot is not None:
             history = History()
-            plan = policy.allow(
+            plan = permit.allow(
                 subject.decide(snapshot, history), permissions, history
             )
             if not plan.planned:
@@ -172,7 +172,7 @@ class _Run:
         """Apply one stage of the plan at a time, and decide anew after it."""
         while True:
             possible = self.subject.decide(snapshot, history)
-            plan = policy.allow(possible, self.permissions, history)
+            plan = permit.allow(possible, self.permissions, history)
             taken: list[Step] = []
             # A new one, so that nothing is cached from before the last stage.
             self._applier = self.engine.new_applier(

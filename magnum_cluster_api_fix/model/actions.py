@@ -153,7 +153,7 @@ class CreateCredential:
 
 
 @dataclasses.dataclass(frozen=True)
-class Credential:
+class NewCredential:
     id: str
     secret: str = dataclasses.field(repr=False)
 
@@ -164,7 +164,7 @@ class ReplaceCopy:
 
     kind: Kind
     name: str
-    credential: Credential
+    credential: NewCredential
     # The stack_id, if the object is in that workload cluster.
     inside: str = ""
 

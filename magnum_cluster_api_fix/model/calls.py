@@ -2,6 +2,8 @@
 
 import dataclasses
 import enum
+from typing import Any
+from typing import NamedTuple
 
 from magnum_cluster_api_fix.model.kinds import Kind
 
@@ -30,44 +32,128 @@ class Verb(enum.Enum):
 READS = (Verb.GET, Verb.LIST)
 
 
+class MadeFor(enum.Enum):
+    """What a kind of cloud resource serves, if a cluster can leave one."""
+
+    CLUSTER = enum.auto()
+    MACHINE = enum.auto()
+    CLAIM = enum.auto()
+
+
+class _Row(NamedTuple):
+    service: Service
+    noun: str
+    # Where its service lists it. Empty if it is read in a way of its own.
+    path: str = ""
+    made_for: MadeFor | None = None
+    microversion: str | None = None
+    # Whether the plain list has only names and IDs.
+    has_detail_list: bool = False
+    # Whether it is still there for a while after its deletion is accepted.
+    goes_slowly: bool = False
+
+
 class Api(enum.Enum):
-    """What a service holds, other than a kind of Kubernetes object."""
+    """What a service holds, other than a kind of Kubernetes object.
+
+    A cluster's resources are read in this order: which ports matter depends
+    on the kinds before them.
+    """
 
     # A large plan looks these up a million times, and Enum's own is slow.
     __hash__ = object.__hash__
 
-    SERVERS = Service.NOVA, "server"
-    SERVER_GROUPS = Service.NOVA, "server group"
-    COMPUTE_SERVICES = Service.NOVA, "compute service"
-    FLAVORS = Service.NOVA, "flavor"
-    LIMITS = Service.NOVA, "limit"
-    KEY_PAIRS = Service.NOVA, "key pair"
-    BALANCERS = Service.OCTAVIA, "load balancer"
-    BALANCER_PARTS = Service.OCTAVIA, "load balancer part"
-    MEMBERS = Service.OCTAVIA, "load balancer member"
-    FLOATING_IPS = Service.NEUTRON, "floating IP"
-    TRUNKS = Service.NEUTRON, "trunk"
-    PORTS = Service.NEUTRON, "port"
-    ROUTERS = Service.NEUTRON, "router"
-    SUBNETS = Service.NEUTRON, "subnet"
-    NETWORKS = Service.NEUTRON, "network"
-    SECURITY_GROUPS = Service.NEUTRON, "security group"
-    SECURITY_GROUP_RULES = Service.NEUTRON, "security group rule"
-    QUOTAS = Service.NEUTRON, "quota"
-    VOLUMES = Service.CINDER, "volume"
-    SNAPSHOTS = Service.CINDER, "snapshot"
-    IMAGES = Service.GLANCE, "image"
-    CREDENTIALS = Service.KEYSTONE, "application credential"
-    USERS = Service.KEYSTONE, "user"
-    PROJECTS = Service.KEYSTONE, "project"
-    TOKENS = Service.KEYSTONE, "token"
-    DISCOVERY = Service.KUBERNETES, "API version"
-    ACCESS_REVIEWS = Service.KUBERNETES, "access review"
-    NOTIFICATIONS = Service.QUEUE, "notification"
-    RELEASES = Service.HELM, "Helm release"
+    # From 2.47 a server shows its flavor's name.
+    SERVERS = _Row(
+        Service.NOVA,
+        "server",
+        "/servers",
+        microversion="2.47",
+        has_detail_list=True,
+        goes_slowly=True,
+    )
+    # From 2.13 a server group shows its project.
+    SERVER_GROUPS = _Row(
+        Service.NOVA, "server group", "/os-server-groups", microversion="2.13"
+    )
+    # From 2.69 a cell that is down shows among the services.
+    COMPUTE_SERVICES = _Row(
+        Service.NOVA, "compute service", microversion="2.69"
+    )
+    FLAVORS = _Row(Service.NOVA, "flavor", "/flavors")
+    LIMITS = _Row(Service.NOVA, "limit")
+    KEY_PAIRS = _Row(Service.NOVA, "key pair", microversion="2.13")
+    BALANCERS = _Row(
+        Service.OCTAVIA,
+        "load balancer",
+        "/lbaas/loadbalancers",
+        MadeFor.CLUSTER,
+        goes_slowly=True,
+    )
+    BALANCER_PARTS = _Row(Service.OCTAVIA, "load balancer part")
+    MEMBERS = _Row(Service.OCTAVIA, "load balancer member")
+    FLOATING_IPS = _Row(
+        Service.NEUTRON, "floating IP", "/floatingips", MadeFor.CLUSTER
+    )
+    ROUTERS = _Row(Service.NEUTRON, "router", "/routers", MadeFor.CLUSTER)
+    SUBNETS = _Row(Service.NEUTRON, "subnet", "/subnets", MadeFor.CLUSTER)
+    NETWORKS = _Row(Service.NEUTRON, "network", "/networks", MadeFor.CLUSTER)
+    SECURITY_GROUPS = _Row(
+        Service.NEUTRON, "security group", "/security-groups", MadeFor.CLUSTER
+    )
+    SECURITY_GROUP_RULES = _Row(
+        Service.NEUTRON, "security group rule", "/security-group-rules"
+    )
+    PORTS = _Row(Service.NEUTRON, "port", "/ports", MadeFor.MACHINE)
+    TRUNKS = _Row(Service.NEUTRON, "trunk", "/trunks", MadeFor.MACHINE)
+    QUOTAS = _Row(Service.NEUTRON, "quota")
+    VOLUMES = _Row(
+        Service.CINDER,
+        "volume",
+        "/volumes",
+        MadeFor.MACHINE,
+        microversion="3.14",
+        has_detail_list=True,
+        goes_slowly=True,
+    )
+    SNAPSHOTS = _Row(
+        Service.CINDER,
+        "snapshot",
+        "/snapshots",
+        MadeFor.CLAIM,
+        microversion="3.14",
+        has_detail_list=True,
+        goes_slowly=True,
+    )
+    IMAGES = _Row(Service.GLANCE, "image")
+    CREDENTIALS = _Row(Service.KEYSTONE, "application credential")
+    USERS = _Row(Service.KEYSTONE, "user", "/users")
+    PROJECTS = _Row(Service.KEYSTONE, "project")
+    TOKENS = _Row(Service.KEYSTONE, "token")
+    DISCOVERY = _Row(Service.KUBERNETES, "API version")
+    ACCESS_REVIEWS = _Row(Service.KUBERNETES, "access review")
+    NOTIFICATIONS = _Row(Service.QUEUE, "notification")
+    RELEASES = _Row(Service.HELM, "Helm release")
 
-    def __init__(self, service: Service, noun: str) -> None:
-        self.service, self.noun = service, noun
+    def __init__(self, *values: Any) -> None:
+        row = _Row(*values)
+        self.service, self.noun, self.path = row.service, row.noun, row.path
+        self.made_for, self.microversion = row.made_for, row.microversion
+        self.has_detail_list = row.has_detail_list
+        self.goes_slowly = row.goes_slowly
+
+    @property
+    def key(self) -> str:
+        """The key of its list in an answer, such as ``server_groups``."""
+        name = self.path.rpartition("/")[2]
+        return name.removeprefix("os-").replace("-", "_")
+
+
+# What the provider makes for a cluster as a whole, and for each machine.
+INFRASTRUCTURE = tuple(api for api in Api if api.made_for is MadeFor.CLUSTER)
+OF_MACHINES = tuple(api for api in Api if api.made_for is MadeFor.MACHINE)
+# Those, and what is made for persistent claims.
+CAN_BE_LEFT = tuple(api for api in Api if api.made_for)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,14 +1,11 @@
 """What is left of clusters that Magnum no longer has."""
 
-from collections.abc import Iterable
 from collections.abc import Mapping
 import dataclasses
 import functools
 
 from magnum_cluster_api_fix.model.cloud import Evidence
-from magnum_cluster_api_fix.model.cloud import Port
 from magnum_cluster_api_fix.model.cloud import Resource
-from magnum_cluster_api_fix.model.cloud import ServerGroup
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
 
@@ -78,16 +75,3 @@ class Scope:
             for name in pair:
                 found.setdefault(name, set()).update(pair)
         return found
-
-
-def server_ids(things: Iterable[object]) -> set[str]:
-    """Return the IDs that these ports, server groups and objects point to."""
-    ids: set[str] = set()
-    for thing in things:
-        if isinstance(thing, Port):
-            ids.add(thing.device_id)
-        elif isinstance(thing, ServerGroup):
-            ids.update(thing.member_ids)
-        elif isinstance(thing, KubeObject):
-            ids.add(thing.server_id)
-    return ids

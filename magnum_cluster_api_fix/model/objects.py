@@ -208,19 +208,6 @@ class KubeObject:
     def paused(self) -> bool:
         return self.spec_paused or kinds.PAUSED in self.annotations
 
-    def condition(self, type_: str, status: str) -> Condition | None:
-        for condition in self.conditions:
-            if (condition.type, condition.status) == (type_, status):
-                return condition
-        return None
-
-    def is_true(self, *types: str) -> bool:
-        """Whether the first of these conditions that it has is True."""
-        states = (
-            c.status for t in types for c in self.conditions if c.type == t
-        )
-        return next(states, "") == "True"
-
     @property
     def changed_at(self) -> datetime.datetime | None:
         """The latest time that it records."""

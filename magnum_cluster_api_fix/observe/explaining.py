@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 import itertools
 
-from magnum_cluster_api_fix.decide import ownership
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
+from magnum_cluster_api_fix.model.calls import INFRASTRUCTURE
+from magnum_cluster_api_fix.model.calls import OF_MACHINES
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.change import BOOT_TIME
 from magnum_cluster_api_fix.model.change import Change
@@ -13,9 +14,6 @@ from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import complaints
-
-_OF_MACHINES = (Api.PORTS, Api.TRUNKS, Api.VOLUMES)
-
 
 # A poll reads the Events of this many objects, each with a request.
 _REPORTERS = 8
@@ -119,9 +117,9 @@ def reads(work: Work) -> list[Api]:
     if any(kinds.CONTROL_PLANE_LABEL in obj.labels for obj in going):
         apis.append(Api.BALANCERS)
     if any(tree.is_machine(obj) and not work.servers_of(obj) for obj in going):
-        apis += _OF_MACHINES
+        apis += OF_MACHINES
     if work.terminating(kinds.OS_CLUSTER):
-        apis = [*ownership.INFRASTRUCTURE, *_OF_MACHINES]
+        apis = [*INFRASTRUCTURE, *OF_MACHINES]
     return apis + _for_creating(work) if isinstance(work, Change) else apis
 
 

@@ -11,8 +11,8 @@ from oslo_log import log as logging
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
-from magnum_cluster_api_fix.decide import members
-from magnum_cluster_api_fix.decide import rollout
+from magnum_cluster_api_fix.decide.change import rollout
+from magnum_cluster_api_fix.decide.whose import members
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.objects import Event

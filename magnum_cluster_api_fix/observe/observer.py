@@ -9,10 +9,10 @@ import enum
 from oslo_log import log as logging
 from oslo_utils import timeutils
 
-from magnum_cluster_api_fix.decide import deadline
-from magnum_cluster_api_fix.decide import deletion_state
-from magnum_cluster_api_fix.decide import retry
-from magnum_cluster_api_fix.decide import rollout
+from magnum_cluster_api_fix.decide.change import deadline
+from magnum_cluster_api_fix.decide.change import retry
+from magnum_cluster_api_fix.decide.change import rollout
+from magnum_cluster_api_fix.decide.deletion import remains
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.change import Change
@@ -29,7 +29,6 @@ from magnum_cluster_api_fix.observe import explaining
 from magnum_cluster_api_fix.observe import management
 from magnum_cluster_api_fix.observe import memory
 from magnum_cluster_api_fix.observe import openstack
-from magnum_cluster_api_fix.observe import referrers
 from magnum_cluster_api_fix.observe.sources import SharedLists
 from magnum_cluster_api_fix.observe.sources import Source
 
@@ -61,7 +60,7 @@ def _works(snapshot: Snapshot, targets: Targets) -> list[Work]:
     record = snapshot.record
     return [
         rollout.of(snapshot, record, target)
-        or deletion_state.of(snapshot, record, target)
+        or remains.of(snapshot, record, target)
         for target in targets
         if record
     ]
@@ -73,7 +72,7 @@ def _deletions(snapshot: Snapshot, targets: Targets) -> list[Deletion]:
 
 def _deciding_reads(work: Work) -> Iterator[Api]:
     if isinstance(work, Deletion):
-        yield from deletion_state.reads(work)
+        yield from remains.reads(work)
     elif isinstance(work, Change) and work.unprovided and not work.awaited:
         if retry.is_due(work):
             yield from retry.reads(work)
@@ -91,7 +90,6 @@ class Observer:
     source: Source
     cloud: openstack.Reader
     looks: cache.Cache
-    referrers: referrers.Reader
     depth: Depth = Depth.POLL
 
     def for_many(self, records: Sequence[ClusterRecord]) -> "Observer":
@@ -130,7 +128,7 @@ class Observer:
             return snapshot
         targets = [work.group for work in wanted]
         snapshot = self._objects(snapshot, record, wanted)
-        if not deletion_state.unexcused(snapshot, snapshot.failures):
+        if not remains.unexcused(snapshot, snapshot.failures):
             snapshot = self._read_further(snapshot, record, targets, fresh)
         self._warn_of_excused(snapshot)
         return snapshot
@@ -216,9 +214,6 @@ class Observer:
         if fresh and any(map(self._may_end, _deletions(snapshot, targets))):
             labelled = management.read_labelled(self.source, snapshot)
             snapshot = snapshot.but(labelled=labelled)
-            if self.depth is Depth.FULL:
-                read = self.referrers.for_cluster(record)
-                snapshot = snapshot.but(referrers=read)
         return snapshot
 
     def _may_end(self, deletion: Deletion) -> bool:
@@ -226,7 +221,7 @@ class Observer:
         if deletion.group is not None:
             return False
         if self.depth is Depth.POLL:
-            return deletion_state.nothing_is_left(deletion)
+            return remains.nothing_is_left(deletion)
         is_asked_for = deletion.state is not State.NOT_REQUESTED
         return self.depth is Depth.FULL and is_asked_for
 
@@ -264,7 +259,7 @@ class Observer:
             is_full or any(work.objects for work in works)
         ):
             return snapshot
-        nova = deletion_state.NOVA_READS if is_full else [Api.SERVERS]
+        nova = remains.NOVA_READS if is_full else [Api.SERVERS]
         snapshot = self.cloud.read(
             snapshot, nova, _deletions(snapshot, targets)
         )
@@ -276,9 +271,9 @@ class Observer:
             snapshot = self.cloud.try_credential(snapshot, credential)
         apis: list[Api] = []
         if is_full and None in targets:
-            apis += (*openstack.OF_CLUSTERS, Api.CREDENTIALS)
+            apis += (*openstack.FOR_A_CLUSTER, Api.CREDENTIALS)
         elif is_full:
-            apis += openstack.OF_MACHINES
+            apis += openstack.FOR_A_GROUP
         apis += (api for work in works for api in explaining.reads(work))
         reader = self.cloud.with_all_parts() if is_full else self.cloud
         return reader.read(snapshot, dict.fromkeys(apis))
@@ -311,8 +306,7 @@ class Observer:
             current.add(api)
         # Only to log which volumes stay, so a failure holds nothing up.
         if Api.VOLUMES not in current and any(
-            d.group is None and deletion_state.nothing_is_left(d)
-            for d in deletions
+            d.group is None and remains.nothing_is_left(d) for d in deletions
         ):
             snapshot = self.cloud.read(snapshot, [Api.VOLUMES])
         starting = [
@@ -331,7 +325,7 @@ class Observer:
 
     def _warn_of_excused(self, snapshot: Snapshot) -> None:
         deciding = (
-            *deletion_state.NOVA_READS,
+            *remains.NOVA_READS,
             Api.BALANCERS,
             Api.FLOATING_IPS,
         )

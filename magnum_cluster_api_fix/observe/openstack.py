@@ -14,11 +14,13 @@ from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
-from magnum_cluster_api_fix.decide import members
-from magnum_cluster_api_fix.decide import ownership
+from magnum_cluster_api_fix.decide.whose import members
+from magnum_cluster_api_fix.decide.whose import ownership
 from magnum_cluster_api_fix.model import cloud as resources
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
+from magnum_cluster_api_fix.model.calls import CAN_BE_LEFT
+from magnum_cluster_api_fix.model.calls import INFRASTRUCTURE
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Failure
@@ -38,14 +40,15 @@ from magnum_cluster_api_fix.observe.shared_cloud import SharedCloud
 LOG = logging.getLogger(__name__)
 
 _SERVERS_ASKED_SINGLY = 10
-# In the order of reading: which ports matter depends on the others.
-# With each comes all that can use it.
-_LAST = (Api.PORTS, Api.TRUNKS, Api.VOLUMES, Api.SNAPSHOTS)
-OF_MACHINES = (Api.BALANCERS, Api.FLOATING_IPS, *_LAST)
-COLLECTIONS = (*ownership.INFRASTRUCTURE, *_LAST)
-OF_CLUSTERS = (*COLLECTIONS, Api.BALANCER_PARTS, Api.SECURITY_GROUP_RULES)
+# What a full look reads: each kind comes with all that can use it.
+FOR_A_GROUP = (
+    Api.BALANCERS,
+    Api.FLOATING_IPS,
+    *(api for api in CAN_BE_LEFT if api not in INFRASTRUCTURE),
+)
+FOR_A_CLUSTER = (*CAN_BE_LEFT, Api.BALANCER_PARTS, Api.SECURITY_GROUP_RULES)
 # For these, a service silently leaves out what the caller may not see.
-_FILTERED = (Api.SERVER_GROUPS, *OF_CLUSTERS)
+_FILTERED = (Api.SERVER_GROUPS, *FOR_A_CLUSTER)
 _KEEP_LIST_FOR = datetime.timedelta(minutes=5)
 # A request's stamp is from another host's clock.
 _CLOCK_MARGIN = datetime.timedelta(minutes=1)

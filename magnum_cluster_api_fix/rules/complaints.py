@@ -21,16 +21,8 @@ _ANSWER = re.compile(r'"(?:message|faultstring)": ?"((?:[^"\\]|\\.)+)"', re.S)
 _NO_FLAVOR = re.compile(r"no flavors were found with the name [\w.-]+", re.A)
 _DELETED = re.compile(r"\[DELETE \S*/([a-z-]+)/([0-9a-f-]{36})")
 _REQUEST = re.compile(r"\[[A-Z]+ \S*/([a-z-]+)/([0-9a-f-]{36})")
-_COLLECTIONS = {
-    "servers": Api.SERVERS,
-    "ports": Api.PORTS,
-    "trunks": Api.TRUNKS,
-    "networks": Api.NETWORKS,
-    "routers": Api.ROUTERS,
-    "security-groups": Api.SECURITY_GROUPS,
-    "loadbalancers": Api.BALANCERS,
-    "volumes": Api.VOLUMES,
-}
+# By the last part of the path, as in a request that the provider quotes.
+_COLLECTIONS = {api.path.rpartition("/")[2]: api for api in Api if api.path}
 _ABOUT_DELETING = "Delete?(ion)?Failed|failed( to )?delete|be removed from"
 _FAILED = r"fail|error|invalid|unable|but got [45]\d\d"
 _AN_ERROR = r"fail|error|invalid|unable|forbidden|denied|exceeded"

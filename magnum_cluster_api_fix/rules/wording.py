@@ -195,14 +195,17 @@ def with_cluster(moment: datetime.datetime) -> str:
 
 def waiting(verdict: Verdict, *, has_failed: bool = False) -> str:
     work = verdict.work
-    lead = f"{_DOING[work.operation]}{' has failed' * has_failed}."
+    doing = _DOING[work.operation]
+    lead = f"{doing} has failed." if has_failed else f"{doing}."
     if work.operation is Operation.DELETE:
         lead = stamp.render(work.since) if work.since else ""
-    lead = _join(lead, STALLED * (work.stalled and not has_failed))
+    if work.stalled and not has_failed:
+        lead = _join(lead, STALLED)
     # Nothing else remembers these once the machine has gone.
     stored = work.record.stored.notes if work.record else frozenset()
     notes = [said for note, said in _NOTES.items() if note in stored]
-    notes.append(FOLLOWED * has_failed)
+    if has_failed:
+        notes.append(FOLLOWED)
     return _fitted(
         lead, verdict.blockers, left(work), next_step(verdict), *notes
     )
@@ -368,7 +371,7 @@ def of_groups(verdicts: Sequence[Verdict], *, has_failed: bool = False) -> str:
         worst.blockers[:1],
         progress(worst.work) if isinstance(worst.work, Change) else "",
         next_step(worst),
-        FOLLOWED * has_failed,
+        FOLLOWED if has_failed else "",
     )
 
 

@@ -11,8 +11,8 @@ from unittest import mock
 import fixtures
 
 from lab.scenarios import incidents
+from magnum_cluster_api_fix.command.common import audit
 from magnum_cluster_api_fix.engine import apply
-from magnum_cluster_api_fix.engine import audit
 from magnum_cluster_api_fix.rules import wording
 from tests.cli import base
 from tests.cli import test_leftovers
@@ -131,7 +131,7 @@ class AuditTest(base.CommandTestCase):
     def test_step_is_not_taken_once_the_disk_is_full(self):
         before = self.state(self.cluster)
         with mock.patch(
-            "magnum_cluster_api_fix.clients.audit_file.append",
+            "magnum_cluster_api_fix.command.common.audit_file.append",
             side_effect=OSError(28, "No space left on device"),
         ):
             result = self.repair(self.cluster, *SKIP_DRAIN, code=2)

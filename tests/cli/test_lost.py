@@ -4,7 +4,7 @@ import types
 from unittest import mock
 
 from lab.fake_cloud import state
-from magnum_cluster_api_fix.engine.audit import Auditor
+from magnum_cluster_api_fix.command.common.audit import Auditor
 from magnum_cluster_api_fix.observe import management
 from tests.cli import clouds
 from tests.cli import test_leftovers

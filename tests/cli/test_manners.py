@@ -15,7 +15,7 @@ class UsageTest(base.CommandTestCase):
         self.assertIn("leftovers", self.bare("--help", code=0).out)
         self.assertIn("--apply", self.bare("repair", "--help", code=0).out)
         script = (
-            "import sys; from magnum_cluster_api_fix.cli import main\n"
+            "import sys; from magnum_cluster_api_fix.command import main\n"
             "try: main.main(['--help'])\n"
             "except SystemExit: print(*sys.modules, file=sys.stderr)"
         )
@@ -28,7 +28,7 @@ class UsageTest(base.CommandTestCase):
 
     def test_watch_lets_magnum_pick_its_threading_model_first(self):
         script = (
-            "import sys; from magnum_cluster_api_fix.cli import main\n"
+            "import sys; from magnum_cluster_api_fix.command import main\n"
             "class Spy:\n"
             "    def find_spec(name, *rest): print(name)\n"
             "sys.meta_path.insert(0, Spy)\n"
@@ -38,7 +38,7 @@ class UsageTest(base.CommandTestCase):
             [sys.executable, "-c", script], capture_output=True, text=True
         )
         self.assertEqual(2, done.returncode, done.stderr)
-        heavy = ("magnum.", "magnum_cluster_api_fix.cli.watch")
+        heavy = ("magnum.", "magnum_cluster_api_fix.command.watch.command")
         imported = [n for n in done.stdout.split() if n.startswith(heavy)]
         self.assertEqual("magnum.cmd", imported[0])
 

@@ -3,7 +3,7 @@
 from unittest import mock
 
 from lab.fake_cloud import state
-from magnum_cluster_api_fix.engine.audit import Auditor
+from magnum_cluster_api_fix.command.common.audit import Auditor
 from tests.cli import clouds
 from tests.cli import test_leftovers
 from tests.cli import test_teardown

@@ -21,7 +21,7 @@ from lab import processes
 from lab import shared
 from lab.scenarios import incidents
 from magnum_cluster_api_fix import rules
-from magnum_cluster_api_fix.cli import options
+from magnum_cluster_api_fix.command.common import options
 from magnum_cluster_api_fix.model import stamp
 from tests.cli import base
 from tests.functional.base import GROUP

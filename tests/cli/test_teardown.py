@@ -6,7 +6,7 @@ import shlex
 from unittest import mock
 
 from lab.fake_cloud import state
-from magnum_cluster_api_fix.engine import apply_repairs
+from magnum_cluster_api_fix.command.common import applier as common_applier
 from tests import lanes
 from tests.cli import base
 from tests.cli import clouds
@@ -180,14 +180,17 @@ class AnyStateTest(TeardownTestCase):
 
     def killed_at(self, cluster, count):
         """Stop the command just after one of its writes."""
-        writes, original = itertools.count(1), apply_repairs.Applier._write
+        writes, original = (
+            itertools.count(1),
+            common_applier.CommandApplier._write,
+        )
 
         def do(applier, action):
             original(applier, action)
             if next(writes) == count:
                 raise KeyboardInterrupt
 
-        with mock.patch.object(apply_repairs.Applier, "_write", do):
+        with mock.patch.object(common_applier.CommandApplier, "_write", do):
             self.repair(cluster, *TEAR_DOWN, code=(0, 130))
 
     def test_cloud_ends_as_it_was_however_often_it_is_killed(self):

@@ -15,7 +15,7 @@ import yaml
 
 from lab import programs
 from magnum_cluster_api_fix import conf
-from magnum_cluster_api_fix.cli import check
+from magnum_cluster_api_fix.command.check import logs
 from tests.deploy import overlays
 
 PLUGIN = "magnum_cluster_api_fix"
@@ -108,7 +108,7 @@ class TestOpenStackHelm(DeployerTestCase):
         options.conf.reset()
         logging.register_options(options.conf)
         options.config(log_config_append=str(path))
-        return lines.splitlines(), check.logging_problem()
+        return lines.splitlines(), logs.logging_problem()
 
     def test_default_logging_discards_our_errors_and_check_says_so(self):
         lines, problem = self.logged(self.chart())

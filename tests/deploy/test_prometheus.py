@@ -18,7 +18,7 @@ import yaml
 
 from lab import processes
 from lab import programs
-from magnum_cluster_api_fix.cli import watch
+from magnum_cluster_api_fix.command.watch import metrics as watch_metrics
 from tests.deploy import overlays
 
 ALERTS = overlays.ROOT / "watch/alerts.yaml"
@@ -53,7 +53,7 @@ HEALTHY = [
 
 def exported(rows, found, finished_at):
     """Return ``watch``'s own metrics, for these operations and slow reads."""
-    metrics = watch.Metrics()
+    metrics = watch_metrics.Metrics()
     metrics._rows, metrics._finished_at = rows, finished_at
     for gauge in metrics.slow:
         gauge.read = lambda runtime: found

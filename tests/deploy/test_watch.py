@@ -6,9 +6,9 @@ import shlex
 
 import testtools
 
-from magnum_cluster_api_fix.cli import base as cli_base
-from magnum_cluster_api_fix.cli import main
-from magnum_cluster_api_fix.cli import watch
+from magnum_cluster_api_fix.command import main
+from magnum_cluster_api_fix.command.common import base as cli_base
+from magnum_cluster_api_fix.command.watch import metrics
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import verdict
 from magnum_cluster_api_fix.model import work
@@ -91,7 +91,7 @@ class TestAlerts(testtools.TestCase):
     def test_each_metric_is_exported(self):
         exported = [
             family.name + ("_total" if family.type == "counter" else "")
-            for family in watch.Metrics().collect()
+            for family in metrics.Metrics().collect()
         ]
         self.assert_among(exported, re.findall(r"magnum_\w+", self.queries))
 

@@ -9,14 +9,18 @@ import datetime
 import functools
 
 from magnum_cluster_api_fix.clients import capi
-from magnum_cluster_api_fix.decide import any_object
+from magnum_cluster_api_fix.command.any_object import (
+    planner as any_object_planner,
+)
+from magnum_cluster_api_fix.command.common import dry_run
+from magnum_cluster_api_fix.command.leftovers import (
+    planner as leftovers_planner,
+)
+from magnum_cluster_api_fix.command.repair import planner
+from magnum_cluster_api_fix.command.repair import reset_status
 from magnum_cluster_api_fix.decide import cluster as conductor
-from magnum_cluster_api_fix.decide import deletion_state
-from magnum_cluster_api_fix.decide import dry_run
-from magnum_cluster_api_fix.decide import leftover_deletion
-from magnum_cluster_api_fix.decide import policy
-from magnum_cluster_api_fix.decide import repair as repairs
-from magnum_cluster_api_fix.decide import reset_status
+from magnum_cluster_api_fix.decide import permit
+from magnum_cluster_api_fix.decide.deletion import remains
 from magnum_cluster_api_fix.model import cloud as resources
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
@@ -277,7 +281,7 @@ def deletion(*objects, of=None, **fields):
     """A group's, which was requested just now."""
     of = of or group()
     seen = of_group(*objects, of=of, **fields)
-    return deletion_state.of(seen, seen.record, of)
+    return remains.of(seen, seen.record, of)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -300,15 +304,15 @@ def decider(seen, permissions):
         return functools.partial(conductor.decide, Judge()), seen
     seen = seen.but(policy=seen.policy.strict())
     if seen.scope is not None:
-        return leftover_deletion.decide, seen
+        return leftovers_planner.decide, seen
     if seen.record is None:
-        return functools.partial(any_object.decide, Judge()), seen
+        return functools.partial(any_object_planner.decide, Judge()), seen
     if permissions.allows(Flag.ABANDON):
-        return repairs.abandon, seen
+        return planner.abandon, seen
     if permissions.allows(Flag.RESET_STATUS):
         return reset_status.decide, seen
     offers = permissions.offers
-    return functools.partial(repairs.decide, Judge(), offers=offers), seen
+    return functools.partial(planner.decide, Judge(), offers=offers), seen
 
 
 def plan(seen, permissions=None):
@@ -322,7 +326,7 @@ def decision(seen, permissions=None, history=None):
     permissions = permissions or Permissions()
     decide, seen = decider(seen, permissions)
     history = history or History(seen.record)
-    return policy.allow(decide(seen, history), permissions, history)
+    return permit.allow(decide(seen, history), permissions, history)
 
 
 def writes(steps, *kinds_of_action):

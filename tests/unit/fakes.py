@@ -1,7 +1,6 @@
 """A management cluster and a cloud that answer from lists of JSON."""
 
 import contextlib
-import types
 from unittest import mock
 
 from magnum_cluster_api_fix.clients import cloud_json
@@ -143,9 +142,7 @@ def observe(
 ):
     """The first look of a real observer."""
     reader = openstack.Reader(cloud, lambda snapshot: "")
-    no_referrers = types.SimpleNamespace(for_cluster=lambda record: Known({}))
-    looking = observer.Observer(
-        source, reader, memory.new(), no_referrers, depth
-    )
+    looking = observer.Observer(source, reader, memory.new(), depth)
     with mock.patch.object(observer, "now", lambda: now):
-        return looking.observe(record, Policy(), targets)
+        seen = looking.observe(record, Policy(), targets)
+    return seen.but(referrers=Known({}))

@@ -7,8 +7,14 @@ import fixtures
 
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.clients.writes import helm
+from magnum_cluster_api_fix.clients.writes import kubernetes
+from magnum_cluster_api_fix.clients.writes import magnum
+from magnum_cluster_api_fix.clients.writes import openstack
+from magnum_cluster_api_fix.command.common import applier as common_applier
+from magnum_cluster_api_fix.command.common import kubernetes_writes
+from magnum_cluster_api_fix.command.common import magnum_writes
 from magnum_cluster_api_fix.engine import apply
-from magnum_cluster_api_fix.engine import apply_repairs
 from magnum_cluster_api_fix.engine import gate
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
@@ -85,8 +91,14 @@ class ApplyTest(tables.TableTestCase):
         self.admit = mock.Mock(side_effect=lambda action: action)
         self.patch(gate.Gate, "admit", self.admit)
         self.write = mock.Mock(return_value=True)
-        for name in ("kubernetes", "openstack", "helm", "magnum"):
-            module = getattr(apply, name)
+        for module in (
+            kubernetes,
+            openstack,
+            helm,
+            magnum,
+            kubernetes_writes,
+            magnum_writes,
+        ):
             for key, value in vars(module).items():
                 if (
                     inspect.isfunction(value)
@@ -94,7 +106,7 @@ class ApplyTest(tables.TableTestCase):
                 ):
                     self.patch(module, key, self.write)
 
-    def apply(self, *todo, applier=apply_repairs.Applier, **fields):
+    def apply(self, *todo, applier=common_applier.CommandApplier, **fields):
         step = Step(
             Stage.FINISH,
             Task.FINISH,

@@ -3,7 +3,7 @@
 import dataclasses
 import datetime
 
-from magnum_cluster_api_fix.decide import repair
+from magnum_cluster_api_fix.command.repair import planner
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.calls import Api
@@ -298,9 +298,9 @@ class ChangesTest(tables.TableTestCase):
     def test_sites_rules_get_only_deletions(self):
         asked = []
         judge = Judge([lambda deletion: asked.append(deletion) or ()])
-        repair.decide(judge, CAUSES["leaving machine"][0], History())
+        planner.decide(judge, CAUSES["leaving machine"][0], History())
         self.assertEqual([], asked)
-        repair.decide(judge, b.of_group(b.held(kinds.MACHINE)), History())
+        planner.decide(judge, b.of_group(b.held(kinds.MACHINE)), History())
         self.assertEqual(1, len(asked))
 
 

@@ -7,8 +7,8 @@ import hypothesis
 from hypothesis import strategies as st
 import testtools
 
-from magnum_cluster_api_fix.cli import summary
 from magnum_cluster_api_fix.clients import capi
+from magnum_cluster_api_fix.command.common import summary
 from magnum_cluster_api_fix.decide import cluster as conductor
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds

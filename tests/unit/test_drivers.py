@@ -1,6 +1,7 @@
 """Which clusters are the package's own."""
 
-from magnum_cluster_api_fix.decide import drivers
+from magnum_cluster_api_fix.command.check import command
+from magnum_cluster_api_fix.decide.whose import drivers
 from magnum_cluster_api_fix.model.records import Driver
 from magnum_cluster_api_fix.model.records import Template
 from tests.unit import builders as b
@@ -77,7 +78,8 @@ class DriversTest(tables.TableTestCase):
         self.check(owner, OWNERS)
 
     def test_contested_templates(self):
-        self.assertEqual({}, drivers.contested([OURS, HEAT, BROKEN]))
+        self.assertEqual({}, command.contested_templates([OURS, HEAT, BROKEN]))
         self.assertEqual(
-            {"ubuntu": ["capi", "helm"]}, drivers.contested([OURS, HELM])
+            {"ubuntu": ["capi", "helm"]},
+            command.contested_templates([OURS, HELM]),
         )

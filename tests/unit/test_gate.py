@@ -639,7 +639,7 @@ class ChangeTest(GateTestCase):
         )
 
     def test_credential(self):
-        new = actions.Credential("id", "secret")
+        new = actions.NewCredential("id", "secret")
         secret = actions.WriteSecret(f"{b.STACK}-cloud-config", b.UUID, {})
         inside = actions.ReplaceCopy(
             kinds.SECRET, "cloud-config", new, b.STACK

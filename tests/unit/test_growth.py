@@ -10,8 +10,8 @@ import types
 
 import testtools
 
-from magnum_cluster_api_fix.cli import progress
-from magnum_cluster_api_fix.cli import render
+from magnum_cluster_api_fix.command.common import progress_line
+from magnum_cluster_api_fix.command.common import render
 from magnum_cluster_api_fix.engine.loop import Outcome
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.permissions import Flag
@@ -23,7 +23,7 @@ _SMALL = 6
 
 def planned_and_printed(snapshot, permissions):
     plan, out = b.plan(snapshot, permissions), io.StringIO()
-    app = types.SimpleNamespace(stdout=out, progress=progress.Line(out))
+    app = types.SimpleNamespace(stdout=out, progress=progress_line.Line(out))
     display = render.Display(app, is_json=False)
     display.steps_left([Outcome(plan=plan)], applied=False)
     render.fingerprint({"": plan})

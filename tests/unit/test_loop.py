@@ -7,8 +7,8 @@ import functools
 import fixtures
 import testtools
 
+from magnum_cluster_api_fix.command.repair import planner
 from magnum_cluster_api_fix.decide import cluster
-from magnum_cluster_api_fix.decide import repair
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine import loop
@@ -73,7 +73,7 @@ class World:
     def reconcile(self, permissions=None, **hooks):
         is_repair = permissions is not None
         policy = Policy().strict() if is_repair else Policy()
-        decide = repair.decide if is_repair else cluster.decide
+        decide = planner.decide if is_repair else cluster.decide
         subject = loop.Subject(
             functools.partial(self.look, policy, locked=True),
             functools.partial(decide, Judge()),

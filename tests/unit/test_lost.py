@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from magnum_cluster_api_fix.decide import leftovers
+from magnum_cluster_api_fix.command.leftovers import left_over
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
@@ -147,7 +147,7 @@ SERVERS = {
 
 
 def listed(snapshot):
-    return [claim.thing for claim in leftovers.find(snapshot)]
+    return [claim.thing for claim in left_over.find(snapshot)]
 
 
 def deleted(snapshot, *grants):

@@ -1,6 +1,6 @@
 """Creates and upgrades that meet a deletion."""
 
-from magnum_cluster_api_fix.decide import overtaken
+from magnum_cluster_api_fix.decide.deletion import overtaken
 from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.plan import History
 from tests.unit import builders as b

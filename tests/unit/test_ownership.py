@@ -1,7 +1,7 @@
 """Which of a project's resources were made for a cluster."""
 
 from magnum_cluster_api_fix.clients import capi
-from magnum_cluster_api_fix.decide import ownership
+from magnum_cluster_api_fix.decide.whose import ownership
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import names
 from magnum_cluster_api_fix.model.calls import Api

@@ -4,7 +4,7 @@ import random
 
 import testtools
 
-from magnum_cluster_api_fix.decide import dry_run
+from magnum_cluster_api_fix.command.common import simulation
 from magnum_cluster_api_fix.engine.gate import Gate
 from magnum_cluster_api_fix.engine.gate import Refused
 from magnum_cluster_api_fix.model import actions
@@ -31,7 +31,7 @@ def stages(snapshot, permissions):
     history = History(snapshot.record)
     while steps := builders.decision(snapshot, permissions, history).due:
         yield snapshot, steps
-        snapshot = dry_run.after(snapshot, steps)
+        snapshot = simulation.after(snapshot, steps)
         done = [step.but(result=Result.DONE) for step in steps]
         history = history.after(done, snapshot)
 

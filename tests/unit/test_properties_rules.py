@@ -14,7 +14,7 @@ import testtools
 
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
-from magnum_cluster_api_fix.decide import deletion_state
+from magnum_cluster_api_fix.decide.deletion import remains
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.calls import Api
@@ -122,7 +122,7 @@ def deletions(draw):
         cloud=draw(st.just(CloudView({})) | views),
         failures=draw(st.just(()) | several(failures)),
     )
-    return deletion_state.of(snapshot, record, group)
+    return remains.of(snapshot, record, group)
 
 
 class RulesTestCase(testtools.TestCase):
@@ -138,7 +138,7 @@ class RulesTestCase(testtools.TestCase):
         """Check all that is said of it, and return the rules that spoke."""
         spoke = {rule for rule in causes.OF_DELETIONS if [*rule(deletion)]}
         verdict = judge.Judge().deletion(deletion)
-        if not deletion_state.nothing_is_left(deletion):
+        if not remains.nothing_is_left(deletion):
             reason = wording.waiting(verdict)
             self.assert_storable(reason)
             self.assertEqual(ASKED_AT, stamp.parse(reason))
@@ -171,7 +171,7 @@ class RulesTest(RulesTestCase):
             cloud=b.cloud(*found, down=[Api.VOLUMES]),
             failures=(b.failure(Api.SERVERS),),
         )
-        return deletion_state.of(snapshot, record, group)
+        return remains.of(snapshot, record, group)
 
     def test_each_field_damaged_in_turn_reaches_every_rule(self):
         spoke = set()
@@ -200,8 +200,8 @@ class RulesTest(RulesTestCase):
         empty = b.having_read(deletion.snapshot)
 
         def finishes(snapshot):
-            left = deletion_state.of(snapshot, snapshot.record, deletion.group)
-            return deletion_state.nothing_is_left(left)
+            left = remains.of(snapshot, snapshot.record, deletion.group)
+            return remains.nothing_is_left(left)
 
         self.assertTrue(finishes(empty))
         for unread in (
@@ -220,9 +220,7 @@ class LastObjectTest(testtools.TestCase):
         record, group = records_deleting(whole)
         source = fakes.Source({kind: [raw]})
         snapshot = fakes.observe(source, fakes.Cloud(), record, [group])
-        return deletion_state.nothing_is_left(
-            deletion_state.of(snapshot, record, group)
-        )
+        return remains.nothing_is_left(remains.of(snapshot, record, group))
 
     def test_damaged_object_still_keeps_its_record(self):
         label = ("metadata", "labels", kinds.GROUP_LABEL)

@@ -9,7 +9,7 @@ import random
 
 import testtools
 
-from magnum_cluster_api_fix.decide import shapes
+from magnum_cluster_api_fix.decide.whose import shapes
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.leftovers import Scope

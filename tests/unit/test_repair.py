@@ -2,7 +2,7 @@
 
 import datetime
 
-from magnum_cluster_api_fix.decide import dry_run
+from magnum_cluster_api_fix.command.common import dry_run
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 
-from magnum_cluster_api_fix.decide import dry_run
+from magnum_cluster_api_fix.command.common import simulation
 from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
@@ -282,7 +282,7 @@ class StatusTest(tables.TableTestCase):
             done = [s.but(result=Result.DONE) for s in due]
             if due[0].task is Task.POLL:
                 done = [done[0].but(polled=upstream)]
-            snapshot = dry_run.after(snapshot, due)
+            snapshot = simulation.after(snapshot, due)
             history = history.after(done, snapshot)
             steps += due
         asked = sum(step.task is Task.POLL for step in steps)
@@ -329,7 +329,7 @@ class StatusTest(tables.TableTestCase):
     def test_status_that_gets_a_cluster_polled(self):
         self.check(
             lambda record: (
-                dry_run.after(
+                simulation.after(
                     b.snapshot(record), [*status.pick_up(record)]
                 ).record.status
             ),

@@ -12,7 +12,7 @@ from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients import workload
 from magnum_cluster_api_fix.clients.writes.kubernetes import Writer
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model.actions import Credential
+from magnum_cluster_api_fix.model.actions import NewCredential
 from magnum_cluster_api_fix.model.actions import ReplaceCopy
 from magnum_cluster_api_fix.model.actions import RestartAddOn
 from magnum_cluster_api_fix.model.calls import Call
@@ -82,13 +82,13 @@ def _in_topology(kube: Writer, copy: ReplaceCopy, namespace: str) -> None:
         kube.on_object(Verb.PATCH, copy.kind, copy.name, namespace, patch)
 
 
-def _in_base64(key: str, value: str, credential: Credential) -> str:
+def _in_base64(key: str, value: str, credential: NewCredential) -> str:
     text = base64.b64decode(value).decode(errors="surrogateescape")
     new = _in_text(key, text, credential).encode(errors="surrogateescape")
     return base64.b64encode(new).decode()
 
 
-def _in_text(key: str, text: str, credential: Credential) -> str:
+def _in_text(key: str, text: str, credential: NewCredential) -> str:
     """Return one value of a Secret or ConfigMap, with the new credential."""
     if key == "os-applicationCredentialID":
         return credential.id

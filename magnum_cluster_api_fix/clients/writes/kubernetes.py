@@ -60,7 +60,7 @@ def remove_entry(kube: Writer, cluster: KubeObject, name: str) -> None:
         if not attempts_left:
             break
         try:
-            _patch(kube, cluster, _without_entry(raw, cluster.uid, name))
+            patch_object(kube, cluster, _without_entry(raw, cluster.uid, name))
         except errors.ServiceError as refusal:
             # A failed test means that the list has changed meanwhile.
             if not refusal.version_was_stale:
@@ -71,14 +71,18 @@ def remove_entry(kube: Writer, cluster: KubeObject, name: str) -> None:
 
 def _without_entry(raw: Json, uid: str, name: str) -> Patch:
     entries = capi.read_topology(raw).entries
-    patch = [_test("/metadata/uid", uid)]
+    patch = [test_operation("/metadata/uid", uid)]
     if len(entries) > 1:
         path = f"{_ENTRIES}/{entries.index(name)}"
-        return [*patch, _test(f"{path}/name", name), _remove(path)]
+        return [
+            *patch,
+            test_operation(f"{path}/name", name),
+            remove_operation(path),
+        ]
     # v1beta2 accepts neither an empty list nor an empty "workers".
     workers = fields.at(raw, "spec", "topology", "workers")
     path = _WORKERS if len(workers) == 1 else _ENTRIES
-    return [*patch, _test(_WORKERS, workers), _remove(path)]
+    return [*patch, test_operation(_WORKERS, workers), remove_operation(path)]
 
 
 def create(
@@ -117,48 +121,26 @@ def delete_as_read(kube: Writer, obj: KubeObject) -> None:
     )
 
 
-def remove_finalizers(
-    kube: Writer, obj: KubeObject, names: tuple[str, ...]
-) -> None:
-    """Remove just these, if the object is still as it was read."""
-    patch = [_test("/metadata/resourceVersion", obj.resource_version)]
-    for index in sorted(map(obj.finalizers.index, names), reverse=True):
-        path = f"/metadata/finalizers/{index}"
-        patch += [_test(path, obj.finalizers[index]), _remove(path)]
-    _patch(kube, obj, patch)
-
-
 def annotate(
     kube: Writer, obj: KubeObject, annotations: Mapping[str, str | None]
 ) -> None:
     # The UID cannot change, so naming it refuses a namesake.
     metadata = {"uid": obj.uid, "annotations": dict(annotations)}
-    _patch(kube, obj, {"metadata": metadata})
-
-
-def unpause(kube: Writer, obj: KubeObject) -> None:
-    # A move that has touched it since it was read makes this fail.
-    patch: Json = {
-        "metadata": {
-            "resourceVersion": obj.resource_version,
-            "annotations": {kinds.PAUSED: None},
-        }
-    }
-    if obj.spec_paused:
-        patch["spec"] = {"paused": None}
-    _patch(kube, obj, patch)
+    patch_object(kube, obj, {"metadata": metadata})
 
 
 def set_drain_timeout(kube: Writer, machine: KubeObject, seconds: int) -> None:
     spec: Json = {"deletion": {"nodeDrainTimeoutSeconds": seconds}}
     if kube.discovery.version_of(kinds.MACHINE) == "v1beta1":
         spec = {"nodeDrainTimeout": f"{seconds}s"}
-    _patch(kube, machine, {"metadata": {"uid": machine.uid}, "spec": spec})
+    patch_object(
+        kube, machine, {"metadata": {"uid": machine.uid}, "spec": spec}
+    )
 
 
 def scale(kube: Writer, deployment: KubeObject, replicas: int) -> None:
     metadata = {"uid": deployment.uid}
-    _patch(
+    patch_object(
         kube,
         deployment,
         {"metadata": metadata, "spec": {"replicas": replicas}},
@@ -188,43 +170,13 @@ def write_secret(kube: Writer, write: WriteSecret, namespace: str) -> None:
     create(kube, kinds.SECRET, secret, namespace)
 
 
-def record_event(
-    kube: Writer, obj: KubeObject, reason: str, message: str, time: str
-) -> None:
-    version = obj.kind.version or kube.discovery.version_of(obj.kind) or ""
-    namespace = obj.namespace or "default"
-    event = {
-        "apiVersion": "v1",
-        "kind": "Event",
-        "metadata": {"generateName": "magnum-cluster-api-fix-"},
-        "involvedObject": {
-            "apiVersion": f"{obj.kind.group}/{version}".lstrip("/"),
-            "kind": obj.kind.name,
-            "namespace": obj.namespace,
-            "name": obj.name,
-            "uid": obj.uid,
-        },
-        "type": "Normal",
-        "reason": reason,
-        "message": message,
-        "source": {"component": "magnum-cluster-api-fix"},
-        "firstTimestamp": time,
-        "lastTimestamp": time,
-        "count": 1,
-    }
-    call = Call(Verb.CREATE, kinds.EVENT)
-    kube.request(
-        call, kube.path(call, kinds.EVENT, namespace) or "", body=event
-    )
-
-
-def _patch(kube: Writer, obj: KubeObject, patch: Patch | Json) -> None:
+def patch_object(kube: Writer, obj: KubeObject, patch: Patch | Json) -> None:
     kube.on_object(Verb.PATCH, obj.kind, obj.name, obj.namespace, patch)
 
 
-def _test(path: str, value: object) -> Json:
+def test_operation(path: str, value: object) -> Json:
     return {"op": "test", "path": path, "value": value}
 
 
-def _remove(path: str) -> Json:
+def remove_operation(path: str) -> Json:
     return {"op": "remove", "path": path}

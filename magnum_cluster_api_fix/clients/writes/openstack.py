@@ -20,7 +20,7 @@ from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.permissions import Offer
 
 
-class _Writer(cloud_http.Client):
+class Writer(cloud_http.Client):
     """A reader's connection and token, with the right to write."""
 
     can_write = True
@@ -57,7 +57,7 @@ class _Writer(cloud_http.Client):
 
 def delete(cloud: clouds.Cloud, resource: Resource) -> None:
     """Delete a resource. It is no error if it has gone already."""
-    client = _Writer(cloud, resource.api)
+    client = Writer(cloud, resource.api)
     if isinstance(resource, Port) and resource.is_router_interface:
         client.request(
             Call(Verb.UPDATE, Api.ROUTERS),
@@ -68,23 +68,11 @@ def delete(cloud: clouds.Cloud, resource: Resource) -> None:
     if isinstance(resource, Credential):
         path = path_of("users", resource.user_id, "application_credentials")
     else:
-        path, _ = clouds.COLLECTIONS[resource.api]
+        path = resource.api.path
     client.request(
         Call(Verb.DELETE, resource.api),
         path + path_of(resource.id),
         {"cascade": True} if resource.api is Api.BALANCERS else {},
-    )
-
-
-def describe_like(
-    cloud: clouds.Cloud, port: Resource, parent: Resource
-) -> None:
-    """Give a subport its parent's description, and a name derived from it."""
-    changes = {"name": f"{parent.name}sub", "description": parent.description}
-    _Writer(cloud, port.api).request(
-        Call(Verb.UPDATE, port.api),
-        path_of("ports", port.id),
-        body={"port": changes},
     )
 
 
@@ -93,7 +81,7 @@ def create_credential(cloud: clouds.Cloud, wanted: CreateCredential) -> Offer:
     call, key = Call(Verb.CREATE, Api.CREDENTIALS), "application_credential"
     request = wanted.request
     body = {"name": request.name, "description": wanted.description}
-    answer = _Writer(cloud, Api.CREDENTIALS).post_as(
+    answer = Writer(cloud, Api.CREDENTIALS).post_as(
         request.token,
         call,
         path_of("users", request.caller.user_id, f"{key}s"),

@@ -111,7 +111,7 @@ def _blocker(
     command: tuple[str, ...],
 ) -> Blocker:
     if change.progress and (times := change.progress.replaced):
-        about = "about " * change.progress.estimated
+        about = "about " if change.progress.estimated else ""
         summary += (
             f" Auto-healing has replaced a machine {about}"
             f"{text.count(times, 'time')}."

@@ -1,1 +1,0 @@
-"""The ``magnum-cluster-api-fix`` command: arguments and display."""

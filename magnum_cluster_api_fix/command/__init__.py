@@ -1,0 +1,1 @@
+"""The operator's command. Nothing outside this folder imports it."""

@@ -1,0 +1,1 @@
+"""``--object``: any Kubernetes object and those below it, without Magnum."""

@@ -1,0 +1,1 @@
+"""``check``: whether the plugin, and each idle cluster, has what it needs."""

@@ -1,0 +1,1 @@
+"""``leftovers``: what dead clusters have left, and living ones have lost."""

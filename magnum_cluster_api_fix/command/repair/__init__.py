@@ -1,0 +1,1 @@
+"""``repair``: finishing the operations of Magnum's clusters."""

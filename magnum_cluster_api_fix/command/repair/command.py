@@ -1,0 +1,231 @@
+"""``repair``: show a plan, and carry it out if asked."""
+
+import argparse
+from typing import Any
+
+from magnum_cluster_api_fix.command.common import base
+from magnum_cluster_api_fix.command.common import environment
+from magnum_cluster_api_fix.command.common import options
+from magnum_cluster_api_fix.command.common import render
+from magnum_cluster_api_fix.command.common import selection
+from magnum_cluster_api_fix.command.common import summary
+from magnum_cluster_api_fix.command.common.audit import Auditor
+from magnum_cluster_api_fix.command.common.catch_up import CatchUp
+from magnum_cluster_api_fix.command.repair import choice
+from magnum_cluster_api_fix.command.repair import runs
+from magnum_cluster_api_fix.engine.loop import Hooks
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Permissions
+
+# Each is about one cluster's records, and takes no other flag.
+_ALONE = (Flag.ABANDON, Flag.RESET_STATUS)
+_NOT_FOR_ALL = (*_ALONE, Flag.CREDENTIAL, Flag.DELETE_SERVER)
+
+
+class Repair(base.Command):
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        options.add_subject(parser)
+        options.add_apply(parser)
+        options.add_older_than(parser, options.LEAVE_YOUNG_OBJECTS)
+        parser.add_argument(
+            "--wait",
+            nargs="?",
+            type=options.duration,
+            const="30m",
+            metavar="DURATION",
+            help="After --apply, follow it to its end. Default: 30m.",
+        )
+        parser.add_argument(
+            "--all",
+            action="store_true",
+            help="In place of CLUSTER: all that list --all shows as stuck. "
+            "--older-than and the next three choose among them.",
+        )
+        options.add_filters(parser)
+        risky = parser.add_argument_group("steps that are taken only if named")
+        for flag, meaning in (
+            ("--retry", "Replace now the machines that never ran."),
+            ("--unpause", "Remove a pause. Never do so during a move."),
+            (
+                "--skip-drain",
+                "Let Machines go without evicting their pods. If the cluster "
+                "is unreachable, also without waiting for their volumes.",
+            ),
+            (
+                "--delete-servers",
+                "Delete the servers whose IDs terminating objects record.",
+            ),
+            (
+                "--teardown",
+                "Do the OpenStack provider's work: delete the servers and "
+                "all else that it made for this deletion.",
+            ),
+            options.DELETE_ADDRESSES,
+            (
+                "--replace-nodes",
+                "With --credential: let Cluster API replace every node, if "
+                "the nodes hold a copy of the old one.",
+            ),
+            (
+                "--reset-status",
+                "Set a failed cluster and its groups to UPDATE_COMPLETE, if "
+                "the Cluster is ready and they match it.",
+            ),
+            (
+                "--abandon",
+                "Drop Magnum's records of a cluster that was moved away, and "
+                "touch nothing else.",
+            ),
+            (
+                "--infrastructure-gone",
+                "With --object: your word that nothing runs behind it, where "
+                "no cloud can be asked.",
+            ),
+        ):
+            risky.add_argument(flag, action="store_true", help=meaning)
+        for flag, metavar, meaning in (
+            (
+                "--lift-hook",
+                "NAME",
+                "Remove this pre-drain or pre-terminate hook",
+            ),
+            (
+                "--remove-finalizer",
+                "NAME",
+                "Remove this finalizer of a third party",
+            ),
+            ("--delete-server", "ID", "Delete this server of the deletion"),
+        ):
+            risky.add_argument(
+                flag,
+                action="append",
+                default=[],
+                metavar=metavar,
+                help=f"{meaning}; may be repeated.",
+            )
+        risky.add_argument(
+            "--credential",
+            metavar="FILE",
+            help="Put this clouds.yaml's entry for the cluster's project into "
+            "the cluster's Secret. --os-cloud chooses among several.",
+        )
+
+    def take_action(self, arguments: argparse.Namespace) -> int:
+        selection.validate(arguments)
+        permissions = options.permissions(arguments)
+        _validate(arguments, permissions)
+        display = render.Display(self.app, is_json=arguments.format == "json")
+        self.app.progress.show("Reading")
+        chosen, kube, cloud = choice.choose(self.app, arguments, permissions)
+        auditor = environment.auditor(self.app, kube, arguments)
+        catch_up = CatchUp(kube, cloud, display.say)
+        hooks = Hooks(report=display.taken, audit=auditor, catch_up=catch_up)
+        if arguments.plan or not arguments.apply:
+            planned = self.app.progress.each("Planning repair", chosen)
+            runs.for_each(planned, runs.Run.plan, go_on=arguments.all)
+        found = render.fingerprint({r.name: r.outcome.plan for r in chosen})
+        if arguments.plan and render.is_as_shown(self.app, arguments, found):
+            for each in chosen:
+                each.bind_to_its_plan()
+        if arguments.apply:
+            runs.for_each(
+                self.app.progress.each("Applying repair", chosen),
+                lambda each: each.apply(hooks),
+                go_on=arguments.all,
+            )
+        if arguments.wait is not None:
+            runs.follow(chosen, hooks, arguments.wait, display.say)
+        self.app.progress.clear()
+        for each in filter(lambda repair: repair.error, chosen):
+            self.app.complain(f"Cluster {each.name} failed: {each.error}")
+        display.steps_left(
+            [r.outcome for r in chosen], applied=arguments.apply
+        )
+        verdicts = [v for each in chosen for v in each.outcome.plan.verdicts]
+        environment.report_failures(self.app, summary.failures(*verdicts))
+        if display.is_json:
+            render.print_json(
+                self.app.stdout, _document(chosen, auditor, found, arguments)
+            )
+        else:
+            _conclude(display, chosen, arguments)
+            if not arguments.apply and any(
+                r.outcome.plan.planned for r in chosen
+            ):
+                display.how_to_apply(found)
+        return base.exit_code(well=all(r.is_well(arguments) for r in chosen))
+
+
+def _document(
+    chosen: list[runs.Run],
+    auditor: Auditor,
+    found: str,
+    arguments: argparse.Namespace,
+) -> dict[str, Any]:
+    steps = [step for each in chosen for step in each.steps]
+    document = render.plan_document(
+        steps, auditor, found, applied=arguments.apply
+    ) | {
+        "finished": all(each.is_finished for each in chosen),
+        "causes": [cause for each in chosen for cause in each.causes],
+    }
+    if arguments.all:
+        document["clusters"] = [
+            {
+                "cluster": each.name,
+                "finished": each.is_finished,
+                "steps": list(map(render.step_fields, each.steps)),
+                "causes": each.causes,
+                "error": each.error or None,
+            }
+            for each in chosen
+        ]
+    return document
+
+
+def _conclude(
+    display: render.Display,
+    chosen: list[runs.Run],
+    arguments: argparse.Namespace,
+) -> None:
+    if not chosen:
+        display.say("Nothing matches.")
+    for repair in chosen:
+        name = f"Cluster {repair.name}:" if arguments.all else ""
+        if repair.is_finished and repair.steps:
+            display.say(name, "Finished.")
+        elif repair.is_finished:
+            what = (
+                "has failed" if arguments.reset_status else "is being deleted"
+            )
+            display.say(name, f"Nothing here {what}.")
+        elif repair.is_well(arguments):
+            lead = "Done." if repair.steps else "Nothing needs a repair."
+            display.say(name, lead, "The controllers do the rest.")
+        else:
+            for cause in repair.causes:
+                code = f"[{cause['cause']}]"
+                display.say(name, ("Remains:", "bold"), code, cause["summary"])
+
+
+def _validate(arguments: argparse.Namespace, permissions: Permissions) -> None:
+    flags = sorted({g.flag for g in permissions.grants}, key=lambda f: f.value)
+    given = [flag.value for flag in flags]
+    if arguments.group:
+        given.append("GROUP")
+    for flag in _ALONE:
+        if flag in flags and (others := [g for g in given if g != flag.value]):
+            raise base.UsageError(
+                f"{flag.value} does not go with {others[0]}."
+            )
+    if arguments.all:
+        others = [flag.value for flag in flags if flag in _NOT_FOR_ALL]
+        if arguments.cluster:
+            others.insert(0, "CLUSTER")
+        if others:
+            raise base.UsageError(f"--all does not go with {others[0]}.")
+    elif arguments.project or arguments.cause or arguments.actor:
+        raise base.UsageError("--project, --cause and --actor need --all.")
+    options.require(arguments, "apply", "wait", "plan")
+    options.require(arguments, "credential", "replace_nodes")
+    options.require(arguments, "teardown", "delete_addresses")

@@ -1,0 +1,1 @@
+"""``list``, ``explain`` and ``preview``, which only read."""

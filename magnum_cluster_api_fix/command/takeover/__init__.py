@@ -1,0 +1,1 @@
+"""The steps that a repair takes in the controllers' place."""

@@ -1,0 +1,1 @@
+"""``watch``: the daemon and its metrics."""

@@ -1,0 +1,1 @@
+"""A create, resize or upgrade, and the rotation of a credential."""

@@ -1,0 +1,1 @@
+"""The deletion of a node group or a cluster."""

@@ -1,0 +1,1 @@
+"""Whose a thing is, and whether it is unchanged and unused."""
