@@ -5,8 +5,8 @@
 
 import dataclasses
 
-from magnum_cluster_api_fix.decide import shapes
-from magnum_cluster_api_fix.decide.shapes import Hold
+from magnum_cluster_api_fix.decide.whose import shapes
+from magnum_cluster_api_fix.decide.whose.shapes import Hold
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import names
 from magnum_cluster_api_fix.model import referrers
