@@ -46,7 +46,7 @@ _HARMLESS = (
 
 
 class Refused(Exception):
-    """The write must not be made. The text says why."""
+    """An error that says why a write must not be made."""
 
 
 def _require(holds: object, otherwise: str) -> None:
@@ -176,7 +176,7 @@ class Gate:
         return dataclasses.replace(action, obj=obj)
 
     def _require_cluster_ends(self) -> None:
-        """Require that the cluster needs its add-ons no more."""
+        """Require that the cluster no longer needs its add-ons."""
         snapshot = self.snapshot
         if snapshot.record_before is not None:
             is_going = snapshot.record is None or snapshot.record.deleting
@@ -351,7 +351,7 @@ class Gate:
         return dataclasses.replace(action, resource=resource)
 
     def _require_unused(self, resource: Resource, judged: set[str]) -> None:
-        """Require that it may go, and so may everything that uses it."""
+        """Require that a resource, and everything that uses it, may go."""
         judged.add(resource.id)
         if self.snapshot.scope is None:
             owner = self._require_of_deletion(resource)
@@ -407,7 +407,11 @@ class Gate:
         return self._owner
 
     def _server_group(self, found: Resource) -> None:
-        """Nova keeps nothing but a name on it, so its members decide."""
+        """Require that a server group is this deletion's, and is due.
+
+        Nova keeps nothing but a name on a server group, so its members decide
+        whether it is in use.
+        """
         snapshot, group = self.snapshot, self._work.group
         self._require_own_stack(snapshot.names.stack, by_secret=False)
         own = members.server_groups(snapshot, self._record, group)
@@ -439,7 +443,7 @@ class Gate:
                 self._require_flag(Flag.SKIP_DRAIN)
 
     def _of_workload(self, resource: Resource) -> None:
-        """For what was made for the cluster's Services and Ingresses."""
+        """Require that a resource of a Service or Ingress is due to go."""
         self._require_whole_cluster()
         self._require_no_move(or_pause=True)
         if resource.api is Api.SECURITY_GROUPS:
@@ -453,7 +457,7 @@ class Gate:
                 self._require_no_servers()
 
     def _of_machine(self, resource: Resource) -> None:
-        """For a machine's ports, trunks and boot volumes."""
+        """Require that a machine's port, trunk or boot volume may go."""
         work, snapshot = self._work, self.snapshot
         tears_down = self.permissions.allows(Flag.TEARDOWN)
         self._require_take_over()
@@ -507,7 +511,10 @@ class Gate:
         )
 
     def _of_lost_server(self, resource: Resource) -> None:
-        """Of a living cluster, only a named server's own resources go."""
+        """Require that a resource was a lost server's, which has gone.
+
+        Nothing else of a living cluster may be deleted as a leftover.
+        """
         snapshot, name = self.snapshot, ownership.machine_of(resource)
         flags = {grant.flag for grant in self.permissions.grants}
         is_machines = resource.api in OF_MACHINES
@@ -589,7 +596,7 @@ class Gate:
 
     @functools.cached_property
     def _server_ids(self) -> frozenset[str]:
-        """Those that its objects record, or that bear its names."""
+        """The IDs of the servers that the subject records or names."""
         work, record = self._work, self.snapshot.record
         found = [s for obj in work.objects for s in work.servers_of(obj)]
         if record is not None:

@@ -259,7 +259,7 @@ def _serving_a_balancer(
 
 
 def _is_makers_member(member: cloud.Member, owner: Owner) -> bool:
-    """Say whether it is in one of the cluster's unchanged load balancers."""
+    """Say whether a member is in the cluster's unchanged load balancer."""
     balancer = member.balancer
     if any(_changed_parts(balancer, owner)):
         return False
@@ -293,7 +293,11 @@ def _trunk(trunk: cloud.Trunk, seen: Lookup, owner: Owner) -> Objections:
 
 
 def is_services_address(address: Resource) -> bool:
-    """The ingress controller describes a user's address like its own."""
+    """Say whether a floating IP was made for a Service.
+
+    An Ingress's does not count: the ingress controller describes a user's
+    address like its own.
+    """
     return address.description.startswith(_SERVICE_ADDRESS)
 
 
@@ -419,7 +423,7 @@ def _is_makers_part(
 
 
 def live_ports(member: cloud.BalancerPart, owner: Owner) -> list[cloud.Port]:
-    """Return the ports at its address that are not the cluster's own."""
+    """Return the ports at a member's address that are not the cluster's."""
     return [
         port
         for port in member.ports
@@ -577,7 +581,10 @@ def _volume(volume: cloud.Volume, seen: Lookup, owner: Owner) -> Objections:
 
 
 def _is_image_cache_entry(clone: cloud.Volume, source: cloud.Volume) -> bool:
-    """Cinder clones an image's first volume into a project of its own."""
+    """Say whether a clone is an entry of Cinder's image cache.
+
+    Cinder clones an image's first volume into a project of its own.
+    """
     is_named_so = _IMAGE_CACHE_ENTRY.fullmatch(clone.name) is not None
     return is_named_so and clone.project_id != source.project_id
 
@@ -660,7 +667,7 @@ def _referred_to(resource: Resource, owner: Owner) -> Objections:
 
 
 def _can_be_supplied(resource: Resource) -> bool:
-    """Say whether a user could give it to another cluster as it is now."""
+    """Say whether a user could give a resource to another cluster now."""
     if isinstance(resource, cloud.FloatingIP) and not resource.port_id:
         return True
     return resource.api in _SUPPLIED_BY_USERS and not resource.workload_cluster
@@ -702,7 +709,7 @@ def level(resource: Resource) -> int:
 def objections(
     resource: Resource, seen: Lookup, owner: Owner
 ) -> list[Objection]:
-    """Return all that speaks against deleting it."""
+    """Return every objection to the deletion of a resource."""
     found = list(_referred_to(resource, owner))
     try:
         found += SHAPES[resource.api].objections(resource, seen, owner)
