@@ -344,6 +344,8 @@ class Gate:
     def _delete_resource(
         self, action: actions.DeleteResource
     ) -> Action | None:
+        is_known = action.resource.api in shapes.SHAPES
+        _require(is_known, "The gate does not know this kind of resource.")
         resource = self.now.resource(action.resource)
         if resource is None or resource.is_going:
             return None

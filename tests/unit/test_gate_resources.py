@@ -1,8 +1,10 @@
 """The gate's rules for cloud resources, in a deletion and as leftovers."""
 
+from magnum_cluster_api_fix.decide.whose import shapes
 from magnum_cluster_api_fix.engine import gate
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import CAN_BE_LEFT
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.leftovers import Scope
 from magnum_cluster_api_fix.model.objects import Topology
@@ -117,6 +119,13 @@ class DeletionTest(GateTestCase):
         )
         admitted = asked.admit(actions.DeleteResource(BALANCER))
         self.assertEqual(newer, admitted.resource)
+
+    def test_only_a_kind_with_a_shape_is_deleted(self):
+        self.assertEqual(
+            "The gate does not know this kind of resource.",
+            self.delete(of_cluster(), [b.resource(Api.IMAGES, "i")], TEARDOWN),
+        )
+        self.assertLessEqual(set(CAN_BE_LEFT), set(shapes.SHAPES))
 
     def test_what_its_services_made(self):
         described = (
