@@ -44,6 +44,12 @@ _HARMLESS = (
     actions.SaveProgress,
 )
 
+# What upstream puts into a workload cluster with its credential.
+_IN_THE_WORKLOAD = (
+    *((kinds.SECRET, name) for name in kinds.WORKLOAD_SECRETS),
+    *kinds.WORKLOAD_ADD_ONS,
+)
+
 
 class Refused(Exception):
     """An error that says why a write must not be made."""
@@ -52,6 +58,11 @@ class Refused(Exception):
 def _require(holds: object, otherwise: str) -> None:
     if not holds:
         raise Refused(otherwise)
+
+
+def _ends_record(write: actions.SetStatus) -> bool:
+    """Say whether it sets the status after which Magnum destroys a record."""
+    return records.DELETE_COMPLETE == write.status != write.record.status
 
 
 @dataclasses.dataclass
@@ -69,9 +80,8 @@ class Gate:
         """
         if isinstance(action, _HARMLESS):
             return action
-        if isinstance(action, actions.SetStatus) and (
-            action.status != records.DELETE_COMPLETE
-            or action.record.status == records.DELETE_COMPLETE
+        if isinstance(action, actions.SetStatus) and not (
+            _ends_record(action) or "user_id" in action.columns
         ):
             return action
         _require(not self.snapshot.is_cached, "Its reads are from a cache.")
@@ -97,8 +107,10 @@ class Gate:
                 self._require_own_stack(release)
             case actions.HandOver(record) | actions.DeleteCertificates(record):
                 self._end_records([record, *record.groups])
-            case actions.SetStatus(record):
+            case actions.SetStatus(record) if _ends_record(action):
                 self._end_records([record])
+            case actions.SetStatus():
+                self._change_owner()
             case actions.DestroyRecords(doomed):
                 self._destroy_records(doomed)
             case actions.ReplaceMachine(machine):
@@ -245,6 +257,11 @@ class Gate:
         is_within = limits and limits[0] <= replicas <= limits[1]
         _require(is_within, "The autoscaler's range does not allow it.")
 
+    def _change_owner(self) -> None:
+        """Require a refused credential: the owner gets the kubeconfig."""
+        reads = self.snapshot.rotation
+        _require(reads and reads.current_is_refused, "Its credential works.")
+
     def _replace_credential(
         self,
         action: actions.WriteSecret
@@ -262,7 +279,8 @@ class Gate:
             self._require_flag(Flag.REPLACE_NODES)
             is_own = action.name == snapshot.names.stack
         elif action.inside:
-            is_own = action.inside == snapshot.names.stack
+            is_upstreams = (action.kind, action.name) in _IN_THE_WORKLOAD
+            is_own = is_upstreams and action.inside == snapshot.names.stack
         else:
             is_own = (action.kind, action.name) in snapshot.names.add_ons
         _require(is_own, "It is not this cluster's.")

@@ -28,6 +28,11 @@ upgrade:
     --credential``. A cluster that another member has rotated with an earlier
     version has that member as its owner.
   - |
+    A rotation and ``repair --credential`` now restart the cloud controller
+    manager and Cinder's CSI plugins. ``repair --credential`` refuses a paused
+    Cluster, another cluster's credential, and one that lacks a role or the key
+    pair.
+  - |
     A plan's fingerprint has changed. Make a plan again before you apply it.
   - |
     A site's rule that raises now gives the cause ``rule-failed``, and ``repair``

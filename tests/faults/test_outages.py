@@ -43,6 +43,14 @@ def hidden_by_refusal(call):
     return collections
 
 
+def blamed_for(call):
+    """The service that a reason names while this call fails."""
+    # Ours only logs what stays. Helm lists the Secrets too, and needs them.
+    if call.method == "GET" and call.target.endswith("/secrets"):
+        return wiretap.HELM
+    return call.service
+
+
 class OutageTestCase(deletions.FaultTestCase):
     def table(self, call):
         in_kubernetes = call.service == wiretap.KUBERNETES
@@ -138,7 +146,7 @@ class LastingOutageTest(OutageTestCase):
             call.target.endswith("/leases")
         )
         if deletion.progress() != self.clean[stage] and not is_busy_lock:
-            self.assertIn(call.service, deletion.reason(), story)
+            self.assertIn(blamed_for(call), deletion.reason(), story)
         return True
 
     def decides_without(self, deletion, call):

@@ -6,11 +6,14 @@ Each table has a write that is admitted, and then takes one thing away.
 from magnum_cluster_api_fix.engine import gate
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import rotation
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.snapshot import Policy
 from tests.unit import builders as b
 from tests.unit import fakes
@@ -638,6 +641,26 @@ class ChangeTest(GateTestCase):
             },
         )
 
+    def test_new_owner(self):
+        def ask(current):
+            reads = current and rotation.Reads({}, "id", current, {})
+            write = actions.SetStatus(
+                IDLE, IDLE.status, None, {"user_id": "new"}
+            )
+            return self.ask(b.snapshot(IDLE, rotation=reads), write)
+
+        works = "Its credential works."
+        login = rotation.Login("user", b.PROJECT, frozenset())
+        self.check(
+            ask,
+            {
+                "Keystone refuses the credential": (Known(None), YES),
+                "it logs in": (Known(login), works),
+                "Keystone is down": (Unknown(b.failure(Api.TOKENS)), works),
+                "no rotation": (None, works),
+            },
+        )
+
     def test_credential(self):
         new = actions.NewCredential("id", "secret")
         secret = actions.WriteSecret(f"{b.STACK}-cloud-config", b.UUID, {})
@@ -674,9 +697,15 @@ class ChangeTest(GateTestCase):
                 "inside": (seen, inside, flag, YES),
                 "a restart": (
                     seen,
-                    actions.RestartAddOn(kinds.SECRET, "a", b.STACK),
+                    actions.RestartAddOn(*kinds.WORKLOAD_ADD_ONS[0], b.STACK),
                     flag,
                     YES,
+                ),
+                "the tenant's own": (
+                    seen,
+                    but(inside, name="x"),
+                    flag,
+                    others,
                 ),
                 "inside another": (
                     seen,
