@@ -22,7 +22,7 @@ NAME = "magnum_cluster_api_fix"
 
 
 def activate() -> str | None:
-    """Install the overrides, once. If that cannot be, say why."""
+    """Install the overrides once, and return why not if that fails."""
     try:
         if NAME in cfg.CONF.drivers.disabled_drivers:
             return f"[drivers] disabled_drivers names {NAME}"

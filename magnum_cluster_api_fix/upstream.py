@@ -98,7 +98,10 @@ def base_driver() -> type:
 
 
 def installed_drivers() -> tuple[Driver, ...]:
-    """In Magnum's order, in which the last claim to a cluster type wins."""
+    """Return the other installed drivers, in Magnum's order.
+
+    In that order, the last claim to a cluster type wins.
+    """
     found = metadata.entry_points(group="magnum.drivers")
     return tuple(_describe(each) for each in found if each.name != PLUGIN)
 
@@ -122,7 +125,10 @@ def _describe(entry: metadata.EntryPoint) -> Driver:
 
 
 def admin_context() -> object:
-    """Magnum's own identity, leaving the caller's in the log's context."""
+    """Return a context with Magnum's own identity.
+
+    The log goes on using the caller's context.
+    """
     from magnum.common import context
 
     current = oslo_context.get_current()
@@ -134,7 +140,7 @@ def admin_context() -> object:
 
 @contextlib.contextmanager
 def transaction(*, write: bool) -> Iterator[Any]:
-    """A SQLAlchemy session on Magnum's own engine."""
+    """Open a transaction on Magnum's own database engine."""
     from magnum.db.sqlalchemy import api
 
     if hasattr(api, "get_session"):
@@ -154,7 +160,10 @@ def magnum_cluster(context: object, uuid: str) -> MagnumCluster:
 
 
 def image_names(timeout: float | None = None) -> Callable[[str], str]:
-    """Return what gives an image's name in Glance; empty if it is deleted."""
+    """Return a function that looks up an image's name in Glance.
+
+    The name is empty if the image has been deleted.
+    """
     from magnum.common import clients
 
     cloud = clients.OpenStackClients(admin_context())
@@ -201,7 +210,7 @@ def cloud_settings(context: object) -> dict[str, Any]:
 
 
 def delete_trust(context: object, cluster: MagnumCluster) -> None:
-    """Only the releases that make a trust for each cluster have this."""
+    """Delete a cluster's trust, if this release of Magnum makes trusts."""
     module = "magnum.conductor.handlers.common.trust_manager"
     if importlib.util.find_spec(module) is not None:
         from magnum.common import clients
@@ -212,10 +221,10 @@ def delete_trust(context: object, cluster: MagnumCluster) -> None:
 
 
 def client_option(client: str, name: str) -> Any:
-    """An option of ``[CLIENT_client]``; None if it is empty or unknown.
+    """Return an option of ``[CLIENT_client]``; None if empty or unknown.
 
-    Deployment tools write ``ca_file =``, and requests takes an empty CA
-    for "do not verify".
+    Deployment tools write ``ca_file =``, and requests takes an empty CA for
+    "do not verify".
     """
     group = getattr(cfg.CONF, f"{client}_client", None)
     return getattr(group, name, None) or None

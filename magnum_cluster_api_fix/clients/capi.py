@@ -225,7 +225,7 @@ class _Conditions:
         return True if self.first("True", *types) else None
 
     def lasting_error(self, *types: str) -> Report | None:
-        """Return the first that is False for more than a rollout."""
+        """Return the first False condition that no rollout explains."""
         found = filter(None, (self.first("False", each) for each in types))
         return next((r for r in found if r.reason not in _ROLLING), None)
 
@@ -463,7 +463,7 @@ def read_data(secret: Any, key: str) -> bytes:
 
 
 def read_clouds(secret: Any) -> list[Any]:
-    """The ``auth`` of each entry in a Secret's ``clouds.yaml``."""
+    """Return the ``auth`` of each entry in a Secret's ``clouds.yaml``."""
     return [fields.at(entry, "auth") for entry in _clouds(secret).values()]
 
 
@@ -545,7 +545,10 @@ def _drain_timeout(raw: Any) -> float:
 
 
 def _is_set(value: Any) -> bool:
-    """Older versions store an empty filter where there is none."""
+    """Say whether a filter holds any value.
+
+    Older API versions store an empty filter where there is none.
+    """
     if isinstance(value, dict):
         value = list(value.values())
     return any(map(_is_set, value)) if isinstance(value, list) else bool(value)

@@ -37,7 +37,10 @@ _PAGE = 500
 
 
 def _starts_with(prefix: str) -> str:
-    """Nova takes a regular expression, in its database's dialect."""
+    """Return a pattern for the server names that start with a prefix.
+
+    Nova takes a regular expression, in its database's dialect.
+    """
     return "^" + "".join(
         c if c == "-" or (c.isascii() and c.isalnum()) else "." for c in prefix
     )
@@ -54,7 +57,10 @@ class Cloud:
         waiting: Waiting = contextlib.nullcontext,
         region: str = "",
     ) -> None:
-        """``waiting`` surrounds each wait for the cloud."""
+        """Make a client for each service.
+
+        ``waiting`` surrounds each wait for the cloud.
+        """
         self.waiting, self.region = waiting, region
         self._regional: dict[str, Cloud] = {}
         self._endpoints = {
@@ -83,7 +89,7 @@ class Cloud:
             return errors.retrying(self.clients[Service.KEYSTONE].log_in)
 
     def sees(self, project_id: str | None) -> bool:
-        """Say whether lists show that project; with None, every project.
+        """Say whether lists show a project; with None, every project.
 
         Most services just leave out what a caller may not see.
         """
@@ -251,13 +257,17 @@ class Cloud:
         ]
 
     def deleted_server_ids(self, prefix: str, project_id: str) -> set[str]:
-        """Those that Nova lists as deleted, until it archives them."""
+        """Return the IDs of the servers that Nova lists as deleted.
+
+        Nova lists them only until it archives them.
+        """
         query = {"all_tenants": 1, "project_id": project_id, "deleted": "true"}
         listed = self.clients[Service.NOVA].list_all(
             *(Call(Verb.LIST, Api.SERVERS), "servers", "/servers/detail"),
             query | {"name": _starts_with(prefix)},
         )
-        # It has soft-deleted ones too, or living ones for a mere member.
+        # The list also has soft-deleted servers and, for a caller who is no
+        # administrator, living ones.
         return {s["id"] for s in listed if s.get("status") == "DELETED"}
 
     def check_cells(self) -> None:

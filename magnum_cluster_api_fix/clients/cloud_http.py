@@ -112,7 +112,7 @@ def _no_endpoint(call: Call) -> errors.ServiceError:
 
 
 class Client:
-    """Reads one service."""
+    """A client that reads one OpenStack service."""
 
     can_write = False
 

@@ -86,7 +86,10 @@ def _queries(condition: Any) -> tuple[Any, Any]:
 
 @functools.cache
 def _by_uuid() -> tuple[Any, Any]:
-    """Each poll runs these, and building them costs more than that."""
+    """Return the queries for one cluster, built only once.
+
+    Each poll runs them, and building them costs more than running them.
+    """
     return _queries(CLUSTERS.uuid == sqlalchemy.bindparam("uuid"))
 
 

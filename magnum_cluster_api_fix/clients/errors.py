@@ -45,7 +45,11 @@ class ServiceError(Exception):
         status: int | None = None,
         retry_after: float | None = None,
     ) -> None:
-        """``retry_after`` is the least pause before a retry; None: none."""
+        """Describe a failed call.
+
+        ``retry_after`` is the least pause before a retry. None means that a
+        retry is of no use.
+        """
         # Magnum shows an exception's text to the tenant.
         super().__init__(f"{call.service.value} could not {call}: {summary}")
         self.failure = Failure(

@@ -52,7 +52,10 @@ class Kube:
         timeout: Callable[[], float],
         screen: Callable[..., None] | None = None,
     ) -> None:
-        """``screen`` sees each response before its body is read."""
+        """Make a client, which connects at its first request.
+
+        ``screen`` sees each response before its body is read.
+        """
         self._load_config = load_config
         self._hooks = {"response": [screen] if screen else []}
         self._timeout = timeout

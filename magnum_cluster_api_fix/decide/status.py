@@ -33,7 +33,7 @@ def write(
 
 
 def _to_be_polled(record: ClusterRecord) -> str:
-    """The status that makes Magnum poll the cluster's operations."""
+    """Return the status that makes Magnum poll the cluster's operations."""
     if record.deleting:
         return records.DELETE_IN_PROGRESS
     if not (record.in_progress or record.delete_failed) and any(
@@ -77,5 +77,5 @@ def clear_posted_reasons(
 
 
 def is_polled(record: ClusterRecord) -> bool:
-    """Say whether each round of Magnum's status task is to look at it."""
+    """Say whether each round of Magnum's status task polls the cluster."""
     return record.in_progress or bool(record.changes)

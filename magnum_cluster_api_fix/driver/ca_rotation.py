@@ -1,4 +1,4 @@
-"""Requests to rotate a cluster's certificates."""
+"""Refusing requests to rotate a cluster's certificates."""
 
 from typing import Any
 from typing import NoReturn

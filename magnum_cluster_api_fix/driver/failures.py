@@ -59,7 +59,7 @@ def handle(
 
 
 def upgrade_failed() -> Exception:
-    """The one error that Magnum does not write on the named group."""
+    """Return the one error that Magnum does not write on the named group."""
     error: Exception = exception.NotSupported(
         operation="Retrying this failed upgrade on a deleting group"
     )

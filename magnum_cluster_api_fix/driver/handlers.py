@@ -83,7 +83,10 @@ def _followed(
 
 
 def _driver_for(context: object, cluster: Any) -> Any:
-    """Look up once for alike templates: the query is half of a poll."""
+    """Return a cluster's driver, with one look-up for alike templates.
+
+    Magnum's own query takes half of a poll's time.
+    """
     template, known = _ROUND.templates.get(cluster.uuid), _ROUND.drivers
     if template in known:
         return known[template]()

@@ -36,7 +36,10 @@ class Monitor:
             )
 
     def _cause(self, found: dict[str, object]) -> str | None:
-        """Read nothing more if upstream has found all nodes ready."""
+        """Return why the cluster lacks nodes, if it does.
+
+        Nothing more is read if upstream has found all nodes ready.
+        """
         record = self._conductor.clusters.load(self._cluster.uuid)
         states = [str(v) for key, v in found.items() if key.endswith(".Ready")]
         if record is None or (

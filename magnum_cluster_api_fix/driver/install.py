@@ -31,7 +31,7 @@ _INSTALLING = threading.Lock()
 
 
 def install() -> None:
-    """Install all of them or, by raising, none."""
+    """Install all overrides, or raise and install none."""
     base = upstream.base_driver()
     with _INSTALLING:
         # Somebody else may since have wrapped some of them.
@@ -57,7 +57,10 @@ def _override(base: type) -> None:
 
 
 def _as_method(override: Method, original: Method, inner: Method) -> Method:
-    """Another driver's cluster is left to upstream, as without the package."""
+    """Return the method that calls an override for a cluster of ours.
+
+    Another driver's cluster is left to upstream, as without the package.
+    """
 
     @functools.wraps(inner)
     def method(

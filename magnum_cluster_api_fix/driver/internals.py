@@ -37,7 +37,10 @@ class UnknownShape(Exception):
 
 
 def unlocked_methods(base: type) -> dict[str, Method]:
-    """Upstream's methods without their lock, which is not re-entrant."""
+    """Return upstream's methods without their lock.
+
+    That lock is not re-entrant.
+    """
     found: dict[str, Method] = {}
     # Magnum has this one from release 21.
     newer = {name: () for name in ["rotate_credential"] if hasattr(base, name)}
@@ -79,7 +82,10 @@ def bypass_thread_pool() -> None:
 
 
 def forget_server_group(project_id: str, name: str) -> None:
-    """Upstream caches a server group's ID beyond that group's deletion."""
+    """Drop a server group's ID from upstream's cache.
+
+    Upstream keeps the ID after the server group has been deleted.
+    """
     utils = importlib.import_module("magnum_cluster_api.utils")
     if cache := getattr(utils, "g_server_group_cache", None):
         cache.set(project_id, name, None)

@@ -34,7 +34,7 @@ _ATTEMPTS = 6
 
 
 def mirror(target: MagnumRecord, record: records.Record) -> None:
-    """Show Magnum's object what is stored, leaving it nothing to save."""
+    """Copy the stored status to Magnum's object, with nothing to save."""
     target.status, target.status_reason = record.status, record.reason
     target.obj_reset_changes(["status", "status_reason"])
 
@@ -56,7 +56,7 @@ class HandlerCall:
     group: MagnumGroup | None = None
 
     def change_group(self, call: Callable[[], None]) -> None:
-        """A create, an update or a resize."""
+        """Run upstream's create, update or resize of a node group."""
 
         def operation(record: ClusterRecord) -> None:
             self.conductor.correct(record.uuid, overtaken.reopen)
@@ -74,7 +74,10 @@ class HandlerCall:
         self.guarded(operation)
 
     def resize(self, call: Callable[[], None], count: int) -> None:
-        """Upstream leaves the size of an autoscaled group as it is."""
+        """Run upstream's resize, and scale an autoscaled group ourselves.
+
+        Upstream leaves the size of an autoscaled group as it is.
+        """
 
         def resize_or_scale() -> None:
             record = self.conductor.clusters.load(self.cluster.uuid)
@@ -99,7 +102,10 @@ class HandlerCall:
         return bool(strutils.bool_from_string(label))
 
     def create_cluster(self, call: Callable[[], None]) -> None:
-        """The whole create. Upstream does its early work without the lock."""
+        """Run upstream's whole create, and undo it if a deletion overtook it.
+
+        Upstream does its early work without the lock.
+        """
         record = self.yield_to_deletion()
         if record is None:
             return
@@ -117,7 +123,7 @@ class HandlerCall:
                 self.conductor.undo(made, overtaken.add_ons, self.lock_timeout)
 
     def guarded(self, operation: Callable[[ClusterRecord], None]) -> None:
-        """Run it under the lock, unless a deletion has overtaken it."""
+        """Run an operation under the lock, unless a deletion overtook it."""
         uuid = self.cluster.uuid
         self._requeue_after_saves()
         if self.yield_to_deletion(unless_expired=True) is None:
@@ -159,7 +165,10 @@ class HandlerCall:
                     afterwards.callback(self._undo_if_deleted, record)
 
     def _undo_if_deleted(self, record: ClusterRecord) -> None:
-        """The lock's new holder may have ended a deletion meanwhile."""
+        """Remove what a change made for records that have since gone.
+
+        The change lost the lock, and the new holder may have ended a deletion.
+        """
         LOG.warning("The lock of %s was lost during a change.", record)
         try:
             self.conductor.undo(record, overtaken.objects, self.lock_timeout)
@@ -176,7 +185,10 @@ class HandlerCall:
         return any(moment < limit for moment in filter(None, stamps))
 
     def _expire_old_requests(self) -> None:
-        """Fail expired delete requests, or this change would run them."""
+        """Fail delete requests that have expired.
+
+        Otherwise this change would carry them out.
+        """
         record = self.conductor.clusters.load(self.cluster.uuid)
         if record and self._is_old(record):
             self.conductor.start_or_expire(record.uuid)

@@ -74,7 +74,10 @@ class Overrides:
     def update_nodegroups_status(
         self, driver: object, context: object, cluster: MagnumCluster
     ) -> list[MagnumGroup]:
-        """Like upstream's, it leaves the lock to its caller."""
+        """Poll the node groups, and return the workers' groups.
+
+        Like upstream's method, this leaves the lock to its caller.
+        """
         before = [g for g in cluster.nodegroups if g.role != "master"]
         # Within our own poll, this work is done before upstream asks.
         if isinstance(cluster, views.PollView):
@@ -182,7 +185,7 @@ class Overrides:
         scale_manager: object = None,
         rollback: bool = False,
     ) -> None:
-        """Magnum calls this only for a new count of the default workers."""
+        """Resize the default workers. Magnum calls this for nothing else."""
         group = cluster.default_ng_worker
         count, most = group.node_count, group.max_node_count
         if count < group.min_node_count or (most and count > most):
@@ -240,6 +243,6 @@ class Overrides:
     def _create_cluster(
         self, driver: object, context: object, cluster: MagnumCluster
     ) -> None:
-        """The locked part of a create, which makes credential and Cluster."""
+        """Make the credential and the Cluster, under the cluster's lock."""
         call = self._upstream("_create_cluster", driver, context, cluster)
         _operation(cluster).guarded(lambda record: call())

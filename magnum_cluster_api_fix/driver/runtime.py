@@ -48,7 +48,10 @@ class Runtime:
 def build(
     kubeconfig: Callable[[], pykube.KubeConfig] = pykube.KubeConfig.from_env,
 ) -> Runtime:
-    """It does no I/O: clients connect at their first call."""
+    """Build the clients and the conductor of a process.
+
+    This does no I/O: clients connect at their first call.
+    """
     conf.register_opts(cfg.CONF)
     places = Places(_POLLS_AT_ONCE)
     kube = Kube(kubeconfig, lambda: settings().kubernetes_timeout)
@@ -95,7 +98,10 @@ def _policy() -> Policy:
 
 
 def _service_session() -> ks_session.Session:
-    """Magnum's service user, so that every caller gets the same verdict."""
+    """Return a session of Magnum's service user.
+
+    With it, every caller gets the same verdict.
+    """
     session: ks_session.Session
     session = keystone.KeystoneClientV3(upstream.admin_context()).session
     return session

@@ -36,7 +36,10 @@ def _refusal(why: str) -> Exception:
 
 @dataclasses.dataclass
 class Upgrade:
-    """Upstream upgrades the whole cluster, whichever group is named."""
+    """One request to upgrade a cluster.
+
+    Upstream upgrades the whole cluster, whichever group is named.
+    """
 
     operation: operations.HandlerCall
     template: Any
@@ -119,7 +122,10 @@ class Upgrade:
     def _groups_to_keep(
         self, snapshot: Snapshot, record: ClusterRecord
     ) -> list[MagnumGroup]:
-        """Upstream rebuilds the topology from these, and drops all others."""
+        """Return the node groups to give to upstream's upgrade.
+
+        Upstream rebuilds the topology from them, and drops all other groups.
+        """
         uuids = overtaken.groups_to_upgrade(snapshot, record)
         groups = self.operation.cluster.nodegroups
         kept = [group for group in groups if group.uuid in uuids]

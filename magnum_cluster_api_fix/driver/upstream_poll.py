@@ -18,16 +18,16 @@ _COLUMNS = ("api_address", "coe_version")
 def run(
     poll: Callable[[views.PollView], object], snapshot: Snapshot
 ) -> UpstreamPoll:
-    """Let it find the API's address, and install the autoscaler."""
+    """Let upstream find the API's address, and install the autoscaler."""
     context = upstream.admin_context()
     cluster = upstream.magnum_cluster(context, snapshot.names.uuid)
-    # Otherwise a delete has overtaken this poll.
+    # Any other status shows that a delete has overtaken this poll.
     if not cluster.status.startswith("CREATE"):
         return UpstreamPoll()
     masters = [each for each in cluster.nodegroups if each.role == "master"]
     for each in (cluster, *masters):
         each.save = lambda: None
-    # It does nothing for a cluster that has failed.
+    # Upstream's poll does nothing for a cluster that has failed.
     cluster.status = records.CREATE_IN_PROGRESS
     cluster.obj_reset_changes()
     try:

@@ -29,7 +29,11 @@ class ClusterView:
 
 class PollView(ClusterView):
     def refresh(self) -> None:
-        """It was read under the lock, and a delete must not reach upstream."""
+        """Do not read the cluster again.
+
+        It was read under the lock, and a later delete request must not reach
+        upstream.
+        """
 
 
 class DriverView:
@@ -42,4 +46,4 @@ class DriverView:
         return getattr(self._driver, name)
 
     def _get_cluster_status_reason(self, capi_cluster: object) -> None:
-        """The engine writes that reason."""
+        """Return no reason, because the engine writes the cluster's."""

@@ -1,1 +1,1 @@
-"""Observe, decide and apply: the only code that writes."""
+"""The loop that observes, decides and applies, with its gate and lock."""

@@ -68,15 +68,15 @@ Poll = Callable[[Snapshot], UpstreamPoll]
 
 
 class Outdated(Exception):
-    """What a step was decided on has changed since it was read."""
+    """An error: what a step was decided on has changed since it was read."""
 
 
 class RecordChanged(Outdated):
-    """A request or one of Magnum's handlers has written it meanwhile."""
+    """An error: a request or Magnum's handler has changed the record."""
 
 
 class CannotApply(Exception):
-    """A write was not made. The text says why, and what to do."""
+    """An error that says why a write was not made, and what to do."""
 
 
 def stamp_request(marked: Iterable[Record], reason: str) -> None:
@@ -291,7 +291,7 @@ def _log(step: Step) -> None:
             f"For {subject}, did not {action}. {access.in_words(failure)}",
         )
     if step.result is not Result.DONE:
-        # No reason tells of this failure, as it tells of the others.
+        # Other failures show in a status reason, and these do not.
         is_unsaid = step.task is Task.RETRY or step.result is Result.REFUSED
         level = logging.WARNING if is_unsaid else logging.INFO
         cache.log_once(level, f"{step.task.value} {subject}: {step.detail}")

@@ -1,4 +1,4 @@
-"""Magnum's records, behind the one gate that says which are ours."""
+"""Loading the records of our clusters, and leaving out other drivers'."""
 
 from collections.abc import Callable
 from collections.abc import Iterable

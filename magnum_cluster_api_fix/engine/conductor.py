@@ -144,7 +144,7 @@ class Conductor:
         return self.engine.run(subject, _PICK_UP, hooks or Hooks()).record
 
     def request(self, uuid: str, *marked: Record) -> None:
-        """Stamp a request to delete, then start it if that is quick."""
+        """Stamp a request to delete, and start it if that is quick."""
         apply.stamp_request(marked, wording.requested(observer.now()))
         try:
             # A poll may have settled the cluster just before the stamp.
@@ -154,7 +154,7 @@ class Conductor:
         except (lock.Busy, errors.ServiceError) as error:
             LOG.info("The poll of %s will start its deletion: %s", uuid, error)
         except Exception:
-            # Magnum would answer it by overwriting the stamp.
+            # If the error reached Magnum, it would overwrite the stamp.
             LOG.exception("The poll of %s will start its deletion.", uuid)
 
     def start_or_expire(self, uuid: str) -> None:
@@ -236,7 +236,10 @@ class Conductor:
         return _refusal(subject.decide(subject.observe(), History()).steps)
 
     def scale(self, record: ClusterRecord, group: GroupRecord) -> str:
-        """Resize it, or say why not. The caller has the lock."""
+        """Resize an autoscaled group, or say why not.
+
+        The caller has the lock.
+        """
         subject = self._scaling(record, group)
         outcome = self.engine.run(subject, Permissions(), Hooks())
         return _refusal((*outcome.taken, *outcome.plan.steps))

@@ -47,7 +47,7 @@ class Busy(Exception):
 
 
 class Turns:
-    """One thread at a time for each cluster, within this process."""
+    """Lets one thread of this process at a time work on each cluster."""
 
     def __init__(self) -> None:
         self._taken_at: dict[str, float] = {}
@@ -118,14 +118,18 @@ class Lease:
         self._writing = threading.Lock()
 
     def ensure(self) -> None:
-        """Stop, if somebody else may have the lock by now."""
+        """Raise ``Busy`` if somebody else may have the lock by now."""
         expired = time.monotonic() - self._renewed_at > LEASE_SECONDS
         if self._stored is not None and (self._lost or expired):
             raise Busy(self._cluster_uuid)
         self._progress_at = time.monotonic()
 
     def is_still_held(self) -> bool:
-        """Ask Kubernetes: an unpatched conductor trusts its own clock."""
+        """Ask Kubernetes whether the Lease is still ours.
+
+        An unpatched conductor trusts its own clock, and so may have taken the
+        Lease early.
+        """
         try:
             self.ensure()
             return self._stored is None or self._is_ours(
@@ -264,7 +268,11 @@ class Locks:
 
     @contextlib.contextmanager
     def hold(self, cluster_uuid: str, wait: float = 0) -> Iterator[Lease]:
-        """Raises ``Busy``, or ``ServiceError`` if Kubernetes cannot say."""
+        """Hold the cluster's lock, and wait up to ``wait`` seconds for it.
+
+        Raises ``Busy``, or ``ServiceError`` if Kubernetes cannot say who holds
+        it.
+        """
         deadline = time.monotonic() + wait
         with self._turns.take(cluster_uuid, wait):
             lease = Lease(self._kube, cluster_uuid, self._holder, self._expiry)

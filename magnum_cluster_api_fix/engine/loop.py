@@ -65,16 +65,19 @@ class Subject:
 
 
 class Audit:
-    """Is told of each step. This one, the conductor's, records nothing."""
+    """An audit that records nothing, as the conductor uses.
+
+    The command's audit overrides these methods.
+    """
 
     def started(self, step: Step, snapshot: Snapshot) -> None:
-        """Called before a step. If it raises, the step is not taken."""
+        """Record that a step begins. An error here prevents the step."""
 
     def finished(self, step: Step, snapshot: Snapshot) -> None:
-        """Called with the step's result."""
+        """Record the result of a step."""
 
     def stopped(self, step: Step, snapshot: Snapshot, state: str) -> None:
-        """Called in place of ``finished`` if the step has no result."""
+        """Record that a step has ended without a result."""
 
     @contextlib.contextmanager
     def around(self, step: Step, snapshot: Snapshot) -> Iterator[None]:
@@ -122,7 +125,10 @@ class Engine:
     def run(
         self, subject: Subject, permissions: Permissions, hooks: Hooks
     ) -> Outcome:
-        """Raises ``lock.Busy``, or ``ServiceError`` if there is no lock."""
+        """Take the subject's lock, and carry out every step that is allowed.
+
+        Raises ``lock.Busy``, or ``ServiceError`` if the lock cannot be had.
+        """
         with subject.hold() as lease:
             snapshot = subject.observe()
             run = _Run(self, subject, permissions, hooks, lease)
@@ -131,7 +137,10 @@ class Engine:
     def reconcile(
         self, subject: Subject, permissions: Permissions, hooks: Hooks
     ) -> Outcome:
-        """Run unless a glance shows no step. With no lock, only say why."""
+        """Run the subject, unless a glance shows that no step is due.
+
+        If the lock cannot be had, only write why into the status reasons.
+        """
         snapshot = subject.glance() if subject.glance else None
         if snapshot is not None:
             history = History()
@@ -192,7 +201,10 @@ class _Run:
             history = history.after(taken, snapshot, plan.steps)
 
     def _take(self, step: Step, snapshot: Snapshot) -> Step | None:
-        """Return it with its result, or None if it is to be decided anew."""
+        """Take a step, and return it with its result.
+
+        The result is None if the step is to be decided anew.
+        """
         if self.lease is not None:
             self.lease.ensure()
         try:

@@ -30,7 +30,10 @@ class Places:
 
     @contextlib.contextmanager
     def step_aside(self) -> Iterator[None]:
-        """So that one cluster's wait for a service takes no other's turn."""
+        """Give up this thread's place while it waits for a service.
+
+        One cluster's wait must not take another cluster's turn.
+        """
         if not self._holds.get(threading.get_ident()):
             yield
             return

@@ -13,7 +13,11 @@ _LONGEST_ROUND = 20
 
 
 class Rounds:
-    """A round is also over when a cluster comes for the second time."""
+    """Gives the polls of one round an observer that shares its reads.
+
+    A round is over when it is too old, or when a cluster comes for the second
+    time.
+    """
 
     def __init__(self, clusters: Clusters, observer: Observer) -> None:
         self._clusters, self._alone = clusters, observer
@@ -24,7 +28,10 @@ class Rounds:
         self._began = float("-inf")
 
     def begin(self) -> list[ClusterRecord]:
-        """Return the clusters to poll, also those not called in progress."""
+        """Begin a round, and return the clusters to poll.
+
+        Some of them have a status that is not in progress.
+        """
         with self._lock:
             due = list(filter(status.is_polled, self._clusters.unfinished()))
             self._shared = self._alone.for_many(due)
@@ -33,7 +40,10 @@ class Rounds:
             return due
 
     def observer_for(self, uuid: str) -> Observer:
-        """For the look before the lock. At worst a change waits a round."""
+        """Return the observer for a cluster's look before the lock.
+
+        Its reads may be out of date, so at worst a change waits one round.
+        """
         with self._lock:
             age = time.monotonic() - self._began
             if uuid in self._served or age > _LONGEST_ROUND:

@@ -58,7 +58,7 @@ class ReplaceMachine:
 
 @dataclasses.dataclass(frozen=True)
 class DeleteObject:
-    """Delete an object in its controller's place, or one left over."""
+    """Delete an object in its controller's place, or a leftover object."""
 
     obj: KubeObject
 
@@ -78,7 +78,7 @@ class RemoveFinalizers:
 @dataclasses.dataclass(frozen=True)
 class Annotate:
     obj: KubeObject
-    # None removes one.
+    # The value None removes that annotation.
     annotations: Mapping[str, str | None]
 
     def __str__(self) -> str:
@@ -207,7 +207,7 @@ class RestoreCertificates:
 
 @dataclasses.dataclass(frozen=True)
 class DeleteAddOn:
-    """An object that upstream names after the cluster, if it is there."""
+    """Delete an object that upstream names after the cluster, if any."""
 
     kind: Kind
     name: str
@@ -238,7 +238,10 @@ class DeleteResource:
 
 @dataclasses.dataclass(frozen=True)
 class MarkSubport:
-    """Once its trunk has gone, nothing else would show whose it is."""
+    """Give a subport the name and description of its parent port.
+
+    Once its trunk has gone, nothing else would show whose the subport is.
+    """
 
     port: Resource
     parent: Resource
@@ -256,7 +259,7 @@ class MarkSubport:
 
 @dataclasses.dataclass(frozen=True)
 class SetStatus:
-    """It does nothing if the record has changed since it was read."""
+    """Set a record's status, unless it has changed since it was read."""
 
     record: Record
     status: str
@@ -305,7 +308,7 @@ class HandOver:
 
     @property
     def marks(self) -> list[SetStatus]:
-        """The writes: the cluster and its stamp's holder get a bare stamp."""
+        """The writes that put a bare stamp on the cluster and its group."""
         cluster, columns = self.cluster, records.changed_at(self.now)
         reason = stamp.render(cluster.requested_at or self.now)
         found = [
@@ -328,7 +331,7 @@ class DestroyRecords:
 
 @dataclasses.dataclass(frozen=True)
 class Notify:
-    """As Magnum does after a poll that has ended an operation."""
+    """Send the notification that Magnum sends when an operation ends."""
 
     cluster: ClusterRecord
     status: str
@@ -347,7 +350,10 @@ class DeleteCertificates:
 
 @dataclasses.dataclass(frozen=True)
 class PollUpstream:
-    """It saves no record: the next decision does, from its result."""
+    """Run upstream's poll of a new cluster.
+
+    The poll saves no record: the next decision does, from its result.
+    """
 
     snapshot: Snapshot = dataclasses.field(repr=False)
 

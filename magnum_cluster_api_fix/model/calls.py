@@ -60,7 +60,7 @@ class Api(enum.Enum):
     on the kinds before them.
     """
 
-    # A large plan looks these up a million times, and Enum's own is slow.
+    # A large plan hashes the members a million times, and Enum's hash is slow.
     __hash__ = object.__hash__
 
     # From 2.47 a server shows its flavor's name.
@@ -152,7 +152,7 @@ class Api(enum.Enum):
 # What the provider makes for a cluster as a whole, and for each machine.
 INFRASTRUCTURE = tuple(api for api in Api if api.made_for is MadeFor.CLUSTER)
 OF_MACHINES = tuple(api for api in Api if api.made_for is MadeFor.MACHINE)
-# Those, and what is made for persistent claims.
+# Both of those kinds, and what is made for persistent claims.
 CAN_BE_LEFT = tuple(api for api in Api if api.made_for)
 
 

@@ -19,7 +19,7 @@ BOOT_TIME = datetime.timedelta(minutes=10)
 
 
 def is_ready(machine: KubeObject) -> bool:
-    """Whether a Machine stays, and has a Node that is shown to be healthy."""
+    """Say whether a Machine stays, and its Node is shown to be healthy."""
     is_healthy = bool(machine.node and machine.facts.node_healthy)
     return is_healthy and not machine.terminating
 
@@ -52,7 +52,7 @@ class Change(Work):
 
     @property
     def was_refused(self) -> bool:
-        """Whether its record holds an upgrade that the Cluster never got.
+        """Whether the record holds an upgrade that the Cluster never got.
 
         Upstream alone leaves it so.
         """
@@ -68,7 +68,7 @@ class Change(Work):
 
     @functools.cached_property
     def machines(self) -> list[KubeObject]:
-        """Those that are not terminating."""
+        """The Machines that are not terminating."""
         return [m for m in self.of_kind(kinds.MACHINE) if not m.terminating]
 
     def below(self, machine: KubeObject) -> list[KubeObject]:
@@ -100,7 +100,7 @@ class Change(Work):
 
     @functools.cached_property
     def ready(self) -> list[KubeObject]:
-        """Those that are also up to date."""
+        """The Machines that are ready and up to date."""
         found = filter(is_ready, self.machines)
         return [each for each in found if not self.is_outdated(each)]
 

@@ -55,7 +55,8 @@ class Resource:
     region: str = ""
 
     def __init_subclass__(cls) -> None:
-        # Or ``dataclass`` would give each subclass a hash of all its fields.
+        # Keep the hash by ID: ``dataclass`` would hash all fields of a
+        # subclass.
         cls.__hash__ = Resource.__hash__  # type: ignore[method-assign]
 
     def __hash__(self) -> int:
@@ -71,7 +72,7 @@ class Resource:
 
     @property
     def is_going(self) -> bool:
-        """Whether its service has accepted its deletion."""
+        """Whether the resource's service has accepted its deletion."""
         return self.status in ("PENDING_DELETE", "deleting")
 
     @functools.cached_property
@@ -108,7 +109,7 @@ class ServerGroup(Resource):
 
 @dataclasses.dataclass(frozen=True)
 class FloatingIP(Resource):
-    """Its name is its address."""
+    """A floating IP, whose name is its address."""
 
     port_id: str = ""
     router_id: str = ""
@@ -189,13 +190,13 @@ class Trunk(Resource):
 
 @dataclasses.dataclass(frozen=True)
 class Router(Resource):
-    # Of its static routes.
+    # The next hops of its static routes.
     next_hops: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
 class Network(Resource):
-    """Also a security group, which can be shared in the same way."""
+    """A network, or a security group, which is shared in the same way."""
 
     # Whether other projects can use it.
     shared: bool = False
@@ -257,7 +258,7 @@ class Volume(Resource):
 
 @dataclasses.dataclass(frozen=True)
 class Quota(Resource):
-    """Its ID is the name of what it limits."""
+    """One quota of a project. Its ID is the name of what it limits."""
 
     used: int = 0
     limit: int = 0
@@ -319,7 +320,7 @@ class CloudView:
         return value_of(api, self.reads.get(api, NOT_READ))
 
     def seen(self, api: Api) -> tuple[Any, ...]:
-        """Return those that are shown to exist. This proves no absence."""
+        """Return the resources that were seen. This proves no absence."""
         read = self.reads.get(api, NOT_READ)
         return read.value if isinstance(read, Known) else read.partial
 
@@ -328,7 +329,7 @@ class CloudView:
         return [each for each in found if isinstance(each, kind)]
 
     def matching(self, api: Api, field: str, value: str) -> Sequence[Any]:
-        """Return those of ``seen(api)`` whose field is or holds this value."""
+        """Return the seen resources whose field is, or holds, this value."""
         by_value = self._indexes.get((api, field))
         if by_value is None:
             by_value = self._indexes[api, field] = index(self.seen(api), field)
@@ -354,7 +355,7 @@ class Lookup(Protocol):
 
 
 def index(found: Iterable[Resource], field: str) -> dict[str, list[Resource]]:
-    """Group resources by a field. One that holds several counts for each."""
+    """Group resources by a field's value, or by each of its values."""
     by_value: dict[str, list[Resource]] = {}
     for resource in found:
         held = getattr(resource, field) or ()
@@ -370,7 +371,7 @@ class Evidence(enum.Enum):
     LABEL = "label"
     RECORD = "record"
     DESCRIPTION = "description"
-    # This one proves nothing.
+    # A name alone proves nothing.
     NAME = "name"
 
 
@@ -395,7 +396,7 @@ class Owner:
     )
 
     def has_had(self, server_id: str) -> bool:
-        """Say whether a server is its own, or has gone."""
+        """Say whether a server is the cluster's own, or has gone."""
         return (
             server_id in self.server_ids or server_id in self.gone_server_ids
         )

@@ -1,4 +1,4 @@
-"""The Kubernetes kinds and markers that a deletion involves."""
+"""The Kubernetes kinds, labels and annotations that the package knows."""
 
 import dataclasses
 import re
@@ -137,5 +137,5 @@ UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def is_label_value(text: str) -> bool:
-    """Whether the text can go into a selector and stay one value."""
+    """Say whether a text can go into a selector and stay one value."""
     return _LABEL_VALUE.fullmatch(text) is not None

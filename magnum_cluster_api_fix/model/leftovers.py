@@ -40,7 +40,7 @@ class Scope:
     # A UUID or stack_id. Empty for all clusters.
     cluster: str = ""
     project_id: str = ""
-    # Of every driver, and read last.
+    # The clusters of every driver. They are read last.
     records: tuple[ClusterRecord, ...] = ()
     # The UUIDs of those that are this package's.
     ours: frozenset[str] = frozenset()

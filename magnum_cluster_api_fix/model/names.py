@@ -23,7 +23,10 @@ _ROTATED = re.compile(r"-rotated-[0-9a-f]{8}$")
 
 @dataclasses.dataclass(frozen=True)
 class Names:
-    """Those of one cluster. An empty part is not known, or is not its own."""
+    """The names of one cluster.
+
+    An empty part is not known, or is not the cluster's own.
+    """
 
     namespace: str
     stack: str
@@ -72,7 +75,11 @@ def credential_description(cluster_uuid: str) -> str:
 
 
 def rotated_credential(cluster_uuid: str) -> str:
-    """Name a new one. Its user may own the old one, and names are unique."""
+    """Return a unique name for a cluster's new credential.
+
+    Its user may also own the old credential, and Keystone refuses the same
+    name twice.
+    """
     return f"{cluster_uuid}-rotated-{secrets.token_hex(4)}"
 
 

@@ -57,18 +57,18 @@ class Deleting:
 
 @dataclasses.dataclass(frozen=True)
 class Facts:
-    """What an object's conditions say. None means that they do not say."""
+    """What an object's conditions say. A field is None if they do not."""
 
     # The summary: Ready or, without that, Available.
     available: bool | None = None
     unavailable_since: datetime.datetime | None = None
     # Its controller has seen a pause, its own or its Cluster's.
     paused: bool = False
-    # Of each condition that is False and says why.
+    # The report of each condition that is False and says why.
     errors: tuple[Report, ...] = ()
-    # Of the conditions that say why it cannot scale up.
+    # The reports of the conditions that say why it cannot scale up.
     scaling_errors: tuple[Report, ...] = ()
-    # Of every condition.
+    # The message of every condition.
     messages: tuple[str, ...] = ()
 
     # Of a Cluster.
@@ -102,7 +102,7 @@ class Facts:
     # Of a control plane's etcd, or of a Machine's member of it.
     etcd_error: Report | None = None
     etcd_unknown: Report | None = None
-    # Of a control plane. A rollout alone causes neither.
+    # Of a control plane. A healthy rollout causes neither of these errors.
     member_error: Report | None = None
     startup_error: Report | None = None
 
@@ -210,7 +210,7 @@ class KubeObject:
 
     @property
     def changed_at(self) -> datetime.datetime | None:
-        """The latest time that it records."""
+        """The latest time that the object records."""
         times = [c.changed_at for c in self.conditions]
         times += [self.created_at, self.deleted_at]
         return max(filter(None, times), default=None)

@@ -12,9 +12,9 @@ LEAST_AGE = datetime.timedelta(minutes=30)
 
 
 class Stage(enum.IntEnum):
-    """A plan's steps run in this order."""
+    """The stages of a plan, in the order in which their steps run."""
 
-    # This one needs no lock.
+    # PICK_UP needs no lock.
     PICK_UP = enum.auto()
     REQUEST = enum.auto()
     CREDENTIAL = enum.auto()
@@ -27,7 +27,7 @@ class Stage(enum.IntEnum):
     FINISH = enum.auto()
     PROGRESS = enum.auto()
     UPSTREAM = enum.auto()
-    # Nor do these two.
+    # The two stages that write reasons need no lock either.
     GROUP_REASONS = enum.auto()
     CLUSTER_REASON = enum.auto()
     # Only for a caller that sends, or has Magnum send, the notification.
@@ -105,7 +105,7 @@ class Offer:
 
 @dataclasses.dataclass(frozen=True)
 class Permissions:
-    """The defaults are those of the conductor's poll."""
+    """What a caller allows. The defaults are for the conductor's poll."""
 
     last_stage: Stage = Stage.RETRY
     # Whether a person reads what a step leaves behind.

@@ -46,7 +46,7 @@ class Task(enum.Enum):
     RESET_STATUS = "reset-status"
 
 
-# Its owner, task and subject.
+# A step's owner, task and subject.
 StepKey = tuple[str, Task, str]
 
 
@@ -108,7 +108,7 @@ class Step:
     # Whether it says that an operation has stalled.
     warns: bool = False
     on_failure: OnFailure = OnFailure.STOP
-    # The policy fills this in: the permission without which it is not taken.
+    # ``permit`` fills this in: the permission without which it is not taken.
     lacks: tuple[Grant, ...] = ()
     # The applier fills these in.
     failure: Failure | None = None
@@ -133,7 +133,7 @@ class Step:
         return self.refused(why).but(result=Result.WAITING)
 
     def kept(self, why: str) -> "Step":
-        """Return the step that says that its subject stays for good."""
+        """Return a copy that says that the step's subject stays for good."""
         return self.waiting(why).but(
             stage=Stage.FINISH,
             task=Task.KEEP,
@@ -162,13 +162,16 @@ class Plan:
 
     @property
     def due(self) -> list[Step]:
-        """The first stage's steps. All else is decided anew after them."""
+        """The planned steps of the first stage.
+
+        All other steps are decided anew after them.
+        """
         planned = self.planned
         return [step for step in planned if step.stage == planned[0].stage]
 
     @property
     def action_keys(self) -> frozenset[str]:
-        """Those of every write that the plan lists, for now or for later."""
+        """The keys of all writes that the plan lists, for now or later."""
         return frozenset(
             key_of(action)
             for step in self.steps

@@ -40,7 +40,7 @@ class Progress:
     wanted: int
     # The fewest machines that have been left to become ready or to go.
     remaining: int
-    # When that last fell.
+    # When ``remaining`` last fell.
     moved_at: datetime.datetime
     # The starts of the UIDs of new machines that run and are not ready.
     booted: tuple[str, ...] = ()
@@ -76,7 +76,7 @@ def render(by_record: Mapping[str, Progress]) -> str | None:
 
 
 def parse(value: str | None) -> dict[str, Progress]:
-    """Read the annotation. A damaged one counts as none."""
+    """Read the annotation. A damaged annotation counts as empty."""
     try:
         document = json.loads(value or "")
         if document["version"] != VERSION:

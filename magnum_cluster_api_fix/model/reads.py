@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 @dataclasses.dataclass(frozen=True)
 class Known(Generic[T]):
-    """A whole answer. Only this can show that something is absent."""
+    """A complete answer. Only this can show that something is absent."""
 
     value: T
 
@@ -31,7 +31,7 @@ NOT_READ = Unknown(None)
 
 
 class Unread(Exception):
-    """Somebody has asked for the value of a read that gave none."""
+    """The error of asking for the value of a read that gave none."""
 
     def __init__(self, target: Api | Kind, failure: Failure | None) -> None:
         self.target, self.failure = target, failure

@@ -45,7 +45,7 @@ class Record:
 
     @property
     def own_reason(self) -> str | None:
-        """Its reason, unless a tenant has posted that."""
+        """The record's reason, unless a tenant has posted it."""
         return self.reason
 
     @property
@@ -71,7 +71,7 @@ class Record:
 
     @property
     def changing(self) -> bool:
-        """Whether upstream is creating or updating it."""
+        """Whether upstream is creating or updating the cluster or group."""
         return self.in_progress and not (self.deleting or self.says_deleting)
 
     @property
@@ -80,7 +80,7 @@ class Record:
 
     @property
     def followed(self) -> bool:
-        """Whether the conductor has failed it, and may yet complete it."""
+        """Whether the conductor failed the record, and may yet complete it."""
         return (
             self.status in (CREATE_FAILED, UPDATE_FAILED)
             and not self.deleting
@@ -89,17 +89,17 @@ class Record:
 
     @property
     def is_open(self) -> bool:
-        """Whether a create or update of it has yet to complete."""
+        """Whether the record's create or update has yet to complete."""
         return self.changing or self.followed
 
     @property
     def failed_for_good(self) -> bool:
-        """Whether Magnum's handler has failed a create or update of it."""
+        """Whether Magnum's handler failed the record's create or update."""
         is_failed = self.status in (CREATE_FAILED, UPDATE_FAILED)
         return is_failed and not (self.deleting or self.followed)
 
     def ended(self, result: str) -> str:
-        """Return its status with another end, such as ``FAILED``."""
+        """Return the record's status with another end, such as FAILED."""
         return f"{self.status.partition('_')[0]}_{result}"
 
 
@@ -259,7 +259,10 @@ class ClusterRecord(Record):
 
     @property
     def deletions(self) -> list[GroupRecord | None]:
-        """Those that are under way or have failed; None is the cluster."""
+        """The groups whose deletion is under way or has failed.
+
+        None stands for the whole cluster.
+        """
         if self.deleting:
             return [None]
         groups = [g for g in self.groups if g.deleting or g.delete_failed]
@@ -267,7 +270,10 @@ class ClusterRecord(Record):
 
     @functools.cached_property
     def changes(self) -> list[GroupRecord | None]:
-        """What is being created or updated; None is the cluster."""
+        """The groups that are being created or updated.
+
+        None stands for the whole cluster.
+        """
         # After a refused create, the groups stay in progress for good.
         is_refused = self.status == CREATE_FAILED and not self.followed
         if self.deleting or is_refused:
@@ -300,5 +306,8 @@ class ClusterRecord(Record):
 
 
 def changed_at(moment: datetime.datetime) -> dict[str, Any]:
-    """Return the column that is all that says when an operation began."""
+    """Return the column that sets when a record last changed.
+
+    Nothing else in a record says when an operation began.
+    """
     return {"updated_at": moment.replace(tzinfo=None)}

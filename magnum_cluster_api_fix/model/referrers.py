@@ -15,7 +15,7 @@ _SEPARATOR = re.compile(r"""[\s,;"'\[\]]+""")
 
 @dataclasses.dataclass(frozen=True)
 class Referrer:
-    """A record or object, and what it says that may be a resource's."""
+    """A record or object, with the words in it that may name a resource."""
 
     title: str
     # The UUID or stack_id of its cluster. A template has its own UUID.
@@ -26,7 +26,7 @@ class Referrer:
     words: frozenset[str]
 
 
-# By each of their words.
+# The referrers, by each of their words.
 Referrers = Mapping[str, Sequence[Referrer]]
 
 

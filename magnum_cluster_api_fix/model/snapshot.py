@@ -51,7 +51,7 @@ class Policy:
     can_rotate: bool = False
 
     def strict(self) -> "Policy":
-        """Return it without the options that give up the check of servers."""
+        """Return the policy without the options that skip a server check."""
         return dataclasses.replace(
             self,
             wait_for_machines=True,
@@ -62,7 +62,7 @@ class Policy:
 
 @dataclasses.dataclass(frozen=True)
 class Top:
-    """What has the name of the cluster's Cluster object."""
+    """The result of reading the cluster's Cluster object by its name."""
 
     # None if there is none, or if it is another Magnum cluster's.
     cluster: KubeObject | None
@@ -87,7 +87,10 @@ class CloudConfig:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Snapshot:
-    """No read has a default. Start from ``unread``, and add each answer."""
+    """Everything that was read about one cluster or object at one moment.
+
+    No read has a default. Start from ``unread``, and add each answer.
+    """
 
     now: datetime.datetime
     policy: Policy
@@ -154,7 +157,7 @@ class Snapshot:
         policy: Policy,
         record: ClusterRecord | None,
     ) -> "Snapshot":
-        """Return one that holds only a cluster's records, if it has any."""
+        """Return a snapshot that holds only a cluster's records, if any."""
         if record is None:
             return cls.unread(now, policy, Names(NAMESPACE, "", ""))
         names = Names(NAMESPACE, record.stack or "", record.uuid)
@@ -211,7 +214,7 @@ class Snapshot:
 
     @property
     def own_names(self) -> Names:
-        """Its names, less a ``stack_id`` that another cluster has."""
+        """The cluster's names, less a ``stack_id`` that another one has."""
         stack = "" if self.name_taken else self.names.stack
         return dataclasses.replace(self.names, stack=stack)
 
@@ -249,7 +252,7 @@ class Snapshot:
 
     @property
     def region(self) -> str:
-        """The one that its Secret names, if that is known."""
+        """The region that the cluster's Secret names, if that is known."""
         read = self.secret
         return (
             read.value.region if isinstance(read, Known) and read.value else ""
@@ -257,7 +260,7 @@ class Snapshot:
 
     @property
     def credential_users(self) -> list[str]:
-        """Those who may own a credential of the cluster."""
+        """The IDs of the users who may own a credential of the cluster."""
         users = {self.record.user_id} if self.record else set()
         if isinstance(self.secret, Known) and self.secret.value:
             users |= self.secret.value.users
@@ -276,7 +279,7 @@ class Snapshot:
 
     @functools.cached_property
     def objects(self) -> tuple[KubeObject, ...]:
-        """Those that are shown to exist, without the Cluster."""
+        """The objects that are shown to exist, without the Cluster."""
         return tuple(
             obj
             for read in self.listed.values()
@@ -299,7 +302,7 @@ class Snapshot:
 
     @functools.cached_property
     def failures(self) -> tuple[Failure, ...]:
-        """Those reads of Kubernetes that have failed, and that decide."""
+        """The failed reads of Kubernetes on which a decision depends."""
         reads = (self.top, *self.listed.values(), self.secret)
         found = (read.failure for read in reads if isinstance(read, Unknown))
         return tuple(dict.fromkeys(filter(None, found)))
@@ -324,7 +327,7 @@ class Snapshot:
         return found if found and ref.points_to(found) else None
 
     def is_missing(self, ref: Reference) -> bool:
-        """Say whether its kind was read and it was not there."""
+        """Say whether the object that a reference names is shown absent."""
         return self.resolve(ref) is None and any(
             (kind.group, kind.name) == (ref.group, ref.kind)
             for kind in self.kinds_read
@@ -339,7 +342,7 @@ class Snapshot:
         ]
 
     def seen(self, *wanted: kinds.Kind) -> list[KubeObject]:
-        """Return those that are shown to exist. This proves no absence."""
+        """Return the seen objects of these kinds. This proves no absence."""
         return [obj for obj in self.objects if obj.kind in wanted]
 
     def excuses(self, failure: Failure) -> bool:

@@ -9,7 +9,7 @@ Key = tuple[str, str, str]
 
 
 def is_machine(obj: KubeObject) -> bool:
-    """Whether it stands for one server."""
+    """Say whether an object stands for one server."""
     return (
         obj.kind == kinds.OS_SERVER
         or obj.kind.name.endswith("Machine")
@@ -18,7 +18,7 @@ def is_machine(obj: KubeObject) -> bool:
 
 
 def runs_in_nova(obj: KubeObject) -> bool:
-    """Say whether Nova would know of any infrastructure that it has."""
+    """Say whether Nova would know of any infrastructure of an object."""
     if obj.provider_id:
         return bool(obj.server_id)
     named = [r for r in obj.references if r.group == kinds.INFRASTRUCTURE]
@@ -32,7 +32,7 @@ def runs_in_nova(obj: KubeObject) -> bool:
 
 
 def named_below(obj: KubeObject) -> list[Key]:
-    """Children that it knows by name, whatever their owners say."""
+    """Return the children that an object names, whatever their owners."""
     keys = [(ref.group, ref.kind, ref.name) for ref in obj.references]
     if obj.kind == kinds.OS_MACHINE:
         keys.append((kinds.OS_SERVER.group, kinds.OS_SERVER.name, obj.name))
@@ -40,7 +40,10 @@ def named_below(obj: KubeObject) -> list[Key]:
 
 
 class Tree:
-    """Anybody can write owner references, so they may form cycles."""
+    """Objects, linked by their owners and by the children that they name.
+
+    Anybody can write owner references, so the links may form cycles.
+    """
 
     def __init__(self, objects: Iterable[KubeObject]) -> None:
         self.objects = {obj.key: obj for obj in sorted(objects, key=str)}
@@ -73,7 +76,7 @@ class Tree:
         return [o for key, o in self.objects.items() if not self._below[key]]
 
     def parents_first(self) -> list[KubeObject]:
-        """Every object, each after all that are above it."""
+        """Return every object, each after all objects that are above it."""
         order: list[Key] = []
         seen: set[Key] = set()
         # Roots first; any object may start a cycle. A loop, not recursion,

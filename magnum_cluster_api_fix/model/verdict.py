@@ -56,10 +56,10 @@ class Verdict:
     work: Work
     # Deepest first; empty only where nothing was requested.
     blockers: tuple[Blocker, ...] = ()
-    # Of the operation that this one waits for.
+    # The verdict of the operation that this one waits for.
     awaited: "Verdict | None" = None
 
     @property
     def root(self) -> "Verdict":
-        """That of the operation that holds this one up, or else itself."""
+        """The verdict of the operation that holds this one up, or itself."""
         return self.awaited.root if self.awaited else self

@@ -48,7 +48,7 @@ _PAST_THE_DRAIN = (
 
 
 class Operation(enum.Enum):
-    """The values are public."""
+    """A kind of operation. The values are public."""
 
     DELETE = "delete"
     CREATE = "create"
@@ -86,7 +86,7 @@ class Work:
 
     @property
     def uuid(self) -> str:
-        """That of its record. An object outside Magnum has none."""
+        """The UUID of the record. Empty for an object outside Magnum."""
         return self.record.uuid if self.record else ""
 
     @property
@@ -99,7 +99,11 @@ class Work:
 
     @property
     def quiet(self) -> bool:
-        """Whether what is usually over in a moment has had its time."""
+        """Whether the operation has stalled, or its objects are unchanged.
+
+        They must be unchanged for ``QUIET_AFTER``, which is long enough for a
+        brief wait to end.
+        """
         changed_at = self.snapshot.changed_at
         return self.stalled or bool(
             changed_at and self.snapshot.now - changed_at >= QUIET_AFTER
@@ -107,12 +111,15 @@ class Work:
 
     @property
     def awaits_topology(self) -> bool:
-        """Whether it waits for the Cluster or its controller."""
+        """Whether the operation waits for the Cluster or its controller."""
         return self.operation is not Operation.MACHINE_DELETION
 
     @property
     def needs_class(self) -> bool:
-        """From 1.10, a Cluster without its ClusterClass deletes nothing."""
+        """Whether the operation cannot go on without the ClusterClass.
+
+        From Cluster API 1.10, a Cluster without its class deletes nothing.
+        """
         going = [obj.kind for obj in self.objects if obj.terminating]
         return self.awaits_topology or going == [kinds.CLUSTER]
 
@@ -142,7 +149,7 @@ class Work:
 
     @functools.cached_property
     def moved_objects(self) -> list[KubeObject]:
-        """Those that a move has already copied to another cluster."""
+        """The objects that a move has already copied to another cluster."""
         marked = self.moving_objects
         return [o for o in marked if kinds.DELETE_FOR_MOVE in o.annotations]
 
@@ -157,7 +164,7 @@ class Work:
         return [obj for obj in self.of_kind(*wanted) if obj.terminating]
 
     def servers_of(self, obj: KubeObject) -> list[cloud.Server]:
-        """Return the servers, if any were read, with its ID or its name."""
+        """Return the seen servers with an object's server ID or its name."""
         view = self.snapshot.cloud
         if not view.seen(Api.SERVERS):
             return []
@@ -190,7 +197,7 @@ class Work:
         return found
 
     def awaits_drain(self, machine: KubeObject) -> bool:
-        """Say whether its node may still have pods or volumes to give up."""
+        """Say whether a Machine's node may still have pods or volumes."""
         # Cluster API drains nothing once the whole Cluster is going.
         if not machine.node or self.snapshot.cluster_is_going:
             return False
@@ -213,11 +220,12 @@ class Deletion(Work):
     strays: tuple[cloud.Server, ...] = ()
     # Its Cluster is absent while servers run that another may manage.
     runs_elsewhere: bool = False
-    # Those of the cluster's Services and Ingresses.
+    # The load balancers of the cluster's Services and Ingresses that have to
+    # go.
     balancers: tuple[cloud.Balancer, ...] = ()
-    # Those of them that stay, each with the reason.
+    # Their load balancers that stay, each with the reason.
     kept_balancers: tuple[tuple[cloud.Balancer, str], ...] = ()
-    # Others' ports that use that infrastructure.
+    # Others' ports that use the cluster's infrastructure.
     foreign_ports: tuple[cloud.Port, ...] = ()
     # The provider's ports whose machine has gone.
     dead_ports: tuple[cloud.Port, ...] = ()
@@ -232,6 +240,6 @@ class Deletion(Work):
 
     @functools.cached_property
     def servers(self) -> list[cloud.Server]:
-        """Its objects' servers and those of no object, each once."""
+        """The deletion's servers, with or without an object, each once."""
         found = [s for obj in self.objects for s in self.servers_of(obj)]
         return list({s.id: s for s in (*found, *self.strays)}.values())

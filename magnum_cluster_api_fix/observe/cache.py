@@ -80,6 +80,6 @@ SAID = Cache(datetime.timedelta(days=30), size=10_000)
 
 
 def log_once(level: int, message: str) -> None:
-    """Log what every poll would otherwise say again."""
+    """Log a message, unless this process has logged it lately."""
     if SAID.is_new(message):
         LOG.log(level, "%s", message)

@@ -20,7 +20,7 @@ _REPORTERS = 8
 
 
 def is_slow(work: Work) -> bool:
-    """Say whether it is time to read more than shows how far it is."""
+    """Say whether an operation is slow enough to look for a cause."""
     return work.quiet or (
         isinstance(work, Change) and work.idle_for >= BOOT_TIME
     )
@@ -55,18 +55,21 @@ def _deepest_first(obj: KubeObject) -> tuple[int, str]:
 
 
 def doubts_add_ons(work: Work) -> bool:
-    """Without its add-ons, a cluster's Nodes do not become ready."""
+    """Say whether to read the add-ons of a change whose Nodes are late.
+
+    Without its add-ons, a cluster's Nodes do not become ready.
+    """
     return isinstance(work, Change) and bool(work.booted) and is_slow(work)
 
 
 def with_the_provider(work: Work) -> list[KubeObject]:
-    """The objects for which the OpenStack provider has work to do."""
+    """Return the objects for which the OpenStack provider has work."""
     going = work.terminating(*kinds.PROVIDER_KINDS)
     return going + work.unprovided if isinstance(work, Change) else going
 
 
 def is_due(work: Work, *, at_once: bool) -> bool:
-    """Whether to ask the cloud. A healthy create never needs that."""
+    """Say whether to ask the cloud. A healthy create never needs that."""
     if not isinstance(work, Change):
         return at_once or work.quiet
     if work.leaving and with_the_provider(work.leaving):
@@ -93,7 +96,7 @@ def is_due(work: Work, *, at_once: bool) -> bool:
 
 
 def is_explained(work: Work, obj: KubeObject) -> bool:
-    """Whether something other than the credential is seen to hold it."""
+    """Say whether more than the credential is seen to hold an object."""
     if any(
         server.locked or server.status == "ERROR" or server.task_state
         for server in work.servers_of(obj)
@@ -106,12 +109,12 @@ def is_explained(work: Work, obj: KubeObject) -> bool:
 
 
 def _lacks_member(change: Change) -> bool:
-    """A control plane's machine has to join the API's load balancer."""
+    """Say whether a master may be waiting for the API's load balancer."""
     return change.has_control_plane and bool(change.pending)
 
 
 def reads(work: Work) -> list[Api]:
-    """The collections to read after Nova's servers."""
+    """Return the collections to read after Nova's servers."""
     going = work.terminating(*kinds.PROVIDER_KINDS)
     apis: list[Api] = []
     if any(kinds.CONTROL_PLANE_LABEL in obj.labels for obj in going):

@@ -34,7 +34,8 @@ _UNFILTERED = (
     "server_ids",
     "subport_ids",
 )
-# Or deleting a project's ports would list them all for each one.
+# Without this cache, the deletion of each port would list all ports of its
+# project.
 _KEEP_PROJECTS_LIST_FOR = datetime.timedelta(seconds=2)
 
 
@@ -62,7 +63,7 @@ class Fresh:
         return found
 
     def around(self, resource: Resource) -> resources.Lookup:
-        """Return what finds the users of a resource."""
+        """Return a ``Lookup`` that finds the users of a resource."""
         cloud = self._region_of(resource)
         return _Users(cloud, resource.project_id, self._lists)
 

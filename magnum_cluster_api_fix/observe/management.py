@@ -75,7 +75,9 @@ def read_groups(
     record: ClusterRecord,
     groups: Sequence[GroupRecord | None],
 ) -> Snapshot:
-    """Only these groups' objects, as long as each plainly has some left.
+    """Read only these groups' objects, while each plainly has some left.
+
+    Otherwise read the whole tree.
 
     That keeps a poll's cost apart from the cluster's size.
     """
@@ -103,7 +105,7 @@ def read_changes(
     record: ClusterRecord,
     groups: Sequence[GroupRecord | None],
 ) -> Snapshot:
-    """Read the least that shows how far they are."""
+    """Read the fewest objects that show how far these changes are."""
     names = [g.name if g and not g.is_master else "" for g in groups]
     snapshot = top
     if rollout.control_plane_is_down(top) or not all(
@@ -133,7 +135,10 @@ def read_changes(
 
 
 def _above_machines(top: Snapshot, record: ClusterRecord) -> list[kinds.Kind]:
-    """A new cluster gets its infrastructure first, then its control plane."""
+    """Return the kinds above the Machines that a change may wait for.
+
+    A new cluster gets its infrastructure first, then its control plane.
+    """
     if top.cluster and record.status == records.CREATE_IN_PROGRESS:
         if top.cluster.facts.infrastructure_ready is False:
             return [kinds.OS_CLUSTER]
@@ -143,7 +148,7 @@ def _above_machines(top: Snapshot, record: ClusterRecord) -> list[kinds.Kind]:
 
 
 def with_the_rest(source: Source, snapshot: Snapshot) -> Snapshot:
-    """The kinds that ``read_changes`` has left out."""
+    """Add the kinds that ``read_changes`` has left out."""
     unread = [kind for kind in kinds.TREE if kind not in snapshot.kinds_read]
     return read(source, snapshot, unread)
 
@@ -192,7 +197,10 @@ def with_lists(
 
 
 def with_bootstrap_configs(source: Source, snapshot: Snapshot) -> Snapshot:
-    """A Machine waits for its own once its infrastructure has gone."""
+    """Add the terminating KubeadmConfigs that Machines wait for.
+
+    A Machine waits for its own once its infrastructure has gone.
+    """
     awaited = {
         ref.name
         for machine in snapshot.seen(kinds.MACHINE)
@@ -293,7 +301,7 @@ def read_warnings(
 def read_credential(
     source: Source, snapshot: Snapshot, name: str
 ) -> tuple[str, str] | None:
-    """The ID and secret of the cluster's application credential.
+    """Read the ID and secret of the cluster's application credential.
 
     A password is never tried: failures could lock its user out.
     """

@@ -31,7 +31,10 @@ class Look:
 
 
 def _state_of(obj: KubeObject) -> object:
-    """Without what a controller rewrites though nothing has happened."""
+    """Return what shows that something has happened to an object.
+
+    That leaves out what a controller rewrites though nothing has happened.
+    """
     return (
         *(obj.uid, obj.terminating, obj.paused, obj.finalizers),
         *(obj.server_id, obj.node, obj.errors, obj.server_status),
@@ -49,7 +52,10 @@ def new() -> cache.Cache:
 def recall(
     memory: cache.Cache, snapshot: Snapshot, works: Sequence[Work]
 ) -> Look:
-    """Return the last look at these, or an empty one if they have changed."""
+    """Return the last look at these operations, if nothing has changed.
+
+    If their objects have changed, the result is an empty look.
+    """
     now, objects = snapshot.now, [o for w in works for o in w.objects]
     fingerprint = hash(frozenset(map(_state_of, objects)))
     look: Look | None = memory.get(snapshot.subjects)

@@ -93,7 +93,10 @@ class Observer:
     depth: Depth = Depth.POLL
 
     def for_many(self, records: Sequence[ClusterRecord]) -> "Observer":
-        """One that shares its reads among these, and may be out of date."""
+        """Return an observer that shares its reads among these clusters.
+
+        What it shows may be out of date.
+        """
         if len(records) < _SHARE_AMONG:
             return self
         is_poll = self.depth is Depth.POLL
@@ -115,7 +118,11 @@ class Observer:
         *,
         fresh: bool = True,
     ) -> Snapshot:
-        """Without ``fresh``, a stalled deletion's cloud may be minutes old."""
+        """Read a snapshot of a cluster, for the operations of its targets.
+
+        Without ``fresh``, what the cloud shows of a stalled deletion may be
+        minutes old.
+        """
         subjects = frozenset((target or record).uuid for target in targets)
         blank = Snapshot.of_record(now(), policy, record).but(
             subjects=subjects, is_cached=isinstance(self.source, SharedLists)
@@ -226,7 +233,7 @@ class Observer:
         return self.depth is Depth.FULL and is_asked_for
 
     def _prerequisites(self, snapshot: Snapshot, targets: Targets) -> Snapshot:
-        """Whether what a waiting controller needs is there."""
+        """Add the Secret, class and other objects that controllers need."""
         snapshot = management.with_bootstrap_configs(self.source, snapshot)
         works = _works(snapshot, targets)
         cluster, is_poll = snapshot.cluster, self.depth is Depth.POLL
@@ -253,7 +260,10 @@ class Observer:
         return snapshot
 
     def _explaining(self, snapshot: Snapshot, targets: Targets) -> Snapshot:
-        """What the controllers run into without saying so."""
+        """Add what the cloud shows of why the controllers wait.
+
+        They run into such things without saying so.
+        """
         works, is_full = _works(snapshot, targets), self.depth is Depth.FULL
         if snapshot.stack is None or not (
             is_full or any(work.objects for work in works)
@@ -292,7 +302,7 @@ class Observer:
         targets: Targets,
         current: set[Api],
     ) -> Snapshot:
-        """Read on until all that decides is among the ``current`` reads."""
+        """Read the cloud until every read that decides is in ``current``."""
         while True:
             works = _works(snapshot, targets)
             deletions = [each for each in works if isinstance(each, Deletion)]
@@ -342,7 +352,10 @@ class Observer:
 
 
 def _without_old_failures(snapshot: Snapshot, current: set[Api]) -> Snapshot:
-    """A remembered outage must not stand in for a read that is due now."""
+    """Drop the failed reads of the cloud that are only remembered.
+
+    A remembered outage must not stand in for a read that is due now.
+    """
     view = snapshot.cloud
     reads = {
         a: r for a, r in view.reads.items() if a in current or view.knows(a)

@@ -96,7 +96,7 @@ def _server_groups(
 
 
 class Reader:
-    """Each method returns the snapshot with more in its view of the cloud."""
+    """Reads the cloud, and returns a snapshot with the answers added."""
 
     def __init__(
         self,
@@ -113,7 +113,7 @@ class Reader:
         return Reader(cloud, self._region_of, self._lists)
 
     def with_all_parts(self) -> "Reader":
-        """Return one that also reads the parts of the API's load balancer."""
+        """Return a reader that reads the API's load balancer's parts too."""
         reader = copy.copy(self)
         reader._reads_all_parts = True
         return reader
@@ -138,7 +138,10 @@ class Reader:
         apis: Iterable[Api],
         works: Iterable[Work] = (),
     ) -> Snapshot:
-        """``works`` are those whose server groups are wanted."""
+        """Add these collections to the snapshot, or why they are unknown.
+
+        ``works`` are the operations whose server groups are wanted.
+        """
         for api in apis:
             try:
                 skip_if_down(api, snapshot)
@@ -176,7 +179,8 @@ class Reader:
 
     def _with_parts(self, snapshot: Snapshot) -> tuple[Resource, ...]:
         """Return the load balancers, with the parts of the cluster's own."""
-        # A poll leaves the API's to the provider, and is spared its parts.
+        # A poll leaves the API's load balancer to the provider, so it does not
+        # read that one's parts.
         own = [
             each
             for each in ownership.own(snapshot, Api.BALANCERS)
@@ -278,7 +282,10 @@ class Reader:
     def _listed_as_deleted(
         self, snapshot: Snapshot, ids: set[str]
     ) -> set[str]:
-        """One list spares asking for each of many servers."""
+        """Return the IDs of the cluster's servers that Nova has deleted.
+
+        The list is read only if it spares asking for many servers one by one.
+        """
         record = snapshot.record
         if len(ids) > _SERVERS_ASKED_SINGLY and record and record.project_id:
             # Each is then asked for, and that says what is wrong.
@@ -321,7 +328,10 @@ class Reader:
     def _holders(
         self, snapshot: Snapshot, own: list[Resource]
     ) -> list[Resource]:
-        """Other projects' ports can use a network or group that is shared."""
+        """Return other projects' ports that use the cluster's resources.
+
+        Those can use a network or security group that is shared.
+        """
         made = ownership.infrastructure(snapshot)
         found: dict[str, Resource] = {}
         for api, key in (
@@ -342,7 +352,10 @@ class Reader:
         record: ClusterRecord,
         groups: Iterable[GroupRecord],
     ) -> Snapshot:
-        """Those that the topology names. A failure only leaves them out."""
+        """Add the server groups that the topology names for these groups.
+
+        A failed read only leaves them out.
+        """
         ids = snapshot.topology.server_group_ids
         found = list(snapshot.cloud.seen(Api.SERVER_GROUPS))
         wanted = {ids.get(group.name) for group in groups}
@@ -385,7 +398,10 @@ class Reader:
 
 
 def skip_if_down(api: Api, snapshot: Snapshot) -> None:
-    """Each further read would wait out a timeout of its own."""
+    """Raise if an earlier read has found this service or Keystone down.
+
+    Each further read would wait out a timeout of its own.
+    """
     for other, failure in snapshot.cloud.failures.items():
         shares = failure.call.service is api.service or (
             failure.call.target is Api.TOKENS

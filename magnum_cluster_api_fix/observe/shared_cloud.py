@@ -26,10 +26,13 @@ _FILTERS: dict[str, Callable[[Any], tuple[str, ...]]] = {
 
 
 class SharedCloud(Cloud):
-    """Nothing may be changed on its word, which may be out of date."""
+    """A cloud client that answers many clusters from shared lists.
+
+    Its answers may be out of date, so no write may depend on them.
+    """
 
     def __init__(self, cloud: Cloud, *, singly: int, by_id: bool) -> None:
-        """Of each collection, the first ``singly`` reads stay narrow.
+        """Share a collection's list after its first ``singly`` reads.
 
         Without ``by_id``, a server that has been renamed is not found.
         """

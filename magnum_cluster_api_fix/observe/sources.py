@@ -60,7 +60,7 @@ class Source:
     def of_cluster(
         self, kind: Kind, stack: str, groups: Sequence[str] = ()
     ) -> list[Any]:
-        """The named groups' objects, or else all of the cluster's."""
+        """List the named groups' objects, or else all of the cluster's."""
         if not all(map(kinds.is_label_value, (stack, *groups))):
             raise ValueError("A selector can only hold label values.")
         selector = f"{kinds.CLUSTER_LABEL}={stack}"
@@ -148,7 +148,10 @@ class SharedLists(Source):
 
 
 def _selectors(label: str, values: list[str]) -> Iterator[str]:
-    """Each is short enough for a proxy's limit on the length of a URL."""
+    """Yield label selectors that together match all of these values.
+
+    Each is short enough for a proxy's limit on the length of a URL.
+    """
     joined = " ".join(filter(kinds.is_label_value, values))
     for line in textwrap.wrap(
         joined, _LONGEST_SELECTOR, break_on_hyphens=False

@@ -112,7 +112,10 @@ def servers_by_id(
     ids: Iterable[str],
     deleted: Iterable[str] = (),
 ) -> tuple[resources.CloudView, list[Resource]]:
-    """Note which of these have gone, and return those that have not."""
+    """Ask Nova for these servers, and note in the view which have gone.
+
+    Return that view, and the servers that exist.
+    """
     asked = set(ids) - {""}
     answers = (
         cloud.get(Api.SERVERS, each, or_deleted=True)

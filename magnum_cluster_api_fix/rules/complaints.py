@@ -62,7 +62,7 @@ class Complaint(Report):
     is_event: bool = False
 
     def says(self, pattern: str) -> bool:
-        """Whether its reason or message matches, in any case."""
+        """Say whether the reason or message matches, ignoring case."""
         return bool(re.search(pattern, f"{self.reason}: {self.message}", re.I))
 
     @property
@@ -75,7 +75,7 @@ class Complaint(Report):
 
     @property
     def ending(self) -> str:
-        """How a sentence about it ends."""
+        """The end of a sentence about the complaint, with its quote."""
         return text.ending(self.answer)
 
     @property
@@ -183,7 +183,10 @@ def unexplained(work: Work, obj: KubeObject) -> Complaint | None:
 
 
 def _is_old(work: Work, obj: KubeObject, complaint: Complaint) -> bool:
-    """The provider never withdraws a report, so other rules check them."""
+    """Say whether a complaint of the provider is out of date.
+
+    The provider never withdraws a report.
+    """
     if complaint.says(_ABOUT_DELETING):
         return _is_over(work, obj, complaint)
     if obj.deleted_at:

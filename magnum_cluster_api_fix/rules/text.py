@@ -58,7 +58,7 @@ _ADDRESSES = _compiled(
 
 
 def printable(text: str) -> str:
-    """One line without control, direction or four-byte characters.
+    """Return one line without control, direction or four-byte characters.
 
     MariaDB's utf8mb3 cannot store the last kind.
     """
@@ -77,7 +77,7 @@ def _printable_character(character: str) -> str:
 
 
 def redact(text: str) -> str:
-    """For the operator: printable, and without what looks like a secret."""
+    """Return printable text without secrets, for the operator."""
     text = printable(text)
     for pattern, replacement in _SECRETS:
         text = pattern.sub(replacement, text)
@@ -85,7 +85,7 @@ def redact(text: str) -> str:
 
 
 def scrub(text: str) -> str:
-    """For the tenant: also without what looks like an address.
+    """Return printable text without secrets or addresses, for the tenant.
 
     Patterns miss things. They only back up the rule that a tenant is shown
     nothing but what is known to be theirs.
@@ -125,7 +125,7 @@ def _shown(name: str) -> str:
 
 
 def names(things: Iterable[object]) -> str:
-    """The first three in order, then a count of the rest."""
+    """Return the first three names in order, and a count of the rest."""
     ordered = sorted({str(thing) for thing in things})
     shown = ", ".join(map(_shown, ordered[:_NAMES_SHOWN]))
     rest = len(ordered) - _NAMES_SHOWN
@@ -137,7 +137,10 @@ def count(number: int, noun: str) -> str:
 
 
 def duration(span: datetime.timedelta) -> str:
-    """Rounded down to its largest unit, as ``--older-than`` takes it."""
+    """Write a time span in its largest unit, as ``--older-than`` takes it.
+
+    The number is rounded down.
+    """
     seconds = max(int(span.total_seconds()), 0)
     for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= 2 * length or (seconds and seconds % length == 0):

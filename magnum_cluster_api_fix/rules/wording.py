@@ -85,7 +85,10 @@ def step(blocker: Blocker, work: Work) -> str:
 
 
 def _arguments(blocker: Blocker, work: Work) -> dict[str, str]:
-    """Each is an ID, or a name that no shell takes for anything else."""
+    """Return the values for the capital words in a next step's commands.
+
+    Each is an ID, or a name that no shell takes for anything else.
+    """
     record, group, objects = work.snapshot.record, work.group, blocker.objects
     held_by = [hook for obj in objects for hook in obj.hooks]
     if blocker.cause.code == catalog.UNKNOWN_FINALIZER.code:
@@ -186,7 +189,7 @@ def requested(moment: datetime.datetime) -> str:
 
 
 def with_cluster(moment: datetime.datetime) -> str:
-    """For a group of a cluster that is being deleted."""
+    """Return the reason for a group whose cluster is being deleted."""
     return (
         f"{stamp.render(moment)} The whole cluster is being deleted; its own "
         "status reason says what is left."
@@ -280,7 +283,7 @@ def describe(blocker: Blocker) -> str:
 
 
 def for_operator(blocker: Blocker) -> str:
-    """The summary, and what is kept from the tenant."""
+    """Return a blocker's summary, with the detail that no tenant sees."""
     detail = text.shorten(text.redact(blocker.detail), LONGEST_REASON)
     return _join(text.redact(blocker.summary), detail and f"Details: {detail}")
 
@@ -299,7 +302,7 @@ def recorded(reason: str | None) -> Blocker | None:
 
 
 def left(deletion: Work) -> str:
-    """Counts of all that is left, with names for the most telling kind."""
+    """Count all that is left, and name the most telling kind's objects."""
     if isinstance(deletion, Change):
         return progress(deletion)
     if not isinstance(deletion, Deletion):
@@ -349,7 +352,10 @@ def expired(deletion: Deletion) -> str:
 
 
 def of_groups(verdicts: Sequence[Verdict], *, has_failed: bool = False) -> str:
-    """For the cluster, as Horizon shows no node groups."""
+    """Return the cluster's reason for the operations of its node groups.
+
+    Horizon shows no node groups, so the cluster has to say it.
+    """
 
     def rank(verdict: Verdict) -> tuple[int, bool]:
         return verdict.root.blockers[0].cause.rank, bool(verdict.awaited)
@@ -389,7 +395,7 @@ def failed_groups(
 
 
 def unchecked(error_name: str) -> str:
-    """For an error of upstream's poll of a new cluster."""
+    """Return the reason for an error in upstream's poll of a new cluster."""
     return (
         "Creating. The nodes are ready, but Magnum cannot finish the cluster "
         f"({error_name}) and keeps trying. Next step (operator): See the "

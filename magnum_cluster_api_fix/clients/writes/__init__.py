@@ -1,1 +1,1 @@
-"""Every call that changes something. Only the engine imports these."""
+"""The calls that change something. The conductor and command share them."""

@@ -33,7 +33,7 @@ class Writer(Kube):
     """A client of a reader's API server that can also change objects."""
 
     def __init__(self, reader: Kube, only: kinds.Kind | None = None) -> None:
-        """With ``only``, it can change no other kind."""
+        """Share a reader's connection. With ``only``, change no other kind."""
         # The same connection and discovery.
         vars(self).update(vars(reader))
         self._only = only

@@ -77,7 +77,10 @@ def delete(cloud: clouds.Cloud, resource: Resource) -> None:
 
 
 def create_credential(cloud: clouds.Cloud, wanted: CreateCredential) -> Offer:
-    """Make it, with all roles of the caller's token, and log in with it."""
+    """Create an application credential, and log in with it.
+
+    It gets all roles of the caller's token.
+    """
     call, key = Call(Verb.CREATE, Api.CREDENTIALS), "application_credential"
     request = wanted.request
     body = {"name": request.name, "description": wanted.description}

@@ -72,7 +72,10 @@ def decide(judge: Judge, snapshot: Snapshot, history: History) -> Plan:
 
 
 def _with_namesakes(snapshot: Snapshot, step: Step) -> Step:
-    """Report what bears a released machine's name. That proves nothing."""
+    """Add to a machine's release the ports and volumes with its name.
+
+    They are only reported as staying, because a name proves nothing.
+    """
     release = step.actions[-1] if step.actions else None
     if not (
         isinstance(release, actions.RemoveFinalizers)

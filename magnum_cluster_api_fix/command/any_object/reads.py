@@ -154,7 +154,10 @@ class Family:
     def _find_project(
         cloud: Cloud, snapshot: Snapshot, credential: tuple[str, str] | None
     ) -> str | None:
-        """By what its cluster's objects record. A name would prove nothing."""
+        """Find the project by the servers or credential that objects record.
+
+        A name would prove nothing.
+        """
         ids = {obj.server_id for obj in snapshot.objects}
         for server in snapshot.cloud.of(Api.SERVERS):
             if server.id in ids and server.project_id:
@@ -166,7 +169,10 @@ Listed = dict[kinds.Kind, Known[tuple[KubeObject, ...]] | Unknown]
 
 
 def _list_everything(kube: Kube, namespace: str) -> Listed:
-    """Only a child knows its owner, so any kind may hold one."""
+    """List the objects of every kind in a namespace.
+
+    Only a child knows its owner, and a child may be of any kind.
+    """
     listed: Listed = {}
     for group in kube.discovery.groups():
         if group.endswith(("metrics.k8s.io", "events.k8s.io")):

@@ -381,7 +381,10 @@ def _helm() -> Finding:
 
 
 def contested_templates(installed: Sequence[Driver]) -> dict[str, list[str]]:
-    """By operating system, its drivers where upstream is not the only one."""
+    """Return the operating systems that upstream and another driver claim.
+
+    Each comes with the names of its drivers.
+    """
     claims: dict[tuple[str, str, str], list[Driver]] = {}
     for driver in installed:
         for cluster_type in driver.cluster_types or ():

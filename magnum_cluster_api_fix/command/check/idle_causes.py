@@ -33,7 +33,7 @@ _FLAVOR_GONE = dataclasses.replace(
 def troubles(idle: Idle) -> list[Blocker]:
     """Return all that is wrong or could not be read, the deepest first."""
     found = (*_of_cluster(idle.snapshot), *_of_needs(idle))
-    # One row will do for a service that is down.
+    # One blocker will do for a service that is down.
     failures = {
         each.call.service if each.problem is Problem.DOWN else each: each
         for each in idle.failures

@@ -1,4 +1,4 @@
-"""The rows of ``check --clusters``, which ``watch`` exports too."""
+"""The table of ``check --clusters``, which ``watch`` exports too."""
 
 import re
 
@@ -16,7 +16,7 @@ FIELDS = (*BRIEF, "project", "status")
 
 
 def rows(runtime: runtimes.Runtime) -> list[base.Row]:
-    """Return one for each trouble of each idle cluster."""
+    """Return a table row for each trouble of each idle cluster."""
     conductor, policy = runtime.conductor, runtime.conductor.policy()
     ours = conductor.clusters.ours(database.load_all())
     records = sorted(

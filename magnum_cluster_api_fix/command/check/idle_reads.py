@@ -28,13 +28,13 @@ from magnum_cluster_api_fix.observe.sources import SharedLists
 
 
 def is_idle(record: ClusterRecord) -> bool:
-    """Say whether it lives, and Magnum has no operation under way on it."""
+    """Say whether a cluster lives, and has no operation under way."""
     lives = record.status not in (records.CREATE_FAILED, records.DELETE_FAILED)
     return lives and not (record.in_progress or record.deleting)
 
 
 class Fleet:
-    """Each read is made once, however many clusters it is about."""
+    """Reads idle clusters, and makes each read only once for all of them."""
 
     def __init__(
         self,
@@ -101,7 +101,10 @@ class Fleet:
         return _with(idle, cloud=view)
 
     def _project(self, idle: Idle) -> Idle:
-        """A credential that works shows that its project is there."""
+        """Add whether the project has gone, if the credential does not work.
+
+        A credential that works shows that its project is there.
+        """
         view, project = idle.snapshot.cloud, idle.record.project_id
         if not (view.credential_refused or idle.snapshot.secret_missing):
             return idle
@@ -149,7 +152,10 @@ class Fleet:
         return self._once((Api.IMAGES, uuid), read)
 
     def _require_sight(self, api: Api, unseen: Sequence[str]) -> None:
-        """Only an administrator sees every private flavor and image."""
+        """Raise if something was not seen, and may only be hidden from us.
+
+        Only an administrator sees every private flavor and image.
+        """
         if unseen and not self._cloud.sees(None):
             call = Call(Verb.LIST, api)
             raise errors.ServiceError(call, Problem.FORBIDDEN, "no admin")

@@ -38,7 +38,7 @@ _RETRY_SERVERS_FOR = 12
 
 
 class CommandApplier(apply.Applier):
-    """Also writes in the place of the controllers and of Magnum's poll."""
+    """An applier that also writes in the controllers' and Magnum's place."""
 
     deletable = shapes.SHAPES.keys()
 
@@ -119,7 +119,10 @@ class CommandApplier(apply.Applier):
 
 
 def _add_note(action: actions.AddNote) -> None:
-    """Read the reason anew, as an earlier step may have added a note."""
+    """Add a note to the reason of a record that is in progress.
+
+    The reason is read anew, as an earlier step may have added a note.
+    """
     cluster = database.load(action.cluster.uuid)
     for record in (cluster, *cluster.groups) if cluster else ():
         if record.uuid == action.record.uuid and record.in_progress:

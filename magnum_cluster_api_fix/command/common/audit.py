@@ -66,7 +66,10 @@ class Auditor(loop.Audit):
         *,
         with_magnum: bool = True,
     ) -> None:
-        """``path`` is None for a command that takes no step."""
+        """Record steps in the file at ``path``.
+
+        The path is None for a command that takes no step.
+        """
         self._kube = kubernetes.Writer(kube, only=kinds.EVENT)
         self._complain = complain
         self._path, self._step_id = path, ""
@@ -131,7 +134,7 @@ class Auditor(loop.Audit):
         }
 
     def _to_the_file(self, entry: dict[str, Any]) -> str:
-        """Append the entry. Returns why that failed, if it did."""
+        """Append an entry to the audit file, and say why not if that fails."""
         if self._path is None:
             return "there is no audit file"
         try:
@@ -196,7 +199,7 @@ def _project_of(step: Step, snapshot: Snapshot) -> str | None:
 
 
 def _object_of(step: Step, snapshot: Snapshot, cluster: str) -> KubeObject:
-    """An Event may be about an object that has gone."""
+    """Return the object that a step's Event is about. It may have gone."""
     for action in step.actions:
         if isinstance(
             action,

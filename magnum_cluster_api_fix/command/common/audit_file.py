@@ -25,7 +25,7 @@ class Unwritable(Exception):
 
 
 def looks_writable(path: pathlib.Path) -> bool:
-    """Judge by permissions alone, so that nothing is created."""
+    """Say whether the permissions allow a write, and create nothing."""
     if os.path.lexists(path):
         is_file = stat.S_ISREG(path.lstat().st_mode)
         return is_file and os.access(path, os.R_OK | os.W_OK)
@@ -39,7 +39,10 @@ def create(path: pathlib.Path) -> None:
 
 
 def append(path: pathlib.Path, entry: Mapping[str, Any]) -> None:
-    """Return once the entry is on the disk. Raises ``OSError``."""
+    """Append an entry, and wait until it is on the disk.
+
+    Raises ``OSError``.
+    """
     line = json.dumps({"version": FORMAT_VERSION, **entry})
     _append(path, f"{line}\n".encode())
 

@@ -1,4 +1,4 @@
-"""Waiting, between a repair's levels, for the cloud and the controllers."""
+"""Waiting, between a repair's stages, for the cloud and the controllers."""
 
 from collections.abc import Callable
 import contextlib
@@ -40,7 +40,7 @@ class CatchUp:
         cloud: Cloud | None,
         tell: Callable[[str], None] = lambda line: None,
     ) -> None:
-        """Without a cloud, it waits only for the controllers."""
+        """Wait for the controllers and, if there is one, for the cloud."""
         self._kube, self._cloud, self._tell = kube, cloud, tell
 
     def __call__(self, snapshot: Snapshot, done: list[Step]) -> None:

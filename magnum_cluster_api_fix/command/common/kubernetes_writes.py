@@ -12,7 +12,7 @@ from magnum_cluster_api_fix.model.objects import KubeObject
 def remove_finalizers(
     kube: Writer, obj: KubeObject, names: tuple[str, ...]
 ) -> None:
-    """Remove just these, if the object is still as it was read."""
+    """Remove these finalizers, if the object is still as it was read."""
     patch = [
         kubernetes.test_operation(
             "/metadata/resourceVersion", obj.resource_version

@@ -12,7 +12,10 @@ _ERASE = "\r\x1b[K"
 
 
 class Line:
-    """Each text replaces the last. Clear it before any other output."""
+    """A line of progress, in which each text replaces the last.
+
+    Clear it before any other output.
+    """
 
     def __init__(self, stream: TextIO) -> None:
         self._stream, self._is_shown = stream, False

@@ -153,7 +153,7 @@ class Display:
         return " ".join(filter(None, words))
 
     def _wrapped(self, line: str) -> list[str]:
-        """Indent it. Only a terminal gets it wrapped, and only at spaces."""
+        """Indent a line and, on a terminal, wrap it at spaces."""
         if self._width is None:
             return [_INDENT + line] if line else []
         return textwrap.wrap(

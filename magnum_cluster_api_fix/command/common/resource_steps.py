@@ -33,7 +33,7 @@ def with_interfaces(
 def steps(
     found: Sorted, needs_of: Callable[[Resource], tuple[Need, ...]]
 ) -> Iterator[Step]:
-    """Yield a step for each. It can be taken once its users have gone."""
+    """Yield a step for each resource, to be taken once its users are gone."""
 
     def step(resource: Resource) -> Step:
         return Step(

@@ -111,7 +111,7 @@ def clusters_of_server(runtime: Runtime, wanted: str) -> list[ClusterRecord]:
 
 
 def matches(verdict: Verdict, arguments: argparse.Namespace) -> bool:
-    """Apply ``--cause``, ``--actor`` and ``--older-than``."""
+    """Say whether ``--cause``, ``--actor`` and ``--older-than`` match."""
     cause = verdict.blockers[0].cause
     return (
         cause.code in (arguments.cause or [cause.code])

@@ -19,7 +19,7 @@ from magnum_cluster_api_fix.model.snapshot import Snapshot
 
 
 def claims(snapshot: Snapshot) -> list[Claim]:
-    """Return all that belongs to any cluster, living or not."""
+    """Return a claim for each thing of any cluster, living or not."""
     things: list[Resource | KubeObject] = [*snapshot.objects]
     things += snapshot.cloud.all(Resource)
     found = (ownership.owner_of(snapshot, thing) for thing in things)
@@ -27,7 +27,7 @@ def claims(snapshot: Snapshot) -> list[Claim]:
 
 
 def everything(snapshot: Snapshot) -> list[Claim]:
-    """Return all of the dead clusters, and what ours have lost track of."""
+    """Return what dead clusters have left, and living ones have lost."""
     scope = snapshot.scope or Scope()
     is_read = snapshot.cloud.knows(Api.SERVERS) and (
         snapshot.kinds_read >= set(kinds.MACHINE_KINDS)
@@ -64,7 +64,9 @@ def everything(snapshot: Snapshot) -> list[Claim]:
 
 
 def _of_other_drivers(scope: Scope) -> set[tuple[str, str]]:
-    """Return what looks like a ``stack_id`` in their names, by project.
+    """Return each false ``stack_id`` in other drivers' cluster names.
+
+    Each comes with its project.
 
     They name servers after the cluster, which may be called ``kube-stage``.
     """
@@ -80,7 +82,7 @@ def _of_other_drivers(scope: Scope) -> set[tuple[str, str]]:
 
 
 def find(snapshot: Snapshot) -> list[Claim]:
-    """Return those that the snapshot's scope asks for."""
+    """Return the leftovers that the snapshot's scope asks for."""
     scope = snapshot.scope or Scope()
     names = names_of(snapshot, scope.cluster)
     found = [

@@ -14,7 +14,7 @@ from magnum_cluster_api_fix.model.snapshot import Snapshot
 
 
 def is_lost(snapshot: Snapshot, record: ClusterRecord, claim: Claim) -> bool:
-    """Say whether no operation of Magnum's will ever show or remove it."""
+    """Say whether no operation of Magnum's will show or remove a thing."""
     thing = claim.thing
     if isinstance(thing, KubeObject):
         name = thing.labels.get(kinds.GROUP_LABEL)
@@ -40,7 +40,10 @@ def is_lost(snapshot: Snapshot, record: ClusterRecord, claim: Claim) -> bool:
 
 
 def _is_managed_here(snapshot: Snapshot, record: ClusterRecord) -> bool:
-    """A cluster that was or is being moved has its objects elsewhere."""
+    """Say whether this management cluster has all of a cluster's objects.
+
+    A cluster that was or is being moved has its objects elsewhere.
+    """
     cluster = snapshot.named(kinds.CLUSTER, record.stack or "")
     return bool(
         snapshot.kinds_read >= set(kinds.TREE)
@@ -73,7 +76,7 @@ def _by_server(snapshot: Snapshot) -> dict[str, KubeObject]:
 def groups_of(
     snapshot: Snapshot, record: ClusterRecord, server: cloud.Server
 ) -> list[GroupRecord]:
-    """Return the groups that it may be in, by its name or server group."""
+    """Return the groups that a server may be in, by name or server group."""
     holders = snapshot.cloud.matching(
         Api.SERVER_GROUPS, "member_ids", server.id
     )

@@ -46,9 +46,9 @@ _GUARDS = (*remains.NOVA_READS, *CAN_BE_LEFT)
 @dataclasses.dataclass(frozen=True)
 class _Cluster:
     names: set[str]
-    # Those that the scope asks for.
+    # The cluster's leftovers that the scope asks for.
     found: Sequence[Claim]
-    # In every project.
+    # Its leftovers in every project.
     everything: Sequence[Claim]
 
     def __str__(self) -> str:
@@ -253,7 +253,11 @@ def _may_run(
 def _may_run_under_another_name(
     snapshot: Snapshot, scope: Scope, cluster: _Cluster
 ) -> Iterator[str]:
-    """Servers do not show a UUID, so any in its project may be its own."""
+    """Yield each sign that a cluster with an unknown ``stack_id`` may run.
+
+    Servers do not show a cluster's UUID, so any server in its project may be
+    its own.
+    """
     balancers = [
         each.thing
         for each in cluster.everything
@@ -287,7 +291,10 @@ def _may_run_under_another_name(
 
 
 def _servers(snapshot: Snapshot, cluster: _Cluster) -> list[Resource]:
-    """By name, or by what uses its ports, server groups and objects."""
+    """Return the servers with a cluster's name, or that use its things.
+
+    Those are its ports, server groups and objects.
+    """
     ids = server_ids(each.thing for each in cluster.everything)
     view, named = snapshot.cloud, snapshot.derived(_Signs).servers
     return [

@@ -52,7 +52,11 @@ class Search:
     tell: Callable[[str], None] = lambda line: None
 
     def observe(self) -> Snapshot:
-        """Makers come last, so that what is made meanwhile has one."""
+        """Read the whole cloud, then the objects, and then Magnum's records.
+
+        With that order, a resource that is made meanwhile is seen together
+        with the object or record that it was made for.
+        """
         snapshot = self._with_first_servers()
         for api in CAN_BE_LEFT:
             snapshot = _with(snapshot, api, functools.partial(self._all, api))
@@ -106,7 +110,11 @@ class Search:
         return snapshot.but(scope=self.scope)
 
     def _with_first_servers(self) -> Snapshot:
-        """Only a server that is there before and after its makers is lost."""
+        """Return a new snapshot with the first of two lists of servers.
+
+        A server counts as lost only if it is there both before and after the
+        objects and records are read.
+        """
         snapshot = Snapshot.unread(
             observer.now(), Policy().strict(), Names(NAMESPACE, "", "")
         )
@@ -117,7 +125,7 @@ class Search:
 
     @property
     def _region(self) -> Cloud:
-        """The one in which this Magnum builds clusters."""
+        """The client for the region in which this Magnum builds clusters."""
         return self.cloud.of_cluster()
 
     def _all(self, api: Api) -> list[Resource]:
@@ -132,7 +140,7 @@ class Search:
     def _with_uses(
         self, snapshot: Snapshot, dead: Sequence[object]
     ) -> Snapshot:
-        """Read the parts of dead load balancers, and rules on dead groups."""
+        """Add what uses dead clusters' load balancers and security groups."""
         self.tell("Reading what uses the leftovers")
         own = [each for each in dead if isinstance(each, Resource)]
         groups = [each for each in own if each.api is Api.SECURITY_GROUPS]
@@ -156,7 +164,7 @@ class Search:
         return _with(snapshot, Api.BALANCERS, lambda: list(read.values()))
 
     def _with_members(self, snapshot: Snapshot) -> Snapshot:
-        """Read whom load balancers serve, where a server or port is left."""
+        """Add load balancers' members, where a server or port is left."""
         projects = {
             claim.project_id
             for claim in left_over.find(snapshot)
@@ -175,7 +183,7 @@ class Search:
     def _with_servers(
         self, snapshot: Snapshot, dead: Sequence[object]
     ) -> Snapshot:
-        """Also the renamed ones that a leftover points to."""
+        """List the servers again, and those that leftovers point to."""
         if not snapshot.cloud.knows(Api.SERVERS):
             return snapshot
         earlier = {server.id for server in snapshot.cloud.seen(Api.SERVERS)}
@@ -202,7 +210,10 @@ class Search:
         return dataclasses.replace(snapshot, cloud=view)
 
     def _with_credentials(self, snapshot: Snapshot) -> Snapshot:
-        """Magnum's own users first, as listing all may be forbidden."""
+        """Add the application credentials of every user who can be found.
+
+        Magnum's own users come first, as listing all users may be forbidden.
+        """
         self.tell("Reading application credentials")
         users = {each.user_id for each in self.load_records()} - {""}
         # A failure shows when the Secrets are listed again, as objects.

@@ -28,7 +28,10 @@ from magnum_cluster_api_fix.rules import text
 
 
 class _Unknown(Exception):
-    """What the records should say cannot be told. The text is the way out."""
+    """An error: what the records should say cannot be told.
+
+    Its text is the way out.
+    """
 
 
 def is_needed(record: ClusterRecord) -> bool:
@@ -48,7 +51,10 @@ def _to_complete(record: ClusterRecord) -> list[GroupRecord]:
 
 
 def _awaits_poll(record: ClusterRecord) -> bool:
-    """Whether upstream has yet to save the address and add the autoscaler."""
+    """Say whether upstream has yet to save the address of a new cluster.
+
+    The same poll adds the autoscaler.
+    """
     return record.status == records.CREATE_FAILED and not record.has_address
 
 
@@ -112,7 +118,7 @@ def _writes(
 def doubts_template(
     snapshot: Snapshot, record: ClusterRecord, found: Configuration
 ) -> bool:
-    """Whether the records may hold an upgrade that the Cluster never got."""
+    """Say whether the records may hold an upgrade that never began."""
     # Upstream cannot upgrade to a template without a kube_tag.
     tag = found.template.kube_tag
     return bool(tag) and (

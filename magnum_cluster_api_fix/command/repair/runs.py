@@ -66,7 +66,7 @@ class Run:
         self.permissions = dataclasses.replace(self.permissions, shown=shown)
 
     def leave_to_the_controllers(self) -> None:
-        """From now on, only finish deletions that have nothing left."""
+        """Allow no more than finishing deletions that have nothing left."""
         kept = {g for g in self.permissions.grants if g.flag is Flag.TEARDOWN}
         self.permissions = Permissions(
             attended=True,
@@ -103,7 +103,7 @@ class Run:
 
     @property
     def is_handed_back(self) -> bool:
-        """Say whether every step was done, and the controllers do the rest."""
+        """Whether every step was done, and the controllers do the rest."""
         taken, left = self.outcome.taken, self.outcome.plan.steps
         unblocking = {Stage.CREDENTIAL, Stage.UNBLOCK, Stage.RETRY}
         if not self.permissions.allows(Flag.TEARDOWN):
@@ -118,7 +118,7 @@ class Run:
 
     @property
     def needs_nothing(self) -> bool:
-        """Say whether only healthy creates, resizes or upgrades go on."""
+        """Whether only healthy creates, resizes or upgrades go on."""
         return not (self.error or self.steps) and all(
             summary.is_well(v) and not summary.is_deletion(v)
             for v in self.verdicts

@@ -42,12 +42,12 @@ def _named(finalizer: str) -> Need:
 
 
 def _is_left_to_others(obj: KubeObject) -> bool:
-    """Say whether its own controller has finished with it."""
+    """Say whether only third parties' finalizers still hold an object."""
     return 0 < len(obj.third_party_finalizers) == len(obj.finalizers)
 
 
 def of_third_parties(deletion: Deletion) -> Iterator[Step]:
-    """Remove others' finalizers from objects that their own still hold."""
+    """Remove third parties' finalizers while an object has its own too."""
     for obj in deletion.objects:
         if obj.terminating and not _is_left_to_others(obj):
             for name in obj.third_party_finalizers:
@@ -240,7 +240,10 @@ class Objects:
         return step.refused(why).but(needs=(Need(_TEARDOWN, ask),))
 
     def _with_ports(self, step: Step, obj: KubeObject) -> Step:
-        """Add its ports: without its finalizer, nothing remembers them."""
+        """Add the deletion of a machine's ports to its release.
+
+        Once its finalizer has gone, nothing remembers them.
+        """
         snapshot = self.deletion.snapshot
         made = ownership.of_machine(snapshot, obj)
         ports = {r: e for r, e in made.items() if r.api is not Api.VOLUMES}

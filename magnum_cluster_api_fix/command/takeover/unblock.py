@@ -61,7 +61,10 @@ def unpause(work: Work) -> Iterator[Step]:
 
 
 def hook_need(hook: str, ask: str) -> Need:
-    """A hook can be named whole, or by its part after the slash."""
+    """Return the permission that is needed to lift a hook.
+
+    A hook can be named whole, or by its part after the slash.
+    """
     names = (hook, hook.partition("/")[2])
     return Need(tuple(Grant(Flag.LIFT_HOOK, name) for name in names), ask)
 
@@ -93,7 +96,7 @@ def _lift_hooks(work: Work, machine: KubeObject) -> Iterator[Step]:
 
 
 def _api_is_unreachable(snapshot: Snapshot, machine: KubeObject) -> bool:
-    """Whether Cluster API cannot connect to the API of this Machine's node."""
+    """Say whether Cluster API cannot connect to the API of a node."""
     cluster = snapshot.cluster
     if not (cluster and snapshot.cluster_is_live and machine.node):
         return False
@@ -133,7 +136,7 @@ def _skip_drain(verdict: Verdict, machine: KubeObject) -> Iterator[Step]:
 
 
 def drain_needs(work: Work, servers: Iterable[Server]) -> tuple[Need, ...]:
-    """Return ``--skip-drain``, if one of their nodes is not drained yet."""
+    """Return the need for ``--skip-drain``, if a server is not drained."""
     for server in servers:
         if any(map(work.awaits_drain, work.machines_of(server))):
             ask = (
@@ -146,6 +149,6 @@ def drain_needs(work: Work, servers: Iterable[Server]) -> tuple[Need, ...]:
 
 def _note(work: Work, note: str) -> Iterator[Action]:
     cluster, record = work.snapshot.record, work.record
-    # Nothing would ever clear the reason of any other.
+    # Nothing would ever clear the note from a record that is not in progress.
     if cluster and record and record.in_progress:
         yield actions.AddNote(cluster, record, note)

@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_READS = 15 * 60
 
 @dataclasses.dataclass
 class SlowGauge:
-    """Counts the rows that ``read`` returns, by the values of its labels."""
+    """A gauge that counts what ``read`` returns, by its labels' values."""
 
     name: str
     meaning: str
@@ -30,7 +30,10 @@ class SlowGauge:
         self._read_at = -math.inf
 
     def refresh(self, runtime: Runtime) -> None:
-        """Read if that is due. After an error it stays due, and unchanged."""
+        """Read the gauge again if that is due.
+
+        After an error it keeps its values, and stays due.
+        """
         if time.monotonic() - self._read_at >= _SECONDS_BETWEEN_READS:
             self.counts = collections.Counter(
                 tuple(row[label] or "" for label in self.labels)

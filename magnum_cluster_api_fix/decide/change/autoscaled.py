@@ -13,7 +13,7 @@ from magnum_cluster_api_fix.model.snapshot import Snapshot
 
 
 def resize(group: GroupRecord, snapshot: Snapshot, history: History) -> Plan:
-    """Do as the autoscaler does, if the count is within its range."""
+    """Plan to scale a group as its autoscaler does, within its range."""
     record, count = snapshot.record, group.node_count
     step = Step(Stage.REQUEST, Task.RESIZE, str(group), "It was requested.")
     if snapshot.failures:

@@ -73,7 +73,10 @@ def what_is_lost(snapshot: Snapshot, record: ClusterRecord, new: Login) -> str:
 
 
 def _no_key_pair(record: ClusterRecord, new: Login) -> str:
-    """Nova looks for a server's key pair among those of its creator."""
+    """Say that the new credential's user lacks the cluster's key pair.
+
+    Nova looks for a server's key pair among those of its creator.
+    """
     name = shlex.quote(text.printable(record.key_pair))
     return (
         f"User {new.user_id} lacks the cluster's key pair {name}, so Nova "

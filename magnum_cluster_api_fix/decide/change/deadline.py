@@ -16,7 +16,7 @@ _HOOKS = (catalog.PRE_DRAIN_HOOK, catalog.PRE_TERMINATE_HOOK)
 
 
 def must_fail(verdict: Verdict) -> bool:
-    """Say whether it is blocked and out of time, and nothing excuses that."""
+    """Say whether a change is blocked and out of time, with no excuse."""
     root, change = verdict.root, verdict.work
     blocked = root.work
     if not (isinstance(change, Change) and isinstance(blocked, Change)):
@@ -49,7 +49,10 @@ def is_out_of_time(
 
 
 def _waits_for_a_deletion(verdict: Verdict, change: Change) -> bool:
-    """A machine that never had a Node, and cannot go, is no excuse."""
+    """Say whether a Machine that is leaving excuses the change's wait.
+
+    A machine that never had a Node, and cannot go, is no excuse.
+    """
     if change.leaving is None:
         return False
     return (

@@ -28,7 +28,7 @@ from magnum_cluster_api_fix.rules import wording
 
 
 def _has_other_work(record: ClusterRecord) -> bool:
-    """Say whether more than the deletion of groups keeps it in progress."""
+    """Say whether more than group deletions keeps a cluster in progress."""
     return record.changing and bool(
         record.changing_groups or not record.deleting_groups
     )
@@ -108,7 +108,7 @@ def _of_group(
 
 
 def _lacks_entry(snapshot: Snapshot, group: GroupRecord) -> bool:
-    """Such a group can never complete."""
+    """Say whether a group has no topology entry, and so cannot complete."""
     if (
         not (snapshot.cluster_read and snapshot.cluster_is_live)
         or group.is_master
@@ -206,7 +206,10 @@ def after_last_group(
 def _is_more_than_deletions(
     snapshot: Snapshot, before: ClusterRecord, after: ClusterRecord
 ) -> bool:
-    """Say whether it needs a ready Cluster to end. Deletions do not."""
+    """Say whether the cluster's update is more than deletions of groups.
+
+    Such an update needs a ready Cluster to end. Deletions do not.
+    """
     if not before.deleting_groups or _has_other_work(before):
         return True
     began = min(g.stamped_at or g.changed_at for g in before.deleting_groups)
@@ -252,7 +255,11 @@ def _outcome(
 def _failed_since_it_began(
     before: ClusterRecord, after: ClusterRecord
 ) -> list[GroupRecord]:
-    """No record says when an operation began; its oldest part stands in."""
+    """Return the groups that have failed during the cluster's operation.
+
+    No record says when that operation began, so the time of its oldest part is
+    used.
+    """
     if after.followed:
         return []
     active = (*before.deleting_groups, *before.changing_groups)

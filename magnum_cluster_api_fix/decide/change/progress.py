@@ -31,7 +31,7 @@ _STOP_THE_CLOCK = {
 
 
 def of(change: Change) -> Progress | None:
-    """Bring what is stored up to this moment. None if that is unknown."""
+    """Return a change's progress as of now; None if that is unknown."""
     snapshot, record, since = change.snapshot, change.record, change.since
     if not (record and since and kinds.OS_MACHINE in snapshot.kinds_read):
         return None
@@ -74,7 +74,7 @@ def _remaining(change: Change) -> int:
 
 
 def _derived(change: Change, now: Progress) -> Progress:
-    """Judge by the objects' own times, for an operation with none stored."""
+    """Estimate the progress from the objects' times, if none is stored."""
     snapshot = change.snapshot
     # Another group's machines count, as workers wait for the control plane.
     times = [

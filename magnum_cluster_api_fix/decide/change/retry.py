@@ -77,7 +77,7 @@ def reads(change: Change) -> Iterator[Api]:
 
 
 def with_next_try(verdict: Verdict) -> Verdict:
-    """Add whether machines are to be replaced, and when that is next."""
+    """Add to a verdict whether, and when, its machines are replaced."""
     change = verdict.work
     if not (isinstance(change, Change) and refused(verdict)):
         return verdict
@@ -110,7 +110,7 @@ def steps(verdict: Verdict) -> Iterator[Step]:
 
 
 def replace(change: Change, machine: KubeObject) -> Step:
-    """Return the step that replaces a refused machine, or why it does not."""
+    """Return the step that replaces a refused machine, or its refusal."""
     why = "It has never had a Node, or a server that booted."
     step = Step(Stage.RETRY, Task.RETRY, str(machine), why)
     snapshot, view = change.snapshot, change.snapshot.cloud
@@ -131,7 +131,10 @@ def replace(change: Change, machine: KubeObject) -> Step:
 
 
 def _is_getting_a_volume(change: Change, obj: KubeObject) -> bool:
-    """Say whether the provider has got further since it last complained."""
+    """Say whether a machine's boot volume is being made, or is new.
+
+    That shows that the provider has got further since it last complained.
+    """
     complaint = complaints.about_creating(change, obj)
     snapshot = change.snapshot
     for volume in snapshot.cloud.matching(Api.VOLUMES, "machine", obj.name):
@@ -147,7 +150,7 @@ def _is_getting_a_volume(change: Change, obj: KubeObject) -> bool:
 
 
 def _has_room(change: Change, machine: KubeObject) -> bool:
-    """Say whether the quotas that refused it may now let it through."""
+    """Say whether the quotas that refused a machine may now have room."""
     quotas = {each.id: each for each in change.snapshot.cloud.all(Quota)}
     for obj in change.below(machine):
         complaint = complaints.about_creating(change, obj)

@@ -22,7 +22,10 @@ from magnum_cluster_api_fix.model.work import State
 def of(
     snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
 ) -> Change | None:
-    """None where that record is being deleted, or nothing goes on."""
+    """Return the change of a node group or, with None, of the cluster.
+
+    The result is None if that record is being deleted, or if nothing goes on.
+    """
     if record.deleting or group in record.deletions:
         return None
     if not snapshot.cluster_read:
@@ -61,7 +64,11 @@ def _unread(
 
 
 def _lacking_nodes(change: Change) -> Change | None:
-    """Healing or the autoscaler is at work, or it completed too early."""
+    """Return the change of a complete record whose nodes are not ready.
+
+    Healing or the autoscaler is at work, or the record completed too early.
+    The result is None for any other record.
+    """
     if not (
         change.record
         and change.record.status.endswith("_COMPLETE")
@@ -102,7 +109,10 @@ def is_complete(change: Change) -> bool:
 
 
 def _has_left_a_machine(change: Change) -> bool:
-    """One that was stuck before this request is no part of it."""
+    """Say whether an OpenStackMachine that this change deleted is left.
+
+    One that was stuck before the request is no part of the change.
+    """
     return any(
         obj.deleted_at and change.since and obj.deleted_at >= change.since
         for obj in change.terminating(kinds.OS_MACHINE)
@@ -151,7 +161,7 @@ def _alone(
 def _since(
     snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
 ) -> datetime.datetime:
-    """Return when it was requested."""
+    """Return when a group's or the cluster's change was requested."""
     # The health task keeps saving the cluster's own record.
     groups = [group] if group else record.groups
     moment = max((g.changed_at for g in groups), default=record.changed_at)
@@ -166,7 +176,10 @@ def _since(
 
 
 def _of_the_whole_cluster(snapshot: Snapshot) -> list[KubeObject]:
-    """The control plane needs them: the network, load balancer and bastion."""
+    """Return the objects of the network, load balancer and bastion.
+
+    The control plane needs them.
+    """
     return [
         *snapshot.seen(kinds.OS_CLUSTER),
         *(
@@ -178,7 +191,7 @@ def _of_the_whole_cluster(snapshot: Snapshot) -> list[KubeObject]:
 
 
 def replicas(snapshot: Snapshot, group: GroupRecord) -> int | None:
-    """None where the autoscaler decides."""
+    """Return a group's size in the topology; None if it is autoscaled."""
     entry = kinds.CONTROL_PLANE_ENTRY if group.is_master else group.name
     return snapshot.topology.replicas.get(entry)
 
@@ -224,7 +237,10 @@ def _leaving(change: Change) -> Deletion | None:
 
 
 def _awaited(change: Change, record: ClusterRecord) -> Change | None:
-    """Workers boot, and are upgraded, only after the control plane."""
+    """Return the change that has to end before this one can go on.
+
+    Workers boot, and are upgraded, only after the control plane.
+    """
     snapshot = change.snapshot
     if change.has_control_plane or _has_begun(change):
         return None

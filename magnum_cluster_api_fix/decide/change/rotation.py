@@ -113,7 +113,8 @@ def _until_switched(
             f"{why} The cluster keeps its credential. Delete the unused one "
             f"with `openstack application credential delete {offer.name}`."
         )
-    # First: once the new credential works, only the owner can try again.
+    # Change the owner first: once the new credential works, only the owner can
+    # try again.
     is_changed = any(step.key == _OWNER.key for step in history.taken)
     if record.user_id != request.caller.user_id and not is_changed:
         columns = {"user_id": request.caller.user_id}
@@ -155,7 +156,10 @@ def _why_not(
 def _why_not_the_owner(
     new: rotation.Login, snapshot: Snapshot, record: ClusterRecord
 ) -> str:
-    """Refuse a new owner, who would get the administrator's kubeconfig."""
+    """Say why the caller may not become the cluster's owner, if so.
+
+    A new owner would get the administrator's kubeconfig.
+    """
     reads = snapshot.rotation
     if new.user_id == record.user_id or (reads and reads.current_is_refused):
         return ""
@@ -178,7 +182,8 @@ def _create(
     description = names.credential_description(record.uuid)
     return _CREATE.but(
         actions=(
-            # First, or a kill would leave a credential that no deletion finds.
+            # Note the user first, so that a crash cannot leave a credential
+            # that no deletion finds.
             actions.WriteSecret(secret, record.uuid, {}, noted),
             actions.CreateCredential(
                 request, description, snapshot.rotation.settings

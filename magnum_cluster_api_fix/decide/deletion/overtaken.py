@@ -22,7 +22,7 @@ from magnum_cluster_api_fix.model.snapshot import Snapshot
 
 
 def groups_to_upgrade(snapshot: Snapshot, record: ClusterRecord) -> set[str]:
-    """The UUIDs of those that the topology should still have afterwards."""
+    """Return the UUIDs of the groups that an upgrade has to keep."""
 
     def stays(group: GroupRecord) -> bool:
         if group.stamped_at:
@@ -57,7 +57,8 @@ def reopen(record: ClusterRecord) -> Iterator[Step]:
         yield from status.write(record, updating, None, why, Stage.PICK_UP)
 
 
-# Each of these gets the records as a change found them, and the rest as it is.
+# In the functions below, ``before`` holds the records as the change found
+# them, and ``snapshot`` holds everything as it is now.
 
 
 def add_ons(

@@ -51,7 +51,8 @@ def start(deletion: Deletion, record: ClusterRecord) -> Iterator[Step]:
     batches: list[cloud_resources.Sorted] = []
     if group or _is_surely_not_moving(deletion):
         batches.append(_server_groups_elsewhere(deletion, record))
-    # These come again at the end. An unpatched conductor, which may be the
+    # The last step repeats these clean-ups. An unpatched conductor, which may
+    # be the
     # one to finish the deletion, takes them for done by now.
     is_whole = group is None and _is_surely_not_moving(deletion)
     if is_whole:
@@ -74,7 +75,10 @@ def start(deletion: Deletion, record: ClusterRecord) -> Iterator[Step]:
 def _server_groups_elsewhere(
     deletion: Deletion, record: ClusterRecord
 ) -> cloud_resources.Sorted:
-    """Only the topology shows whose these are, and it is about to go."""
+    """Sort out the deletion's server groups that are in another project.
+
+    Only the topology shows whose they are, and it is about to go.
+    """
     snapshot = deletion.snapshot
     projects = members.server_group_names(record, deletion.group)
     found: dict[cloud.Resource, Evidence] = {
@@ -88,7 +92,11 @@ def _server_groups_elsewhere(
 
 
 def _is_surely_not_moving(deletion: Deletion) -> bool:
-    """A moved cluster still serves its traffic, and a move is only a pause."""
+    """Say whether the reads show that no ``clusterctl move`` has begun.
+
+    A moved cluster still serves its traffic, and a move begins with nothing
+    but a pause.
+    """
     snapshot = deletion.snapshot
     return (
         snapshot.whole_cluster
@@ -101,7 +109,10 @@ def _is_surely_not_moving(deletion: Deletion) -> bool:
 def _load_balancers(
     deletion: Deletion,
 ) -> dict[cloud.Balancer, cloud_resources.Sorted]:
-    """Return the workload's that can go now, each with its addresses."""
+    """Return the workload's load balancers that can go now.
+
+    Each comes with its floating IPs.
+    """
     snapshot, found = deletion.snapshot, {}
     addresses = cloud.index(
         ownership.of_workload(snapshot, Api.FLOATING_IPS), "port_id"
@@ -128,7 +139,7 @@ def add_ons(names: Names) -> Iterator[Action]:
 
 
 def expire(deletion: Deletion, cluster: ClusterRecord) -> Iterator[Step]:
-    """Fail a request that is too old, or resume a cluster's that has begun."""
+    """Fail an expired request, or resume a cluster's begun deletion."""
     if deletion.group is None and can_resume(deletion):
         why = "Cluster API has already taken up its deletion."
         resumed = records.DELETE_IN_PROGRESS
@@ -158,7 +169,10 @@ def expire(deletion: Deletion, cluster: ClusterRecord) -> Iterator[Step]:
 
 
 def _after_expiry(deletion: Deletion, group: records.GroupRecord) -> str:
-    """Return the status for a default group, whose own the stamp replaced."""
+    """Return a default group's status once the request has expired.
+
+    The stamp has replaced the status that the group had before.
+    """
     cluster = deletion.snapshot.record
     assert cluster is not None
     objects = members.objects(deletion.snapshot, cluster, group)
@@ -197,7 +211,7 @@ def finish(
 
 
 def _workload_has_stopped(deletion: Deletion) -> bool:
-    """Say whether it can make no more load balancers, and needs none."""
+    """Say whether the workload can neither make nor use load balancers."""
     if deletion.snapshot.cluster is None:
         has_stopped = remains.servers_are_gone(deletion)
     else:
@@ -330,7 +344,7 @@ def is_handed_over(deletion: Deletion, record: ClusterRecord) -> bool:
 def wait(
     verdict: Verdict, deletion: Deletion, record: ClusterRecord
 ) -> Iterator[Step]:
-    """Bound its drains, and put the blocker on its record."""
+    """Limit a deletion's drains, and write its cause on its record."""
     seconds = deletion.snapshot.policy.drain_timeout
     if seconds and deletion.group and deletion.state is State.UNDER_WAY:
         # Only terminating ones: a live MachineSet overwrites the others'.

@@ -101,7 +101,7 @@ def with_infrastructure(deletion: Deletion) -> Deletion:
 def _state(
     snapshot: Snapshot, cluster: ClusterRecord, group: GroupRecord | None
 ) -> tuple[State, datetime.datetime | None]:
-    """The state, and the time of the request."""
+    """Return a deletion's state, and the time of its request."""
     record = group or cluster
     since = group.stamped_at if group else cluster.requested_at
     if not (record.deleting or record.delete_failed):
@@ -129,10 +129,10 @@ def _state(
 
 
 def _runs_elsewhere(deletion: Deletion, record: ClusterRecord) -> bool:
-    """Whether the management cluster may be the wrong one, or emptied."""
+    """Say whether the management cluster may be the wrong one, or empty."""
     snapshot = deletion.snapshot
     if deletion.group is None:
-        # The Secret outlasts the last server, in the right one.
+        # In the right management cluster, the Secret outlasts the last server.
         return bool(deletion.strays) and snapshot.secret_missing
     running = members.servers(snapshot, record, None)
     if snapshot.name_taken:
@@ -148,7 +148,7 @@ def unexcused(
 
 
 def reads(deletion: Deletion) -> Iterator[Api]:
-    """The reads of the cloud that decide, given what is known so far."""
+    """Yield the cloud's reads that decide, given what is known so far."""
     snapshot, record = deletion.snapshot, deletion.snapshot.record
     if record is None or not snapshot.cluster_read:
         return
@@ -186,7 +186,7 @@ def _machines_are_gone(deletion: Deletion) -> bool:
 
 
 def _nova_decides(deletion: Deletion) -> bool:
-    """Whether Kubernetes has no more to show."""
+    """Say whether only Nova can still show that something is left."""
     snapshot = deletion.snapshot
     policy = snapshot.policy
     if not (
@@ -239,7 +239,8 @@ def nothing_is_left(deletion: Deletion) -> bool:
         and not deletion.failures
         and all(_is_answered(deletion.snapshot, a) for a in reads(deletion))
         and all(
-            # Octavia may never end it, and nothing of ours is needed to.
+            # Octavia may never finish this deletion, and needs nothing of ours
+            # to finish it.
             deletion.stalled and balancer.is_going
             for balancer in deletion.balancers
         )

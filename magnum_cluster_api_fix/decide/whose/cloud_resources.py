@@ -40,7 +40,7 @@ class Sorted:
 
     @property
     def kept_ids(self) -> set[str]:
-        """The IDs of what is the tenant's now, or may be."""
+        """The IDs of the resources that are, or may be, the tenant's now."""
         held = (r for r, why in self.held.items() if why.hold is Hold.KEEP)
         return {r.id for r in (*held, *filter(is_detached, self.cleared))}
 
@@ -50,7 +50,11 @@ def sort_out(
     owner: cloud.Owner,
     claimed: Mapping[Resource, Evidence],
 ) -> Sorted:
-    """Clear those against which nothing speaks once the others have gone."""
+    """Sort resources into those that may be deleted and those that stay.
+
+    An objection does not count if it ends with the deletion of another of
+    them.
+    """
     own = {r.id: r for r in sorted(claimed, key=_order)}
     found = {
         r: [Objection(Hold.KEEP, EVIDENCE[Evidence.NAME])]

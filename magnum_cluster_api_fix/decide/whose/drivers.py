@@ -11,7 +11,7 @@ from magnum_cluster_api_fix.model.records import Driver
 def other_owner(
     record: ClusterRecord, installed: Sequence[Driver]
 ) -> str | None:
-    """None for a cluster of ours. Otherwise whose it is, in words."""
+    """Name the other driver that has a cluster; None if it is ours."""
     template = record.template
     claiming = [
         driver

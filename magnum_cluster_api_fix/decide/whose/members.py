@@ -57,7 +57,11 @@ def _parent(snapshot: Snapshot, obj: KubeObject) -> KubeObject | None:
 
 
 def is_named_for(record: ClusterRecord, group: GroupRecord, name: str) -> bool:
-    """Whether no group's prefix fits better. A tie counts for both."""
+    """Say whether a name starts with this group's prefix.
+
+    It does not count if another group's prefix fits better. A tie counts for
+    both groups.
+    """
 
     def fit(candidate: GroupRecord) -> int:
         prefix = f"{record.stack}-{candidate.name}-"[:_LONGEST_PREFIX]
@@ -70,7 +74,7 @@ def is_named_for(record: ClusterRecord, group: GroupRecord, name: str) -> bool:
 def server_group_names(
     record: ClusterRecord, group: GroupRecord | None
 ) -> dict[str, set[str]]:
-    """Each name, with the projects in which upstream would have made it.
+    """Return the server groups' names, each with its possible projects.
 
     Upstream uses the caller's project, which Magnum stores on a new group.
     """
@@ -99,7 +103,10 @@ def server_groups(
 def servers(
     snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
 ) -> list[cloud.Server]:
-    """By name or server group. Such a match only blocks; it proves nothing."""
+    """Return a group's or the cluster's servers, by name or server group.
+
+    Such a match only holds a deletion up. It does not prove whose a server is.
+    """
     if record.stack is None or not snapshot.policy.verify_servers:
         return []
     members = {
@@ -125,7 +132,7 @@ def servers(
 def unclaimed(
     snapshot: Snapshot, found: list[cloud.Server]
 ) -> tuple[cloud.Server, ...]:
-    """Those for which no object accounts."""
+    """Return those of the servers for which no object accounts."""
     if not snapshot.whole_cluster:
         return ()
     recorded = {obj.server_id for obj in snapshot.objects}

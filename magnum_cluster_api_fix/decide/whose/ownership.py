@@ -46,7 +46,7 @@ def owner_of(snapshot: Snapshot, thing: Resource | KubeObject) -> Claim | None:
 
 
 def _may_be_a_look_alike(snapshot: Snapshot, claim: Claim) -> bool:
-    """Say whether nothing shows that the cluster it names was Magnum's.
+    """Say whether nothing shows that a claim's cluster was Magnum's.
 
     Anybody's own Cluster API may call a cluster ``kube-stage``, and then
     writes the same descriptions and labels.
@@ -94,7 +94,7 @@ def stacks_of_magnum(snapshot: Snapshot) -> dict[str, frozenset[str]]:
 
 
 def _is_supplied(snapshot: Snapshot, resource: Resource) -> bool:
-    """Say whether a user has given it to a cluster, which it must outlast."""
+    """Say whether a user gave a resource to a cluster, so it must stay."""
     if resource.api is not Api.FLOATING_IPS:
         return resource.id in snapshot.supplied
     if resource.name not in snapshot.supplied:
@@ -243,7 +243,10 @@ def of_workload(snapshot: Snapshot, api: Api) -> list[Any]:
 
 
 def credentials(snapshot: Snapshot) -> list[cloud.Credential]:
-    """Return those with its name. ``shapes`` checks their description."""
+    """Return the credentials that are named after the cluster.
+
+    ``shapes`` checks their description.
+    """
     return [
         each
         for each in snapshot.cloud.seen(Api.CREDENTIALS)
@@ -259,7 +262,7 @@ def unknown_add_ons(snapshot: Snapshot) -> list[KubeObject]:
     known_sets = {name for kind, name in known if kind == kinds.RESOURCE_SET}
 
     def is_collected(obj: KubeObject) -> bool:
-        """Kubernetes deletes an object once its owners have gone."""
+        """Say whether Kubernetes will delete an object with its owners."""
         return bool(obj.owners) and all(
             each.kind != kinds.RESOURCE_SET.name or each.name in known_sets
             for each in obj.owners
@@ -281,7 +284,10 @@ def of_machine(snapshot: Snapshot, obj: KubeObject) -> dict[Any, Evidence]:
 
 
 def _by_machine(snapshot: Snapshot) -> dict[str, dict[Resource, Evidence]]:
-    """Index by the machine's name, and ports also by their own ID."""
+    """Index ports, trunks and volumes by their machine's name.
+
+    A port and its trunks are also found by the port's ID.
+    """
     found: dict[str, dict[Resource, Evidence]] = {}
     for port, evidence in own(snapshot, Api.PORTS).items():
         trunks = snapshot.cloud.matching(Api.TRUNKS, "port_id", port.id)
@@ -335,7 +341,10 @@ def _living_machines(snapshot: Snapshot) -> set[str]:
 
 
 def interfaces(snapshot: Snapshot, made: Collection[Resource]) -> list[Any]:
-    """Return the ports that join its network to its router, or the user's."""
+    """Return the ports that join the cluster's network to its router.
+
+    The router may be the user's own.
+    """
     routers = {each.id for each in made} | snapshot.supplied
     return [
         port
@@ -348,7 +357,11 @@ def interfaces(snapshot: Snapshot, made: Collection[Resource]) -> list[Any]:
 def foreign_ports(
     snapshot: Snapshot, made: Collection[Resource]
 ) -> tuple[cloud.Port, ...]:
-    """Return the ports that hold these, and go with no machine of theirs."""
+    """Return the ports that use these resources, and are not the cluster's.
+
+    A port that goes with one of the cluster's machines counts as the
+    cluster's.
+    """
     view = snapshot.cloud
     servers = {"", *(obj.server_id for obj in snapshot.objects)}
     servers.update(server.id for server in view.seen(Api.SERVERS))

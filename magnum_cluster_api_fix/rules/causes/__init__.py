@@ -1,4 +1,4 @@
-"""Our own rules. Each yields the blockers of one kind."""
+"""Our own rules, each of which yields the blockers of one kind."""
 
 from collections.abc import Callable
 from collections.abc import Iterable

@@ -60,7 +60,7 @@ def _at(deletion: Deletion, *steps: DeletionStep) -> list[KubeObject]:
 
 
 def _is_cut_off(deletion: Deletion, machine: KubeObject) -> bool:
-    """Whether the cluster's API seems unreachable. This is not a proof."""
+    """Say whether the cluster's API seems unreachable. This is no proof."""
     cluster, message = (
         deletion.snapshot.cluster,
         machine.facts.deleting.message,
@@ -72,7 +72,11 @@ def _is_cut_off(deletion: Deletion, machine: KubeObject) -> bool:
 
 
 def _gist(message: str) -> str:
-    """Return what a tenant may read of it; budgets first, to survive a cut."""
+    """Return the parts of a drain's message that a tenant may read.
+
+    Disruption budgets come first, so that they are kept if the text is
+    shortened.
+    """
     lines = (
         " ".join(match[0] for match in _TENANTS_OWN.finditer(line))
         for line in message.splitlines()

@@ -58,7 +58,7 @@ def _about(
 
 
 def _merged(work: Work, found: Iterable[Blocker | None]) -> Iterator[Blocker]:
-    """Make one blocker of those with the same cause, and name the objects."""
+    """Merge the blockers that have the same cause, and name the objects."""
     by_cause: dict[Cause, list[Blocker]] = {}
     for each in sorted(filter(None, found), key=lambda b: str(b.objects[0])):
         by_cause.setdefault(each.cause, []).append(each)
@@ -83,7 +83,10 @@ def _waiting(work: Work) -> tuple[KubeObject, ...]:
 
 
 def _talks_to_nova(work: Work, obj: KubeObject) -> bool:
-    """Whether it manages a server. From 0.11 an OpenStackServer does that."""
+    """Say whether an object is the one that manages its server.
+
+    From the provider's release 0.11, that is an OpenStackServer.
+    """
     return obj.kind == kinds.OS_SERVER or (
         obj.kind == kinds.OS_MACHINE
         and work.snapshot.named(kinds.OS_SERVER, obj.name) is None
@@ -103,7 +106,10 @@ def credential(work: Work) -> Iterator[Blocker]:
 
 
 def cloud_down(work: Work) -> Iterator[Blocker]:
-    """Name a service that fails us, and so the provider, which only logs."""
+    """Name a service that is down for us, and so for the provider too.
+
+    The provider only logs that.
+    """
     if not (waiting := _waiting(work)):
         return
     about = complaints.about_deleting

@@ -84,7 +84,10 @@ def manager_down(change: Change) -> Iterator[Blocker]:
 
 
 def _recent_events(change: Change, plane: KubeObject) -> list[Event]:
-    """Return its Events since it last made a Machine, which ends a wait."""
+    """Return a set's Events since it last made a Machine.
+
+    A new Machine shows that the earlier wait is over.
+    """
     made = [
         machine.created_at
         for machine in change.machines
