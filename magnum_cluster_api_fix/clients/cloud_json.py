@@ -62,12 +62,13 @@ def read(api: Api, item: Any, region: str = "") -> cloud.Resource:
         case Api.SERVER_GROUPS:
             return cloud.ServerGroup(*shared, fields.texts(item, "members"))
         case Api.BALANCERS:
+            address = text("vip_address")
             return cloud.Balancer(
                 *shared,
                 text("vip_port_id"),
                 text("vip_network_id"),
                 text("vip_subnet_id"),
-                tuple(filter(None, [text("vip_address")])),
+                (address,) if address else (),
             )
         case Api.BALANCER_PARTS:
             return cloud.BalancerPart(

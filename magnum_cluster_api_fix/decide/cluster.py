@@ -103,9 +103,10 @@ def verdicts(
     record = snapshot.record
     if record is None:
         return ()
+    groups = () if record.deleting else record.groups
     return tuple(
         _verdict(judge, snapshot, history, record, group)
-        for group in (*(() if record.deleting else record.groups), None)
+        for group in (*groups, None)
         # One that was requested since the snapshot is for the next.
         if (group or record).uuid in snapshot.subjects
     )
@@ -119,7 +120,7 @@ def _verdict(
     group: GroupRecord | None,
 ) -> Verdict:
     # With Kubernetes down, one failure says it all.
-    no_lock = tuple(filter(None, [history.lock_failure]))
+    no_lock = (history.lock_failure,) if history.lock_failure else ()
     if change := rollout.of(snapshot, record, group):
         outages = tuple(
             step.failure

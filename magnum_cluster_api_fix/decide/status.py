@@ -53,7 +53,9 @@ def pick_up(record: ClusterRecord) -> Iterator[Step]:
     yield from write(
         record, polled, record.reason, why, Stage.PICK_UP, owner=record.uuid
     )
-    for group in () if record.deleting else record.groups:
+    if record.deleting:
+        return
+    for group in record.groups:
         # An unpatched conductor completes a group and keeps its reason.
         if (
             group.status.endswith("_COMPLETE")

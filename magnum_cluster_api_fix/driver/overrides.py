@@ -134,8 +134,10 @@ class Overrides:
     ) -> None:
         conductor = runtime.current().conductor
         if record := conductor.clusters.load(cluster.uuid):
-            holders = filter(None, [record.stamp_group])
-            conductor.request(record.uuid, record, *holders)
+            marked: list[records.Record] = [record]
+            if record.stamp_group is not None:
+                marked.append(record.stamp_group)
+            conductor.request(record.uuid, *marked)
 
     def create_nodegroup(
         self,

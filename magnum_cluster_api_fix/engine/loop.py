@@ -193,8 +193,10 @@ class _Run:
                     return Outcome(
                         (*history.taken, *taken), plan, snapshot.record
                     )
-                if step.stage <= self.permissions.last_stage:
-                    taken += filter(None, [self._take(step, snapshot)])
+                if step.stage > self.permissions.last_stage:
+                    continue
+                if result := self._take(step, snapshot):
+                    taken.append(result)
             if not plan.due:
                 return Outcome(history.taken, plan, snapshot.record)
             snapshot = self._look_again(snapshot, taken)

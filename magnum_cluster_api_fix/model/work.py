@@ -175,7 +175,9 @@ class Work:
     def step_of(self, machine: KubeObject) -> DeletionStep:
         """Return the step at which a terminating Machine waits."""
         snapshot, deleting = self.snapshot, machine.facts.deleting
-        for ref in machine.references if deleting.may_be_over else ():
+        if not deleting.may_be_over:
+            return deleting.step
+        for ref in machine.references:
             below = snapshot.resolve(ref)
             if snapshot.is_missing(ref) or (below and below.terminating):
                 return DeletionStep.OTHER

@@ -116,8 +116,10 @@ def read_changes(
     if snapshot.failures:
         return snapshot
     snapshot = read(source, snapshot, (kinds.MACHINE, kinds.OS_MACHINE), names)
+    if snapshot.failures:
+        return snapshot
     more = set()
-    for group in () if snapshot.failures else groups:
+    for group in groups:
         change = rollout.of(snapshot, record, group)
         if change and (change.unprovided or change.leaving):
             more.add(kinds.OS_SERVER)

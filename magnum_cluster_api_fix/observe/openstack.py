@@ -332,6 +332,8 @@ class Reader:
 
         Those can use a network or security group that is shared.
         """
+        if not snapshot.project_id:
+            return []
         made = ownership.infrastructure(snapshot)
         found: dict[str, Resource] = {}
         for api, key in (
@@ -339,7 +341,7 @@ class Reader:
             (Api.SECURITY_GROUPS, "security_groups"),
             (Api.ROUTERS, "device_id"),
         ):
-            for resource in made if snapshot.project_id else ():
+            for resource in made:
                 if resource.api is api:
                     ports = self._cloud.find(Api.PORTS, **{key: resource.id})
                     found.update((port.id, port) for port in ports)
@@ -362,9 +364,8 @@ class Reader:
         try:
             for each in sorted(filter(None, wanted - {g.id for g in found})):
                 regional, snapshot = self._in_its_region(snapshot)
-                found += filter(
-                    None, [regional._cloud.get(Api.SERVER_GROUPS, each)]
-                )
+                if named := regional._cloud.get(Api.SERVER_GROUPS, each):
+                    found.append(named)
         except errors.ServiceError as error:
             LOG.info("Cannot read a server group of %s: %s", record, error)
         # These are not all that there are.

@@ -88,7 +88,8 @@ def _waiting(change: Change) -> Sequence[KubeObject]:
     ):
         if found:
             return found
-    return list(filter(None, [change.snapshot.cluster]))
+    cluster = change.snapshot.cluster
+    return [cluster] if cluster else []
 
 
 def _error(work: Work, waiting: Sequence[KubeObject]) -> Blocker | None:

@@ -124,7 +124,9 @@ def _add_note(action: actions.AddNote) -> None:
     The reason is read anew, as an earlier step may have added a note.
     """
     cluster = database.load(action.cluster.uuid)
-    for record in (cluster, *cluster.groups) if cluster else ():
+    if cluster is None:
+        return
+    for record in (cluster, *cluster.groups):
         if record.uuid == action.record.uuid and record.in_progress:
             reason = wording.with_notes(record.own_reason, [action.note])
             age = records.changed_at(record.changed_at)

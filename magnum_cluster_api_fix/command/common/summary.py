@@ -49,8 +49,9 @@ def failures(*verdicts: Verdict) -> list[Failure]:
     found: list[Failure] = []
     for verdict in verdicts:
         snapshot = verdict.work.snapshot
-        of_nova = snapshot.cloud.failures.get(Api.SERVERS)
-        failed = (*verdict.work.failures, *filter(None, [of_nova]))
+        failed = list(verdict.work.failures)
+        if of_nova := snapshot.cloud.failures.get(Api.SERVERS):
+            failed.append(of_nova)
         found += (f for f in failed if not snapshot.excuses(f))
     return found
 

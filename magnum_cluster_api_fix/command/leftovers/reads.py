@@ -257,9 +257,10 @@ class Search:
             found = self.kube.list_all(
                 kind, NAMESPACE, metadata_only=kind not in _IN_FULL
             )
-            for raw in found if kind == kinds.CLUSTER else ():
-                name = fields.text(raw, "metadata", "name")
-                entries[name] = capi.read_topology(raw).entries
+            if kind == kinds.CLUSTER:
+                for raw in found:
+                    name = fields.text(raw, "metadata", "name")
+                    entries[name] = capi.read_topology(raw).entries
             if kind in kinds.PROVIDER_KINDS:
                 of_provider[kind] = found
             return found

@@ -152,7 +152,8 @@ def _why_not_yet(deletion: Deletion) -> Step | None:
 
 def steps(deletion: Deletion, found: cloud_resources.Sorted) -> Iterator[Step]:
     snapshot, dead = deletion.snapshot, dead_ports(deletion)
-    yield from filter(None, [_why_not_yet(deletion)])
+    if not_yet := _why_not_yet(deletion):
+        yield not_yet
     if snapshot.cloud.project_gone or (
         deletion.infrastructure
         and deletion.objects

@@ -170,14 +170,16 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
         with self._counting_errors("A round"):
             self._auditor.try_again()
             records = self._conductor.clusters.unfinished()
-            for record in () if self._arguments.read_only else records:
-                if self._stopping:
-                    return 0
-                with self._counting_errors(f"Cluster {record.uuid}"):
-                    self._look_after(record)
-            for gauge in () if self._stopping else self._metrics.slow:
-                with self._counting_errors(f"The gauge {gauge.name}"):
-                    gauge.refresh(self._runtime)
+            if not self._arguments.read_only:
+                for record in records:
+                    if self._stopping:
+                        return 0
+                    with self._counting_errors(f"Cluster {record.uuid}"):
+                        self._look_after(record)
+            if not self._stopping:
+                for gauge in self._metrics.slow:
+                    with self._counting_errors(f"The gauge {gauge.name}"):
+                        gauge.refresh(self._runtime)
             self._metrics.record(
                 fleet.survey(self._conductor, Depth.POLL).verdicts
             )

@@ -154,7 +154,9 @@ def _has_room(change: Change, machine: KubeObject) -> bool:
     quotas = {each.id: each for each in change.snapshot.cloud.all(Quota)}
     for obj in change.below(machine):
         complaint = complaints.about_creating(change, obj)
-        for name, amount in complaint.requested.items() if complaint else ():
+        if complaint is None:
+            continue
+        for name, amount in complaint.requested.items():
             quota = quotas.get(name)
             if quota and 0 <= quota.limit < quota.used + amount:
                 return False

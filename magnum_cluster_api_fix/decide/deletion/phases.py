@@ -52,8 +52,7 @@ def start(deletion: Deletion, record: ClusterRecord) -> Iterator[Step]:
     if group or _is_surely_not_moving(deletion):
         batches.append(_server_groups_elsewhere(deletion, record))
     # The last step repeats these clean-ups. An unpatched conductor, which may
-    # be the
-    # one to finish the deletion, takes them for done by now.
+    # be the one to finish the deletion, takes them for done by now.
     is_whole = group is None and _is_surely_not_moving(deletion)
     if is_whole:
         batches += _load_balancers(deletion).values()
@@ -139,7 +138,7 @@ def add_ons(names: Names) -> Iterator[Action]:
 
 
 def expire(deletion: Deletion, cluster: ClusterRecord) -> Iterator[Step]:
-    """Fail an expired request, or resume a cluster's begun deletion."""
+    """Fail an expired request, or resume a cluster's failed deletion."""
     if deletion.group is None and can_resume(deletion):
         why = "Cluster API has already taken up its deletion."
         resumed = records.DELETE_IN_PROGRESS

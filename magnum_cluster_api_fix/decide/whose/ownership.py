@@ -126,8 +126,10 @@ def _recorders(snapshot: Snapshot) -> dict[str, str]:
 
 
 def _of_object(snapshot: Snapshot, obj: KubeObject) -> tuple[str, Evidence]:
-    # Cluster API's objects go by the stack_id, as their resources do.
-    labels = kinds.OWNER_LABELS[:: -1 if obj.kind in kinds.TREE else 1]
+    labels = (kinds.UUID_LABEL, kinds.CLUSTER_LABEL)
+    if obj.kind in kinds.TREE:
+        # Cluster API's objects go by the stack_id, as their resources do.
+        labels = (kinds.CLUSTER_LABEL, kinds.UUID_LABEL)
     if labelled := next(filter(None, map(obj.labels.get, labels)), None):
         return labelled, Evidence.LABEL
     # A Helm release's Secret names the release in a label.
@@ -367,7 +369,8 @@ def foreign_ports(
     servers.update(server.id for server in view.seen(Api.SERVERS))
     going = {p.id for p in own(snapshot, Api.PORTS) if p.device_id in servers}
     for trunk in view.seen(Api.TRUNKS):
-        going.update(trunk.subport_ids if trunk.port_id in going else ())
+        if trunk.port_id in going:
+            going.update(trunk.subport_ids)
     going.update(port.id for port in interfaces(snapshot, made))
     balancers = [each for each in made if isinstance(each, cloud.Balancer)]
     going.update(each.vip_port_id for each in balancers)

@@ -175,7 +175,8 @@ def _etcd_member(deletion: Deletion) -> Iterator[Blocker]:
 def hooks(deletion: Deletion) -> Iterator[Blocker]:
     # A cluster's deletion skips the drain, and its hooks with it.
     early = [DeletionStep.PRE_DRAIN_HOOK]
-    early += [DeletionStep.UNKNOWN] if deletion.group else []
+    if deletion.group:
+        early.append(DeletionStep.UNKNOWN)
     yield from _etcd_member(deletion)
     # On a live Cluster, the control plane's hook is not to be lifted.
     is_own_hook_stuck = deletion.stalled and deletion.snapshot.cluster_is_going
