@@ -71,7 +71,10 @@ class _Site:
 def parent_gone(lab: fixture.Lab) -> Stuck:
     """Cluster API on AWS: the pool needs a control plane that went first."""
     site = _Site(lab, "rosa")
-    planes, infrastructure = f"controlplane.{kinds.CAPI}", kinds.INFRASTRUCTURE
+    planes, infrastructure = (
+        f"controlplane.{kinds.CAPI}",
+        kinds.INFRASTRUCTURE_GROUP,
+    )
     for group, kind in (
         (planes, "ROSAControlPlane"),
         (infrastructure, "ROSACluster"),
@@ -127,7 +130,7 @@ def paused_bastion(lab: fixture.Lab) -> Stuck:
     shape = lab.controllers.layout
     if shape.old:
         lab.kube.install_crd(
-            kinds.INFRASTRUCTURE,
+            kinds.INFRASTRUCTURE_GROUP,
             "v1alpha1",
             "OpenStackServer",
             "openstackservers",

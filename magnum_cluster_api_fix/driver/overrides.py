@@ -36,7 +36,7 @@ _twice = tenacity.retry(
 )
 
 
-def _operation(
+def _handler_call(
     cluster: MagnumCluster, group: MagnumGroup | None = None
 ) -> operations.HandlerCall:
     wait = runtime.settings().lock_timeout
@@ -149,7 +149,7 @@ class Overrides:
         call = self._upstream(
             "create_nodegroup", driver, context, cluster, nodegroup
         )
-        _operation(cluster, nodegroup).change_group(call)
+        _handler_call(cluster, nodegroup).change_group(call)
 
     def update_nodegroup(
         self,
@@ -161,7 +161,7 @@ class Overrides:
         call = self._upstream(
             "update_nodegroup", driver, context, cluster, nodegroup
         )
-        _operation(cluster, nodegroup).change_group(call)
+        _handler_call(cluster, nodegroup).change_group(call)
 
     def resize_cluster(
         self,
@@ -177,7 +177,7 @@ class Overrides:
         call = self._upstream(
             "resize_cluster", driver, context, cluster, *rest
         )
-        _operation(cluster, nodegroup).resize(call, node_count)
+        _handler_call(cluster, nodegroup).resize(call, node_count)
 
     def update_cluster(
         self,
@@ -198,7 +198,7 @@ class Overrides:
         call = self._upstream(
             "resize_cluster", driver, context, cluster, *rest
         )
-        _operation(cluster, group).resize(call, count)
+        _handler_call(cluster, group).resize(call, count)
         group.status, group.status_reason = records.UPDATE_IN_PROGRESS, None
         group.save()
 
@@ -215,9 +215,9 @@ class Overrides:
     ) -> None:
         method = self._upstream("upgrade_cluster", driver, context)
         rest = (cluster_template, max_batch_size, nodegroup, *args)
-        upgrades.Upgrade(_operation(cluster, nodegroup), cluster_template).run(
-            lambda view: method(view, *rest, **kwargs)
-        )
+        upgrades.Upgrade(
+            _handler_call(cluster, nodegroup), cluster_template
+        ).run(lambda view: method(view, *rest, **kwargs))
 
     def rotate_ca_certificate(
         self, driver: object, context: object, cluster: MagnumCluster
@@ -240,11 +240,11 @@ class Overrides:
         call = self._upstream(
             "create_cluster", driver, context, cluster, *args, **kwargs
         )
-        _operation(cluster).create_cluster(call)
+        _handler_call(cluster).create_cluster(call)
 
     def _create_cluster(
         self, driver: object, context: object, cluster: MagnumCluster
     ) -> None:
         """Make the credential and the Cluster, under the cluster's lock."""
         call = self._upstream("_create_cluster", driver, context, cluster)
-        _operation(cluster).guarded(lambda record: call())
+        _handler_call(cluster).guarded(lambda record: call())

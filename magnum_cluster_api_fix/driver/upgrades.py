@@ -41,14 +41,14 @@ class Upgrade:
     Upstream upgrades the whole cluster, whichever group is named.
     """
 
-    operation: operations.HandlerCall
+    request: operations.HandlerCall
     template: Any
 
     def run(self, call: Callable[[views.ClusterView], None]) -> None:
-        operation, uuid = self.operation, self.operation.cluster.uuid
-        operation.conductor.correct(uuid, status.clear_posted_reasons)
+        request, uuid = self.request, self.request.cluster.uuid
+        request.conductor.correct(uuid, status.clear_posted_reasons)
         self._has_begun = False
-        whole = dataclasses.replace(operation, group=None)
+        whole = dataclasses.replace(request, group=None)
         try:
             whole.guarded(functools.partial(self._under_the_lock, call))
         except exception.NotSupported:
@@ -57,7 +57,7 @@ class Upgrade:
             is_outage = isinstance(error, errors.ServiceError | lock.Busy)
             if is_outage and not self._has_begun:
                 raise _refusal(f"{error} Try again later.") from error
-            if operation.yield_to_deletion() is not None:
+            if request.yield_to_deletion() is not None:
                 raise
             LOG.exception("Cannot upgrade cluster %s.", uuid)
             raise failures.upgrade_failed() from error
@@ -68,7 +68,7 @@ class Upgrade:
         before = self._observe(record)
         self._ask_the_webhooks(before)
         operations.forget_server_groups(record)
-        cluster = self.operation.cluster
+        cluster = self.request.cluster
         columns = {
             each.uuid: {
                 "image_id": each.image_id,
@@ -86,13 +86,13 @@ class Upgrade:
                 # Only what follows the Cluster's write has failed.
                 return
             restore = functools.partial(upgrade.restore, record, columns)
-            self.operation.conductor.correct(record.uuid, restore)
+            self.request.conductor.correct(record.uuid, restore)
             why = "Magnum had an error. Try again, or contact the operator."
             is_plain = isinstance(error, exception.MagnumException)
             raise _refusal(str(error) if is_plain else why) from error
 
     def _observe(self, record: ClusterRecord) -> Snapshot:
-        conductor = self.operation.conductor
+        conductor = self.request.conductor
         snapshot = conductor.observer.observe(record, conductor.policy(), [])
         for failure in snapshot.failures:
             raise errors.ServiceError.of(failure)
@@ -104,7 +104,7 @@ class Upgrade:
             raise _refusal("That template needs the label kube_tag.")
         if snapshot.cluster is None:
             return
-        kube = self.operation.conductor.observer.source.kube
+        kube = self.request.conductor.observer.source.kube
         patch = {"spec": {"topology": {"version": version}}}
         cluster = snapshot.cluster
         try:
@@ -127,7 +127,7 @@ class Upgrade:
         Upstream rebuilds the topology from them, and drops all other groups.
         """
         uuids = overtaken.groups_to_upgrade(snapshot, record)
-        groups = self.operation.cluster.nodegroups
+        groups = self.request.cluster.nodegroups
         kept = [group for group in groups if group.uuid in uuids]
         for group in kept:
             if (group.status or "").startswith("DELETE"):

@@ -37,7 +37,7 @@ CERTIFICATES = {
 CONTROL_PLANE_ENTRY = ""
 
 CAPI = "cluster.x-k8s.io"
-INFRASTRUCTURE = "infrastructure.cluster.x-k8s.io"
+INFRASTRUCTURE_GROUP = "infrastructure.cluster.x-k8s.io"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,10 +75,14 @@ RESOURCE_SET = Kind(
     "clusterresourcesets",
     optional=True,
 )
-OS_CLUSTER = Kind(INFRASTRUCTURE, "OpenStackCluster", "openstackclusters")
-OS_MACHINE = Kind(INFRASTRUCTURE, "OpenStackMachine", "openstackmachines")
+OS_CLUSTER = Kind(
+    INFRASTRUCTURE_GROUP, "OpenStackCluster", "openstackclusters"
+)
+OS_MACHINE = Kind(
+    INFRASTRUCTURE_GROUP, "OpenStackMachine", "openstackmachines"
+)
 OS_SERVER = Kind(
-    INFRASTRUCTURE, "OpenStackServer", "openstackservers", optional=True
+    INFRASTRUCTURE_GROUP, "OpenStackServer", "openstackservers", optional=True
 )
 SECRET = Kind("", "Secret", "secrets", version="v1")
 CONFIG_MAP = Kind("", "ConfigMap", "configmaps", version="v1")

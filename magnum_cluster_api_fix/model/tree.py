@@ -21,7 +21,9 @@ def runs_in_nova(obj: KubeObject) -> bool:
     """Say whether Nova would know of any infrastructure of an object."""
     if obj.provider_id:
         return bool(obj.server_id)
-    named = [r for r in obj.references if r.group == kinds.INFRASTRUCTURE]
+    named = [
+        r for r in obj.references if r.group == kinds.INFRASTRUCTURE_GROUP
+    ]
     if named:
         return all(ref.kind.startswith("OpenStack") for ref in named)
     return (

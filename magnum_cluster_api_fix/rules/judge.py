@@ -37,7 +37,7 @@ from magnum_cluster_api_fix.rules.causes import access
 
 LOG = logging.getLogger(__name__)
 
-NAMESPACE = "magnum_cluster_api_fix.rules"
+ENTRY_POINT_GROUP = "magnum_cluster_api_fix.rules"
 
 W = TypeVar("W", bound=Work)
 
@@ -52,7 +52,7 @@ _EXPIRED = Blocker(
 
 def site_rules() -> list[Rule]:
     """Load the site's rules. Stevedore logs and skips one that fails."""
-    manager: Any = extension.ExtensionManager(NAMESPACE)
+    manager: Any = extension.ExtensionManager(ENTRY_POINT_GROUP)
     return [found.plugin for found in manager]
 
 

@@ -25,7 +25,10 @@ _CONTROLLERS = {
         "the kubeadm bootstrap controller",
         "capi-kubeadm-bootstrap",
     ),
-    kinds.INFRASTRUCTURE: ("the OpenStack provider's controller", "capo"),
+    kinds.INFRASTRUCTURE_GROUP: (
+        "the OpenStack provider's controller",
+        "capo",
+    ),
 }
 
 

@@ -69,7 +69,7 @@ _FINALIZERS = {
     kinds.MACHINE_SET: "cluster.x-k8s.io/machineset",
     kinds.MACHINE: "machine.cluster.x-k8s.io",
     **{
-        kind: f"{kind.name.lower()}.{kinds.INFRASTRUCTURE}"
+        kind: f"{kind.name.lower()}.{kinds.INFRASTRUCTURE_GROUP}"
         for kind in kinds.PROVIDER_KINDS
     },
 }

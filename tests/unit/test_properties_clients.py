@@ -125,7 +125,7 @@ class KubeTest(ClientTestCase):
         "apis": {
             "groups": [
                 {
-                    "name": kinds.INFRASTRUCTURE,
+                    "name": kinds.INFRASTRUCTURE_GROUP,
                     "versions": [{"version": "v1alpha1"}],
                 }
             ]

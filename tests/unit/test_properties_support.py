@@ -246,7 +246,7 @@ OBJECTS = (
 
 #: A machine of another provider.
 FOREIGN = (
-    kinds.Kind(kinds.INFRASTRUCTURE, "OtherMachine", "othermachines"),
+    kinds.Kind(kinds.INFRASTRUCTURE_GROUP, "OtherMachine", "othermachines"),
     _object(
         kinds.MACHINE,
         MACHINE,

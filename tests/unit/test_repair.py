@@ -34,11 +34,13 @@ PORT = b.resource(
 TRUNK = b.resource(Api.TRUNKS, "trunk", PORT.name, port_id="port")
 VOLUME = b.resource(Api.VOLUMES, "disk", f"{b.NODE}-root")
 GOING = b.cluster(deleted_at=b.ago(60))
-FOREIGN = kinds.Kind(kinds.INFRASTRUCTURE, "OtherMachine", "othermachines")
+FOREIGN = kinds.Kind(
+    kinds.INFRASTRUCTURE_GROUP, "OtherMachine", "othermachines"
+)
 ELSEWHERE = b.obj(
     FOREIGN,
     deleted_at=b.ago(60),
-    finalizers=(kinds.INFRASTRUCTURE,),
+    finalizers=(kinds.INFRASTRUCTURE_GROUP,),
     provider_id="other://1",
 )
 

@@ -320,7 +320,9 @@ class UnblockTest(tables.TableTestCase):
             return {"unknown-finalizer" in codes, name in lacks}
 
         stateful = kinds.Kind("apps", "StatefulSet", "statefulsets")
-        aws = kinds.Kind(kinds.INFRASTRUCTURE, "AWSMachine", "awsmachines")
+        aws = kinds.Kind(
+            kinds.INFRASTRUCTURE_GROUP, "AWSMachine", "awsmachines"
+        )
         cases = {
             name: (kind, name, {expected})
             for kind, name, expected in (

@@ -23,8 +23,12 @@ def rows(runtime: runtimes.Runtime) -> list[base.Row]:
         filter(idle_reads.is_idle, ours), key=lambda r: (r.name, r.uuid)
     )
     images = upstream.image_names(runtimes.settings().openstack_timeout)
-    fleet = idle_reads.Fleet(runtime.kube, runtime.cloud, images, records)
-    found = [(r, idle_causes.troubles(fleet.read(r, policy))) for r in records]
+    reader = idle_reads.IdleReader(
+        runtime.kube, runtime.cloud, images, records
+    )
+    found = [
+        (r, idle_causes.troubles(reader.read(r, policy))) for r in records
+    ]
     # A deletion that began meanwhile takes these things away on purpose.
     still = {r.uuid for r in database.load_all() if idle_reads.is_idle(r)}
     return [

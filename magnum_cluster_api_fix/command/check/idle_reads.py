@@ -33,7 +33,7 @@ def is_idle(record: ClusterRecord) -> bool:
     return lives and not (record.in_progress or record.deleting)
 
 
-class Fleet:
+class IdleReader:
     """Reads idle clusters, and makes each read only once for all of them."""
 
     def __init__(
