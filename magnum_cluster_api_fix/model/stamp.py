@@ -50,7 +50,6 @@ class Reason:
     code: str = ""
     # What it says of the root cause. For display only.
     summary: str = ""
-    stalled: bool = False
     notes: frozenset[Note] = frozenset()
 
 
@@ -86,8 +85,7 @@ def read(reason: str | None) -> Reason:
     if code is None:
         return Reason(text, notes=notes)
     summary = _END_OF_SUMMARY.split(text[code.end() :], maxsplit=1)[0]
-    stalled = text[: code.start()].endswith(f"{STALLED} ")
-    return Reason(text, code[1], summary, stalled, notes)
+    return Reason(text, code[1], summary, notes)
 
 
 def _split_off_notes(text: str) -> tuple[str, frozenset[Note]]:

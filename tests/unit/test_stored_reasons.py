@@ -37,7 +37,7 @@ class StoredReasonsTest(testtools.TestCase):
     def test_each_version_reads_the_same(self):
         summary = "Nova forbids Magnum to list servers."
         expected = stamp.Reason(
-            WAITING, "forbidden", summary, True, frozenset({DRAIN, HOOK})
+            WAITING, "forbidden", summary, frozenset({DRAIN, HOOK})
         )
         for notes in (VERSION_1, VERSION_2):
             record = b.group(reason=f"{WAITING} {notes}")
@@ -52,7 +52,6 @@ class StoredReasonsTest(testtools.TestCase):
     def test_codes_count_whatever_the_sentences(self):
         found = stamp.read(f"{STAMP} [lock-busy] A. [note:hook-removed] B.")
         self.assertEqual(("lock-busy", {HOOK}), (found.code, found.notes))
-        self.assertFalse(found.stalled)
 
     def test_a_note_is_never_the_first_code(self):
         for before in (None, STAMP):
