@@ -14,8 +14,11 @@ from lab.real_cloud.scenarios import leftovers
 from lab.real_cloud.scenarios import ordinary
 from lab.real_cloud.scenarios import reuse
 from lab.real_cloud.scenarios import teardown as cloud_teardown
-from lab.real_controllers import health
 from lab.real_controllers import real_cloud
+from lab.real_controllers.scenarios import bad_images
+from lab.real_controllers.scenarios import healthy
+from lab.real_controllers.scenarios import outages
+from lab.real_controllers.scenarios import refused_masters
 from lab.scenario import Need
 from lab.scenario import Scenario
 from lab.scenarios import core
@@ -32,7 +35,10 @@ _MODULES = (
     teardown,
     creates,
     updates,
-    health,
+    bad_images,
+    outages,
+    refused_masters,
+    healthy,
     ordinary,
     cloud_causes,
     cloud_teardown,

@@ -38,7 +38,7 @@ class Scenario:
     alone: bool = False
     #: It asks for its cluster itself, and needs ``whole_cluster``.
     from_nothing: bool = False
-    #: The package keeps its default options and its memory. Needs ``alone``.
+    #: The package keeps its default options and its memory.
     real_time: bool = False
 
     @property

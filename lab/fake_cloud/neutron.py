@@ -19,7 +19,6 @@ service = routing.Service(
     },
 )
 route = service.route
-_PUBLIC_RANGE = ipaddress.ip_network("203.0.113.0/24")
 _TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
@@ -69,7 +68,8 @@ def _complete(call: Call, record: records.Record) -> None:
         taken = {
             a.floating_ip_address for a in state.where(cloud.floating_ips)
         }
-        free = (a for a in map(str, _PUBLIC_RANGE.hosts()) if a not in taken)
+        hosts = ipaddress.ip_network(cloud.public_range).hosts()
+        free = (a for a in map(str, hosts) if a not in taken)
         record.floating_ip_address = next(free)
 
 

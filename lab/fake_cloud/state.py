@@ -121,6 +121,8 @@ class State:
         self.soft_delete = False
         #: Whether Neutron has the trunk extension.
         self.has_trunks = True
+        #: Where new floating IPs come from.
+        self.public_range = "203.0.113.0/24"
         #: The most items in one page of any list.
         self.page_size = 1000
 

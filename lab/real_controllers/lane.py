@@ -7,6 +7,7 @@ import contextlib
 from pathlib import Path
 import sys
 import threading
+import time
 
 from lab import command_line
 from lab import programs
@@ -17,6 +18,7 @@ from lab.real_cloud import install
 from lab.real_cloud import services
 from lab.real_controllers import fixture
 from lab.real_controllers import namespace
+from lab.real_controllers import parts
 from lab.real_controllers import recording
 from lab.real_controllers import releases
 from lab.real_controllers import stage
@@ -24,13 +26,16 @@ from lab.scenario import Need
 from lab.scenario import Scenario
 
 _PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "helm")
+# A create takes the managers about that much processor time.
+_SECONDS_BETWEEN_STARTS = 25
 
 
 class ControllersLane(Lane):
-    """Run scenarios on the real Cluster API and OpenStack provider.
+    """Run scenarios on the real Cluster API and its providers.
 
-    CAPI_MANAGER and CAPO_MANAGER name the two managers' programs. CAPI_SOURCE
-    and CAPO_SOURCE name their source folders, which hold the manifests.
+    CAPI_MANAGER, KUBEADM_CONTROL_PLANE_MANAGER, KUBEADM_BOOTSTRAP_MANAGER and
+    CAPO_MANAGER name the four managers' programs. CAPI_SOURCE and CAPO_SOURCE
+    name the two source folders, which hold the manifests.
     """
 
     def __init__(self, options: argparse.Namespace) -> None:
@@ -58,7 +63,8 @@ class ControllersLane(Lane):
             default=6,
             choices=range(1, 10),
             metavar="1-9",
-            help="how many scenarios run at a time (default: %(default)s)",
+            help="how many hurried scenarios run at a time "
+            "(default: %(default)s)",
         )
         parser.add_argument(
             "--record",
@@ -72,27 +78,37 @@ class ControllersLane(Lane):
         return scenario.needs != {Need.REAL_CLOUD}
 
     def start(self, stack: contextlib.ExitStack) -> None:
-        core, provider = releases.find()
-        self._enter_namespace()
-        cloud = None
-        if self._real_cloud:
-            started = services.Services(shared.folder())
-            cloud = stack.enter_context(started).cloud
-        report.say(
-            f"Starting Cluster API {core.series}, the OpenStack provider "
-            f"{provider.series}, two API servers and Magnum."
-        )
-        self._lab = stack.enter_context(fixture.RealLab(core, provider, cloud))
-        self._turns = stage.Turns(self._lab)
-        folder = self.options.record
-        self._recorder = folder and recording.Recorder(self._lab, folder)
+        """Check and install. The scenarios decide which servers start."""
+        self._stack = stack
+        self._releases = releases.find()
+        if not namespace.is_entered():
+            namespace.check()
+            # Inside, nothing can be downloaded.
+            for name in _PROGRAMS:
+                programs.find(name)
+            if self._real_cloud:
+                install.everything()
 
     def play(self, scenario: Scenario) -> list[str]:
         return self._own.stage.play(scenario)
 
     def play_all(self, scenarios: Sequence[Scenario]) -> int:
-        # On the real cloud each compares the whole cloud, so they take turns.
-        jobs = 1 if self._real_cloud else self.options.jobs
+        if self._real_cloud:
+            # Each compares the whole cloud, so they take turns.
+            return self._play_here(scenarios, jobs=1, real_time=False)
+        split = parts.split(scenarios)
+        if len(split) > 1:
+            options = self.options
+            return parts.play_apart(split, options.jobs, options.record)
+        if scenarios[0].real_time:
+            # These mostly wait.
+            return self._play_here(scenarios, len(scenarios), real_time=True)
+        return self._play_here(scenarios, self.options.jobs, real_time=False)
+
+    def _play_here(
+        self, scenarios: Sequence[Scenario], jobs: int, real_time: bool
+    ) -> int:
+        self._start_lab(real_time)
         passed: list[Scenario] = []
         # A group's scenario leaves its cluster to the next scenario.
         ordered = sorted(scenarios, key=lambda one: one.whole_cluster)
@@ -102,16 +118,38 @@ class ControllersLane(Lane):
             threading.Thread(
                 target=self._work, args=(together, passed), daemon=True
             )
-            for _ in range(jobs)
+            for _ in range(min(jobs, len(together)))
         ]
         for thread in threads:
             thread.start()
+            if real_time:
+                time.sleep(_SECONDS_BETWEEN_STARTS)
         for thread in threads:
             thread.join()
         # In this thread, since a manager dies with the one that starts it.
         self._work(alone, passed)
         (shared.folder() / "magnum.log").write_text(self._lab.magnum.logs.text)
         return len(passed)
+
+    def _start_lab(self, real_time: bool) -> None:
+        if not namespace.is_entered():
+            # The run starts anew, where there is only loopback.
+            namespace.enter(["-m", "lab.runner", *sys.argv[1:]])
+        namespace.start_loopback()
+        cloud = None
+        if self._real_cloud:
+            started = services.Services(shared.folder())
+            cloud = self._stack.enter_context(started).cloud
+        core, provider = self._releases["core"], self._releases["provider"]
+        report.say(
+            f"Starting Cluster API {core.series}, the OpenStack provider "
+            f"{provider.series}, two API servers and Magnum."
+        )
+        lab = fixture.RealLab(self._releases, real_time, cloud)
+        self._lab = self._stack.enter_context(lab)
+        self._turns = stage.Turns(lab)
+        folder = self.options.record
+        self._recorder = folder and recording.Recorder(lab, folder)
 
     def _work(
         self, queue: collections.deque[Scenario], passed: list[Scenario]
@@ -123,14 +161,3 @@ class ControllersLane(Lane):
                 scenario = queue.popleft()
                 if self.attempt(scenario):
                     passed.append(scenario)
-
-    def _enter_namespace(self) -> None:
-        """Start this run anew where there is only loopback, unless it is."""
-        if not namespace.is_entered():
-            # Inside, nothing can be downloaded.
-            for name in _PROGRAMS:
-                programs.find(name)
-            if self._real_cloud:
-                install.everything()
-            namespace.enter(["-m", "lab.runner", *sys.argv[1:]])
-        namespace.start_loopback()

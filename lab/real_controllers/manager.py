@@ -1,7 +1,6 @@
 """One real manager, with its kinds and webhooks."""
 
 import base64
-from collections.abc import Sequence
 import functools
 import shutil
 
@@ -13,6 +12,7 @@ from lab.fake_controllers import meta
 from lab.kube import access
 from lab.kube import client
 from lab.kube import fixture as kube_fixture
+from lab.kube import kinds
 from lab.kube.client import Object
 from lab.real_controllers import releases
 
@@ -22,29 +22,31 @@ _ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 class Manager(fixtures.Fixture):
     """:meth:`install` comes first, for every manager, and then setting up.
 
-    :param labels: for its CustomResourceDefinitions.
+    :param hurried: shorten its waits, which are minutes by default.
     """
 
     def __init__(
         self,
-        name: str,
         release: releases.Release,
         kube: kube_fixture.Kube,
-        flags: Sequence[str] = (),
-        labels: dict[str, str] | None = None,
+        hurried: bool,
     ) -> None:
         super().__init__()
-        self.name = name
+        self.name = release.project.name
         self.release = release
         self._kube = kube
-        self._flags = flags
-        self._labels = labels or {}
+        self._hurried = hurried
         self._port = processes.free_port()
 
     def install(self) -> None:
         definitions = self.release.definitions()
+        # They tell the core which version of a provider's kinds to use.
+        labels = {
+            f"{kinds.CAPI}/{version}": version
+            for version in self.release.project.contracts
+        }
         for definition in definitions:
-            definition["metadata"]["labels"] = self._labels
+            definition["metadata"]["labels"] = labels
             if len(definition["spec"]["versions"]) > 1:
                 definition["spec"]["conversion"] = {
                     "strategy": "Webhook",
@@ -83,16 +85,17 @@ class Manager(fixtures.Fixture):
             f"--webhook-cert-dir={certificates}",
             "--health-addr=0",
             "--diagnostics-address=0",
-            # Or a controller may notice a repair only after ten minutes.
-            "--sync-period=60s",
-            *self._flags,
+            *self.release.project.flags,
         ]
         environment = {
             "KUBECONFIG": str(self._kube.admin_kubeconfig),
-            # In minutes: how long the provider waits for a boot volume.
-            "CLUSTER_API_OPENSTACK_INSTANCE_CREATE_TIMEOUT": "1",
             **processes.FEWER_COLLECTIONS,
         }
+        if self._hurried:
+            # Or a controller may notice a repair only after ten minutes.
+            argv.append("--sync-period=60s")
+            # In minutes: how long the provider waits for a boot volume.
+            environment["CLUSTER_API_OPENSTACK_INSTANCE_CREATE_TIMEOUT"] = "1"
         log = shared.folder() / f"{self.name}.log"
         self.process = self.useFixture(
             processes.Process(argv, log, environment)

@@ -25,8 +25,8 @@ def is_entered() -> bool:
     return os.environ.get(_LEFT, _current()) != _current()
 
 
-def enter(arguments: list[str]) -> NoReturn:
-    """Replace this process with Python, run in a new namespace."""
+def check() -> None:
+    """Raise Refused if this machine gives no such namespace."""
     if not shutil.which(_UNSHARE[0]):
         raise Refused("`unshare`, from util-linux, is not on PATH.")
     trial = subprocess.run([*_UNSHARE, "true"], capture_output=True, text=True)
@@ -36,6 +36,10 @@ def enter(arguments: list[str]) -> NoReturn:
             "one the managers would listen beyond loopback: "
             f"{trial.stderr.strip()}"
         )
+
+
+def enter(arguments: list[str]) -> NoReturn:
+    """Replace this process with Python, run in a new namespace."""
     environment = {**os.environ, _LEFT: _current()}
     argv = [*_UNSHARE, sys.executable, *arguments]
     os.execvpe(argv[0], argv, environment)

@@ -27,7 +27,7 @@ _EVENT_FIELDS = ("involvedObject", "type", "reason", "message", "count")
 
 
 class Recorder:
-    """Writes a folder for each manager, and an index of the causes.
+    """Writes a folder for each side, and an index of the causes.
 
     A ``core`` recording has both API versions. A ``provider`` one has the
     stored version, with Events, the cloud and the provider's errors.
@@ -36,7 +36,7 @@ class Recorder:
     def __init__(self, lab: fixture.RealLab, folder: Path) -> None:
         self._lab = lab
         self._folder = folder
-        for side in lab.controllers.managers:
+        for side in ("core", "provider"):
             (folder / side).mkdir(parents=True, exist_ok=True)
         (folder / "index.tsv").write_text("file\tcause named\tright cause\n")
 
@@ -76,7 +76,7 @@ class Recorder:
         kube, found = self._lab.kube, []
         for name in (*_WHOLE_CLUSTER, *_GROUP):
             kind = kube.kinds[name]
-            if kind.group == kinds.CAPI:
+            if kind.group == kinds.CAPI or name.startswith("Kubeadm"):
                 kind = dataclasses.replace(kind, version=version)
             prefix = _prefix(cluster, group if name in _GROUP else None)
             try:

@@ -1,5 +1,6 @@
 """The managers' programs and manifests, from paths that the user gives."""
 
+from collections.abc import Iterator
 import dataclasses
 import os
 from pathlib import Path
@@ -12,10 +13,57 @@ from lab import command_line
 _DEFINITIONS = "config/crd/bases"
 _WEBHOOKS = "config/webhook/manifests.yaml"
 _METADATA = "metadata.yaml"
-_PROJECTS = {
-    "CAPI": "Cluster API's core",
-    "CAPO": "the OpenStack provider's",
-}
+_TOPOLOGY = ("--feature-gates=ClusterTopology=true",)
+
+
+@dataclasses.dataclass(frozen=True)
+class Project:
+    """One of the four managers."""
+
+    name: str
+    title: str
+    program_variable: str
+    source_variable: str
+    #: Where its ``config`` is, below the source folder.
+    folder: str = ""
+    flags: tuple[str, ...] = ()
+    #: The versions of Cluster API's contract that its kinds keep.
+    contracts: tuple[str, ...] = ()
+
+
+PROJECTS = (
+    Project(
+        "core",
+        "Cluster API's core",
+        "CAPI_MANAGER",
+        "CAPI_SOURCE",
+        flags=_TOPOLOGY,
+    ),
+    Project(
+        "control-plane",
+        "the kubeadm control plane provider",
+        "KUBEADM_CONTROL_PLANE_MANAGER",
+        "CAPI_SOURCE",
+        folder="controlplane/kubeadm",
+        flags=_TOPOLOGY,
+        contracts=("v1beta1", "v1beta2"),
+    ),
+    Project(
+        "bootstrap",
+        "the kubeadm bootstrap provider",
+        "KUBEADM_BOOTSTRAP_MANAGER",
+        "CAPI_SOURCE",
+        folder="bootstrap/kubeadm",
+        contracts=("v1beta1", "v1beta2"),
+    ),
+    Project(
+        "provider",
+        "the OpenStack provider",
+        "CAPO_MANAGER",
+        "CAPO_SOURCE",
+        contracts=("v1beta1",),
+    ),
+)
 
 
 class Missing(command_line.Refused):
@@ -24,6 +72,7 @@ class Missing(command_line.Refused):
 
 @dataclasses.dataclass(frozen=True)
 class Release:
+    project: Project
     program: Path
     source: Path
 
@@ -35,47 +84,48 @@ class Release:
         return "{}.{}".format(*max(known))
 
     def definitions(self) -> list[dict[str, Any]]:
-        files = sorted((self.source / _DEFINITIONS).glob("*.yaml"))
+        folder = self.source / self.project.folder / _DEFINITIONS
+        files = sorted(folder.glob("*.yaml"))
         return [definition for file in files for definition in _load(file)]
 
     def webhooks(self) -> list[dict[str, Any]]:
-        return _load(self.source / _WEBHOOKS)
+        return _load(self.source / self.project.folder / _WEBHOOKS)
 
 
-def find() -> tuple[Release, Release]:
-    """Return the core's release and the provider's."""
-    if problems := [p for prefix in _PROJECTS for p in _problems(prefix)]:
-        raise Missing("\n".join(problems))
-    core, provider = (
-        Release(
-            Path(os.environ[f"{prefix}_MANAGER"]).absolute(),
-            Path(os.environ[f"{prefix}_SOURCE"]).absolute(),
+def find() -> dict[str, Release]:
+    """Return each manager's release, by the name of its project."""
+    problems = [line for project in PROJECTS for line in _problems(project)]
+    if problems:
+        raise Missing("\n".join(dict.fromkeys(problems)))
+    return {
+        project.name: Release(
+            project,
+            Path(os.environ[project.program_variable]).absolute(),
+            Path(os.environ[project.source_variable]).absolute(),
         )
-        for prefix in _PROJECTS
-    )
-    return core, provider
+        for project in PROJECTS
+    }
 
 
-def _problems(prefix: str) -> list[str]:
-    found, whose = [], _PROJECTS[prefix]
-    program = os.environ.get(f"{prefix}_MANAGER")
+def _problems(project: Project) -> Iterator[str]:
+    variable = project.program_variable
+    program = os.environ.get(variable)
     if not program:
-        found.append(f"Set {prefix}_MANAGER to {whose} manager program.")
+        yield f"Set {variable} to the manager program of {project.title}."
     elif not (Path(program).is_file() and os.access(program, os.X_OK)):
-        found.append(f"{prefix}_MANAGER: {program} is not an executable file.")
-    source = os.environ.get(f"{prefix}_SOURCE")
+        yield f"{variable}: {program} is not an executable file."
+    variable = project.source_variable
+    source = os.environ.get(variable)
     if not source:
-        found.append(
-            f"Set {prefix}_SOURCE to {whose} source folder, of the same "
-            "release."
-        )
-    elif lacking := [
-        part
-        for part in (_DEFINITIONS, _WEBHOOKS, _METADATA)
-        if not Path(source, part).exists()
-    ]:
-        found.append(f"{prefix}_SOURCE: {source} lacks {', '.join(lacking)}.")
-    return found
+        yield f"Set {variable} to the source folder of the same release."
+        return
+    for part in (
+        Path(project.folder, _DEFINITIONS),
+        Path(project.folder, _WEBHOOKS),
+        _METADATA,
+    ):
+        if not Path(source, part).exists():
+            yield f"{variable}: {source} lacks {part}."
 
 
 def _load(path: Path) -> list[dict[str, Any]]:

@@ -6,21 +6,17 @@ from lab.kube import fixture
 from lab.kube import kinds
 from lab.kube.client import Object
 
-#: Tells the core which version of a provider's kinds to use.
-CONTRACT = {f"{kinds.CAPI}/v1beta1": "v1beta1"}
-
 _STANDARD = kinds.GENERATIONS["new"]
-_KUBEADM = [k for k in _STANDARD.kinds if k.name.startswith("Kubeadm")]
 # The provider watches this kind of another project's.
 _IMAGE = kinds.Kind("openstack.k-orc.cloud", "v1alpha1", "Image", "images")
 
 
 class _Management(kinds.Generation):
-    """Has only the kinds that neither real manager brings."""
+    """Has only the kinds that no real manager brings."""
 
     @property
     def kinds(self) -> list[kinds.Kind]:
-        return [*_KUBEADM, _IMAGE]
+        return [_IMAGE]
 
 
 class _Workload(kinds.Generation):
@@ -42,9 +38,6 @@ class Management(fixture.Kube):
 
     def _setUp(self) -> None:
         super()._setUp()
-        for kind in _KUBEADM:
-            patch = {"metadata": {"labels": CONTRACT}}
-            self.patch("CustomResourceDefinition", kind.resource, patch)
         self.kinds |= {kind.name: kind for kind in _STANDARD.kinds}
 
     def list_together(self, names: Iterable[str]) -> list[Object]:

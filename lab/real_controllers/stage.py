@@ -15,8 +15,10 @@ from lab.real_controllers import fixture
 from lab.real_controllers import recording
 from lab.scenarios import stage
 
-_STEP_EVERY = 1
-_POLL_EVERY = 5
+# In seconds, hurried and in real time. Magnum itself polls every 10.
+_STEP_EVERY = {False: 1, True: 4}
+_POLL_EVERY = {False: 5, True: 10}
+_HEALTH_EVERY = 60
 # The provider looks at a load balancer that is going every 15 s.
 _QUIET = 17
 _BRIEF_TIMEOUT = 60
@@ -33,7 +35,14 @@ class Turns:
     def __init__(self, lab: fixture.RealLab) -> None:
         self._lab = lab
         self.lock = threading.Lock()
-        self._next_step = self._next_poll = 0.0
+        self._next_step = self._next_poll = self._next_health = 0.0
+        self._objects: store.Snapshot | None = None
+
+    def objects(self) -> store.Snapshot:
+        """Return the objects, which are read at most once in each step."""
+        if self._objects is None:
+            self._objects = store.Snapshot(self._lab.kube)
+        return self._objects
 
     @contextlib.contextmanager
     def given_up(self) -> Iterator[None]:
@@ -45,16 +54,20 @@ class Turns:
 
     def pause(self, real_time: bool) -> None:
         with self.given_up():
-            time.sleep(_STEP_EVERY)
+            time.sleep(_STEP_EVERY[real_time])
         if time.monotonic() > self._next_step:
             self._lab.controllers.step()
-            self._next_step = time.monotonic() + _STEP_EVERY / 2
+            self._objects = None
+            self._next_step = time.monotonic() + _STEP_EVERY[real_time]
         if time.monotonic() > self._next_poll:
             if real_time:
                 self._lab.magnum.poll(check=False)
             else:
                 stage.poll(self._lab)
-            self._next_poll = time.monotonic() + _POLL_EVERY
+            self._next_poll = time.monotonic() + _POLL_EVERY[real_time]
+        if real_time and time.monotonic() > self._next_health:
+            self._lab.magnum.poll_health(check=False)
+            self._next_health = time.monotonic() + _HEALTH_EVERY
 
 
 class RealStage(stage.Stage):
@@ -78,13 +91,20 @@ class RealStage(stage.Stage):
     def reaches(
         self, check: Callable[[], object], brief: bool = False
     ) -> bool:
-        real_time = self.scenario.real_time
-        timeout = _REAL_TIME_TIMEOUT if real_time else self.timeout
-        deadline = time.monotonic() + (_BRIEF_TIMEOUT if brief else timeout)
+        if brief:
+            return self.reaches_within(check, _BRIEF_TIMEOUT)
+        if self.scenario.real_time:
+            return self.reaches_within(check, _REAL_TIME_TIMEOUT)
+        return self.reaches_within(check, self.timeout)
+
+    def reaches_within(
+        self, check: Callable[[], object], seconds: float
+    ) -> bool:
+        deadline = time.monotonic() + seconds
         while not check():
             if time.monotonic() > deadline:
                 return False
-            self._turns.pause(real_time)
+            self._turns.pause(self.scenario.real_time)
         return True
 
     def settle(self) -> None:
@@ -122,7 +142,7 @@ class RealStage(stage.Stage):
 
         Not the Cluster: controllers keep writing errors to it as they retry.
         """
-        objects = self.lab.controllers.objects
+        objects = self._turns.objects()
         return [
             obj["metadata"]["resourceVersion"]
             for kind in store.KINDS

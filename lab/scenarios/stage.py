@@ -108,10 +108,11 @@ class Stage(abc.ABC):
         """Return what went wrong."""
         number = next(_numbers)
         self.scenario, self.group, self._problems = scenario, None, []
-        # With 0, polls act as they would long after the request.
-        self.lab.magnum.configure(
-            stall_after=None if scenario.real_time else 0, fail_after=None
-        )
+        # One in real time has a lab with the default options, and must not
+        # make the package forget what it knows of other scenarios' clusters.
+        if not scenario.real_time:
+            # With 0, polls act as they would long after the request.
+            self.lab.magnum.configure(stall_after=0, fail_after=None)
         reusable, self._has_cluster = self._has_cluster, False
         try:
             if scenario.from_nothing or not reusable:
@@ -166,10 +167,11 @@ class Stage(abc.ABC):
     def wait_until_gone(self) -> None:
         self.wait(lambda: self._record() is None, "the deletion to finish")
 
-    def request_cluster(self) -> None:
+    def request_cluster(self, **options: Any) -> None:
+        """:param options: those of ``Lab.create_cluster``."""
         self.requested = time.monotonic()
         self.cluster = self.lab.create_cluster(
-            self.project, project=self.project, wait=False
+            self.project, project=self.project, wait=False, **options
         )
 
     def request_group(self, **fields: Any) -> None:

@@ -16,7 +16,7 @@ from lab.scenarios.stage import Stage
 SCENARIOS = Collection(Need.STAND_IN_CLOUD, side="provider")
 scenario = SCENARIOS.add
 
-_NO_ALARM = {"in-progress", "draining", "rollout-waiting"}
+NO_ALARM = {"in-progress", "draining", "rollout-waiting"}
 
 
 def watch(stage: Stage, is_over: Callable[[], object]) -> None:
@@ -26,7 +26,7 @@ def watch(stage: Stage, is_over: Callable[[], object]) -> None:
     def look() -> object:
         for record in (cluster.row(), *cluster.groups().values()):
             reason = getattr(record, "status_reason", None) or ""
-            if set(re.findall(r"\[([a-z-]+)\]", reason)) - _NO_ALARM:
+            if set(re.findall(r"\[([a-z-]+)\]", reason)) - NO_ALARM:
                 stage.note(f"A false alarm: {reason}")
         return is_over()
 

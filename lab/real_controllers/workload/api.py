@@ -1,23 +1,18 @@
-"""The workload clusters' API server, with simulated kubelets.
-
-All clusters share the one server, each through a port of its own.
-"""
+"""The API server that all workload clusters share, and tenants' troubles."""
 
 from collections.abc import Callable
 import contextlib
 import json
-import urllib.parse
 
 import fixtures
 
 from lab import processes
 from lab.fake_controllers import meta
-from lab.kube import access
 from lab.kube import client
 from lab.kube import kinds
 from lab.kube import server
-from lab.real_controllers import relay
 from lab.real_controllers import servers
+from lab.real_controllers.workload import names
 
 Undo = Callable[[], object]
 
@@ -35,55 +30,30 @@ _KINDS = [
     ),
 ]
 _READY = [{"type": "Ready", "status": "True"}]
-_NO_PRESSURE = [
-    {"type": f"{resource}Pressure", "status": "False"}
-    for resource in ("Memory", "Disk", "PID")
-]
 _POD = "web-0"
 
 
-class Workload(fixtures.Fixture):
+class SharedApi(fixtures.Fixture):
     """Each Node's pod is in a namespace named after the Node."""
 
     def _setUp(self) -> None:
         api = server.get(servers.WORKLOAD)
         known = api.known_kinds() | {kind.name: kind for kind in _KINDS}
-        self._kube = client.Client(api.url, known)
-        self.addCleanup(self._kube.close)
-        self._relays: dict[str, relay.Relay] = {}
+        self.client = client.Client(api.url, known)
+        self.addCleanup(self.client.close)
+        self._nodes_with_pod: set[str] = set()
         held = contextlib.ExitStack()
         self.addCleanup(held.close)
         self._closed_port = held.enter_context(processes.closed_port())
 
-    def kubeconfig(self, stack_id: str) -> str:
-        way_in = relay.Relay(urllib.parse.urlsplit(self._kube.url).port)
-        way_in.open()
-        self.addCleanup(way_in.close)
-        self._relays[stack_id] = way_in
-        url = f"https://{processes.LOOPBACK}:{way_in.port}"
-        return access.get().kubeconfig(url, access.LAB)
-
-    def join(self, name: str, provider_id: str, version: str) -> None:
-        since = {"lastTransitionTime": meta.now()}
-        status = {
-            "conditions": [c | since for c in (*_READY, *_NO_PRESSURE)],
-            "nodeInfo": {"kubeletVersion": version},
-        }
-        node = {"spec": {"providerID": provider_id}, "status": status}
-        self._kube.create("Node", {"metadata": {"name": name}, **node})
-
     def stop_evicted_pods(self) -> None:
-        for pod in self._kube.list("Pod", namespace=None):
-            metadata = pod["metadata"]
-            if metadata.get("deletionGracePeriodSeconds"):
-                path = self._kube.kinds["Pod"].path(
-                    metadata["namespace"], metadata["name"]
-                )
-                self._kube.request("DELETE", path, gracePeriodSeconds="0")
-
-    def cut_off(self, stack_id: str) -> Undo:
-        self._relays[stack_id].close()
-        return self._relays[stack_id].open
+        for node in list(self._nodes_with_pod):
+            pod = self.client.get("Pod", _POD, node)
+            if not pod:
+                self._nodes_with_pod.discard(node)
+            elif pod["metadata"].get("deletionGracePeriodSeconds"):
+                path = self.client.kinds["Pod"].path(node, _POD)
+                self.client.request("DELETE", path, gracePeriodSeconds="0")
 
     def add_budget(self, node: str) -> Undo:
         self._add_pod(node)
@@ -98,12 +68,12 @@ class Workload(fixtures.Fixture):
                 "expectedPods": 2,
             },
         }
-        self._kube.create("PodDisruptionBudget", budget, node)
-        return lambda: self._kube.delete("PodDisruptionBudget", "web", node)
+        self.client.create("PodDisruptionBudget", budget, node)
+        return lambda: self.client.delete("PodDisruptionBudget", "web", node)
 
     def add_pod_with_finalizer(self, node: str) -> Undo:
         self._add_pod(node, finalizers=["example.org/keep"])
-        return lambda: self._kube.force_remove("Pod", _POD, node)
+        return lambda: self.client.force_remove("Pod", _POD, node)
 
     def break_evictions(self, node: str) -> Undo:
         self._add_pod(node)
@@ -122,22 +92,25 @@ class Workload(fixtures.Fixture):
             "name": "kubernetes.io/csi/cinder.csi.openstack.org^pv1",
             "devicePath": "",
         }
-        self._kube.patch_status("Node", node, {"volumesAttached": [volume]})
-        return lambda: self._kube.patch_status(
+        self.client.patch_status("Node", node, {"volumesAttached": [volume]})
+        return lambda: self.client.patch_status(
             "Node", node, {"volumesAttached": None}
         )
 
     def _add_pod(self, node: str, **metadata: object) -> None:
-        self._kube.create("Namespace", {"metadata": {"name": node}})
+        self.client.create("Namespace", {"metadata": {"name": node}})
+        stack_id = meta.labels(self.client.get("Node", node))[names.CLUSTER]
+        labels = {names.CLUSTER: stack_id}
         pod = {
-            "metadata": {"name": _POD, **metadata},
+            "metadata": {"name": _POD, "labels": labels, **metadata},
             "spec": {
                 "nodeName": node,
                 "containers": [{"name": "web", "image": "web"}],
             },
             "status": {"phase": "Running", "conditions": _READY},
         }
-        self._kube.create("Pod", pod, node)
+        self.client.create("Pod", pod, node)
+        self._nodes_with_pod.add(node)
 
     def _add_dead_webhook(
         self, node: str, operation: str, resource: str, test: str
@@ -159,5 +132,5 @@ class Workload(fixtures.Fixture):
             "matchConditions": [{"name": "node", "expression": test}],
         }
         body = {"metadata": {"name": node}, "webhooks": [hook]}
-        self._kube.create(_WEBHOOKS, body)
-        return lambda: self._kube.delete(_WEBHOOKS, node)
+        self.client.create(_WEBHOOKS, body)
+        return lambda: self.client.delete(_WEBHOOKS, node)

@@ -1,0 +1,1 @@
+"""What stands in for the clusters that the real managers make."""
