@@ -11,6 +11,7 @@ from magnum.common import exception
 from oslo_log import log as logging
 import tenacity
 
+from magnum_cluster_api_fix.decide.deletion import overtaken
 from magnum_cluster_api_fix.driver import ca_rotation
 from magnum_cluster_api_fix.driver import credential_rotation
 from magnum_cluster_api_fix.driver import failures
@@ -198,9 +199,11 @@ class Overrides:
         call = self._upstream(
             "resize_cluster", driver, context, cluster, *rest
         )
-        _handler_call(cluster, group).resize(call, count)
-        group.status, group.status_reason = records.UPDATE_IN_PROGRESS, None
-        group.save()
+        request = _handler_call(cluster, group)
+        request.resize(call, count)
+        # For this call, Magnum puts only the cluster in progress.
+        begin = functools.partial(overtaken.begin_update, str(group.uuid))
+        request.conductor.correct(cluster.uuid, begin)
 
     def upgrade_cluster(
         self,

@@ -76,3 +76,15 @@ class LastMomentTest(test_failing.FailingTestCase):
         self.lab.run()
         self.assertIsNone(cluster.row())
         self.assertIsNotNone(self.lab.kube.get("Secret", name))
+
+    def test_delete_that_overtakes_an_update_of_the_count_is_not_lost(self):
+        cluster = self.seed()
+        context = self.lab.magnum.context(cluster.project)
+        as_the_update_found_it = cluster.row(context)
+        cluster.delete()
+        self.lab.magnum.clusters.cluster_update(
+            context, as_the_update_found_it, 3, None, None
+        )
+        self.assertEqual("DELETE_IN_PROGRESS", cluster.row().status)
+        self.lab.run()
+        self.assert_cluster_deleted(cluster)

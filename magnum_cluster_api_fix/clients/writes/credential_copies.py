@@ -73,7 +73,10 @@ def _in_topology(kube: Writer, copy: ReplaceCopy, namespace: str) -> None:
         if fields.text(variable, "name") != kinds.CLOUD_CONF_VARIABLE:
             continue
         old = fields.text(variable, "value")
-        new = _in_base64("cloud.conf", old, copy.credential)
+        try:
+            new = _in_base64("cloud.conf", old, copy.credential)
+        except ValueError:
+            raise errors.malformed(Call(Verb.GET, copy.kind)) from None
         path = f"/spec/topology/variables/{index}/value"
         patch = [
             {"op": "test", "path": path, "value": old},

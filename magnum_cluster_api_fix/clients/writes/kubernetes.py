@@ -167,7 +167,12 @@ def write_secret(kube: Writer, write: WriteSecret, namespace: str) -> None:
         "metadata": metadata,
         "data": {"cacert": cacert, **data},
     }
-    create(kube, kinds.SECRET, secret, namespace)
+    if create(kube, kinds.SECRET, secret, namespace) is None:
+        raise errors.ServiceError(
+            Call(Verb.CREATE, kinds.SECRET),
+            Problem.NOT_INSTALLED,
+            f"there is no namespace {namespace}",
+        )
 
 
 def patch_object(kube: Writer, obj: KubeObject, patch: Patch | Json) -> None:
