@@ -18,7 +18,7 @@ from tools import stacks
 from tools import steps
 
 # One stack whose conductor runs on eventlet, and one on native threads.
-LOAD_STACKS = ("middle", "newest")
+LOAD_STACKS = ("magnum22", "newest")
 _RUNNER = "lab.runner"
 # The lanes of lab/runner.py that run on the newest stack.
 _SCENARIO_LANES = {
@@ -207,13 +207,16 @@ def _parser() -> argparse.ArgumentParser:
     command = add(demo, "show stuck operations, without and with the package")
     command.add_argument("scenario", nargs="?", metavar="SCENARIO")
     command = add(test, "run the linters and the tests")
-    command.usage = "%(prog)s [quick | long | all | ENV ...] [-- FILTER ...]"
+    command.usage = (
+        "%(prog)s [quick | long | ci | all | ENV ...] [-- FILTER ...]"
+    )
     command.add_argument(
         "env",
         nargs="*",
         metavar="ENV",
         type=_lane_or_environment,
-        help="quick: a minute's worth; long: what CI runs after the default; "
+        help="quick: a minute's worth; long: the slower tests; "
+        "ci: the default and long in one run; "
         f"all: everything, slowly; or in full: {', '.join(stacks.load())} "
         "(default: the main tests; with a filter, newest and oldest)",
     )

@@ -20,11 +20,17 @@ class Lane:
 _SMOKE = r"^tests\.functional\.test_smoke\."
 # Discovery would import every test module, and then do so again to run one.
 _ONLY_SMOKE = ["--no-discover", "tests.functional.test_smoke"]
+_CORES = os.cpu_count() or 1
 # The older stacks take turns beside the newest, whose workers fill the cores.
 # Each worker has to start servers of its own.
-_FEWER_WORKERS = f"--concurrency={max(1, (os.cpu_count() or 1) // 2)}"
+_FEWER_WORKERS = f"--concurrency={max(1, _CORES // 2)}"
+# A worker often waits, and stestr shares the tests out before it starts. With
+# one to spare, neither that nor a worker that ends early leaves a core idle.
+_SPARE_WORKER = f"--concurrency={_CORES + 1}"
 _DELETION = r"^tests\.functional\.test_(\w+_deletion|cluster_balancers)\."
-_HARM = r"^tests\.harm\."
+# Which finalizers a repair may release is slow to test, and is decided from
+# objects that are the same on each stack with the newest driver.
+_HARM = r"^tests\.harm\.(?!test_release\.)"
 # Each builds whole environments. One install from a wheel stands for them.
 _MORE_INSTALLS = (
     r"^tests\.packaging\..*\.test_(git_|changes_no_package|pip_install)"
@@ -47,13 +53,19 @@ DEFAULT = Lane(
         "oldest": _ONLY_SMOKE,
     }
 )
-LONG = Lane(
+# The conductors of Magnum 22 and older run under eventlet.
+_OLDER = {
+    "magnum22": [_FEWER_WORKERS, _SMOKE, _DELETION, _HARM],
+    "magnum21": _ONLY_SMOKE,
+}
+LONG = Lane({"newest": ["--exclude-regex", _MORE_INSTALLS, _LONG], **_OLDER})
+# DEFAULT and LONG together, so that the newest stack starts only once.
+CI = Lane(
     {
-        "newest": ["--exclude-regex", _MORE_INSTALLS, _LONG],
-        "oldest": [_FEWER_WORKERS, _DELETION, _HARM],
-        "magnum20": _ONLY_SMOKE,
-        "middle": _ONLY_SMOKE,
-        "magnum22": _ONLY_SMOKE,
+        "newest": [_SPARE_WORKER, "--exclude-regex", _MORE_INSTALLS],
+        "lint": [],
+        **_OLDER,
+        "oldest": _ONLY_SMOKE,
     }
 )
 ALL = Lane(
@@ -62,4 +74,4 @@ ALL = Lane(
     {"LAB_EXHAUSTIVE": "1"},
     real_services=True,
 )
-NAMED = {"quick": QUICK, "long": LONG, "all": ALL}
+NAMED = {"quick": QUICK, "long": LONG, "ci": CI, "all": ALL}

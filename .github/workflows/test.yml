@@ -18,6 +18,5 @@ jobs:
           # reno reads the history.
           fetch-depth: 0
           persist-credentials: false
-      - run: tools/run test
-      - run: tools/run test long
+      - run: tools/run test ci
       - run: tools/run demo

@@ -37,10 +37,10 @@ def create(
     """Make an environment with pip and the requirements, quickly, with uv."""
     venv = Venv(path)
     commands.run(["uv", "venv", "--python", python, path], venv.log)
+    # The project has the settings with which tox installs a stack.
+    install = ("uv", "pip", "install", "--project", stacks.ROOT)
     commands.run(
-        ["uv", "pip", "install", "--python", path, "pip", *requirements],
-        venv.log,
-        variables,
+        [*install, "--python", path, "pip", *requirements], venv.log, variables
     )
     return venv
 
