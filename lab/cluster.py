@@ -175,12 +175,33 @@ class Cluster:
         """See ``Controllers.hold``. Returns what lifts the hold."""
         return self._lab.controllers.hold(what, self.stack_id, group)
 
+    def spoil_image(self, group: str | None = None) -> Callable[[], None]:
+        """Let new machines get no Node. Returns what makes later ones good.
+
+        Unlike with ``hold("join")``, those that have booted never get one.
+        """
+        lift = self.hold("join", group)
+
+        def correct() -> None:
+            for machine in self.objects("Machine", group):
+                if not meta.dig(machine, "status", "nodeRef"):
+                    self._lab.controllers.never_join(meta.name(machine))
+            lift()
+
+        return correct
+
     def break_node(
         self, group: str = WORKER, silent: bool = False
     ) -> Callable[[], object]:
         """Break a group's first Node. See ``Controllers.break_node``."""
         machine = self.names("Machine", group)[0]
         return self._lab.controllers.break_node(machine, silent)
+
+    def autoscale(self, group: str, count: int) -> None:
+        """Set a group's count, as the cluster autoscaler does."""
+        (name,) = self.names("MachineDeployment", group)
+        patch = {"spec": {"replicas": count}}
+        self._lab.kube.patch("MachineDeployment", name, patch)
 
     def pause(self, paused: bool = True) -> None:
         patch = {"spec": {"paused": paused or None}}

@@ -23,7 +23,6 @@ CLUSTER_CLASS = f"magnum-v{importlib.metadata.version('magnum-cluster-api')}"
 
 _HAS_SERVER_GROUPS = pristine.DRIVER_VERSION >= (0, 24)
 _HAS_PAYLOAD_SECRETS = pristine.DRIVER_VERSION >= (0, 29)
-_AUTOSCALER = "cluster.x-k8s.io/cluster-api-autoscaler-node-group"
 
 
 class Seeder:
@@ -56,6 +55,11 @@ class Seeder:
                 or create_cluster_class(self._lab)
             )
             cluster = kube.apply("Cluster", self._cluster_object(), manager)
+            # In memory only, as if the autoscaler had grown each group.
+            workers = cluster["spec"]["topology"]["workers"]
+            counts = {group.name: group.node_count for group in self._groups}
+            for entry in workers["machineDeployments"]:
+                entry["replicas"] = counts[entry["name"]]
             self._draft.include(cluster)
             self._lab.controllers.build(self._draft)
         if self._autoscaled:
@@ -173,8 +177,8 @@ class Seeder:
         }
         if self._autoscaled:
             entry["metadata"]["annotations"] = {
-                f"{_AUTOSCALER}-min-size": str(group.min_node_count),
-                f"{_AUTOSCALER}-max-size": str(group.min_node_count + 1),
+                meta.MIN_SIZE: str(group.min_node_count),
+                meta.MAX_SIZE: str(group.min_node_count + 1),
             }
         else:
             entry["replicas"] = group.node_count

@@ -26,10 +26,13 @@ def reconcile(world: World, cluster: Object, _: Object) -> None:
     infrastructure = world.openstack_cluster(cluster)
     plane = world.control_plane(cluster)
     built = bool(meta.dig(infrastructure, "status", "ready"))
-    running = bool(plane) and world.layout.is_true(plane, "Available")
-    ready = (plane and world.layout.read(plane, "Ready")) or Condition(
-        "Ready", False, "WaitingForControlPlane"
+    # Only the old generation follows a provider that takes it back.
+    if not (world.layout.old and infrastructure):
+        built = built or meta.dig(cluster, "status", "phase") == "Provisioned"
+    running = world.layout.is_true(cluster, "ControlPlaneInitialized") or (
+        bool(plane) and world.layout.is_true(plane, "Available")
     )
+    ready = _control_plane_ready(world, cluster, plane)
     if endpoint := meta.dig(infrastructure, "spec", "controlPlaneEndpoint"):
         world.store.patch(
             cluster, {"spec": {"controlPlaneEndpoint": endpoint}}
@@ -46,6 +49,19 @@ def reconcile(world: World, cluster: Object, _: Object) -> None:
         phase="Provisioned" if built else "Provisioning",
         v1beta1={"infrastructureReady": built, "controlPlaneReady": running},
     )
+
+
+def _control_plane_ready(
+    world: World, cluster: Object, plane: Object | None
+) -> Condition:
+    """Mirror the control plane's Ready, which stays if the plane has gone."""
+    if plane:
+        found = world.layout.read(plane, "Ready")
+    else:
+        found = world.layout.read(cluster, "ControlPlaneReady")
+    if not found:
+        return Condition("Ready", False, "WaitingForControlPlane")
+    return dataclasses.replace(found, type="Ready")
 
 
 def _initialized(running: bool) -> tuple[Condition, Condition]:

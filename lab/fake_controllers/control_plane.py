@@ -1,22 +1,27 @@
 """The KubeadmControlPlane controller."""
 
 import base64
-import dataclasses
+import json
 
 from lab.fake_controllers import cluster as cluster_controller
 from lab.fake_controllers import health_check
 from lab.fake_controllers import layout
+from lab.fake_controllers import masters
 from lab.fake_controllers import meta
 from lab.fake_controllers import new_machine
-from lab.fake_controllers import node
 from lab.fake_controllers import replica_status
 from lab.fake_controllers.layout import Condition
+from lab.fake_controllers.masters import Health
 from lab.fake_controllers.world import World
 from lab.kube.client import Object
 
 _CA_SECRETS = ("ca", "etcd", "proxy", "sa")
-# The Nodes whose etcd member and API server run, even with no pod network.
-_SERVING = (node.State.READY, node.State.NOT_READY)
+#: From a remediation until its replacement is made.
+_HEALING = "controlplane.cluster.x-k8s.io/remediation-in-progress"
+_PROVISIONING = (
+    "KubeadmControlPlane waiting for control plane Machine provisioning to "
+    "complete before triggering remediation"
+)
 _RISK = (
     "KubeadmControlPlane can't remediate this Machine because this could "
     "result in loosing Kubernetes control plane components or in etcd quorum "
@@ -24,6 +29,10 @@ _RISK = (
 )
 # The reason and message of OwnerRemediated, in the old style and in the new.
 _NO_QUORUM = ("WaitingForRemediation", _RISK), ("CannotBeRemediated", _RISK)
+_DEFERRED = (
+    ("WaitingForRemediation", _PROVISIONING),
+    ("RemediationDeferred", _PROVISIONING),
+)
 _REMEDIATING = (
     ("RemediationInProgress", ""),
     ("MachineDeleting", "Machine is deleting"),
@@ -44,63 +53,102 @@ def reconcile(world: World, plane: Object, cluster: Object) -> None:
     ):
         return
     _own_secrets(world, plane)
-    if not leaving and not _remediate(world, machines):
-        _scale(world, plane, machines)
-    _report(world, plane, machines)
+    for machine in meta.live(machines):
+        masters.report_pods(world, machine)
+    waits = []
+    if leaving:
+        waits = ["waiting for a control plane Machine to complete deletion"]
+    elif not _remediate(world, plane, machines):
+        waits = _scale(world, plane, machines)
+    _report(world, plane, machines, waits)
 
 
-def _serving(world: World, machines: list[Object]) -> list[Object]:
-    return [m for m in machines if node.reported(world, m) in _SERVING]
-
-
-def _remediate(world: World, machines: list[Object]) -> bool:
+def _remediate(world: World, plane: Object, machines: list[Object]) -> bool:
     """Delete one unhealthy Machine, if etcd keeps its quorum without it."""
-    for machine in machines:
-        if not health_check.is_marked(world, machine):
-            continue
-        others = [other for other in machines if other is not machine]
-        has_quorum = len(_serving(world, others)) * 2 > len(others)
-        old, new = _REMEDIATING if has_quorum else _NO_QUORUM
-        world.set_conditions(
-            machine,
-            Condition("OwnerRemediated", False, *old, "Warning"),
-            Condition("OwnerRemediated", False, *new, new=True),
-        )
-        if has_quorum:
-            world.store.delete(machine)
-            return True
-    return False
+    marked = [m for m in machines if health_check.is_marked(world, m)]
+    if not marked or _HEALING in meta.annotations(plane):
+        return False
+    machine = masters.first_to_heal(world, marked)
+    others = [other for other in machines if other is not machine]
+    unmarked = [other for other in others if other not in marked]
+    if masters.having(world, unmarked, Health.NO_NODE):
+        answer = _DEFERRED
+    elif not masters.keeps_quorum(world, others):
+        answer = _NO_QUORUM
+    else:
+        answer = _REMEDIATING
+    old, new = answer
+    world.set_conditions(
+        machine,
+        Condition("OwnerRemediated", False, *old, "Warning"),
+        Condition("OwnerRemediated", False, *new, new=True),
+    )
+    if answer is not _REMEDIATING:
+        return False
+    world.store.delete(machine)
+    note = {
+        "machine": meta.name(machine),
+        "timestamp": meta.now(),
+        "retryCount": 0,
+    }
+    _annotate(world, plane, _HEALING, json.dumps(note))
+    return True
 
 
-def _scale(world: World, plane: Object, machines: list[Object]) -> None:
-    """Add or delete one Machine, while all the others serve."""
-    wanted, stack = plane["spec"]["replicas"], meta.stack(plane)
+def _scale(world: World, plane: Object, machines: list[Object]) -> list[str]:
+    """Add or delete one Machine, or return the preflight checks that fail."""
+    wanted = plane["spec"]["replicas"]
     outdated = [m for m in machines if meta.shape(m) != meta.shape(plane)]
+    waits = []
     # A rollout goes by way of one Machine too many.
     if len(machines) < wanted + bool(outdated):
-        if _serving(world, machines) == machines:
-            new_machine.create(
-                world,
-                plane,
-                {meta.CLUSTER: stack, meta.CONTROL_PLANE: "", meta.OWNED: ""},
-                {"clusterName": stack, "version": plane["spec"]["version"]},
-                {} if world.layout.old else {meta.KCP_HOOK: ""},
-            )
+        if not _may_replace(world, plane, machines):
+            waits = masters.preflight(world, machines)
+        if not waits:
+            _add_machine(world, plane)
     elif len(machines) > wanted:
-        going = (outdated or machines)[-1]
+        going = masters.first_to_go(world, machines, outdated)
         others = [machine for machine in machines if machine is not going]
-        if _serving(world, others) == others:
+        waits = masters.preflight(world, others)
+        if not waits:
             world.store.delete(going)
+    return waits
 
 
-def _report(world: World, plane: Object, machines: list[Object]) -> None:
+def _may_replace(world: World, plane: Object, machines: list[Object]) -> bool:
+    """Say whether a remediation's replacement may skip the checks."""
+    if world.layout.old or _HEALING not in meta.annotations(plane):
+        return False
+    return masters.keeps_quorum(world, machines, new=1)
+
+
+def _add_machine(world: World, plane: Object) -> None:
+    stack = meta.stack(plane)
+    new_machine.create(
+        world,
+        plane,
+        {meta.CLUSTER: stack, meta.CONTROL_PLANE: "", meta.OWNED: ""},
+        {"clusterName": stack, "version": plane["spec"]["version"]},
+        {} if world.layout.old else {meta.KCP_HOOK: ""},
+    )
+    _annotate(world, plane, _HEALING, None)
+
+
+def _annotate(world: World, obj: Object, key: str, value: str | None) -> None:
+    if meta.annotations(obj).get(key) != value:
+        world.store.patch(obj, {"metadata": {"annotations": {key: value}}})
+
+
+def _report(
+    world: World, plane: Object, machines: list[Object], waits: list[str]
+) -> None:
     replicas = replica_status.Replicas(world, plane, machines)
-    serving = _serving(world, machines)
+    serving = masters.having(world, machines, Health.SERVING)
     initialized = bool(serving) or world.layout.is_true(plane, "Available")
-    resized = ready = replicas.resized("control plane")
+    resized = replicas.resized("control plane")
     rolling = []
     if outdated := replicas.count - replicas.updated:
-        ready = Condition(
+        rollout = Condition(
             "MachinesSpecUpToDate",
             False,
             "RollingUpdateInProgress",
@@ -108,7 +156,7 @@ def _report(world: World, plane: Object, machines: list[Object]) -> None:
             f"({replicas.updated} replicas up to date)",
             "Warning",
         )
-        rolling = [ready]
+        rolling = [rollout]
     elif world.layout.condition(plane, "MachinesSpecUpToDate"):
         rolling = [Condition("MachinesSpecUpToDate")]
     fields = replicas.counts(
@@ -119,9 +167,16 @@ def _report(world: World, plane: Object, machines: list[Object]) -> None:
         fields["version"] = min(m["spec"]["version"] for m in machines)
     if initialized and world.layout.v1beta2:
         fields["initialization"] = {"controlPlaneInitialized": True}
+    components = []
+    if initialized:
+        components = masters.components_healthy(world, machines)
+    is_ready = replicas.ready_nodes > 0
+    # The old generation never sets the field back.
+    if world.layout.old and meta.dig(plane, "status", "ready"):
+        is_ready = True
     world.report(
         plane,
-        dataclasses.replace(ready, type="Ready"),
+        replicas.old_ready(*rolling, resized),
         Condition("Available", initialized, "WaitingForKubeadmInit"),
         *rolling,
         resized,
@@ -130,11 +185,9 @@ def _report(world: World, plane: Object, machines: list[Object]) -> None:
         if initialized
         else Condition("Initialized", False, "NotInitialized", new=True),
         replicas.rolling_out(),
-        *replicas.conditions(),
-        v1beta1={
-            "ready": replicas.ready_nodes > 0,
-            "initialized": initialized,
-        },
+        *replicas.conditions(waits),
+        *components,
+        v1beta1={"ready": is_ready, "initialized": initialized},
         **fields,
     )
 
@@ -168,9 +221,7 @@ def _delete(world: World, plane: Object, machines: list[Object]) -> None:
 
 
 def _lift_hook(world: World, machine: Object) -> None:
-    if meta.KCP_HOOK in meta.annotations(machine):
-        patch = {"metadata": {"annotations": {meta.KCP_HOOK: None}}}
-        world.store.patch(machine, patch)
+    _annotate(world, machine, meta.KCP_HOOK, None)
 
 
 def _own_secrets(world: World, plane: Object) -> None:

@@ -69,6 +69,7 @@ class Controllers(fixtures.Fixture):
         #: Held during a step. Take it to change several things between two.
         self.lock = threading.RLock()
         self._broken_nodes: dict[str, bool] = {}
+        self._never_joining: set[str] = set()
         self._kube = kube
         self._cloud = cloud
         self._names_used: collections.Counter[str] = collections.Counter()
@@ -88,7 +89,8 @@ class Controllers(fixtures.Fixture):
             budget), ``pod-finalizer``, ``eviction-webhook``,
             ``cordon-webhook``, ``volume-detach``, ``unreachable`` (its API),
             ``join`` (no new Node appears), ``ready`` (new Nodes stay
-            NotReady) or ``node-deletion`` (as with a long
+            NotReady), ``etcd`` (a new master's etcd and API server crash,
+            on a Node that is Ready) or ``node-deletion`` (as with a long
             ``nodeDeletionTimeout``, which upstream's class does not set).
             Elsewhere, ``boot`` (new servers stay in BUILD),
             ``lookup`` (the provider's search for a server by name fails) or
@@ -113,6 +115,10 @@ class Controllers(fixtures.Fixture):
             raise ValueError(f"There is no Machine {machine!r}")
         self._broken_nodes[machine] = silent
         return lambda: self._broken_nodes.pop(machine, None)
+
+    def never_join(self, machine: str) -> None:
+        """Keep one Machine without a Node for good, as a bad image does."""
+        self._never_joining.add(machine)
 
     def take_down(self, manager: str) -> Callable[[], None]:
         """Stop ``core`` or ``provider``. Returns what starts it again.
@@ -228,6 +234,7 @@ class Controllers(fixtures.Fixture):
             self._cloud,
             self.holds,
             self._broken_nodes,
+            self._never_joining,
             self._names_used,
             self._kube.admin_kubeconfig.read_text(),
         )

@@ -10,16 +10,25 @@ from lab.fake_controllers.layout import Condition
 from lab.fake_controllers.world import World
 from lab.kube.client import Object
 
+_BUILT_PHASES = ("Provisioned", "Running")
+
 
 def report(
     world: World, machine: Object, infrastructure: Object | None
 ) -> None:
     built = bool(meta.dig(infrastructure, "status", "ready"))
     provider_id = meta.dig(infrastructure, "spec", "providerID")
+    node_name = infrastructure and meta.name(infrastructure)
+    was_built = meta.dig(machine, "status", "phase") in _BUILT_PHASES
+    # Only the old generation follows a provider that takes it back.
+    if was_built and not (world.layout.old and infrastructure):
+        built = True
+        provider_id = provider_id or meta.dig(machine, "spec", "providerID")
     state = node.actual(world, machine) if built else node.State.ABSENT
     fields: Object = {"phase": "Provisioned" if built else "Provisioning"}
     if state is not node.State.ABSENT:
-        reference = {"name": meta.name(infrastructure)}
+        known = meta.dig(machine, "status", "nodeRef", "name")
+        reference = {"name": known or node_name or meta.name(machine)}
         if not world.layout.v1beta2:
             reference |= {"apiVersion": "v1", "kind": "Node"}
         fields = {"phase": "Running", "nodeRef": reference}
@@ -28,9 +37,8 @@ def report(
         world, state, provider_id if built else None
     )
     checked = world.layout.read(machine, "HealthCheckSucceeded", new=True)
-    ready = summary.of_parts(
-        "Ready", [server, healthy, *filter(None, [checked])]
-    )
+    parts = [server, healthy, checked, failed_pods(world, machine)]
+    ready = summary.of_parts("Ready", list(filter(None, parts)))
     world.report(
         machine,
         _old_ready(world, machine, old_server),
@@ -49,6 +57,14 @@ def report(
         v1beta1={"infrastructureReady": built, "bootstrapReady": True},
         **fields,
     )
+
+
+def failed_pods(world: World, machine: Object) -> Condition | None:
+    """Return a master's failed static Pods, as its ``Ready`` words them."""
+    pod = world.layout.read(machine, "APIServerPodHealthy", new=True)
+    if pod and pod.status is False:
+        return dataclasses.replace(pod, type="Control plane components")
+    return None
 
 
 def mirror(
@@ -92,6 +108,12 @@ def _server(
 ) -> tuple[Condition, Condition]:
     """Return ``InfrastructureReady`` in both styles."""
     name = "InfrastructureReady"
+    if built and not infrastructure:
+        text = (
+            "OpenStackMachine has been deleted while the Machine still exists"
+        )
+        deleted = Condition(name, False, "Deleted", text, new=True)
+        return Condition(name), deleted
     if built:
         return Condition(name), Condition(name, True, "Ready", new=True)
     old = mirror(world, infrastructure, "WaitingForInfrastructure")

@@ -15,6 +15,8 @@ OWNED = "topology.cluster.x-k8s.io/owned"
 
 PAUSED = "cluster.x-k8s.io/paused"
 DELETE_FIRST = "cluster.x-k8s.io/delete-machine"
+MIN_SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
+MAX_SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
 BLOCK_MOVE = "clusterctl.cluster.x-k8s.io/block-move"
 PRE_DRAIN_HOOK = "pre-drain.delete.hook.machine.cluster.x-k8s.io"
 PRE_TERMINATE_HOOK = "pre-terminate.delete.hook.machine.cluster.x-k8s.io"
@@ -25,6 +27,8 @@ SKIP_DETACH = "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach"
 UNGUARDED = "lab.invalid/unguarded"
 #: What an OpenStackMachineTemplate would hold; the lab makes none.
 SHAPE = "lab.invalid/machine-shape"
+#: Counts an owner's Machines, since many here have the same creation time.
+BIRTH = "lab.invalid/birth"
 
 FINALIZERS = {
     "Cluster": "cluster.cluster.x-k8s.io",
@@ -83,6 +87,10 @@ def annotations(obj: Object) -> dict[str, str]:
 
 def shape(obj: Object) -> str:
     return annotations(obj).get(SHAPE, "")
+
+
+def birth(machine: Object) -> int:
+    return int(annotations(machine).get(BIRTH, 0))
 
 
 def owners(obj: Object) -> list[Object]:

@@ -15,6 +15,8 @@ def create(
     annotations: dict[str, str],
 ) -> None:
     name = world.generate_name(f"{meta.name(owner)}-")
+    siblings = world.store.children(owner, "Machine")
+    birth = 1 + max(map(meta.birth, siblings), default=0)
     # The old generation names it after the template, not the Machine.
     infrastructure = name
     if world.layout.old:
@@ -33,7 +35,7 @@ def create(
         owner,
         labels,
         {**spec, "infrastructureRef": reference, "bootstrap": bootstrap},
-        {**annotations, meta.SHAPE: meta.shape(owner)},
+        {**annotations, meta.SHAPE: meta.shape(owner), meta.BIRTH: str(birth)},
     )
     config = {"format": "cloud-config"}
     world.create("KubeadmConfig", name, machine, labels, config)

@@ -37,7 +37,10 @@ def reported(world: World, machine: Object) -> State:
 def actual(world: World, machine: Object) -> State:
     """Return the state of the Node of a Machine whose server runs."""
     before = reported(world, machine)
-    if before is State.ABSENT and world.is_held("join", machine):
+    if before is State.ABSENT and (
+        world.is_held("join", machine)
+        or meta.name(machine) in world.never_joining
+    ):
         return State.ABSENT
     if (silent := world.broken_nodes.get(meta.name(machine))) is not None:
         return State.SILENT if silent else State.NOT_READY

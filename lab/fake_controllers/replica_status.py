@@ -1,5 +1,8 @@
 """What the owners of Machines report: counts, and conditions that sum up."""
 
+from collections.abc import Sequence
+import dataclasses
+
 from lab.fake_controllers import machine_status
 from lab.fake_controllers import meta
 from lab.fake_controllers import node
@@ -8,6 +11,7 @@ from lab.fake_controllers.layout import Condition
 from lab.fake_controllers.world import World
 from lab.kube.client import Object
 
+_SEVERITIES = ("Error", "Warning", "Info")
 _REPLACERS = {
     "KubeadmControlPlane": "KubeadmControlPlane",
     "MachineDeployment": "MachineDeployment/MachineSet",
@@ -22,7 +26,7 @@ class Replicas:
         self, world: World, owner: Object, machines: list[Object]
     ) -> None:
         self._world, self._kind = world, owner["kind"]
-        self._machines = machines
+        self._owner, self._machines = owner, machines
         self._up_to_date = {
             meta.name(m): machine_status.up_to_date(world, m) for m in machines
         }
@@ -31,7 +35,10 @@ class Replicas:
         self.updated = sum(c.status for c in self._up_to_date.values())
         #: What v1beta1 calls ready, which a Machine that is going can be.
         self.ready_nodes = len(node.ready(world, machines))
-        self.ready = len(node.ready(world, meta.live(machines)))
+        self.ready = sum(
+            not machine_status.failed_pods(world, machine)
+            for machine in node.ready(world, meta.live(machines))
+        )
 
     def counts(self, **v1beta1: int) -> Object:
         """Return the status fields, with more that only v1beta1 has."""
@@ -46,9 +53,14 @@ class Replicas:
 
     def resized(self, noun: str) -> Condition:
         """Return the old style's ``Resized``."""
-        actual = self.ready_nodes if self.count == self.wanted else self.count
-        if actual == self.wanted:
-            return Condition("Resized")
+        if self.count == self.wanted:
+            if self._are_all_ready():
+                return Condition("Resized")
+            # It stays as it was: a Machine that falls sick is no resize.
+            before = self._world.layout.read(self._owner, "Resized")
+            if before:
+                return before
+        actual = self.count if self.count != self.wanted else self.ready
         way = "up" if actual < self.wanted else "down"
         text = (
             f"Scaling {way} {noun} to {self.wanted} replicas (actual {actual})"
@@ -56,16 +68,41 @@ class Replicas:
         reason = f"Scaling{way.title()}"
         return Condition("Resized", False, reason, text, "Warning")
 
-    def conditions(self) -> list[Condition]:
-        """Return those of the new style that all three kinds have."""
+    def old_ready(self, *parts: Condition) -> Condition:
+        """Sum these and the Machines up, as the old style's ``Ready``."""
+        failed = [part for part in parts if not part.status]
+        machines = self._all("Ready", new=False)
+        done = sum(bool(ready.status) for ready in machines.values())
+        for name, ready in machines.items():
+            if not ready.status:
+                failed.append(
+                    dataclasses.replace(
+                        ready,
+                        reason=f"{ready.reason} @ Machine/{name}",
+                        message=f"{done} of {self.count} completed",
+                    )
+                )
+        if not failed:
+            return Condition("Ready")
+        worst = min(failed, key=lambda one: _SEVERITIES.index(one.severity))
+        return dataclasses.replace(worst, type="Ready")
+
+    def conditions(self, waits: Sequence[str] = ()) -> list[Condition]:
+        """Return those of the new style that all three kinds have.
+
+        :param waits: the preflight checks that fail.
+        """
         if self._world.layout.old:
             return []
         sizes = f"from {self.count} to {self.wanted} replicas"
-        grows, shrinks = self.count < self.wanted, self.count > self.wanted
+        if waits:
+            sizes += "\n* ".join([" is blocked because:", *waits])
+        down = f"Scaling down {sizes}" if self.count > self.wanted else ""
+        up = f"Scaling up {sizes}" if self.count < self.wanted else ""
         return [
             self._remediating(),
-            _activity("ScalingDown", f"Scaling down {sizes}" * shrinks),
-            _activity("ScalingUp", f"Scaling up {sizes}" * grows),
+            _activity("ScalingDown", down),
+            _activity("ScalingUp", up),
             summary.of_machines("MachinesReady", "Ready", self._all("Ready")),
             summary.of_machines(
                 "MachinesUpToDate", "UpToDate", self._up_to_date
@@ -83,11 +120,18 @@ class Replicas:
         title = f"Rolling out {outdated} not up-to-date replicas"
         return _activity("RollingOut", "\n".join([title, *why]))
 
-    def _all(self, type: str) -> dict[str, Condition]:
+    def _are_all_ready(self) -> bool:
+        if self._kind != "KubeadmControlPlane":
+            return self.ready_nodes == self.count
+        # In the old generation, a Machine's Ready leaves its Node out.
+        found = self._all("Ready", new=not self._world.layout.old).values()
+        return sum(bool(ready.status) for ready in found) == self.count
+
+    def _all(self, type: str, new: bool = True) -> dict[str, Condition]:
         return {
             meta.name(machine): condition
             for machine in self._machines
-            if (condition := self._world.layout.read(machine, type, new=True))
+            if (condition := self._world.layout.read(machine, type, new))
         }
 
     def _remediating(self) -> Condition:

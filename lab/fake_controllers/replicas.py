@@ -1,7 +1,5 @@
 """The MachineDeployment and MachineSet controllers."""
 
-import dataclasses
-
 from lab.fake_controllers import health_check
 from lab.fake_controllers import layout
 from lab.fake_controllers import meta
@@ -10,6 +8,7 @@ from lab.fake_controllers import node
 from lab.fake_controllers import replica_status
 from lab.fake_controllers.layout import Condition
 from lab.fake_controllers.world import World
+from lab.kube import kinds
 from lab.kube.client import Object
 
 _TIMEOUTS = (
@@ -148,8 +147,8 @@ def reconcile_set(world: World, machine_set: Object, cluster: Object) -> None:
     }
     active = meta.live(machines)
     missing = machine_set["spec"]["replicas"] - len(active)
-    # A preflight check, which the old generation does not make.
-    if world.layout.old or world.has_stable_control_plane(cluster):
+    waits = _preflight(world, machine_set, cluster)
+    if not waits:
         _remediate(world, machine_set, active)
         # One that is going keeps its place until it has gone.
         for _ in range(machine_set["spec"]["replicas"] - len(machines)):
@@ -168,11 +167,39 @@ def reconcile_set(world: World, machine_set: Object, cluster: Object) -> None:
     resized = replicas.resized("MachineSet")
     world.report(
         machine_set,
-        dataclasses.replace(resized, type="Ready"),
+        replicas.old_ready(resized),
         resized,
-        *replicas.conditions(),
+        *replicas.conditions(waits if missing > 0 else ()),
         **replicas.counts(availableReplicas=replicas.ready_nodes),
     )
+
+
+def _preflight(
+    world: World, machine_set: Object, cluster: Object
+) -> list[str]:
+    """Return why a set may neither add nor heal a Machine, if it may not."""
+    plane = world.control_plane(cluster)
+    # The old generation makes no checks.
+    if world.layout.old or not plane:
+        return []
+    waits = []
+    if not world.has_stable_control_plane(cluster):
+        is_up = meta.dig(plane, "status", "version")
+        waits.append(
+            f"KubeadmControlPlane {kinds.NAMESPACE}/{meta.name(plane)} is "
+            f"{'upgrading' if is_up else 'provisioning'} "
+            '("ControlPlaneIsStable" preflight check failed)'
+        )
+    has = meta.dig(machine_set, "spec", "template", "spec", "version")
+    wanted = meta.dig(plane, "spec", "version")
+    if has and has != wanted and meta.dig(cluster, "spec", "topology"):
+        waits.append(
+            f"MachineSet version ({has}) is not yet the same as the "
+            f"ControlPlane version ({wanted}), waiting for version to be "
+            'propagated to the MachineSet ("ControlPlaneVersionSkew" '
+            "preflight check failed)"
+        )
+    return waits
 
 
 def _remediate(

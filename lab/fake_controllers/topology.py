@@ -253,8 +253,16 @@ def _deployment(
     else:
         prefix = f"{stack}-{group}-".lower().replace("_", "-")
         name = world.generate_name(prefix)
-        spec = {"replicas": 1, **spec}
+        spec = {"replicas": _first_count(entry), **spec}
         deployment = world.create(
             "MachineDeployment", name, cluster, labels, spec, ours
         )
     _health_check(world, cluster, entry, deployment, {meta.GROUP: group})
+
+
+def _first_count(entry: Object) -> int:
+    """Return what the MachineDeployment's webhook gives one with no count."""
+    annotations = meta.dig(entry, "metadata", "annotations") or {}
+    if meta.MIN_SIZE in annotations and meta.MAX_SIZE in annotations:
+        return int(annotations[meta.MIN_SIZE])
+    return 1

@@ -32,6 +32,7 @@ HOLDS = (
     "boot",
     "join",
     "ready",
+    "etcd",
     "lookup",
     "topology",
 )
@@ -52,6 +53,8 @@ class World:
     holds: set[Hold]
     #: By the name of its Machine: whether the Node's kubelet is silent.
     broken_nodes: dict[str, bool]
+    #: The names of Machines that get no Node.
+    never_joining: set[str]
     names_used: collections.Counter[str]
     workload_kubeconfig: str
     _projects: dict[str, str | None] = dataclasses.field(default_factory=dict)

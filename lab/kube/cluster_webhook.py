@@ -1,57 +1,97 @@
-"""The check of a new version that Cluster API's Cluster webhook makes."""
+"""What Cluster API's Cluster webhooks do to a null count and a new version."""
 
 import base64
+import json
 import re
 from typing import Any
 
 from lab.kube import kinds
 
-PATH = "/lab/validate-cluster"
-CONFIGURATIONS = (
-    "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
-)
+DEFAULT_PATH = "/lab/default-cluster"
+VALIDATE_PATH = "/lab/validate-cluster"
 
+_ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 _UNCHECKED = "unsafe.topology.cluster.x-k8s.io/disable-update-version-check"
 _VERSION = re.compile(r"v?(\d+)\.(\d+)\.(\d+)")
 
 
-def configuration(url: str, ca: bytes) -> dict[str, Any]:
-    """Have the API server ask ``url``, but only when the version changes."""
+def configurations(url: str, ca: bytes) -> dict[str, dict[str, Any]]:
+    """Return by API path what makes the API server ask ``url``.
+
+    To save time, it asks only about a null count or a new version.
+    """
+    has_null = (
+        "object.?spec.?topology.?workers.?machineDeployments.orValue([])"
+        ".exists(entry, 'replicas' in entry && entry.replicas == null)"
+    )
     old, new = (
         f"{name}.?spec.?topology.?version.orValue('')"
         for name in ("oldObject", "object")
     )
+    return {
+        f"{_ADMISSION}/mutatingwebhookconfigurations": _configuration(
+            "default", url + DEFAULT_PATH, ca, ["CREATE", "UPDATE"], has_null
+        ),
+        f"{_ADMISSION}/validatingwebhookconfigurations": _configuration(
+            "validation",
+            url + VALIDATE_PATH,
+            ca,
+            ["UPDATE"],
+            f"{old} != {new}",
+        ),
+    }
+
+
+def _configuration(
+    name: str, url: str, ca: bytes, operations: list[str], condition: str
+) -> dict[str, Any]:
     webhook = {
-        "name": f"validation.cluster.{kinds.CAPI}",
+        "name": f"{name}.cluster.{kinds.CAPI}",
         "admissionReviewVersions": ["v1"],
         # Which lets a dry run ask it too.
         "sideEffects": "None",
         "clientConfig": {
-            "url": url + PATH,
+            "url": url,
             "caBundle": base64.b64encode(ca).decode(),
         },
         "rules": [
             {
                 "apiGroups": [kinds.CAPI],
                 "apiVersions": ["*"],
-                "operations": ["UPDATE"],
+                "operations": operations,
                 "resources": ["clusters"],
             }
         ],
-        "matchConditions": [{"name": "new", "expression": f"{old} != {new}"}],
+        "matchConditions": [{"name": "needed", "expression": condition}],
     }
     return {"metadata": {"name": "cluster-api"}, "webhooks": [webhook]}
 
 
-def review(asked: dict[str, Any]) -> dict[str, Any]:
-    """Answer an AdmissionReview."""
+def default(asked: dict[str, Any]) -> dict[str, Any]:
+    """Answer an AdmissionReview by dropping the null of older drivers."""
+    workers = asked["request"]["object"]["spec"]["topology"]["workers"]
+    path = "/spec/topology/workers/machineDeployments/{}/replicas"
+    changes = [
+        {"op": "remove", "path": path.format(index)}
+        for index, entry in enumerate(workers["machineDeployments"])
+        if "replicas" in entry and entry["replicas"] is None
+    ]
+    patch = base64.b64encode(json.dumps(changes).encode()).decode()
+    return _answer(asked, allowed=True, patchType="JSONPatch", patch=patch)
+
+
+def validate(asked: dict[str, Any]) -> dict[str, Any]:
+    """Answer an AdmissionReview by checking the new version."""
     request = asked["request"]
-    response = {"uid": request["uid"], "allowed": True}
     if problem := _problem(request["oldObject"], request["object"]):
         status = _invalid(request["name"], problem)
-        response |= {"allowed": False, "status": status}
+        return _answer(asked, allowed=False, status=status)
+    return _answer(asked, allowed=True)
+
+
+def _answer(asked: dict[str, Any], **response: Any) -> dict[str, Any]:
     kind = {key: asked[key] for key in ("apiVersion", "kind")}
-    return kind | {"response": response}
+    return kind | {"response": {"uid": asked["request"]["uid"], **response}}
 
 
 def _problem(before: dict[str, Any], after: dict[str, Any]) -> str | None:

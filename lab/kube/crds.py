@@ -29,16 +29,7 @@ def for_generation(generation: kinds.Generation) -> dict[str, dict[str, Any]]:
         ):
             for item in json.loads((folder / name).read_text())["items"]:
                 definitions[item["spec"]["names"]["kind"]] = item
-        _allow_null_replicas(definitions["Cluster"])
     return definitions
-
-
-def _allow_null_replicas(cluster: dict[str, Any]) -> None:
-    """Older drivers apply a null, which Cluster API's webhook would drop."""
-    schema = cluster["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
-    for field in ("spec", "topology", "workers", "machineDeployments"):
-        schema = schema["properties"][field]
-    schema["items"]["properties"]["replicas"]["nullable"] = True
 
 
 def small(
@@ -75,7 +66,8 @@ def _anything(**properties: Any) -> dict[str, Any]:
 
 def _cluster_spec(generation: kinds.Generation) -> dict[str, Any]:
     """Spell out the worker list, whose type decides what an apply removes."""
-    entry = {**_anything(name={"type": "string"}), "required": ["name"]}
+    entry = _anything(name={"type": "string"}, replicas={"type": "integer"})
+    entry["required"] = ["name"]
     entries = {"type": "array", "items": entry}
     workers = _anything(machineDeployments=entries)
     if not generation.old:

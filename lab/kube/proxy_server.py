@@ -47,8 +47,10 @@ class ProxyServer(httpd.Server):
                 self.faults.clear_log()
             case "/lab/requests":
                 result = [dataclasses.asdict(r) for r in self.faults.requests]
-            case cluster_webhook.PATH:
-                result = cluster_webhook.review(request.json())
+            case cluster_webhook.DEFAULT_PATH:
+                result = cluster_webhook.default(request.json())
+            case cluster_webhook.VALIDATE_PATH:
+                result = cluster_webhook.validate(request.json())
             case _:
                 return None
         return httpd.Response.json(result)

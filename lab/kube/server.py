@@ -61,12 +61,11 @@ class ApiServer(fixtures.Fixture):
         namespace = {"metadata": {"name": kinds.NAMESPACE}}
         self.client.create("Namespace", namespace)
         if "Cluster" in self._standard:
-            webhook = cluster_webhook.configuration(
+            webhooks = cluster_webhook.configurations(
                 proxy.get().url, access.get().ca.read_bytes()
             )
-            self.client.request(
-                "POST", cluster_webhook.CONFIGURATIONS, webhook
-            )
+            for path, webhook in webhooks.items():
+                self.client.request("POST", path, webhook)
         self.install(*self._standard.values())
 
     def known_kinds(self) -> dict[str, kinds.Kind]:

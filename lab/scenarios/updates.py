@@ -8,6 +8,7 @@ from magnum.common import exception
 from lab import cluster as lab_cluster
 from lab.fake_cloud import records
 from lab.fake_cloud import state
+from lab.fake_controllers import meta
 from lab.scenario import Collection
 from lab.scenario import Need
 from lab.scenarios.stage import Failed
@@ -134,6 +135,15 @@ def upgrade_corrected(stage: Stage) -> None:
     del images[image.id]
     stage.expect("create-refused")
     stage.wait_until_failed("create-refused")
+    masters = stage.cluster.objects("Machine", lab_cluster.MASTER)
+    (refused,) = (m for m in masters if not meta.dig(m, "status", "nodeRef"))
     stage.cluster.upgrade()
+    # The control plane waits for that master, until the package's next try.
+    stage.settle()
+    stage.let_pass(2)
+    stage.wait(
+        lambda: not stage.lab.kube.get("Machine", meta.name(refused)),
+        "the refused master to go",
+    )
     stage.wait_until_complete()
     stage.delete()

@@ -53,10 +53,13 @@ class RolesTestCase(cli.CommandTestCase):
         set_finalizers(BACKUP)
         return set_finalizers
 
-    def live_a_whole_life(self, labels=None):
+    def live_a_whole_life(self, labels):
         cluster = self.lab.create_cluster(
             groups={base.GROUP: 2}, labels=labels
         )
+        # An autoscaled group starts at its minimum, which is 0.
+        cluster.autoscale(base.GROUP, 1)
+        self.lab.run()
         cluster.resize(base.GROUP, 1, [cluster.servers(base.GROUP)[0].id])
         self.lab.run()
         self.assertEqual(1, len(cluster.servers(base.GROUP)))

@@ -83,7 +83,7 @@ class FailingTest(FailingTestCase):
 
     def test_machine_that_auto_healing_keeps_replacing(self):
         cluster = self.seed(groups={})
-        mend = cluster.hold("join", WORKER)
+        mend = cluster.spoil_image(WORKER)
         cluster.upgrade()
         self.lab.run_for(minutes=22, every=11)
         self.assertEqual(

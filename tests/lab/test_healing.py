@@ -9,52 +9,9 @@ from lab import cluster as lab_cluster
 from lab.kube import client
 from lab.kube import kinds
 from lab.magnum import rows
-from tests import base
+from tests.lab.controllers import ControllersTestCase
 
 MASTER, WORKER = lab_cluster.MASTER, lab_cluster.WORKER
-
-
-class _Case(base.LabTestCase):
-    plugin = False
-
-    def setUp(self):
-        super().setUp()
-        self.layout = self.lab.controllers.layout
-        self.settle = self.lab.controllers.settle
-
-    def after(self, minutes):
-        self.settle()
-        self.lab.pass_time(minutes=minutes)
-        self.settle()
-
-    def set_topology(self, cluster, path, value):
-        change = {
-            "op": "add",
-            "path": f"/spec/topology/{path}",
-            "value": value,
-        }
-        self.lab.kube.patch("Cluster", cluster.stack_id, [change])
-
-    def grow(self, cluster, count):
-        self.set_topology(
-            cluster, "workers/machineDeployments/0/replicas", count
-        )
-        self.settle()
-
-    def machines(self, cluster, group=WORKER):
-        return set(cluster.names("Machine", group))
-
-    def said(self, obj, type, new=False):
-        found = self.layout.condition(obj, type, new)
-        return found["status"], found.get("reason")
-
-    def counts(self, cluster, kind="MachineDeployment"):
-        (obj,) = cluster.objects(kind)
-        status = obj["status"]
-        updated = (
-            "upToDateReplicas" if self.layout.v1beta2 else "updatedReplicas"
-        )
-        return status["replicas"], status[updated], status["readyReplicas"]
 
 
 class _EveryGeneration:
@@ -142,15 +99,15 @@ class _EveryGeneration:
         self.assertEqual("v1.27.10", topology["version"])
 
 
-class OldTest(_EveryGeneration, _Case):
+class OldTest(_EveryGeneration, ControllersTestCase):
     generation = "old"
 
 
-class V1beta2Test(_EveryGeneration, _Case):
+class V1beta2Test(_EveryGeneration, ControllersTestCase):
     generation = "v1beta2"
 
 
-class NewTest(_EveryGeneration, _Case):
+class NewTest(_EveryGeneration, ControllersTestCase):
     generation = "new"
 
     def test_node_that_stays_not_ready_is_replaced_after_five_minutes(self):
@@ -208,7 +165,7 @@ class NewTest(_EveryGeneration, _Case):
         self.assertEqual((2, 2, 2), self.counts(cluster))
 
 
-class ThroughMagnumTest(_Case):
+class ThroughMagnumTest(ControllersTestCase):
     def test_refused_upgrade_leaves_the_cluster_object_as_it_was(self):
         cluster = self.lab.seed_cluster()
         # Each driver has its own class for it.

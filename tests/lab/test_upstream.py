@@ -68,6 +68,10 @@ class UpstreamTest(base.LabTestCase):
         real = self.lab.create_cluster(labels=labels)
         seeded = self.lab.seed_cluster(labels=labels)
         self.assertEqual("CREATE_COMPLETE", real.row().status)
+        # A group starts at its minimum. A seeded one has grown since.
+        self.assertEqual([], real.servers("default-worker"))
+        real.autoscale("default-worker", 1)
+        self.lab.controllers.settle()
 
         def shape(cluster):
             names = [

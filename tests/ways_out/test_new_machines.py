@@ -135,7 +135,7 @@ def add_on_fails(walk):
 
 
 def bad_image(walk):
-    mend = walk.start(0).hold("join", WORKER)
+    mend = walk.start(0).spoil_image(WORKER)
     walk.cluster.upgrade()
     walk.group = WORKER
     return mend
