@@ -224,7 +224,8 @@ def with_secret(source: Source, snapshot: Snapshot, name: str) -> Snapshot:
     except errors.ServiceError as error:
         LOG.debug("%s", error)
         # Without the Cluster, only its label shows whose the stack_id is.
-        decides = snapshot.cluster is None and not error.forbidden
+        has_no_cluster = snapshot.cluster_read and snapshot.cluster is None
+        decides = has_no_cluster and not error.forbidden
         return snapshot.but(secret=Unknown(error.failure if decides else None))
     return snapshot.but(secret=Known(capi.read_cloud_config(raw)))
 

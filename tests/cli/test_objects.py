@@ -162,6 +162,17 @@ class ObjectTest(ObjectTestCase):
         self.on(stuck, "repair", *flags, *base.NOW, code=1)
         self.assertIn(hook, meta.annotations(kube.get("Machine", name)))
 
+    def test_rights_to_neither_clusters_nor_secrets(self):
+        name = self.seed().names("OpenStackMachine")[0]
+        self.lab.kube.faults.inject(403, path="/clusters$|/secrets")
+        result = self.bare(
+            *("explain", "--object", f"openstackmachine/{name}"),
+            *("-n", "magnum-system", "--os-cloud", "admin"),
+            code=1,
+            OS_CLIENT_CONFIG_FILE=str(self.clouds),
+        )
+        self.assertIn("[forbidden]", result.out)
+
     def test_unknown_names(self):
         stuck = foreign_incidents.cloud_refuses(self.lab)
         for target, extra, word in (
