@@ -80,7 +80,10 @@ _STEPS = {
     "DrainingNode": DeletionStep.DRAIN,
     "WaitingForVolumeDetach": DeletionStep.VOLUME_DETACH,
     "WaitingForPreTerminateHook": DeletionStep.PRE_TERMINATE_HOOK,
+    "WaitingForInfrastructureDeletion": DeletionStep.CHILDREN,
+    "WaitingForBootstrapDeletion": DeletionStep.CHILDREN,
     "DeletingNode": DeletionStep.NODE,
+    "DeletionCompleted": DeletionStep.CHILDREN,
     "": DeletionStep.UNKNOWN,
 }
 # Last step first: one that timed out leaves its condition False.

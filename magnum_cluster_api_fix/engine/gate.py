@@ -294,7 +294,11 @@ class Gate:
 
     def _unpause(self, obj: KubeObject) -> None:
         self._require_flag(Flag.UNPAUSE)
-        if obj != self.snapshot.cluster:
+        snapshot, group = self.snapshot, self._work.group
+        awaited = [snapshot.cluster]
+        if group and group.is_master:
+            awaited += members.infrastructure(snapshot)
+        if obj not in awaited:
             self._require_own(obj)
         self._require_no_move()
 
@@ -445,10 +449,11 @@ class Gate:
     def _server(self, server: cloud.Server) -> None:
         work, allows = self._work, self.permissions.allows
         self._require_take_over()
-        self._require_nova()
+        self._require_answer(Api.SERVERS, may_be_excused=False)
         recorders = self.snapshot.derived(_recorders).get(server.id, [])
         for obj in recorders:
-            _require(obj.key in work.tree.objects, f"{obj} needs it.")
+            is_own = obj.key in work.tree.objects or obj in self._objects_above
+            _require(is_own, f"{obj} needs it.")
         if allows(Flag.DELETE_SERVER, server.id):
             _require(server.id in self._server_ids, "It is another's server.")
         elif allows(Flag.TEARDOWN):
@@ -613,6 +618,14 @@ class Gate:
         named = (o for o in snapshot.objects if o.uid in snapshot.subjects)
         below = (each for o in named for each in whole.with_descendants(o))
         return Work(snapshot, None, tuple(below))
+
+    @functools.cached_property
+    def _objects_above(self) -> list[KubeObject]:
+        """The owners of the object that ``--object`` names."""
+        snapshot = self.snapshot
+        whole = tree.Tree(snapshot.objects)
+        named = (o for o in snapshot.objects if o.uid in snapshot.subjects)
+        return [each for o in named for each in whole.with_ancestors(o)]
 
     @functools.cached_property
     def _server_ids(self) -> frozenset[str]:

@@ -39,9 +39,11 @@ class DeletionStep(enum.Enum):
     DRAIN = enum.auto()
     VOLUME_DETACH = enum.auto()
     PRE_TERMINATE_HOOK = enum.auto()
-    # The deletion of the objects below it, or a step that is new to us.
-    OTHER = enum.auto()
+    # The deletion of its infrastructure and bootstrap objects.
+    CHILDREN = enum.auto()
     NODE = enum.auto()
+    # A step that is new to us.
+    OTHER = enum.auto()
 
 
 @dataclasses.dataclass(frozen=True)

@@ -42,7 +42,7 @@ STARTED = (State.UNDER_WAY, State.INTERRUPTED)
 IN_PROGRESS = (State.REQUESTED, State.UNDER_WAY, State.UNKNOWN)
 _PAST_THE_DRAIN = (
     DeletionStep.PRE_TERMINATE_HOOK,
-    DeletionStep.OTHER,
+    DeletionStep.CHILDREN,
     DeletionStep.NODE,
 )
 
@@ -180,7 +180,7 @@ class Work:
         for ref in machine.references:
             below = snapshot.resolve(ref)
             if snapshot.is_missing(ref) or (below and below.terminating):
-                return DeletionStep.OTHER
+                return DeletionStep.CHILDREN
         return deleting.step
 
     def machines_of(self, server: cloud.Server) -> list[KubeObject]:
@@ -203,6 +203,8 @@ class Work:
         # Cluster API drains nothing once the whole Cluster is going.
         if not machine.node or self.snapshot.cluster_is_going:
             return False
+        if not machine.terminating:
+            return True
         return self.step_of(machine) not in _PAST_THE_DRAIN
 
     def holding_hooks(self, machine: KubeObject) -> list[str]:

@@ -70,6 +70,23 @@ class UnblockTest(GateTestCase):
             },
         )
 
+    def test_unpause_what_the_control_plane_waits_for(self):
+        network = b.obj(kinds.OS_CLUSTER, "osc", labels={}, deleted_at=None)
+
+        def ask(name):
+            group = b.group(name, "UPDATE_IN_PROGRESS", None)
+            seen = b.snapshot(b.record(group), network)
+            write = actions.Unpause(network)
+            return self.ask(seen, write, Flag.UNPAUSE, subject=group.uuid)
+
+        self.check(
+            ask,
+            {
+                "for the masters": ("default-master", YES),
+                "for workers": ("blue", NOT_OWN),
+            },
+        )
+
     def test_annotate(self):
         hooks = dict.fromkeys((HOOK, kinds.CONTROL_PLANE_HOOK), "")
         held = but(MACHINE, annotations=hooks)

@@ -354,8 +354,70 @@ class DeletionTest(GateTestCase):
                     YES,
                 ),
                 "that is over": (drained, [SERVER], all_, YES),
+                "a step that is new to us": (
+                    above(("Deleting", "True", "Evacuating"), node="n"),
+                    [SERVER],
+                    all_,
+                    "It needs --skip-drain.",
+                ),
+                "a drain that has not begun": (
+                    above(node="n", deleted_at=None),
+                    [SERVER],
+                    all_,
+                    "It needs --skip-drain.",
+                ),
             },
         )
+
+    def test_server_of_a_named_object(self):
+        def named(*others):
+            return lambda view: b.of_object(MACHINE, *others, cloud=view)
+
+        def blind(view):
+            return b.of_object(MACHINE, cloud=view.but(sees_project=False))
+
+        below, all_ = (b.ref(kinds.OS_MACHINE),), Flag.DELETE_SERVERS
+        above = b.held(kinds.MACHINE, "m", references=below, server_id="vm")
+        self.check(
+            self.delete,
+            {
+                "its Machine records it too": (
+                    named(above),
+                    [SERVER],
+                    all_,
+                    YES,
+                ),
+                "another Machine does": (
+                    named(but(above, references=())),
+                    [SERVER],
+                    all_,
+                    "Machine m needs it.",
+                ),
+                "other projects are hidden": (
+                    blind,
+                    [SERVER],
+                    (Flag.DELETE_SERVER, "vm"),
+                    YES,
+                ),
+            },
+        )
+
+    def test_trunk_of_a_port_that_only_an_object_records(self):
+        machine = but(MACHINE, infrastructure=b.made("port"))
+        port = but(PORT, description="from the machine's spec")
+        trunk = b.resource(
+            Api.TRUNKS,
+            "t",
+            port.name,
+            description=port.description,
+            port_id="port",
+        )
+
+        def outside_magnum(view):
+            seen = b.of_object(machine, cloud=view)
+            return seen.but(names=but(seen.names, namespace="other"))
+
+        self.assertEqual(YES, self.delete(outside_magnum, [trunk, port]))
 
     def test_what_the_provider_made(self):
         staying = but(MACHINE, deleted_at=None)

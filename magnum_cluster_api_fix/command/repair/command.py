@@ -48,8 +48,9 @@ class Repair(base.Command):
             ("--unpause", "Remove a pause. Never do so during a move."),
             (
                 "--skip-drain",
-                "Let Machines go without evicting their pods. If the cluster "
-                "is unreachable, also without waiting for their volumes.",
+                "Let Machines go without evicting their pods. If they wait "
+                "for their volumes, or the cluster is unreachable, also "
+                "without that wait.",
             ),
             (
                 "--delete-servers",

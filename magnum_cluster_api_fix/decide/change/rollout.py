@@ -8,7 +8,6 @@ from magnum_cluster_api_fix.decide.whose import ownership
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.change import Change
-from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
@@ -139,8 +138,8 @@ def _alone(
     snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
 ) -> Change:
     objects = members.objects(snapshot, record, group)
-    if group and group.is_master and not snapshot.name_taken:
-        objects += tuple(_of_the_whole_cluster(snapshot))
+    if group and group.is_master:
+        objects += tuple(members.infrastructure(snapshot))
     groups = [group] if group else record.groups
     change = Change(
         snapshot,
@@ -173,21 +172,6 @@ def _since(
     )
     waited = snapshot.policy.fail_after + QUIET_AFTER
     return stored.began if stored else moment - waited
-
-
-def _of_the_whole_cluster(snapshot: Snapshot) -> list[KubeObject]:
-    """Return the objects of the network, load balancer and bastion.
-
-    The control plane needs them.
-    """
-    return [
-        *snapshot.seen(kinds.OS_CLUSTER),
-        *(
-            server
-            for server in snapshot.seen(kinds.OS_SERVER)
-            if any(ref.kind == kinds.OS_CLUSTER.name for ref in server.owners)
-        ),
-    ]
 
 
 def replicas(snapshot: Snapshot, group: GroupRecord) -> int | None:

@@ -23,6 +23,20 @@ def objects(
     )
 
 
+def infrastructure(snapshot: Snapshot) -> list[KubeObject]:
+    """Return the OpenStackCluster and bastion, which the masters wait for."""
+    if snapshot.name_taken:
+        return []
+    return [
+        *snapshot.seen(kinds.OS_CLUSTER),
+        *(
+            server
+            for server in snapshot.seen(kinds.OS_SERVER)
+            if any(ref.kind == kinds.OS_CLUSTER.name for ref in server.owners)
+        ),
+    ]
+
+
 def _is_in(
     snapshot: Snapshot,
     record: ClusterRecord,

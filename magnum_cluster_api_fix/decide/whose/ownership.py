@@ -33,7 +33,7 @@ def owner_of(snapshot: Snapshot, thing: Resource | KubeObject) -> Claim | None:
         cluster, evidence = _of_object(snapshot, thing)
     elif _is_supplied(snapshot, thing):
         return None
-    elif recorder := snapshot.derived(_recorders).get(thing.id):
+    elif recorder := _recorder_of(snapshot, thing):
         cluster, evidence = recorder, Evidence.RECORD
     else:
         cluster, evidence = _of_resource(snapshot, thing)
@@ -114,6 +114,14 @@ def _suppliers(snapshot: Snapshot) -> dict[str, set[str]]:
         for each in obj.infrastructure.supplied:
             found.setdefault(each, set()).add(project_id)
     return found
+
+
+def _recorder_of(snapshot: Snapshot, resource: Resource) -> str | None:
+    """Return the cluster that records a resource, or a trunk's parent port."""
+    recorders = snapshot.derived(_recorders)
+    if isinstance(resource, cloud.Trunk):
+        return recorders.get(resource.port_id)
+    return recorders.get(resource.id)
 
 
 def _recorders(snapshot: Snapshot) -> dict[str, str]:
