@@ -47,6 +47,10 @@ def scenarios(args: argparse.Namespace) -> int:
     return _run_module("newest", _RUNNER, args.command, *_for_runner(args))
 
 
+def mutate(args: argparse.Namespace) -> int:
+    return _run_module("mutate", "tools.mutate", *args.file)
+
+
 def genconfig(args: argparse.Namespace) -> int:
     install.prerequisites("genconfig")
     return children.run(*install.TOX, "-q", "-e", "genconfig")
@@ -234,6 +238,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     for name, text in _SCENARIO_LANES.items():
         _take_scenarios(add(scenarios, text, name))
+    command = add(mutate, "test the tests of the gate and the shapes")
+    command.add_argument(
+        "file", nargs="*", metavar="FILE", help="gate or shapes; default: both"
+    )
     add(genconfig, "write the sample configuration and the table of causes")
     return parser
 

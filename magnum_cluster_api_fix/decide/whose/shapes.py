@@ -501,8 +501,8 @@ def _used_by_ports(
             holders = {b.id for b in there} | owner.balancer_ids or holders
         why = (
             f"It is in use by {port.title if holder == port.id else title}, "
-            "which is not the cluster's alone. Its owner must delete or move "
-            "that."
+            "which is not the cluster's alone. Its owner must "
+            "delete or move that."
         )
         yield from (_blocked(why, each) for each in sorted(holders))
 
