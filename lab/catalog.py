@@ -27,6 +27,7 @@ from lab.scenarios import network
 from lab.scenarios import servers
 from lab.scenarios import teardown
 from lab.scenarios import updates
+from lab.terraform import scenarios as terraform
 
 _MODULES = (
     core,
@@ -49,6 +50,7 @@ _MODULES = (
     load,
     story,
     rotation,
+    terraform,
 )
 SCENARIOS = [one for module in _MODULES for one in module.SCENARIOS]
 

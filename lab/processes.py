@@ -70,6 +70,14 @@ def wait_until(
     return result
 
 
+def tied_to_this_thread(argv: Sequence[str | Path]) -> list[str | Path]:
+    """Wrap a command, so that it dies with the thread that starts it.
+
+    Start it in a new session: its whole process group is killed.
+    """
+    return [sys.executable, "-I", "-S", _LAUNCHER, str(os.getpid()), *argv]
+
+
 class Process(fixtures.Fixture):
     """A program in a process group of its own, writing to a log file.
 
@@ -102,10 +110,9 @@ class Process(fixtures.Fixture):
 
     def start(self) -> None:
         """Start the program, or start it again after it ended."""
-        launcher = [sys.executable, "-I", "-S", str(_LAUNCHER)]
         with open(self.log, "ab") as log:
             self._child = subprocess.Popen(
-                [*launcher, str(os.getpid()), *self.argv],
+                tied_to_this_thread(self.argv),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -34,6 +34,7 @@ _BUNDLES = {
     "kube-controller-manager": _KUBERNETES,
     "helm": _Bundle("helm", ("kubernetes-helm",)),
     "prometheus": _Bundle("prometheus", ("prometheus",)),
+    "tofu": _Bundle("opentofu", ("opentofu",)),
     "mysqld": _Bundle("mysql", ("mysql-server",), use_installed=False),
     "rabbitmq-server": _Bundle(
         "rabbitmq", ("rabbitmq-server",), use_installed=False

@@ -15,6 +15,7 @@ from lab.load import lane as load
 from lab.real_cloud import lane as real_cloud
 from lab.real_controllers import lane as real_controllers
 from lab.scenario import Scenario
+from lab.terraform import lane as terraform
 
 #: By the name of their command in ``tools/run``.
 LANES: dict[str, type[Lane]] = {
@@ -22,6 +23,7 @@ LANES: dict[str, type[Lane]] = {
     "cloud": real_cloud.CloudLane,
     "load": load.LoadLane,
     "real": real_controllers.ControllersLane,
+    "terraform": terraform.TerraformLane,
 }
 
 

@@ -25,6 +25,7 @@ _SCENARIO_LANES = {
     "acceptance": "drive the whole stack with the openstack command",
     "real": "run stuck scenarios on the real controllers",
     "cloud": "run scenarios on real OpenStack services",
+    "terraform": "drive the whole stack with OpenTofu",
 }
 
 

@@ -87,10 +87,10 @@ class Deployment(fixtures.Fixture):
         self._wheel = venvs.build_wheel(self._folder)
 
     def _start_lab(self, servers: backend.Backend) -> None:
-        self._api_port = processes.free_port()
+        self.api_port = processes.free_port()
         api = {
             "host": processes.LOOPBACK,
-            "port": self._api_port,
+            "port": self.api_port,
             "workers": 4,
             "api_paste_config": self._magnum.path / "etc/magnum/api-paste.ini",
         }
@@ -107,7 +107,7 @@ class Deployment(fixtures.Fixture):
         endpoints = self.lab.cloud.endpoints()
         del endpoints["identity"]
         endpoints["container-infra"] = (
-            f"http://{processes.LOOPBACK}:{self._api_port}/v1"
+            f"http://{processes.LOOPBACK}:{self.api_port}/v1"
         )
         for service_type, url in endpoints.items():
             self.keystone.add_service(service_type, url)
@@ -138,4 +138,4 @@ class Deployment(fixtures.Fixture):
         self._conductors.stop()
         self._api.start()
         self._conductors.run(settings, settings)
-        self._api.wait_for_port(self._api_port)
+        self._api.wait_for_port(self.api_port)

@@ -22,10 +22,11 @@ class Tenant:
         identity: keystone.Keystone,
         home: Path,
         user: str = keystone.MEMBER,
+        project: str = PROJECT,
     ) -> None:
         self._openstack = venv.program("openstack")
         self._home = home
-        login = identity.credentials(user, PROJECT)
+        login = identity.credentials(user, project)
         # None of the user's own cloud settings may reach the command.
         self._env = {
             **{f"OS_{name.upper()}": value for name, value in login.items()},

@@ -157,6 +157,11 @@ class Keystone(fixtures.Fixture):
             "project_domain_name": "Default",
         }
 
+    def add_project(self, name: str) -> str:
+        """Make a project and its member, both so named. Return its ID."""
+        _, project = self._add_user(name, name, "member")
+        return project
+
     def add_service(self, service_type: str, url: str) -> None:
         service = self._admin.create_service(
             name=service_type, type=service_type

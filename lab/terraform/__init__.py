@@ -1,0 +1,1 @@
+"""The acceptance stack, driven with OpenTofu and its OpenStack provider."""
