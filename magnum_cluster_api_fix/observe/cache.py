@@ -80,6 +80,6 @@ SAID = Cache(datetime.timedelta(days=30), size=10_000)
 
 
 def log_once(level: int, message: str) -> None:
-    """Log a message, unless this process has logged it lately."""
-    if SAID.is_new(message):
+    """Log a message, unless this process has lately done so at that level."""
+    if SAID.is_new((level, message)):
         LOG.log(level, "%s", message)

@@ -1,6 +1,7 @@
 """What the applier does when a write fails."""
 
 import inspect
+import logging
 from unittest import mock
 
 import fixtures
@@ -107,14 +108,8 @@ class ApplyTest(tables.TableTestCase):
                     self.patch(module, key, self.write)
 
     def apply(self, *todo, applier=common_applier.CommandApplier, **fields):
-        step = Step(
-            Stage.FINISH,
-            Task.FINISH,
-            "it",
-            "Why.",
-            todo,
-            **fields,
-        )
+        step = Step(Stage.FINISH, Task.FINISH, "it", "Why.", todo)
+        step = step.but(**fields)
         clients = apply.Clients(Kube(None, None), fakes.Cloud(), lambda: 1)
         return applier(clients, b.of_group(), b.repair(), None).apply(step)
 
@@ -154,6 +149,14 @@ class ApplyTest(tables.TableTestCase):
         step = self.apply(BALANCER, DESTROY, on_failure=LENIENT)
         self.assertEqual([DESTROY], step.unskipped)
         self.write.assert_called_once_with(DESTROY.records)
+
+    def test_what_the_start_skips_is_warned_of_at_the_end(self):
+        log = self.useFixture(fixtures.FakeLogger(level=logging.WARNING))
+        self.write.side_effect = fakes.error(Api.BALANCERS, Problem.FORBIDDEN)
+        self.apply(BALANCER, task=Task.START, on_failure=SKIP)
+        self.assertEqual("", log.output)
+        self.apply(BALANCER, on_failure=LENIENT)
+        self.assertIn("did not delete load balancer lb", log.output)
 
     def test_conductor_cannot_make_a_repairs_writes(self):
         port = actions.DeleteResource(b.resource(Api.PORTS, "port"))
