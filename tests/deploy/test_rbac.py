@@ -134,6 +134,12 @@ class TestCommand(RolesTestCase):
         results = {r["result"] for r in found if "rights" in r["check"]}
         self.assertEqual({"ok"}, results, found)
 
+    def test_check_asks_for_the_read_before_a_deletion(self):
+        self.lab.kube.rights.forbid("configmaps", ["get"])
+        found = self.command("check", "-f", "json", code=0).json
+        (row,) = (r for r in found if r["check"] == "clean-up rights")
+        self.assertIn("get configmaps", row["detail"])
+
     def test_idle_clusters_need_only_the_drivers_rights(self):
         self.grant("upstream", "driver")
         self.seed()

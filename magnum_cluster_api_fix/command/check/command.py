@@ -62,7 +62,7 @@ _HELPFUL: Rights = {
     kinds.BOOTSTRAP: ("list",),
     kinds.EVENT: ("list",),
     kinds.SECRET: ("get", "list", "delete"),
-    kinds.CONFIG_MAP: ("delete",),
+    kinds.CONFIG_MAP: ("get", "delete"),
     kinds.RESOURCE_SET: ("get", "delete"),
 }
 _FOR_THE_COMMAND: Rights = {
