@@ -26,9 +26,16 @@ SURVIVORS = ROOT / "tools" / "survivors.yaml"
 TARGETS = {
     "shapes": (
         f"{PACKAGE}/decide/whose/shapes.py",
-        "tests/unit/test_shapes.py",
+        ["tests/unit/test_shapes.py"],
     ),
-    "gate": (f"{PACKAGE}/engine/gate.py", "tests/unit/test_gate.py"),
+    "gate": (
+        f"{PACKAGE}/engine/gate.py",
+        [
+            "tests/unit/test_gate.py",
+            "tests/unit/test_gate_repairs.py",
+            "tests/unit/test_gate_resources.py",
+        ],
+    ),
 }
 
 _CONFIGURATION = """\
@@ -90,7 +97,7 @@ def _run_mutmut(source: str, tests: str) -> tuple[int, set[Mutant]]:
         shutil.copytree(ROOT / folder, folder)
     _undecorate(pathlib.Path(source))
     settings = _CONFIGURATION.format(
-        package=PACKAGE, source=source, tests=tests
+        package=PACKAGE, source=source, tests=tests.replace(" ", "\n    ")
     )
     pathlib.Path("setup.cfg").write_text(settings, encoding="utf-8")
     done = subprocess.run(
@@ -139,7 +146,8 @@ def _show(title: str, mutants: set[Mutant]) -> None:
 
 
 def _check(target: str) -> bool:
-    source, tests = TARGETS[target]
+    source, modules = TARGETS[target]
+    tests = " ".join(modules)
     explained = _explained(target)
     print(f"Mutating {source}. This takes some minutes.", flush=True)
     with tempfile.TemporaryDirectory() as folder:
