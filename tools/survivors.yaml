@@ -30,3 +30,19 @@ shapes:
     becomes: octavias = None
     why: It is only tested for truth.
 gate:
+  - function: Gate._annotate
+    was: self._require_flag(Flag.LIFT_HOOK, key.partition("/")[2])
+    becomes: self._require_flag(Flag.LIFT_HOOK, key.rpartition("/")[2])
+    why: The key of an annotation has at most one slash.
+  - function: Gate._leftover_owner
+    was: stack, uuid = min(names - uuids, default=""), min(uuids, default="")
+    becomes: stack, uuid = min(names - uuids, default=""), min(uuids, default="XXXX")
+    why: &no_cluster No cluster has that name, as none has the empty one.
+  - function: Gate._leftover_owner
+    was: stack, uuid = min(names - uuids, default=""), min(uuids, default="")
+    becomes: stack, uuid = min(names - uuids, default=""), min(uuids, default=None)
+    why: *no_cluster
+  - function: Gate._leftover_owner
+    was: stack, uuid = min(names - uuids, default=""), min(uuids, default="")
+    becomes: stack, uuid = min(names - uuids, default=None), min(uuids, default="")
+    why: The shapes only ask whether there is a stack_id, and None is none too.

@@ -65,6 +65,10 @@ def _ends_record(write: actions.SetStatus) -> bool:
     return records.DELETE_COMPLETE == write.status != write.record.status
 
 
+def _holds_data(resource: Resource) -> bool:
+    return isinstance(resource, cloud.Volume) and bool(resource.claim_cluster)
+
+
 @dataclasses.dataclass
 class Gate:
     snapshot: Snapshot
@@ -237,7 +241,7 @@ class Gate:
         self._require_read(kinds.OS_MACHINE)
         self._require_not_marked(or_pause=True)
         self._require_nova()
-        self._require_answer(Api.VOLUMES, may_be_excused=False)
+        self._require_list(Api.VOLUMES)
         names = {machine.name, *(ref.name for ref in machine.references)}
         for obj in snapshot.seen(*kinds.MACHINE_KINDS):
             if obj.name not in names:
@@ -252,8 +256,10 @@ class Gate:
 
     def _scale(self, obj: KubeObject, replicas: int) -> None:
         self._require_own(obj)
-        ranges = self.snapshot.topology.ranges
-        limits = ranges.get(obj.labels.get(kinds.GROUP_LABEL, ""))
+        group = self._work.group
+        limits = (
+            self.snapshot.topology.ranges.get(group.name) if group else None
+        )
         is_within = limits and limits[0] <= replicas <= limits[1]
         _require(is_within, "The autoscaler's range does not allow it.")
 
@@ -350,7 +356,7 @@ class Gate:
         if obj.kind == kinds.OS_CLUSTER:
             if not self.permissions.allows(Flag.INFRASTRUCTURE_GONE):
                 for api in INFRASTRUCTURE:
-                    self._require_answer(api, may_be_excused=False)
+                    self._require_list(api)
             left = ownership.infrastructure(snapshot)
             _require(not left, "The provider has resources left to delete.")
 
@@ -437,7 +443,9 @@ class Gate:
         whether it is in use.
         """
         snapshot, group = self.snapshot, self._work.group
-        self._require_own_stack(snapshot.names.stack, by_secret=False)
+        _require(
+            snapshot.own_names.stack, "Another cluster has that stack_id."
+        )
         own = members.server_groups(snapshot, self._record, group)
         is_own = any((g.id, g.name) == (found.id, found.name) for g in own)
         _require(is_own, "It has another name, or another project.")
@@ -449,7 +457,7 @@ class Gate:
     def _server(self, server: cloud.Server) -> None:
         work, allows = self._work, self.permissions.allows
         self._require_take_over()
-        self._require_answer(Api.SERVERS, may_be_excused=False)
+        self._require_list(Api.SERVERS)
         recorders = self.snapshot.derived(_recorders).get(server.id, [])
         for obj in recorders:
             is_own = obj.key in work.tree.objects or obj in self._objects_above
@@ -529,11 +537,9 @@ class Gate:
             self._require_named(Flag.DELETE_CREDENTIALS)
         else:
             self._require_age(resource.created_at)
-        if isinstance(resource, cloud.Volume) and resource.claim_cluster:
+        if _holds_data(resource):
             self._require_named(Flag.DELETE_VOLUMES)
-        return dataclasses.replace(
-            self._leftover_owner, project_id=resource.project_id
-        )
+        return self._leftover_owner
 
     def _of_lost_server(self, resource: Resource) -> None:
         """Require that a resource was a lost server's, which has gone.
@@ -546,7 +552,7 @@ class Gate:
         _require(
             Flag.DELETE_SERVER in flags
             and is_machines
-            and not getattr(resource, "claim_cluster", "")
+            and not _holds_data(resource)
             and name not in snapshot.derived(_machine_names)
             and not snapshot.cloud.where(Api.SERVERS, "name", name),
             "Magnum still has its cluster.",
@@ -701,7 +707,7 @@ class Gate:
         if not (snapshot.policy.verify_servers and snapshot.stack):
             return
         for api in (Api.SERVERS, Api.SERVER_GROUPS, Api.COMPUTE_SERVICES):
-            self._require_answer(api)
+            self._require_list_or_excuse(api)
         # Without its Cluster, any server may show that it runs elsewhere.
         group = self._work.group if snapshot.cluster else None
         named = members.servers(snapshot, record, group)
@@ -733,15 +739,13 @@ class Gate:
         is_own = label in ("", self.snapshot.names.uuid)
         _require(is_own, "Its label names another cluster.")
 
-    def _require_own_stack(
-        self, stack: str, *, by_secret: bool = True
-    ) -> None:
-        """Require that what is named after this ``stack_id`` is its own."""
+    def _require_own_stack(self, stack: str) -> None:
+        """Require that the objects named after a ``stack_id`` are its own."""
         snapshot = self.snapshot
         has_cluster = snapshot.cluster is not None
         is_own = stack and stack == snapshot.own_names.stack
         _require(is_own, "Another cluster has that stack_id.")
-        if by_secret and snapshot.record_before is None:
+        if snapshot.record_before is None:
             # Without the Cluster, only this Secret's label shows the owner.
             _require(has_cluster or snapshot.secret_read, "It is unverified.")
             _require(not snapshot.secret_is_anothers, "It is another's.")
@@ -798,20 +802,21 @@ class Gate:
 
     def _require_nova(self) -> None:
         """Require a list of servers that shows which do not exist."""
-        self._require_answer(Api.SERVERS, may_be_excused=False)
-        self._require_answer(Api.COMPUTE_SERVICES)
+        self._require_list(Api.SERVERS)
+        self._require_list_or_excuse(Api.COMPUTE_SERVICES)
         sees = self.snapshot.scope or self.snapshot.cloud.sees_project
         _require(sees, "Nova may be hiding a server.")
 
-    def _require_answer(
-        self, api: Api, *, may_be_excused: bool = True
-    ) -> None:
+    def _require_list(self, api: Api) -> None:
         view = self.snapshot.cloud
         _require(api not in view.remembered, f"Its {api.noun}s are cached.")
+        view.of(api)
+
+    def _require_list_or_excuse(self, api: Api) -> None:
         try:
-            view.of(api)
+            self._require_list(api)
         except Unread as unread:
-            if not (may_be_excused and self._is_excused(unread)):
+            if not self._is_excused(unread):
                 raise
 
     def _is_excused(self, unread: Unread) -> bool:
@@ -853,7 +858,9 @@ def _running_clusters(snapshot: Snapshot) -> set[str]:
     servers = snapshot.cloud.of(Api.SERVERS)
     names = {ownership.stack_in(server.name) for server in servers}
     for obj in snapshot.of_kind(kinds.CLUSTER):
-        names |= {obj.name, obj.labels.get(kinds.UUID_LABEL, "")}
+        names.add(obj.name)
+        if kinds.UUID_LABEL in obj.labels:
+            names.add(obj.labels[kinds.UUID_LABEL])
     return names
 
 

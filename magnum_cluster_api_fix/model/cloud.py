@@ -380,8 +380,6 @@ class Owner:
     """The cluster against which a resource is checked before it is deleted."""
 
     names: Names
-    # None where its resources may be in any project.
-    project_id: str | None
     # Whether somebody asked for its deletion. Nobody did for a leftover.
     is_deleting: bool = False
     server_ids: frozenset[str] = frozenset()

@@ -127,13 +127,15 @@ class Now:
         self._objects = {o.key: o for o in (*snapshot.all_seen, *objects)}
 
     def object(self, kind, name, namespace):
-        return self._objects.get((kind.group, kind.name, name))
+        found = self._objects.get((kind.group, kind.name, name))
+        return found if found and found.namespace == namespace else None
 
     def resource(self, planned):
         found = self._view.matching(planned.api, "id", planned.id)
         return next(iter(found), None)
 
     def around(self, resource):
+        assert resource.region == "", "It has one region."
         return self._view
 
 

@@ -377,6 +377,10 @@ class EndTest(GateTestCase):
                     "Its deletion has not begun.",
                 ),
                 "a Machine": (b.of_group(MACHINE), OBJECTS_LEFT),
+                "one without a label": (
+                    b.of_group(but(MACHINE, labels={})),
+                    OBJECTS_LEFT,
+                ),
                 "a server": (seeing(b.server()), SERVERS_LEFT),
                 "another group's server": (seeing(green), YES),
                 "and no Cluster": (
@@ -609,6 +613,10 @@ class ChangeTest(GateTestCase):
                     {"cloud": b.cloud(down=[Api.COMPUTE_SERVICES])},
                     "The compute services were not read.",
                 ),
+                "Cinder forbids it": (
+                    {"cloud": b.cloud(forbidden=[Api.VOLUMES])},
+                    "The volumes were not read.",
+                ),
                 "Cinder's old answer": (
                     {"cloud": b.cloud(remembered=frozenset([Api.VOLUMES]))},
                     "Its volumes are cached.",
@@ -625,9 +633,10 @@ class ChangeTest(GateTestCase):
         ranges = Topology(ranges={"blue": (2, 4)})
         outside = "The autoscaler's range does not allow it."
 
-        def ask(count, obj=own, topology=ranges):
-            seen = b.snapshot(IDLE, own, topology=topology)
-            return self.ask(seen, actions.Scale(obj, count))
+        def ask(count, obj=own, topology=ranges, subject=BLUE):
+            record = b.record(b.group("blue", "UPDATE_IN_PROGRESS", None))
+            seen = b.snapshot(record, own, topology=topology)
+            return self.ask(seen, actions.Scale(obj, count), subject=subject)
 
         self.check(
             ask,
@@ -636,6 +645,7 @@ class ChangeTest(GateTestCase):
                 "the most": (4, YES),
                 "fewer": (1, outside),
                 "more": (5, outside),
+                "no group": (3, own, ranges, b.UUID, outside),
                 "no autoscaler": (3, own, Topology(), outside),
                 "another cluster's": (3, but(own, name="other"), NOT_OWN),
             },

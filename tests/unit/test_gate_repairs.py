@@ -87,6 +87,14 @@ class UnblockTest(GateTestCase):
             },
         )
 
+    def test_the_masters_repair_unpauses_the_cluster(self):
+        masters = b.group("default-master", "CREATE_IN_PROGRESS", None)
+        seen = b.of_group(of=masters, cluster=PAUSED)
+        write = actions.Unpause(PAUSED)
+        self.assertEqual(
+            YES, self.ask(seen, write, Flag.UNPAUSE, subject=masters.uuid)
+        )
+
     def test_annotate(self):
         hooks = dict.fromkeys((HOOK, kinds.CONTROL_PLANE_HOOK), "")
         held = but(MACHINE, annotations=hooks)

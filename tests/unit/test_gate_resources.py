@@ -6,10 +6,14 @@ from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import CAN_BE_LEFT
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.leftovers import Scope
 from magnum_cluster_api_fix.model.objects import Topology
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.reads import Unknown
+from magnum_cluster_api_fix.model.referrers import Referrer
 from tests.unit import builders as b
 from tests.unit import fakes
 from tests.unit import worlds
@@ -42,6 +46,9 @@ ADDRESS = b.resource(
 ROUTER = b.resource(
     Api.ROUTERS, "router", b.NETWORK_NAME, description=b.BY_PROVIDER
 )
+NETWORK = b.resource(Api.NETWORKS, "net", b.NETWORK_NAME)
+OWNER = b.held(kinds.OS_CLUSTER, "osc", infrastructure=b.made("net"))
+VRRP = b.resource(Api.PORTS, "vrrp", "octavia-lb-vrrp-1", network_id="net")
 NO_EVIDENCE = "Nothing but a name, if that, ties it to this cluster."
 ONLY_A_GROUP = "Only a node group is deleted."
 NOT_BEGUN = "Its deletion has not begun."
@@ -234,6 +241,11 @@ class DeletionTest(GateTestCase):
                     ],
                     other,
                 ),
+                "the masters'": (
+                    of_group(),
+                    [but(group, name=b.STACK)],
+                    other,
+                ),
                 "another project's": (
                     of_group(),
                     [but(group, project_id="x")],
@@ -312,6 +324,12 @@ class DeletionTest(GateTestCase):
                     [but(SERVER, name="x")],
                     by_id,
                     YES,
+                ),
+                "named, and another group's": (
+                    of_group(),
+                    [but(SERVER, name=f"{b.STACK}-green-x")],
+                    by_id,
+                    "It is another's server.",
                 ),
                 "named, and a stranger's": (
                     of_group(),
@@ -419,6 +437,37 @@ class DeletionTest(GateTestCase):
 
         self.assertEqual(YES, self.delete(outside_magnum, [trunk, port]))
 
+    def test_a_server_needs_novas_list(self):
+        def forbidden(view):
+            failure = b.failure(Api.SERVERS, Problem.FORBIDDEN)
+            return b.of_group(
+                MACHINE, cloud=view.failing(Api.SERVERS, failure, [SERVER])
+            )
+
+        self.assertEqual(
+            "The servers were not read.",
+            self.delete(forbidden, [SERVER], TEARDOWN),
+        )
+
+    def test_every_user_is_judged(self):
+        """The first user's objection is met, and the second's is not."""
+        trunk = b.resource(Api.TRUNKS, "t", PORT.name, port_id="port")
+        users = but(ADDRESS, port_id="port", description="Mine")
+        # The port's first objection is the trunk, which is being judged.
+        found = self.delete(of_group(MACHINE), [trunk, PORT, users])
+        self.assertIn(NO_EVIDENCE, found)
+        going = but(trunk, status="PENDING_DELETE")
+        found = self.delete(of_group(MACHINE), [PORT, going, users])
+        self.assertIn(NO_EVIDENCE, found)
+
+    def test_octavias_port_goes_with_the_clusters_load_balancer(self):
+        found = self.delete(
+            of_cluster(OWNER), [NETWORK, VRRP, BALANCER], TEARDOWN
+        )
+        self.assertEqual(YES, found)
+        found = self.delete(of_cluster(OWNER), [NETWORK, VRRP], TEARDOWN)
+        self.assertIn(NO_EVIDENCE, found)
+
     def test_what_the_provider_made(self):
         staying = but(MACHINE, deleted_at=None)
         green = but(MACHINE, labels={kinds.GROUP_LABEL: "green"})
@@ -480,6 +529,17 @@ class DeletionTest(GateTestCase):
                     data,
                 ),
                 "the router": (of_cluster(), [ROUTER], TEARDOWN, YES),
+                "the router, with a lost server": (
+                    of_cluster(but(MACHINE, name="m", server_id="x")),
+                    [ROUTER, SERVER],
+                    TEARDOWN,
+                    SERVERS_LEFT,
+                ),
+                "a namesake that is no machine": (
+                    of_group(b.held(kinds.MACHINE_SET)),
+                    [PORT],
+                    "It is not this node group's.",
+                ),
                 "the router, no flag": (
                     of_cluster(),
                     [ROUTER],
@@ -507,8 +567,6 @@ class DeletionTest(GateTestCase):
         )
 
     def test_an_interface_goes_only_with_the_clusters_network(self):
-        owner = b.held(kinds.OS_CLUSTER, "osc", infrastructure=b.made("net"))
-        network = b.resource(Api.NETWORKS, "net", b.NETWORK_NAME)
         interface = b.resource(
             Api.PORTS,
             "if",
@@ -516,8 +574,11 @@ class DeletionTest(GateTestCase):
             device_id="router",
             network_id="net",
         )
-        found = [interface, network, ROUTER]
-        self.assertEqual(YES, self.delete(of_cluster(owner), found, TEARDOWN))
+        found = [interface, NETWORK, ROUTER]
+        self.assertEqual(YES, self.delete(of_cluster(OWNER), found, TEARDOWN))
+        self.assertEqual(
+            "It needs --teardown.", self.delete(of_cluster(OWNER), found)
+        )
         self.assertIn(NO_EVIDENCE, self.delete(of_cluster(), found, TEARDOWN))
 
     def test_subport(self):
@@ -654,6 +715,54 @@ class LeftoverTest(GateTestCase):
             },
         )
 
+    def test_octavias_port_goes_with_the_clusters_load_balancer(self):
+        old = {"created_at": b.ago(60)}
+        subnet = b.resource(
+            Api.SUBNETS,
+            "s",
+            b.NETWORK_NAME,
+            description=IN_MAGNUM,
+            network_id="net",
+            **old,
+        )
+        balancer = but(
+            BALANCER,
+            name=f"kube_service_{UUID}_a",
+            description=b.FOR_SERVICE.replace(b.UUID, UUID),
+            **old,
+        )
+        found = [but(NETWORK, **old), subnet, VRRP]
+        self.assertEqual(YES, self.delete(ALL, [*found, balancer]))
+        self.assertIn(NO_EVIDENCE, self.delete(ALL, found))
+
+    def test_cluster_of_which_only_one_name_is_known(self):
+        balancer = but(
+            BALANCER,
+            name=f"kube_service_{UUID}_a",
+            description=b.FOR_SERVICE.replace(b.UUID, UUID),
+            created_at=b.ago(60),
+        )
+        node = b.resource(Api.BALANCER_PARTS, "m", NODE, role="member")
+        balancer = but(balancer, parts=(node,))
+        seen = b.of_whole_cloud(b.cloud(balancer), Scope())
+        write = actions.DeleteResource(balancer)
+        self.assertEqual(YES, self.ask(seen, write, subject=UUID))
+
+    def test_its_own_objects_hold_nothing(self):
+        seen = b.of_whole_cloud(b.cloud(LEFT), ALL)
+        own = Referrer("it", UUID, b.PROJECT, frozenset([LEFT.id]))
+        seen = seen.but(referrers=Known({LEFT.id: [own]}))
+        write = actions.DeleteResource(LEFT)
+        self.assertEqual(YES, self.ask(seen, write, subject=b.STACK))
+
+    def test_object_that_was_not_read_so(self):
+        secret = b.obj(kinds.SECRET, "s", labels={kinds.UUID_LABEL: UUID})
+        seen = b.of_whole_cloud(b.cloud(), ALL, [but(secret, labels={})])
+        write = actions.DeleteObject(secret)
+        self.assertEqual(
+            "It is unknown.", self.ask(seen, write, subject=b.STACK)
+        )
+
     def test_lost_server(self):
         by_id = (Flag.DELETE_SERVER, "vm")
         lives = "Magnum still has its cluster."
@@ -732,19 +841,29 @@ class LeftoverTest(GateTestCase):
 
     def test_unread(self):
         def ask(action, down):
-            seen = b.of_whole_cloud(b.cloud(LEFT), ALL, [secret])
-            return self.ask(
-                worlds.with_unknown(seen, down), action, subject=b.STACK
+            seen = b.of_whole_cloud(
+                b.cloud(LEFT, LOST[0], but(LOST[1], id="own")), ALL, [secret]
             )
+            if isinstance(down, Api):
+                seen = worlds.with_unknown(seen, down)
+            else:
+                seen = seen.with_list(down, Unknown(b.failure(down)))
+            return self.ask(seen, action, subject=b.STACK)
 
         secret = b.obj(kinds.SECRET, "s", labels={kinds.UUID_LABEL: UUID})
         port, obj = actions.DeleteResource(LEFT), actions.DeleteObject(secret)
+        server = actions.DeleteResource(LOST[0])
         cells = "The compute services were not read."
         self.check(
             ask,
             {
                 "cells": (port, Api.COMPUTE_SERVICES, cells),
                 "cells, for an object": (obj, Api.COMPUTE_SERVICES, cells),
+                "Clusters": (
+                    server,
+                    kinds.CLUSTER,
+                    "The Clusters were not read.",
+                ),
                 "Machines": (
                     port,
                     kinds.MACHINE,

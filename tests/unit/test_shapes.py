@@ -23,7 +23,6 @@ NAME, NODE = b.NETWORK_NAME, b.NODE
 NAMES = names.Names(names.NAMESPACE, b.STACK, UUID)
 OWNER = cloud.Owner(
     NAMES,
-    b.PROJECT,
     is_deleting=False,
     server_ids=frozenset(),
     balancer_ids=frozenset(),

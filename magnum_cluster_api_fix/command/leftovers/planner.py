@@ -69,7 +69,6 @@ class _Cluster:
         return dataclasses.replace(
             ownership.describe(whole, (), made),
             names=Names(whole.names.namespace, self.stack or "", uuid),
-            project_id=min(self.projects, default=""),
         )
 
 

@@ -37,4 +37,4 @@ def resize(group: GroupRecord, snapshot: Snapshot, history: History) -> Plan:
         for obj in members.objects(snapshot, record, group)
         if obj.kind == kinds.DEPLOYMENT and obj.replicas != count
     )
-    return Plan((step.but(actions=todo),))
+    return Plan((step.but(actions=todo, owner=group.uuid),))

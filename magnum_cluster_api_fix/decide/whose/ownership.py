@@ -403,7 +403,6 @@ def describe(
     view = snapshot.cloud
     return cloud.Owner(
         snapshot.own_names,
-        snapshot.project_id,
         snapshot.scope is None,
         frozenset(server_ids) - {""},
         frozenset(b.id for b in balancers if b.api is Api.BALANCERS),
