@@ -73,7 +73,7 @@ def parent_gone(lab: fixture.Lab) -> Stuck:
     site = _Site(lab, "rosa")
     planes, infrastructure = (
         f"controlplane.{kinds.CAPI}",
-        kinds.INFRASTRUCTURE_GROUP,
+        kinds.INFRASTRUCTURE,
     )
     for group, kind in (
         (planes, "ROSAControlPlane"),
@@ -130,7 +130,7 @@ def paused_bastion(lab: fixture.Lab) -> Stuck:
     shape = lab.controllers.layout
     if shape.old:
         lab.kube.install_crd(
-            kinds.INFRASTRUCTURE_GROUP,
+            kinds.INFRASTRUCTURE,
             "v1alpha1",
             "OpenStackServer",
             "openstackservers",

@@ -50,7 +50,7 @@ def _missing_template(name: str) -> str:
         "error reading current state of the Cluster topology: "
         f"MachineDeployment {full} Infrastructure reference could not be "
         f"retrieved: {failed}: {failed}: "
-        f'{kind}.{kinds.INFRASTRUCTURE_GROUP} "{name}" not found'
+        f'{kind}.{kinds.INFRASTRUCTURE} "{name}" not found'
     )
 
 
