@@ -499,8 +499,9 @@ class Gate:
             _require(not resource.claim_cluster, "It holds users' data.")
             self._require_flag(Flag.TEARDOWN)
         name = ownership.machine_of(resource)
-        running = snapshot.cloud.where(Api.SERVERS, "name", name)
-        _require(not running, "Its machine's server exists.")
+        for server in snapshot.cloud.where(Api.SERVERS, "name", name):
+            is_anothers = server.project_id not in ("", resource.project_id)
+            _require(is_anothers, "Its machine's server exists.")
         machines = snapshot.derived(_machines_by_resource).get(resource.id)
         if machines is None:
             _require(work.group is None, "It is not this node group's.")

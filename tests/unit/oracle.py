@@ -291,7 +291,8 @@ class Oracle:
         return self._add_on(action.release)
 
     def DestroyRecords(self, action):
-        yield "its own record", self.whole or action.records == (self.group,)
+        uuids = [record.uuid for record in action.records]
+        yield "its own record", self.whole or uuids == [self.group.uuid]
         yield from self._nothing_left()
 
     def DeleteCertificates(self, action):
