@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from collections.abc import Mapping
+from concurrent import futures
+import threading
 
 import fixtures
 
@@ -18,10 +20,11 @@ from lab.real_controllers.workload import guests
 
 # Long enough for a poll to see a Node that is not ready yet.
 _PHASE_SECONDS = 12
+_STEP_SECONDS = 2
 
 
 class Controllers(fixtures.Fixture):
-    """The managers run by themselves; :meth:`step` runs what is simulated.
+    """The managers run by themselves, and so does what is simulated.
 
     :param cloud: the stand-in, or None if the cloud is real.
     :param real_time: False shortens the managers' waits, and makes a new
@@ -60,16 +63,16 @@ class Controllers(fixtures.Fixture):
         for one in self.managers.values():
             self.useFixture(one)
         self._kube.collect_garbage()
+        # In a thread, since a server does not wait for Magnum's poll to boot.
+        thread, stop = futures.ThreadPoolExecutor(1), threading.Event()
+        self._simulation = thread.submit(self._simulate, stop)
+        self.addCleanup(thread.shutdown)
+        self.addCleanup(stop.set)
 
-    def step(self) -> None:
-        machines = self._kube.list_together(["Machine"])
-        if self._cloud:
-            self._note_owners(machines)
-            self._cloud.advance()
-        self.guests.step(
-            machines, self._kube.list_together(["OpenStackServer"])
-        )
-        self._api.stop_evicted_pods()
+    def check_running(self) -> None:
+        """Raise the error that has ended the simulation, if one has."""
+        if self._simulation.done():
+            self._simulation.result()
 
     def take_down(self, name: str) -> Callable[[], None]:
         """Kill one of ``managers``. Restart it in the main thread."""
@@ -104,6 +107,20 @@ class Controllers(fixtures.Fixture):
             if group in (None, server.group)
         ]
         return lambda: [undo() for undo in undos]
+
+    def _simulate(self, stop: threading.Event) -> None:
+        while not stop.wait(_STEP_SECONDS):
+            self._step()
+
+    def _step(self) -> None:
+        machines = self._kube.list_together(["Machine"])
+        if self._cloud:
+            self._note_owners(machines)
+            self._cloud.advance()
+        self.guests.step(
+            machines, self._kube.list_together(["OpenStackServer"])
+        )
+        self._api.stop_evicted_pods()
 
     def _note_owners(self, machines: list[Object]) -> None:
         """Tell the stand-in which cluster and group each server is for."""

@@ -16,7 +16,7 @@ from lab.real_controllers import recording
 from lab.scenarios import stage
 
 # In seconds, hurried and in real time. Magnum itself polls every 10.
-_STEP_EVERY = {False: 1, True: 4}
+_LOOK_EVERY = {False: 1, True: 4}
 _POLL_EVERY = {False: 5, True: 10}
 _HEALTH_EVERY = 60
 # The provider looks at a load balancer that is going every 15 s.
@@ -29,19 +29,19 @@ _REAL_TIME_TIMEOUT = 900
 class Turns:
     """Lets one scenario's thread act at a time, and the others wait.
 
-    Whoever waits also runs Magnum's poll and the simulated parts.
+    Whoever waits also runs Magnum's polls.
     """
 
     def __init__(self, lab: fixture.RealLab) -> None:
         self._lab = lab
         self.lock = threading.Lock()
-        self._next_step = self._next_poll = self._next_health = 0.0
-        self._objects: store.Snapshot | None = None
+        self._next_read = self._next_poll = self._next_health = 0.0
 
     def objects(self) -> store.Snapshot:
-        """Return the objects, which are read at most once in each step."""
-        if self._objects is None:
+        """Return the objects, which all threads read once a second."""
+        if time.monotonic() > self._next_read:
             self._objects = store.Snapshot(self._lab.kube)
+            self._next_read = time.monotonic() + 1
         return self._objects
 
     @contextlib.contextmanager
@@ -54,18 +54,18 @@ class Turns:
 
     def pause(self, real_time: bool) -> None:
         with self.given_up():
-            time.sleep(_STEP_EVERY[real_time])
-        if time.monotonic() > self._next_step:
-            self._lab.controllers.step()
-            self._objects = None
-            self._next_step = time.monotonic() + _STEP_EVERY[real_time]
-        if time.monotonic() > self._next_poll:
+            time.sleep(_LOOK_EVERY[real_time])
+            # Before waiting for the turn. Or on a busy machine every thread
+            # would find a poll due, and none would get to its scenario.
+            now = time.monotonic()
+        self._lab.controllers.check_running()
+        if now > self._next_poll:
             if real_time:
                 self._lab.magnum.poll(check=False)
             else:
                 stage.poll(self._lab)
             self._next_poll = time.monotonic() + _POLL_EVERY[real_time]
-        if real_time and time.monotonic() > self._next_health:
+        if real_time and now > self._next_health:
             self._lab.magnum.poll_health(check=False)
             self._next_health = time.monotonic() + _HEALTH_EVERY
 

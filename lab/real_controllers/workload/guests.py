@@ -95,7 +95,8 @@ class Guests:
         """Return the version of each guest that does its job, by name."""
         return {
             guest.name: guest.version
-            for guest in self._guests.values()
+            # A copy, since step() runs in another thread.
+            for guest in list(self._guests.values())
             if guest.stack_id == stack_id
             and guest.phase is _Phase.READY
             and not guest.crashes

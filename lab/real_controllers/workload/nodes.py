@@ -1,5 +1,7 @@
 """The Node and the static Pods that a kubelet reports."""
 
+import http
+
 from lab.fake_controllers import meta
 from lab.kube import client
 from lab.kube.client import Object
@@ -46,10 +48,13 @@ class Node:
         self._kube.request("POST", self._kube.kinds["Node"].path(None), node)
 
     def become_ready(self) -> None:
-        # Cluster API may have deleted it.
-        if self._kube.get("Node", self._name):
-            status = {"conditions": _conditions(is_ready=True)}
+        status = {"conditions": _conditions(is_ready=True)}
+        try:
             self._kube.patch_status("Node", self._name, status)
+        except client.ApiError as error:
+            # Cluster API may have deleted it.
+            if error.status != http.HTTPStatus.NOT_FOUND:
+                raise
 
     def add_static_pods(self) -> None:
         for component in _COMPONENTS:
