@@ -96,7 +96,7 @@ def _upgrade_without(stage: RealStage, manager: str) -> None:
     watch.cluster.upgrade()
     restart = stage.lab.controllers.take_down(manager)
     try:
-        watch.expect("controller-down", minutes=6)
+        watch.expect("controller-down", minutes=5)
     finally:
         restart()
     watch.write("The manager is back.")

@@ -151,7 +151,9 @@ class Guests:
 
     def _advance(self, guest: _Guest) -> None:
         if guest.crashes and not self._has(guest, "etcd"):
-            self._set_crashing(guest, False)
+            guest.crashes = False
+            self._endpoints.run_member(guest.stack_id, guest.name, runs=True)
+            guest.node.mend_static_pods()
         steps = {
             _Phase.BOOTING: self._register,
             _Phase.REGISTERED: self._join,
@@ -205,10 +207,11 @@ class Guests:
         if not self._endpoints.is_up(guest.stack_id):
             return None
         others = sum(self._endpoints.members(guest.stack_id).values())
+        guest.crashes = self._has(guest, "etcd") and others >= 2
         self._endpoints.add_member(guest.stack_id, guest.name)
-        guest.node.add_static_pods()
-        if self._has(guest, "etcd") and others >= 2:
-            self._set_crashing(guest, True)
+        if guest.crashes:
+            self._endpoints.run_member(guest.stack_id, guest.name, runs=False)
+        guest.node.add_static_pods(guest.crashes)
         return _Phase.JOINED
 
     def _start_network(self, guest: _Guest) -> _Phase | None:
@@ -218,11 +221,6 @@ class Guests:
             return None
         guest.node.become_ready()
         return _Phase.READY
-
-    def _set_crashing(self, guest: _Guest, crashes: bool) -> None:
-        guest.crashes = crashes
-        self._endpoints.run_member(guest.stack_id, guest.name, not crashes)
-        guest.node.report_crashes(crashes)
 
     def _has(self, guest: _Guest, flaw: str) -> bool:
         return guest.flaw == flaw or any(

@@ -56,7 +56,8 @@ class Node:
             if error.status != http.HTTPStatus.NOT_FOUND:
                 raise
 
-    def add_static_pods(self) -> None:
+    def add_static_pods(self, crashes: bool = False) -> None:
+        """:param crashes: etcd and the API server do, from the start."""
         for component in _COMPONENTS:
             labels = {"tier": "control-plane", "component": component}
             pod = {
@@ -70,17 +71,18 @@ class Node:
                     "nodeName": self._name,
                     "containers": [{"name": component, "image": component}],
                 },
-                "status": _pod_status(component, crashes=False),
+                "status": _pod_status(
+                    component, crashes and component in _CRASHING
+                ),
             }
             self._kube.create("Pod", pod, names.SYSTEM)
 
-    def report_crashes(self, crashes: bool) -> None:
-        """Say whether etcd and the API server crash on this master."""
+    def mend_static_pods(self) -> None:
         for component in _CRASHING:
             self._kube.patch_status(
                 "Pod",
                 f"{component}-{self._name}",
-                _pod_status(component, crashes),
+                _pod_status(component, crashes=False),
                 names.SYSTEM,
             )
 
