@@ -152,7 +152,8 @@ class BrokenClusterTest(base.DeletionTestCase):
         )
         for request in self.lab.kube.faults.requests:
             if "/namespaces/" in request.path and request.method != "POST":
-                self.assertIn(cluster.uuid, request.path)
+                # By its name, or by a selector for its label.
+                self.assertIn(cluster.uuid, f"{request.path}?{request.query}")
 
     def test_stack_id_that_another_cluster_now_has(self):
         neighbour = self.seed()
