@@ -178,6 +178,10 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         lacks_flavor=bool(fields.text(raw, "status", "resolved", "imageID"))
         and not fields.text(raw, "status", "resolved", "flavorID")
         and not fields.items(metadata, "finalizers"),
+        has_volumes=bool(
+            fields.at(raw, "spec", "rootVolume")
+            or fields.at(raw, "spec", "additionalBlockDevices")
+        ),
         credential_secret=fields.text(raw, "spec", "identityRef", "name"),
         infrastructure=_infrastructure(raw),
     )

@@ -104,6 +104,7 @@ class Applier:
         Api.SECURITY_GROUPS,
         Api.SERVER_GROUPS,
     )
+    fresh_reads = Fresh
 
     def __init__(
         self,
@@ -114,7 +115,7 @@ class Applier:
     ) -> None:
         self._kube = kubernetes.Writer(clients.kube)
         self._clients, self._poll = clients, poll
-        now = Fresh(clients.kube, clients.cloud)
+        now = self.fresh_reads(clients.kube, clients.cloud)
         self._gate_for = functools.cache(
             functools.partial(gate.Gate, snapshot, permissions, now)
         )

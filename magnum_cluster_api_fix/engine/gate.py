@@ -30,6 +30,7 @@ from magnum_cluster_api_fix.model.names import Names
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Permissions
+from magnum_cluster_api_fix.model.reads import Known
 from magnum_cluster_api_fix.model.reads import Unread
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.work import Work
@@ -241,7 +242,6 @@ class Gate:
         self._require_read(kinds.OS_MACHINE)
         self._require_not_marked(or_pause=True)
         self._require_nova()
-        self._require_list(Api.VOLUMES)
         names = {machine.name, *(ref.name for ref in machine.references)}
         for obj in snapshot.seen(*kinds.MACHINE_KINDS):
             if obj.name not in names:
@@ -251,7 +251,11 @@ class Gate:
                 _require(server.status == "ERROR", "Its server may run.")
                 _require(not server.has_booted, "Its server has run.")
                 _require(not server.locked, "Its server is locked.")
-            for each in snapshot.cloud.where(Api.VOLUMES, "machine", obj.name):
+            if obj.has_volumes:
+                self._require_list(Api.VOLUMES)
+            for each in snapshot.cloud.matching(
+                Api.VOLUMES, "machine", obj.name
+            ):
                 _require(not each.is_being_filled, "Its volume is being made.")
 
     def _scale(self, obj: KubeObject, replicas: int) -> None:
@@ -389,6 +393,17 @@ class Gate:
             owner = self._require_left_over(resource)
         if isinstance(resource, cloud.FloatingIP) and not resource.port_id:
             self._require_flag(Flag.DELETE_ADDRESSES)
+        if resource.api in INFRASTRUCTURE and isinstance(
+            owner.referrers, Known
+        ):
+            # A cluster that was created a moment ago may name it.
+            earlier = owner.referrers.value
+            latest = self.now.referrers(resource.project_id)
+            both = {
+                word: [*earlier.get(word, ()), *latest.get(word, ())]
+                for word in (resource.id, resource.name)
+            }
+            owner = dataclasses.replace(owner, referrers=Known(both))
         known = self.snapshot.derived(_resources_by_id)
         around = self.now.around(resource)
         for objection in shapes.objections(resource, around, owner):

@@ -190,6 +190,8 @@ class KubeObject:
     flavor: str = ""
     # The provider has looked up all but the flavor.
     lacks_flavor: bool = False
+    # Whether the provider makes volumes for it.
+    has_volumes: bool = False
     credential_secret: str = ""
     infrastructure: Infrastructure = dataclasses.field(
         default_factory=Infrastructure

@@ -16,6 +16,7 @@ from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.kinds import Kind
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.reads import Unread
+from magnum_cluster_api_fix.model.referrers import Referrers
 from magnum_cluster_api_fix.observe import cache
 from magnum_cluster_api_fix.observe import uses
 
@@ -66,6 +67,12 @@ class Fresh:
         """Return a ``Lookup`` that finds the users of a resource."""
         cloud = self._region_of(resource)
         return _Users(cloud, resource.project_id, self._lists)
+
+    def referrers(self, project_id: str) -> Referrers:
+        """Return what a project's records name. Only the command reads it."""
+        raise TypeError(
+            "The conductor deletes nothing that a record can name."
+        )
 
     def _region_of(self, resource: Resource) -> Cloud:
         if self._cloud is None:

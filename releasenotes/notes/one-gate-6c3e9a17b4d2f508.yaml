@@ -8,11 +8,12 @@ upgrade:
     Run ``check`` before you restart the conductors. A ``region_name`` or
     ``endpoint_type`` that the catalog lacks, in a client section of Magnum's
     configuration, now makes deletions wait. It used to leave load balancers
-    behind.
+    behind. Magnum's user must also be able to list volumes, or a machine that
+    has a volume is not replaced, and ``repair`` does not delete its server.
   - |
-    If the driver has a Kubernetes role of your own, it needs ``get`` on the
-    Secrets, ConfigMaps and ClusterResourceSets that it deletes. The driver's
-    usual role has that.
+    If you use the roles in ``deploy/rbac``, apply them again. A role of your own
+    needs ``get`` on the Secrets, ConfigMaps and ClusterResourceSets that the
+    conductor deletes, and ``list`` on them to log what a deletion leaves.
   - |
     Add ``--skip-drain`` to scripts that use ``repair --delete-servers``,
     ``--delete-server`` or ``--teardown`` on a node group whose nodes are not
@@ -20,7 +21,9 @@ upgrade:
     Machine that is already waiting for its volumes.
   - |
     ``leftovers --delete-volumes`` needs a ``CLUSTER``, and no longer goes with
-    ``--all``. Run it once for each cluster whose data you want deleted.
+    ``--all``. Run it once for each cluster whose data you want deleted. If
+    nothing shows that a ``stack_id`` was Magnum's, its leftovers have the
+    evidence ``name``; check them, and delete them with ``openstack``.
   - |
     ``openstack coe credential rotate`` deletes no credential. The cluster's
     ``status_reason`` gives the command that does. While the current credential
@@ -37,11 +40,17 @@ upgrade:
   - |
     A site's rule that raises now gives the cause ``rule-failed``, and ``repair``
     overrides nothing until the rule is fixed or removed.
+other:
+  - |
+    Magnum 21 and 22 are tested with magnum-cluster-api 0.38.
 security:
   - |
     Any member of a project could become a cluster's owner, and so get its
     administrator's kubeconfig, by rotating its credential.
 fixes:
+  - |
+    A cluster's delete request was lost if it overtook an update of the cluster's
+    ``node_count``.
   - |
     ``repair`` advised deleting the server of a node whose drain was blocked.
   - |

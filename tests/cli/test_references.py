@@ -1,9 +1,12 @@
 """What a living record or object refers to is in use."""
 
+from unittest import mock
+
 from magnum import objects
 
 from lab.fake_cloud import state
 from lab.magnum import rows
+from magnum_cluster_api_fix.command.common.audit import Auditor
 from tests.cli import clouds
 from tests.cli import test_leftovers
 from tests.cli import test_teardown
@@ -105,6 +108,19 @@ class Cases:
 class LeftoversTest(Cases, test_leftovers.LeftoversTestCase):
     def doomed(self):
         return self.dropped()
+
+    def test_network_that_a_cluster_names_during_the_sweep(self):
+        cluster = self.doomed()
+        network, started = cluster.network(), Auditor.started
+
+        def create_a_cluster(auditor, step, snapshot):
+            if step.subject.startswith("network "):
+                self.new_record(fixed_network=network.id)
+            started(auditor, step, snapshot)
+
+        with mock.patch.object(Auditor, "started", create_a_cluster):
+            self.leftovers("--all", "--delete-addresses", *DELETE, code=1)
+        self.assertIn(network.id, self.lab.cloud.networks)
 
     def sweep(self, cluster):
         return self.leftovers("--all", "--delete-addresses", *DELETE, code=0)

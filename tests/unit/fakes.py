@@ -7,6 +7,7 @@ from magnum_cluster_api_fix.clients import cloud_json
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import referrers
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.reads import Known
@@ -123,7 +124,7 @@ class Now:
     """The gate's own reads, answered from a snapshot and some objects."""
 
     def __init__(self, snapshot, *objects):
-        self._view = snapshot.cloud
+        self._view, self.referring = snapshot.cloud, []
         self._objects = {o.key: o for o in (*snapshot.all_seen, *objects)}
 
     def object(self, kind, name, namespace):
@@ -137,6 +138,10 @@ class Now:
     def around(self, resource):
         assert resource.region == "", "It has one region."
         return self._view
+
+    def referrers(self, project_id):
+        own = (r for r in self.referring if r.project_id == project_id)
+        return referrers.index(own)
 
 
 def observe(

@@ -520,7 +520,9 @@ class EndTest(GateTestCase):
 
 class ChangeTest(GateTestCase):
     def test_replace_machine(self):
-        below = b.obj(kinds.OS_MACHINE, "infra", deleted_at=None)
+        below = b.obj(
+            kinds.OS_MACHINE, "infra", deleted_at=None, has_volumes=True
+        )
         new = b.obj(
             kinds.MACHINE,
             deleted_at=None,
@@ -616,6 +618,12 @@ class ChangeTest(GateTestCase):
                 "Cinder forbids it": (
                     {"cloud": b.cloud(forbidden=[Api.VOLUMES])},
                     "The volumes were not read.",
+                ),
+                "but it has no volume": (
+                    {"cloud": b.cloud(forbidden=[Api.VOLUMES])},
+                    new,
+                    but(below, has_volumes=False),
+                    YES,
                 ),
                 "Cinder's old answer": (
                     {"cloud": b.cloud(remembered=frozenset([Api.VOLUMES]))},

@@ -4,6 +4,7 @@ from magnum_cluster_api_fix.decide.whose import shapes
 from magnum_cluster_api_fix.engine import gate
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import referrers
 from magnum_cluster_api_fix.model.calls import CAN_BE_LEFT
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.calls import Problem
@@ -436,6 +437,31 @@ class DeletionTest(GateTestCase):
             return seen.but(names=but(seen.names, namespace="other"))
 
         self.assertEqual(YES, self.delete(outside_magnum, [trunk, port]))
+
+    def test_what_a_record_names_stays(self):
+        def ask(earlier, latest):
+            def naming(words):
+                return [
+                    Referrer("cluster new", "new", b.PROJECT, frozenset(words))
+                ]
+
+            seen = of_cluster(OWNER)(b.cloud(NETWORK))
+            seen = seen.but(referrers=Known(referrers.index(naming(earlier))))
+            now = fakes.Now(seen)
+            now.referring = naming(latest)
+            write = actions.DeleteResource(NETWORK)
+            return self.ask(seen, write, TEARDOWN, now=now)
+
+        used = "It is in use: cluster new refers to it."
+        self.check(
+            ask,
+            {
+                "nothing": (["other"], ["other"], YES),
+                "at the last look": (["net"], [], used),
+                "just now": ([], ["net"], used),
+                "just now, by its name": ([], [NETWORK.name], used),
+            },
+        )
 
     def test_a_server_needs_novas_list(self):
         def forbidden(view):

@@ -16,6 +16,7 @@ from magnum_cluster_api_fix.clients.writes import magnum
 from magnum_cluster_api_fix.clients.writes.openstack import Writer
 from magnum_cluster_api_fix.command.common import kubernetes_writes
 from magnum_cluster_api_fix.command.common import magnum_writes
+from magnum_cluster_api_fix.command.common import referrers
 from magnum_cluster_api_fix.decide.whose import shapes
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.model import actions
@@ -41,6 +42,7 @@ class CommandApplier(apply.Applier):
     """An applier that also writes in the controllers' and Magnum's place."""
 
     deletable = shapes.SHAPES.keys()
+    fresh_reads = referrers.FreshWithRecords
 
     def _admit_and_write(self, subject: str, action: Action) -> None:
         match action:

@@ -26,6 +26,7 @@ from magnum_cluster_api_fix.model.referrers import ANY_PROJECT
 from magnum_cluster_api_fix.model.referrers import Referrer
 from magnum_cluster_api_fix.model.referrers import Referrers
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.observe.fresh import Fresh
 
 # Objects as the API server lists them, by kind.
 Listed = Mapping[kinds.Kind, Iterable[Any]]
@@ -81,6 +82,13 @@ class ReferrerReader:
                 for raw in self.kube.list_all(kind, NAMESPACE, labels=selector)
             ]
         return listed
+
+
+class FreshWithRecords(Fresh):
+    """The gate's reads, with what Magnum's records name at this moment."""
+
+    def referrers(self, project_id: str) -> Referrers:
+        return referrers.index(_of_records(project_id))
 
 
 def added_to(subject: Subject, kube: Kube) -> Subject:

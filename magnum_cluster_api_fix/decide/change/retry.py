@@ -73,7 +73,9 @@ def reads(change: Change) -> Iterator[Api]:
     )
     for service in {each.service for each in said if each and each.requested}:
         yield Api.LIMITS if service is Service.NOVA else Api.QUOTAS
-    yield from (Api.SERVERS, Api.COMPUTE_SERVICES, Api.VOLUMES)
+    yield from (Api.SERVERS, Api.COMPUTE_SERVICES)
+    if any(_has_room(change, machine) for machine in change.pending):
+        yield Api.VOLUMES
 
 
 def with_next_try(verdict: Verdict) -> Verdict:
@@ -118,10 +120,15 @@ def replace(change: Change, machine: KubeObject) -> Step:
         return step.refused("The cluster is paused, or cannot be read.")
     if not (machine.owners and snapshot.cluster_is_live):
         return step.refused("Nothing would make a new machine.")
-    is_read = view.knows(Api.SERVERS, Api.COMPUTE_SERVICES, Api.VOLUMES)
-    if not (is_read and view.sees_project):
-        return step.refused("Nova and Cinder do not show that it never ran.")
+    if not (
+        view.knows(Api.SERVERS, Api.COMPUTE_SERVICES) and view.sees_project
+    ):
+        return step.refused("Nova does not show that it never ran.")
     for obj in (machine, *change.below(machine)):
+        if obj.has_volumes and not view.knows(Api.VOLUMES):
+            return step.refused(
+                "Cinder does not show the state of its volume."
+            )
         for server in change.servers_of(obj):
             if server.status != "ERROR" or server.has_booted or server.locked:
                 return step.refused("Its server may have run, or is locked.")
