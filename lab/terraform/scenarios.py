@@ -122,9 +122,9 @@ def timeout_taken_back(stage: Stage) -> None:
     """Take back a count whose servers were still building at the timeout."""
     stage.apply()
     stage.cluster.hold("boot", WORKER)
-    stage.apply_and_fail(_TIMED_OUT, workers=2, timeout="1m")
+    stage.apply_and_fail(_TIMED_OUT, workers=2, update_timeout="1m")
     stage.expect_plan({})
-    stage.apply(workers=1, timeout="4m")
+    stage.apply(workers=1, update_timeout="4m")
     stage.destroy()
 
 
@@ -133,7 +133,7 @@ def timeout_resized_back(stage: Stage) -> None:
     """After such a timeout, take it back with the openstack command."""
     stage.apply()
     stage.cluster.hold("boot", WORKER)
-    stage.apply_and_fail(_TIMED_OUT, workers=2, timeout="1m")
+    stage.apply_and_fail(_TIMED_OUT, workers=2, update_timeout="1m")
     stage.resize_with_the_client(1)
     stage.edit(workers=1)
     stage.expect_as_configured()

@@ -40,8 +40,8 @@ class Settings:
     autoscaler_maximum: int | None = None
     #: Whether ``node_count`` is in ``ignore_changes``.
     ignore_counts: bool = False
-    #: How long the provider waits for each operation.
-    timeout: str = "10m"
+    #: How long the provider waits for a resize or an upgrade.
+    update_timeout: str = "10m"
 
     def write(self, folder: Path, name: str, magnum_url: str) -> None:
         """Write the configuration of a cluster with this name."""

@@ -17,7 +17,7 @@ variable "template" { type = string }
 variable "workers" { type = number }
 variable "groups" { type = map(number) }
 variable "autoscaler_maximum" { type = number }
-variable "timeout" { type = string }
+variable "update_timeout" { type = string }
 
 variable "templates" {
   type = map(object({ image = string, kube_tag = string }))
@@ -63,9 +63,9 @@ resource "openstack_containerinfra_cluster_v1" "cluster" {
   node_count          = var.workers
 
   timeouts {
-    create = var.timeout
-    update = var.timeout
-    delete = var.timeout
+    create = "10m"
+    update = var.update_timeout
+    delete = "10m"
   }
 }
 
@@ -79,8 +79,8 @@ resource "openstack_containerinfra_nodegroup_v1" "group" {
   max_node_count = var.autoscaler_maximum
 
   timeouts {
-    create = var.timeout
-    update = var.timeout
-    delete = var.timeout
+    create = "10m"
+    update = var.update_timeout
+    delete = "10m"
   }
 }
