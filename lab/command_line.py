@@ -35,7 +35,7 @@ def parser(
 def show(summaries: Mapping[str, str]) -> None:
     """Print the answer to ``--list``."""
     for name, summary in summaries.items():
-        report.say(f"{name:24} {summary}")
+        report.say(f"{name:26} {summary}")
 
 
 def main(run: Callable[[], int]) -> NoReturn:
