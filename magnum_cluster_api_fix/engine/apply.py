@@ -52,14 +52,13 @@ _CLEAN_UPS = (
 )
 # Each of these fails if its object has changed since it was judged.
 _BY_VERSION = (
-    actions.DeleteAddOn,
-    actions.DeleteCluster,
     actions.DeleteObject,
     actions.RemoveFinalizers,
     actions.ReplaceMachine,
     actions.Unpause,
 )
-# The gate reads these objects itself, so it can judge a newer version.
+# So do these. The gate reads their objects itself, and can judge
+# a newer version.
 _READ_BY_THE_GATE = (actions.DeleteAddOn, actions.DeleteCluster)
 _TRIES_WHILE_IT_CHANGES = 3
 

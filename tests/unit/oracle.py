@@ -183,10 +183,13 @@ class Oracle:
 
     def Annotate(self, action):
         yield "its own object", not self.seen.name_taken
-        yield "terminating", action.obj.terminating
         if None in action.annotations.values():
+            # A hook may go before its Machine has been told to.
+            has_begun = self.was_asked and not self.is_live
+            yield "leaving", action.obj.terminating or has_begun
             yield "its name", self.allowed.allows(Flag.LIFT_HOOK, "a")
         else:
+            yield "terminating", action.obj.terminating
             yield "its flag", self.allowed.allows(Flag.SKIP_DRAIN)
 
     def Unpause(self, action):

@@ -180,6 +180,13 @@ class ApplyTest(tables.TableTestCase):
             (Result.DONE, 2), (step.result, self.admit.call_count)
         )
 
+    def test_lasting_conflict_is_a_failure_with_a_cause(self):
+        self.write.side_effect = fakes.error(
+            kinds.CLUSTER, Problem.REFUSED, status=409
+        )
+        step = self.apply(actions.DeleteCluster(b.cluster()))
+        self.assertIs(Problem.REFUSED, step.failure.problem)
+
     def test_machine_that_has_changed_is_decided_anew(self):
         self.write.side_effect = fakes.error(
             kinds.MACHINE, Problem.REFUSED, status=409

@@ -145,7 +145,7 @@ class DecisionTest(testtools.TestCase):
     def test_sound_annotation_is_acted_on(self):
         self.decide(resize())
         steps = b.plan(resize()).planned
-        self.assertNotEqual([], b.writes(steps, actions.DeleteObject))
+        self.assertNotEqual([], b.writes(steps, actions.ReplaceMachine))
 
     def test_each_field_of_the_progress_damaged_in_turn(self):
         for path in support.paths(STORED):
