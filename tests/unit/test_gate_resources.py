@@ -438,6 +438,15 @@ class DeletionTest(GateTestCase):
 
         self.assertEqual(YES, self.delete(outside_magnum, [trunk, port]))
 
+    def test_unread_records_hold_only_what_a_record_can_name(self):
+        def ask(found):
+            seen = of_cluster(OWNER)(b.cloud(found))
+            seen = seen.but(referrers=Unknown(b.failure(kinds.CLUSTER)))
+            return self.ask(seen, actions.DeleteResource(found), TEARDOWN)
+
+        self.assertEqual(YES, ask(PORT))
+        self.assertIn("Its use is unknown", ask(NETWORK))
+
     def test_what_a_record_names_stays(self):
         def ask(earlier, latest):
             def naming(words):
@@ -514,6 +523,16 @@ class DeletionTest(GateTestCase):
                 "its server runs": (
                     of_group(MACHINE),
                     [PORT, SERVER],
+                    "Its machine's server exists.",
+                ),
+                "a namesake in another project": (
+                    of_cluster(),
+                    [PORT, but(SERVER, id="x", project_id="other")],
+                    YES,
+                ),
+                "a namesake in an unknown project": (
+                    of_group(MACHINE),
+                    [PORT, but(SERVER, id="x", project_id="")],
                     "Its machine's server exists.",
                 ),
                 "under another name": (
