@@ -248,7 +248,7 @@ def deployment_gone(stage: Stage) -> None:
     stage.settle()
     undo()
     stage.expect("owner-missing")
-    stage.repair("--delete-servers")
+    stage.repair("--delete-servers", "--skip-drain")
 
 
 @scenario(whole_cluster=True)

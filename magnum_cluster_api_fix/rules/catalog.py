@@ -140,7 +140,8 @@ OWNER_MISSING = Cause(
     "owner-missing",
     320,
     _OPERATOR,
-    f"Delete what is left with {_REPAIR} --delete-servers --older-than 0`.",
+    f"Delete what is left with {_REPAIR} --delete-servers --older-than 0`. "
+    "A node that is not drained needs `--skip-drain` too.",
     "An object's owner, or another object that it needs, went first.",
     _TAKE_OVER,
 )

@@ -18,7 +18,7 @@ from tests.deploy import overlays
 
 def parse(command):
     """Return the arguments of ``watch``, as the program reads them."""
-    app = main.Application()
+    app = main.Program()
     program, *arguments = command
     _, rest = app.parser.parse_known_args(arguments)
     factory, name, rest = app.command_manager.find_command(rest)
@@ -33,7 +33,7 @@ class TestUnit(testtools.TestCase):
         service = unit["Service"]
         _, *command = shlex.split(service["ExecStart"])
         names, arguments = parse(command)
-        self.assertEqual((main.Application.NAME, "watch"), names)
+        self.assertEqual((main.Program.NAME, "watch"), names)
         self.assertEqual("127.0.0.1", arguments.metrics_host)
         self.assertFalse(arguments.repair)
         self.assertEqual(
@@ -55,7 +55,7 @@ class TestDeployment(base.LabTestCase):
         )
         (container,) = stored["spec"]["template"]["spec"]["containers"]
         names, arguments = parse(container["command"])
-        self.assertEqual((main.Application.NAME, "watch"), names)
+        self.assertEqual((main.Program.NAME, "watch"), names)
         self.assertEqual(
             [arguments.metrics_port],
             [port["containerPort"] for port in container["ports"]],
