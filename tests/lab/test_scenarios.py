@@ -25,6 +25,7 @@ USUAL = {
     "create-node-not-joined",
     "credential-revoked",
     "dead-machines-port",
+    "deployment-gone",
     "eviction-webhook",
     "load-balancer-stays",
     "manager-down-group",

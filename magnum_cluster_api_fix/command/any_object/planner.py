@@ -67,7 +67,7 @@ def decide(judge: Judge, snapshot: Snapshot, history: History) -> Plan:
             *resource_steps.steps(dead, lambda _: ()),
             *(_with_namesakes(snapshot, each) for each in objects.releases()),
         ]
-        steps += turns.unless_handed_back(deletion, history, more)
+        steps += turns.unless_handed_back(verdict, deletion, history, more)
     return Plan(tuple(steps), (verdict,))
 
 

@@ -104,12 +104,15 @@ def _of_operation(
     yield from phases.start(deletion, record)
     yield from turns.unblocking(verdict, deletion)
     if turns.may_take_over(deletion):
-        yield from _take_over(deletion, record, history)
+        yield from _take_over(verdict, deletion, record, history)
     yield from phases.finish(deletion, record, actions.destroy_cluster(record))
 
 
 def _take_over(
-    deletion: Deletion, record: ClusterRecord, history: History
+    verdict: Verdict,
+    deletion: Deletion,
+    record: ClusterRecord,
+    history: History,
 ) -> Iterator[Step]:
     snapshot = deletion.snapshot
     # An object outside this deletion may record a server too.
@@ -127,6 +130,7 @@ def _take_over(
     objects = finalizers.Objects(deletion, lambda obj: True, found.kept_ids)
     since = deletion.since or (deletion.group or record).changed_at
     yield from turns.unless_handed_back(
+        verdict,
         deletion,
         history,
         [

@@ -18,6 +18,7 @@ from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.model.work import STARTED
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
+from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules.causes import access
 from magnum_cluster_api_fix.rules.judge import failed_rules
 
@@ -27,6 +28,12 @@ _UNBLOCKING = (
     Task.UNPAUSE,
     Task.SKIP_DRAIN,
     Task.LIFT_HOOK,
+)
+# With one of these they cannot, whatever else has been cleared.
+_BEYOND_THE_CONTROLLERS = (
+    catalog.NO_OWNER,
+    catalog.OS_CLUSTER_MISSING,
+    catalog.OWNER_MISSING,
 )
 
 
@@ -77,12 +84,17 @@ def may_take_over(deletion: Deletion) -> bool:
 
 
 def unless_handed_back(
-    deletion: Deletion, history: History, steps: Sequence[Step]
+    verdict: Verdict,
+    deletion: Deletion,
+    history: History,
+    steps: Sequence[Step],
 ) -> Iterator[Step]:
     """Leave to the controllers what this repair has just let them do."""
     snapshot = deletion.snapshot
     done = history.did(Stage.CREDENTIAL, Stage.UNBLOCK)
     is_unblocked = any(step.task in _UNBLOCKING for step in done)
+    if any(b.cause in _BEYOND_THE_CONTROLLERS for b in verdict.blockers):
+        is_unblocked = False
     # After its failures, the provider may wait minutes before it tries again.
     is_network_free = (
         history.did(Stage.RESOURCES)
