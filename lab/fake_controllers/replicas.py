@@ -125,6 +125,11 @@ def counts_unready_machines(world: World) -> bool:
 def reconcile_set(world: World, machine_set: Object, cluster: Object) -> None:
     machines = world.store.children(machine_set, "Machine")
     if meta.deleting(machine_set):
+        if world.store.is_orphan(machine_set) and not world.layout.old:
+            # The real controller fails as it reads the MachineDeployment.
+            topology = meta.TOPOLOGY_FINALIZERS["MachineSet"]
+            world.release(machine_set, only=topology)
+            return
         _delete_after(world, machine_set, machines, machines)
         return
     if meta.deleting(cluster) or world.store.is_orphan(machine_set):

@@ -22,6 +22,7 @@ from tests.unit.builders import obj
 
 M, OSM, OSS = kinds.MACHINE_KINDS
 MACHINE_SET = Reference(kinds.CAPI, "MachineSet", "gone")
+DEPLOYMENT = Reference(kinds.CAPI, "MachineDeployment", "gone")
 DRAINING = ("DrainingSucceeded", "False", "Draining", "1 pod")
 NOT_ASKED = cloud(unread=list(Api))
 
@@ -75,6 +76,14 @@ CAUSES = {
     "owner gone since": (
         deletion(obj(M, owners=(MACHINE_SET,), new_style=True)),
         ["owner-missing"],
+    ),
+    "a MachineSet's owner gone": (
+        deletion(obj(kinds.MACHINE_SET, owners=(DEPLOYMENT,), new_style=True)),
+        ["owner-missing"],
+    ),
+    "a MachineSet's owner gone before 1.9": (
+        deletion(obj(kinds.MACHINE_SET, owners=(DEPLOYMENT,))),
+        ["in-progress"],
     ),
     "upgrade does not hold a deletion": (
         deletion(

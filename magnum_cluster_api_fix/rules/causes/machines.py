@@ -238,6 +238,14 @@ def owner_missing(deletion: Deletion) -> Iterator[Blocker]:
         for obj in deletion.of_kind(kinds.MACHINE, kinds.OS_MACHINE)
         for owner in _needed_and_missing(deletion.snapshot, obj)
     ]
+    if not lost:
+        # From 1.9, a MachineSet's controller needs its MachineDeployment too.
+        lost = [
+            (obj, owner)
+            for obj in deletion.terminating(kinds.MACHINE_SET)
+            if obj.new_style
+            for owner in _needed_and_missing(deletion.snapshot, obj)
+        ]
     sentence = "{1} went before {0}, which cannot finish without its owner."
     return _held(catalog.OWNER_MISSING, sentence, lost)
 
