@@ -39,7 +39,9 @@ def credential_rotation(site: deployment.Deployment) -> None:
     context = site.lab.magnum.admin_context()
 
     def rows() -> list[lab_cluster.Row]:
-        return [r for r in lab_cluster.Row.list(context) if r.name == NAME]
+        # The driver stores the stack_id some time after the record.
+        found = lab_cluster.Row.list(context)
+        return [r for r in found if r.name == NAME and r.stack_id]
 
     processes.wait_until(rows, "the record", timeout=150)
     cluster = lab_cluster.Cluster(site.lab, rows()[0])
