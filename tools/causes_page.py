@@ -1,11 +1,11 @@
-"""Writes the table in docs/causes.md from the catalog."""
+"""Writes the table in docs/reference/causes.md from the catalog."""
 
 import re
 
 from magnum_cluster_api_fix.rules import catalog
 from tools import stacks
 
-PAGE = stacks.ROOT / "docs/causes.md"
+PAGE = stacks.ROOT / "docs/reference/causes.md"
 
 _HEAD = "| Code | Rank | Meaning | Way out | Who |\n|---|---|---|---|---|\n"
 

@@ -3,7 +3,7 @@
 The applier asks the gate before every write. The gate trusts no planner: an
 action only names its target, and all evidence comes from the reads of this
 stage, or from reads that the gate makes itself. An unread or cached answer
-shows nothing. ``docs/destroy.md`` has the same rules in words.
+shows nothing. ``docs/reference/destroy.md`` has the same rules in words.
 """
 
 from collections.abc import Iterable

@@ -1,7 +1,7 @@
 """The stored progress of a cluster's creates, resizes and upgrades.
 
 It is one annotation of the Cluster, so it goes with the cluster. Every later
-release must read each version. docs/formats.md describes them.
+release must read each version. docs/reference/formats.md describes them.
 """
 
 from collections.abc import Mapping

@@ -1,7 +1,7 @@
 """The stored format of ``status_reason``: the request stamp, and codes.
 
-Every later release must read what any earlier one wrote. docs/formats.md
-describes each version.
+Every later release must read what any earlier one wrote.
+docs/reference/formats.md describes each version.
 """
 
 import dataclasses

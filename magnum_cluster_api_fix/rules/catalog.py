@@ -1,6 +1,6 @@
 """Every cause of ours, deepest first. The codes are a public interface.
 
-``docs/causes.md`` is generated from this. In a next step's commands,
+``docs/reference/causes.md`` is generated from this. In a next step's commands,
 ``wording.step`` fills in the words in capitals.
 """
 
@@ -16,7 +16,7 @@ _OPERATOR = Actor.OPERATOR
 _REPAIR = "`magnum-cluster-api-fix repair CLUSTER"
 _ROTATE = (
     "From Magnum 21, the tenant of a living cluster "
-    "[rotates it](credentials.md#a-tenant-rotates-it) instead."
+    "[rotates it](../operators/credentials.md#a-tenant-rotates-it) instead."
 )
 # Until then ``repair`` leaves an object to its controller.
 _AFTER_A_WAIT = "Once it has waited 30 minutes"

@@ -193,7 +193,7 @@ class NamesTest(Assertions):
 
     def test_cause_codes(self):
         # test_docs holds this page to the catalog.
-        page = (shared.CHECKOUT / "docs/causes.md").read_text()
+        page = (shared.CHECKOUT / "docs/reference/causes.md").read_text()
         self.assert_has(CODES, re.findall(r"(?m)^\| `([a-z-]+)` \|", page))
 
     def test_stamp(self):

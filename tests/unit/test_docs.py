@@ -35,7 +35,7 @@ def anchors(page):
 
 class DocsTest(testtools.TestCase):
     def test_links_lead_to_files_and_headings(self):
-        pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
         links = [
             (page, page.parent / path if path else page, anchor)
             for page in (*pages, *ROOT.glob("deploy/*/README.md"))
@@ -53,7 +53,7 @@ class DocsTest(testtools.TestCase):
         self.assertEqual([], broken)
 
     def test_table_of_causes_is_current(self):
-        page = (ROOT / "docs/causes.md").read_text()
+        page = (ROOT / "docs/reference/causes.md").read_text()
         self.assertIn(f"| `{catalog.PAUSED.code}` |", page)
         self.assertEqual(causes_page.with_current_table(page), page)
 

@@ -1,4 +1,4 @@
-"""Each way to change or reuse a resource that ``docs/resources.md`` lists.
+"""Each change or reuse of a resource in ``docs/reference/resources.md``.
 
 A function here makes one, and yields each resource that must then stay, with
 words that the plan must give as its reason.

@@ -3,7 +3,7 @@
 This table is the allow-list for deleting. The conductor, a repair and
 ``leftovers`` plan with it, and it is asked again just before each deletion.
 A check that needs something which was not read raises ``Unread``, so that
-resource stays. ``docs/resources.md`` has the same table in words.
+resource stays. ``docs/reference/resources.md`` has the same table in words.
 """
 
 from collections.abc import Callable
