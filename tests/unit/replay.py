@@ -166,7 +166,7 @@ class Replay:
             builders.group(
                 each["name"],
                 each["status"],
-                age=None,
+                reason=each.get("status_reason"),
                 node_count=each["node_count"],
                 changed_at=fields.moment(each, "changed_at"),
             )
@@ -175,6 +175,7 @@ class Replay:
         record = self.record(
             *groups,
             status=magnum["status"],
+            reason=magnum.get("status_reason"),
             coe_version=magnum["coe_version"] or "",
             has_address=bool(magnum["coe_version"]),
         )

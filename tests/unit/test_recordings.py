@@ -418,7 +418,7 @@ class RecordingsTest(tables.TableTestCase):
         deletions = [
             name
             for name in replay.NAMES
-            if "/create-" not in name and not name.startswith("kubeadm/")
+            if "/create-" not in name and not name.startswith("kubeadm")
         ]
         self.assertEqual(deletions, sorted(RECORDED))
 
