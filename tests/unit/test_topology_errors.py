@@ -84,6 +84,7 @@ TABLE = {
     f"{name}: {age}": case
     for name, error in BRIEF.items()
     for age, case in cases(error).items()
+    if not (name.startswith("changed class") and age.startswith("renewed"))
 } | {"another error": ((reported(LASTING, 0.1), 0), NAMED)}
 
 
@@ -98,6 +99,19 @@ class TopologyErrorsTest(tables.TableTestCase):
 
     def test_in_a_groups_deletion(self):
         self.check(lambda case: codes(deleting(*case)), TABLE)
+
+    def test_another_tenants_rewrite_does_not_explain_a_stall(self):
+        for name in ("changed class", "changed class, in older releases"):
+            cluster = reported(BRIEF[name], 0.1)
+            self.assertEqual(["no-progress"], codes(resizing(cluster, 31)))
+            self.assertEqual(["no-progress"], codes(deleting(cluster, 31)))
+
+    def test_none_is_the_cause_while_a_new_machine_waits(self):
+        """In an upgrade, the new style keeps the time of an earlier state."""
+        new = b.obj(kinds.MACHINE, deleted_at=None, created_at=b.ago(20))
+        for error in BRIEF.values():
+            snapshot = resizing(reported(error, 20), 20, new)
+            self.assertNotIn(NAMED[0], codes(snapshot))
 
     def test_young_one_does_not_hide_a_stalled_drain(self):
         leaving = b.obj(kinds.MACHINE, deleted_at=b.ago(31))

@@ -20,10 +20,14 @@ from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
 
-# A healthy controller reports these for a moment: a new or changed
-# ClusterClass has yet to reach its cache, or another writer came first.
+# Each create and upgrade, of any tenant, rewrites the shared ClusterClass.
+_CLASS_REWRITTEN = re.compile(
+    r"ClusterClassNotReconciled|ClusterClass\.status\.observedGeneration must"
+)
+# A healthy controller reports these for a moment: a new ClusterClass has yet
+# to reach its cache, or another writer came first.
 _USUALLY_BRIEF = re.compile(
-    r"ClusterClassNotReconciled|ClusterClass is not successfully reconciled"
+    r"ClusterClass is not successfully reconciled"
     r"|failed to retrieve ClusterClass|the object has been modified"
 )
 
@@ -151,11 +155,22 @@ def topology_not_reconciled(work: Work) -> Iterator[Blocker]:
 
 
 def _is_lasting(work: Work, error: Report) -> bool:
-    if not _USUALLY_BRIEF.search(f"{error.reason} {error.message}"):
+    said = f"{error.reason} {error.message}"
+    is_rewrite = bool(_CLASS_REWRITTEN.search(said))
+    if not (is_rewrite or _USUALLY_BRIEF.search(said)):
         return True
+    if _waits_for_machines(work):
+        return False
     if error.at is None:
         return work.quiet
-    # Any tenant's request can rewrite the class while a drain has stalled.
-    is_draining = isinstance(work, Change) and work.leaving is not None
-    is_silent = work.stalled and not is_draining
-    return is_silent or work.snapshot.now - error.at >= QUIET_AFTER
+    if work.snapshot.now - error.at >= QUIET_AFTER:
+        return True
+    # A young error may be one that comes again and again.
+    return work.stalled and not is_rewrite
+
+
+def _waits_for_machines(work: Work) -> bool:
+    """Say whether a change has got past the topology controller for now."""
+    return isinstance(work, Change) and bool(
+        work.pending or work.leaving or work.awaited
+    )
