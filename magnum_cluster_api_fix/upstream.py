@@ -54,6 +54,8 @@ class MagnumGroup(MagnumRecord, Protocol):
 class MagnumCluster(MagnumRecord, Protocol):
     stack_id: str | None
     cluster_template_id: str
+    health_status: str | None
+    health_status_reason: dict[str, str] | None
     labels: dict[str, str]
 
     @property
@@ -185,6 +187,15 @@ def image_names(timeout: float | None = None) -> Callable[[str], str]:
             raise
 
     return name_of
+
+
+def health_names_servers() -> bool:
+    """Say whether ``health_status_reason`` names servers, and not Machines.
+
+    Upstream changed that with the monitor that it wrote in Rust.
+    """
+    module = importlib.import_module("magnum_cluster_api.monitor")
+    return hasattr(module, "RustMonitor")
 
 
 def can_rotate_credentials() -> bool:

@@ -43,6 +43,19 @@ groups:
             {{ $labels.project }}. The status reason of cluster
             {{ $labels.cluster }} or its node group gives the next step.
 
+      - alert: MagnumClusterUnhealthy
+        expr: >-
+          magnum_cluster_api_fix_unhealthy_cluster_age_seconds{actor="operator"}
+          > 30 * 60
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Cluster {{ $labels.cluster_name }} is unhealthy: {{ $labels.cause }}"
+          description: >-
+            That began {{ $value | humanizeDuration }} ago. Run
+            "magnum-cluster-api-fix explain {{ $labels.cluster }}".
+
       # A tenant can give any server such a name, so a name alone pages nobody.
       - alert: MagnumServerLost
         expr: magnum_cluster_api_fix_lost_servers{evidence!="name"} > 0

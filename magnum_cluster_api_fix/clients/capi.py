@@ -169,6 +169,7 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         version=fields.text(raw, "spec", "version")
         or fields.text(raw, "spec", "template", "spec", "version"),
         replicas=_number(raw, "spec", "replicas"),
+        ready_replicas=_number(raw, "status", "readyReplicas"),
         is_behind=_is_behind(raw),
         image=fields.text(raw, "spec", "image", "id")
         or fields.text(raw, "spec", "imageUUID"),
@@ -256,6 +257,10 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
         scaling_errors=tuple(
             _report(c) for c in has.of("ScalingUp") if c.status == "True"
         ),
+        short_since=_time(
+            has.first("True", "ScalingUp")
+            or has.first("False", "Resized", "Available")
+        ),
         errors=tuple(
             _report(c) for c in conditions if c.status == "False" and c.message
         ),
@@ -273,6 +278,10 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
             and has.first("True", "Ready", "ControlPlaneAvailable")
         ),
         api_unreachable=has.state("RemoteConnectionProbe") is False,
+        api_answers=has.state("RemoteConnectionProbe") is True,
+        api_unreachable_since=_time(
+            has.first("False", "RemoteConnectionProbe")
+        ),
         topology_error=_topology_error(has),
         deleting=_deleting(has),
         drain_cannot_connect=_drain_cannot_connect(has, node),
@@ -281,6 +290,7 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
         if has.first("Unknown", "NodeHealthy")
         else has.state("NodeHealthy"),
         node_since=_time(next(map(_report, has.of("NodeHealthy")), None)),
+        node_unknown=bool(has.first("Unknown", "NodeHealthy")),
         node_error=next(
             (
                 _report(c)
@@ -313,6 +323,10 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
         awaits_load_balancer=has.state(*ingress) is False,
         etcd_error=has.first("False", *etcd),
         etcd_unknown=has.first("Unknown", *etcd),
+        pod_error=has.first("False", "APIServerPodHealthy", "EtcdPodHealthy"),
+        manager_error=has.first(
+            "False", "ControllerManagerPodHealthy", "SchedulerPodHealthy"
+        ),
         member_error=has.lasting_error(
             "ControlPlaneComponentsHealthy", "MachinesReady"
         ),

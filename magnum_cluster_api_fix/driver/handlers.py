@@ -6,6 +6,7 @@ from typing import Any
 
 from magnum import objects
 from magnum.common import exception
+from magnum.conductor import monitors
 from magnum.conductor.handlers import cluster_conductor
 from magnum.drivers.common import driver
 from magnum.service import periodic
@@ -25,9 +26,10 @@ def install() -> None:
     if isinstance(periodic.objects, _Overlay):
         return
     clusters = _Overlay(objects.Cluster, list=_list_clusters)
-    drivers = _Overlay(driver.Driver, get_driver_for_cluster=_driver_for)
+    drivers = _Overlay(driver.Driver, get_driver_for_cluster=_ROUND.driver_for)
     periodic.objects = _Overlay(objects, Cluster=clusters)
     periodic.driver = _Overlay(driver, Driver=drivers)
+    periodic.monitors = _Overlay(monitors, create_monitor=_monitor_for)
     handler = cluster_conductor.Handler
     handler.cluster_upgrade = _allowing_corrections(handler.cluster_upgrade)
 
@@ -37,7 +39,7 @@ def _is_on() -> bool:
 
 
 class _Round:
-    """What one round of the status task knows of the package's clusters."""
+    """What one round of a periodic task knows of the package's clusters."""
 
     def __init__(self) -> None:
         self.begin([])
@@ -46,15 +48,30 @@ class _Round:
         self.templates = {record.uuid: record.template for record in polled}
         self.drivers: dict[records.Template | None, Any] = {}
 
+    def driver_for(self, context: object, cluster: Any) -> Any:
+        """Return a cluster's driver, with one look-up for alike templates.
+
+        Magnum's own query takes half of a poll's time.
+        """
+        template, known = self.templates.get(cluster.uuid), self.drivers
+        if template in known:
+            return known[template]()
+        found = driver.Driver.get_driver_for_cluster(context, cluster)
+        if template is not None:
+            known[template] = type(found)
+        return found
+
 
 _ROUND = _Round()
+_HEALTH_ROUND = _Round()
 
 
 def _list_clusters(context: object, **query: Any) -> list[Any]:
-    """Give the status task the operations that the package follows."""
+    """Begin a round, and give the status task the followed operations."""
     found = list(objects.Cluster.list(context, **query))
     statuses = (query.get("filters") or {}).get("status") or [""]
     if not all(each.endswith("_IN_PROGRESS") for each in statuses):
+        _begin_health_round()
         return found
     polled = []
     try:
@@ -82,18 +99,24 @@ def _followed(
     return found
 
 
-def _driver_for(context: object, cluster: Any) -> Any:
-    """Return a cluster's driver, with one look-up for alike templates.
+def _begin_health_round() -> None:
+    judged: list[ClusterRecord] = []
+    try:
+        if _is_on():
+            judged += (
+                runtime.current().conductor.health.begin().records.values()
+            )
+    except Exception:
+        # Other drivers' clusters are in the task's list too.
+        LOG.exception("Cannot begin a round of health checks.")
+    _HEALTH_ROUND.begin(judged)
 
-    Magnum's own query takes half of a poll's time.
-    """
-    template, known = _ROUND.templates.get(cluster.uuid), _ROUND.drivers
-    if template in known:
-        return known[template]()
-    found = driver.Driver.get_driver_for_cluster(context, cluster)
-    if template is not None:
-        known[template] = type(found)
-    return found
+
+def _monitor_for(context: object, cluster: Any) -> Any:
+    if cluster.uuid not in _HEALTH_ROUND.templates:
+        return monitors.create_monitor(context, cluster)
+    found = _HEALTH_ROUND.driver_for(context, cluster)
+    return found.get_monitor(context, cluster)
 
 
 class _Overlay:

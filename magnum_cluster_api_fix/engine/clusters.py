@@ -30,5 +30,8 @@ class Clusters:
     def load(self, uuid: str) -> ClusterRecord | None:
         return next(iter(self.ours([database.load(uuid)])), None)
 
+    def all(self) -> list[ClusterRecord]:
+        return self.ours(database.load_all())
+
     def unfinished(self, *, or_failed: bool = False) -> list[ClusterRecord]:
         return self.ours(database.load_unfinished(or_failed=or_failed))

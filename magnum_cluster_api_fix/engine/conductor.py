@@ -15,13 +15,13 @@ from magnum_cluster_api_fix.decide.change import autoscaled
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.clusters import Clusters
+from magnum_cluster_api_fix.engine.health import HealthRounds
 from magnum_cluster_api_fix.engine.loop import Engine
 from magnum_cluster_api_fix.engine.loop import Hooks
 from magnum_cluster_api_fix.engine.loop import Subject
 from magnum_cluster_api_fix.engine.places import Places
 from magnum_cluster_api_fix.engine.rounds import Rounds
 from magnum_cluster_api_fix.model import records
-from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import History
@@ -37,7 +37,6 @@ from magnum_cluster_api_fix.observe import observer
 from magnum_cluster_api_fix.observe.observer import Depth
 from magnum_cluster_api_fix.observe.observer import Observer
 from magnum_cluster_api_fix.observe.observer import Targets
-from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import wording
 from magnum_cluster_api_fix.rules.causes import access
 from magnum_cluster_api_fix.rules.judge import Judge
@@ -69,6 +68,9 @@ class Conductor:
     def __post_init__(self) -> None:
         self._turns = lock.Turns()
         self.rounds = Rounds(self.clusters, self.observer)
+        self.health = HealthRounds(
+            self.clusters, self.observer, self.judge, self.policy
+        )
 
     def subject(
         self,
@@ -211,24 +213,6 @@ class Conductor:
         # A request stamped since the last read has put it back in progress.
         after = self.correct(record.uuid)
         return after if after and after.status == ended else None
-
-    def why_nodes_lack(self, record: ClusterRecord) -> str | None:
-        """Return what keeps a complete cluster from having its nodes."""
-        groups = [g for g in record.groups if g.status.endswith("_COMPLETE")]
-        snapshot = self.observer.observe(
-            record, self.policy(), groups, fresh=False
-        )
-        blocked = [
-            verdict
-            for verdict in cluster.verdicts(self.judge, snapshot, History())
-            if isinstance(verdict.work, Change)
-            and not verdict.work.failures
-            and verdict.blockers[0].cause not in catalog.PASSING
-        ]
-        worst = min(
-            blocked, key=lambda v: v.blockers[0].cause.rank, default=None
-        )
-        return wording.for_health(worst) if worst else None
 
     def why_not_scale(self, record: ClusterRecord, group: GroupRecord) -> str:
         """Say why an autoscaled group cannot have its record's count."""

@@ -70,6 +70,8 @@ class Facts:
     errors: tuple[Report, ...] = ()
     # The reports of the conditions that say why it cannot scale up.
     scaling_errors: tuple[Report, ...] = ()
+    # Since when a set has had fewer machines than it is to have.
+    short_since: datetime.datetime | None = None
     # The message of every condition.
     messages: tuple[str, ...] = ()
 
@@ -81,6 +83,8 @@ class Facts:
     serves: bool = False
     # Cluster API's probe cannot reach the cluster's own Kubernetes API.
     api_unreachable: bool = False
+    api_answers: bool = False
+    api_unreachable_since: datetime.datetime | None = None
     topology_error: Report | None = None
 
     # Of a Machine.
@@ -90,6 +94,8 @@ class Facts:
     node_healthy: bool | None = None
     # Since when its Node has been healthy, or has not.
     node_since: datetime.datetime | None = None
+    # Its kubelet is silent, or the cluster's API cannot be asked.
+    node_unknown: bool = False
     # What the Node itself reports.
     node_error: Report | None = None
     up_to_date: bool | None = None
@@ -104,6 +110,9 @@ class Facts:
     # Of a control plane's etcd, or of a Machine's member of it.
     etcd_error: Report | None = None
     etcd_unknown: Report | None = None
+    # Of a master's pods: its API server or etcd, and the other two.
+    pod_error: Report | None = None
+    manager_error: Report | None = None
     # Of a control plane. A healthy rollout causes neither of these errors.
     member_error: Report | None = None
     startup_error: Report | None = None
@@ -182,6 +191,8 @@ class KubeObject:
     version: str = ""
     # How many machines a set is to have.
     replicas: int | None = None
+    # How many of them its status counts as ready.
+    ready_replicas: int | None = None
     # Whether a set's status shows that it has more to do about its spec.
     is_behind: bool = False
     image: str = ""

@@ -57,6 +57,8 @@ class Operation(enum.Enum):
     UPGRADE = "upgrade"
     # By the autoscaler or a health check, without Magnum's knowledge.
     MACHINE_DELETION = "machine-deletion"
+    # No operation, but a cluster that is not healthy.
+    HEALTH = "health"
 
 
 QUIET_AFTER = datetime.timedelta(minutes=2)

@@ -79,6 +79,7 @@ class SharedLists(Source):
         super().__init__(kube)
         self._uuids = [record.uuid for record in records]
         self._stacks = [record.stack for record in records if record.stack]
+        self._has_stack = frozenset(self._stacks).__contains__
         self._once = cache.for_one_look().once
         self._event_lists = 0
 
@@ -107,7 +108,7 @@ class SharedLists(Source):
     def of_cluster(
         self, kind: Kind, stack: str, groups: Sequence[str] = ()
     ) -> list[Any]:
-        if stack not in self._stacks:
+        if not self._has_stack(stack):
             return super().of_cluster(kind, stack, groups)
         label = kinds.CLUSTER_LABEL
         index = self._index(kind, label, self._stacks, "labels", label)

@@ -144,6 +144,10 @@ METRICS = {
         {"operation", "cause", "actor"}
         | {"cluster", "cluster_name", "project", "group"},
     ),
+    "unhealthy_cluster_age_seconds": (
+        "gauge",
+        {"cause", "actor", "cluster", "cluster_name", "project"},
+    ),
     "lost_servers": (
         "gauge",
         {"cluster", "cluster_name", "project", "evidence"},

@@ -55,6 +55,7 @@ def exported(rows, found, finished_at):
     """Return ``watch``'s own metrics, for these operations and slow reads."""
     metrics = watch_metrics.Metrics()
     metrics._rows, metrics._finished_at = rows, finished_at
+    metrics._unhealthy = found
     for gauge in metrics.slow:
         gauge.read = lambda runtime: found
         gauge.refresh(None)

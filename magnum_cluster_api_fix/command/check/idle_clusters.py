@@ -1,5 +1,6 @@
 """The table of ``check --clusters``, which ``watch`` exports too."""
 
+import dataclasses
 import re
 
 from magnum_cluster_api_fix import upstream
@@ -26,9 +27,18 @@ def rows(runtime: runtimes.Runtime) -> list[base.Row]:
     reader = idle_reads.IdleReader(
         runtime.kube, runtime.cloud, images, records
     )
-    found = [
-        (r, idle_causes.troubles(reader.read(r, policy))) for r in records
-    ]
+    found = {
+        r.uuid: idle_causes.troubles(reader.read(r, policy)) for r in records
+    }
+    for verdict in conductor.health.of(records).lasting():
+        blocker, troubles = (
+            verdict.blockers[0],
+            found[verdict.work.snapshot.names.uuid],
+        )
+        if all(each.cause.code != blocker.cause.code for each in troubles):
+            step = wording.step(blocker, verdict.work)
+            cause = dataclasses.replace(blocker.cause, next_step=step)
+            troubles.append(dataclasses.replace(blocker, cause=cause))
     # A deletion that began meanwhile takes these things away on purpose.
     still = {r.uuid for r in database.load_all() if idle_reads.is_idle(r)}
     return [
@@ -44,7 +54,7 @@ def rows(runtime: runtimes.Runtime) -> list[base.Row]:
                 r"\bCLUSTER\b", record.uuid, each.cause.next_step
             ),
         }
-        for record, troubles in found
-        for each in troubles
+        for record in records
+        for each in found[record.uuid]
         if record.uuid in still
     ]

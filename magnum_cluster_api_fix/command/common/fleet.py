@@ -8,10 +8,13 @@ from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.command.common import summary
 from magnum_cluster_api_fix.decide import cluster
 from magnum_cluster_api_fix.engine.conductor import Conductor
+from magnum_cluster_api_fix.engine.health import HealthRound
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.names import NAMESPACE
 from magnum_cluster_api_fix.model.plan import History
+from magnum_cluster_api_fix.model.records import CREATE_FAILED
+from magnum_cluster_api_fix.model.records import CREATE_IN_PROGRESS
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.verdict import Verdict
@@ -23,7 +26,7 @@ from magnum_cluster_api_fix.observe.observer import Depth
 class Survey:
     # Oldest first.
     verdicts: list[Verdict]
-    # Why stuck Machines in complete clusters could not be looked for.
+    # Why trouble in complete clusters could not be looked for.
     failures: list[Failure]
 
 
@@ -58,6 +61,30 @@ def survey(
                 or not summary.is_well(verdict)
             )
     return Survey(sorted(verdicts, key=summary.since), failures)
+
+
+def health(conductor: Conductor, project: str | None = None) -> HealthRound:
+    """Return a round over the clusters that have been created, and live."""
+    unborn = (CREATE_IN_PROGRESS, CREATE_FAILED)
+    return conductor.health.of(
+        [
+            record
+            for record in conductor.clusters.all()
+            if project in (None, record.project_id)
+            and record.status not in unborn
+            and not (record.deleting or record.delete_failed)
+        ]
+    )
+
+
+def with_unhealthy(found: Survey, of_health: HealthRound) -> Survey:
+    """Add the unhealthy clusters whose trouble no operation accounts for."""
+    listed = {verdict.work.uuid for verdict in found.verdicts}
+    added = [v for v in of_health.lasting() if v.work.uuid not in listed]
+    return Survey(
+        sorted((*found.verdicts, *added), key=summary.since),
+        found.failures or of_health.failures(),
+    )
 
 
 def _with_stuck_machines(conductor: Conductor) -> dict[str, set[str]]:

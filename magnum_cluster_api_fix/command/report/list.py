@@ -44,8 +44,8 @@ class List(base.Table):
         parser.add_argument(
             "--all",
             action="store_true",
-            help="Also creates, resizes and upgrades, failed or not, and "
-            "stuck Machines.",
+            help="Also creates, resizes and upgrades, failed or not, "
+            "stuck Machines, and clusters that stay unhealthy.",
         )
         options.add_filters(parser)
         options.add_older_than(parser, "Only those of at least this age.")
@@ -58,6 +58,9 @@ class List(base.Table):
         conductor = environment.magnum_runtime(self.app).conductor
         known = [cause.code for cause in catalog.ALL]
         found = fleet.survey(conductor, Depth.SURVEY, arguments.project)
+        if arguments.all:
+            of_health = fleet.health(conductor, arguments.project)
+            found = fleet.with_unhealthy(found, of_health)
         known += (verdict.blockers[0].cause.code for verdict in found.verdicts)
         for code in set(arguments.cause) - set(known):
             self.app.complain(

@@ -181,7 +181,8 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
                     with self._counting_errors(f"The gauge {gauge.name}"):
                         gauge.refresh(self._runtime)
             self._metrics.record(
-                fleet.survey(self._conductor, Depth.POLL).verdicts
+                fleet.survey(self._conductor, Depth.POLL).verdicts,
+                fleet.health(self._conductor).lasting(),
             )
         return float(self._arguments.interval.total_seconds())
 

@@ -21,6 +21,7 @@ _BY_OPERATION = ("operation", "cause", "actor")
 
 
 _BY_CLUSTER = (*_BY_OPERATION, "cluster", "cluster_name", "project", "group")
+_OF_HEALTH = ("cause", "actor", "cluster", "cluster_name", "project")
 
 
 class Metrics(registry.Collector):
@@ -28,15 +29,19 @@ class Metrics(registry.Collector):
 
     def __init__(self) -> None:
         self._rows: list[base.Row] = []
+        self._unhealthy: list[base.Row] = []
         self._finished_at = 0.0
         self.errors = 0
         self.slow = slow_gauges.new()
 
-    def record(self, verdicts: Sequence[Verdict]) -> None:
+    def record(
+        self, verdicts: Sequence[Verdict], unhealthy: Sequence[Verdict]
+    ) -> None:
         self._rows = [
             summary.row(verdict) | {"is_well": summary.is_well(verdict)}
             for verdict in verdicts
         ]
+        self._unhealthy = list(map(summary.row, unhealthy))
         self._finished_at = time.time()
 
     def collect(self) -> Iterator[core.Metric]:
@@ -57,6 +62,13 @@ class Metrics(registry.Collector):
             "Age of each operation that is blocked or stalled.",
             [row for row in rows if not row["is_well"]],
             _BY_CLUSTER,
+            max,
+        )
+        yield _gauge(
+            "unhealthy_cluster_age_seconds",
+            "For how long each cluster that stays unhealthy has been so.",
+            self._unhealthy,
+            _OF_HEALTH,
             max,
         )
         for slow in self.slow:
