@@ -149,6 +149,33 @@ class ObjectTest(ObjectTestCase):
         self.on(stuck, "repair", *flags, code=0)
         self.assertEqual((None, {}), (self.get(stuck), self.lab.cloud.servers))
 
+    def test_ports_and_volumes_with_a_machines_name_are_named_and_stay(self):
+        stuck, cloud = (
+            foreign_incidents.cloud_refuses(self.lab),
+            self.lab.cloud,
+        )
+        (server,) = cloud.servers.values()
+        server.refuse_delete, name = False, stuck.server_name
+        # Gardener adds nothing to the name. Others add any suffix.
+        named = [
+            cloud.add_port(name),
+            cloud.add_volume(name),
+            cloud.add_port(f"{name}-0"),
+            cloud.add_volume(f"{name}-etcd-data"),
+        ]
+        cloud.add_port(f"{name}2")
+        cloud.add_port(f"{name}-2-0", device_id="another-server")
+        before = {*cloud.ports, *cloud.volumes}
+        flags = ("--os-cloud", "lab", "--delete-servers", "--older-than", "0")
+        for applying, code in (((), 1), (("--apply",), 0)):
+            result = self.on(stuck, "repair", *flags, *applying, code=code)
+            self.assertCountEqual(
+                [each.id for each in named],
+                [each.split()[1] for each in result.json["stays"]],
+            )
+        self.assertIsNone(self.get(stuck))
+        self.assertEqual(before, {*cloud.ports, *cloud.volumes})
+
     def test_control_planes_hook_stays_on_a_live_cluster(self):
         hook = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup"
         cluster, kube = self.seed(), self.lab.kube

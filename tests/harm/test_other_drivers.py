@@ -1,5 +1,6 @@
 """Clusters of other drivers are never listed, judged or written."""
 
+import shlex
 import uuid
 
 from lab import cluster as lab_cluster
@@ -129,6 +130,36 @@ class OtherDriversTest(base.HarmTestCase):
             result = self.command(*arguments, code=2)
             self.assertIn(driver, result.err)
             self.assertEqual("", result.out)
+
+    def test_explain_prints_the_object_command_that_works(self):
+        self.install_driver(HELM, "Helm")
+        helm = self.foreign("ubuntu", HELM, HELM_RELEASE, "DELETE_IN_PROGRESS")
+        helm.set_row(project_id="4F-a1")
+        kube, namespace = self.lab.kube, "site-4fa1"
+        self.lab.magnum.configure(
+            "capi_helm",
+            namespace_prefix="site",
+            kubeconfig_file=kube.admin_kubeconfig,
+        )
+        kube.ensure_namespace(namespace)
+        body = {"metadata": {"name": HELM_RELEASE}, "spec": {"paused": True}}
+        kube.create("Cluster", body, namespace)
+        refused = self.command("explain", helm.uuid, code=2)
+        self.assert_one_line(refused, HELM)
+        _, *words = shlex.split(refused.err.partition("run: ")[2])
+        shown = self.bare(*words, code=1, KUBECONFIG="/nonexistent").out
+        self.assertIn("[paused]", shown)
+        self.assertIn(f"Cluster {HELM_RELEASE}", shown)
+
+        # Its driver is gone, and its objects are where upstream has them.
+        orphan = self.foreign("ubuntu", "uninstalled", "kube-aaaaa")
+        kube.create("Cluster", body | {"metadata": {"name": "kube-aaaaa"}})
+        refused = self.command("explain", orphan.uuid, code=2)
+        _, *words = shlex.split(refused.err.partition("run: ")[2])
+        self.assertIn("Cluster kube-aaaaa", self.bare(*words, code=1).out)
+
+        heat = self.command("explain", self.heat().uuid, code=2)
+        self.assertNotIn("--object", heat.err)
 
     def test_leftovers_counts_them_as_living(self):
         for cluster in self.every_kind():

@@ -9,6 +9,8 @@ from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.command.common import base
 from magnum_cluster_api_fix.command.common import options
+from magnum_cluster_api_fix.command.common import other_drivers
+from magnum_cluster_api_fix.command.common import render
 from magnum_cluster_api_fix.command.common import summary
 from magnum_cluster_api_fix.driver.runtime import Runtime
 from magnum_cluster_api_fix.engine.clusters import Clusters
@@ -68,11 +70,7 @@ def magnum_records(
         )
     ours = clusters.ours(found)
     if not ours:
-        raise base.UsageError(
-            f"Cluster {found[0].uuid} belongs to "
-            f"{clusters.other_owner(found[0])}. This command handles only "
-            "magnum-cluster-api's clusters."
-        )
+        raise _belongs_to_another(found[0], clusters)
     # Also if the others are another driver's: one of those may be meant.
     if len(found) > 1:
         matches = ", ".join(
@@ -91,6 +89,18 @@ def magnum_records(
             f"has: {', '.join(g.name for g in record.groups) or 'none'}."
         )
     return record, group
+
+
+def _belongs_to_another(
+    record: ClusterRecord, clusters: Clusters
+) -> base.UsageError:
+    owner = clusters.other_owner(record) or ""
+    advice = "This command handles only magnum-cluster-api's clusters."
+    if words := other_drivers.explain_command(record, owner):
+        advice = f"To see its objects, run: {render.shell(words)}"
+    return base.UsageError(
+        f"Cluster {record.uuid} belongs to {owner}. {advice}"
+    )
 
 
 def clusters_of_server(runtime: Runtime, wanted: str) -> list[ClusterRecord]:
