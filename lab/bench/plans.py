@@ -22,7 +22,8 @@ def plans() -> measures.Table:
             yield "`leftovers --all --delete`", f"{ports:,} ports", *cost
     for machines in (100, 1000):
         with measures.new_lab() as lab:
-            cost = _cost(lab, machines, "repair", _emptied(lab, machines))
+            uuid = _emptied(lab, machines)
+            cost = _cost(lab, machines, "repair", uuid, "--full")
             yield "`repair`", f"{machines:,} machines", *cost
 
 

@@ -2,6 +2,7 @@ import dataclasses
 import json
 import os
 import pathlib
+import shlex
 import subprocess
 import sysconfig
 
@@ -35,6 +36,12 @@ class Result:
     @property
     def json(self):
         return json.loads(self.out)
+
+    @property
+    def next_command(self):
+        """The words of the command that ``explain`` prints."""
+        lines = self.out.splitlines()
+        return shlex.split(lines[lines.index("Next command:") + 1])
 
     def steps(self, state):
         return [

@@ -1,6 +1,5 @@
 """The command on creates, resizes and upgrades."""
 
-import shlex
 from unittest import mock
 
 from magnum.common import exception
@@ -110,8 +109,7 @@ class ChangesTest(ChangesTestCase):
         cluster = self.seed()
         cluster.pause()
         cluster.resize(GROUP, 2)
-        shown = self.command("explain", cluster.uuid, code=1).out
-        words = shlex.split(shown.splitlines()[-1])[1:]
+        _, *words = self.command("explain", cluster.uuid, code=1).next_command
         self.bare(*words, "--apply", code=0)
         self.lab.run()
         self.assertEqual(2, len(cluster.servers(GROUP)))
@@ -141,8 +139,8 @@ class FailedTest(ChangesTestCase):
             ["operation-failed"],
             [cause for _, _, cause in self.listed("--all", code=1)],
         )
-        shown = self.command("explain", cluster.uuid, code=1).out
-        self.assertIn("--reset-status", shown.splitlines()[-1])
+        shown = self.command("explain", cluster.uuid, code=1)
+        self.assertIn("--reset-status", shown.next_command)
 
     def test_retry_works_after_the_conductor_has_stopped_trying(self):
         cluster = self.failed()

@@ -73,7 +73,7 @@ class FleetTest(base.CommandTestCase):
         for name in (server.id, server.name):
             folded = self.command("explain", name, code=1).out
             self.assertIn("24 more like this", folded)
-            self.assertLess(len(folded.splitlines()), 60)
+            self.assertLessEqual(len(folded.splitlines()), 30)
         full = self.command("explain", cluster.uuid, "--full", code=1).out
         for each in cluster.servers(GROUP):
             self.assertIn(each.id, full)
@@ -92,8 +92,7 @@ class FleetTest(base.CommandTestCase):
 
     def test_next_command_does_not_only_wait(self):
         cluster = incidents.never_provisioned(self.lab).cluster
-        shown = self.command("explain", cluster.uuid, code=1).out
-        words = shlex.split(shown.splitlines()[-1])[1:]
+        _, *words = self.command("explain", cluster.uuid, code=1).next_command
         self.assertIn("--older-than", words)
         self.bare(*words, "--apply", code=0)
         self.assert_group_deleted(cluster)

@@ -13,7 +13,10 @@ from tests.cli import base
 class UsageTest(base.CommandTestCase):
     def test_help_loads_nothing_heavy(self):
         self.assertIn("leftovers", self.bare("--help", code=0).out)
-        self.assertIn("--apply", self.bare("repair", "--help", code=0).out)
+        shown = self.bare("repair", "--help", code=0).out
+        self.assertIn("--apply", shown)
+        for group in shown.split("\n\n"):
+            self.assertLessEqual(group.count("\n  -"), 6, group)
         script = (
             "import sys; from magnum_cluster_api_fix.command import main\n"
             "try: main.main(['--help'])\n"

@@ -65,12 +65,12 @@ class ListTest(base.CommandTestCase):
         (row,) = csv.DictReader(io.StringIO(table))
         self.assertEqual(f"'{cluster.name}", row["cluster_name"])
         self.assertEqual("'@[red]x $(id)", row["group"])
-        shown = self.command("explain", cluster.name, name, code=1).out
-        self.assertIn("Magnum node group @[red]x $(id)\n", shown)
-        self.assertNotIn("\x1b", shown)
+        shown = self.command("explain", cluster.name, name, code=1)
+        self.assertIn("Magnum node group @[red]x $(id) ", shown.out)
+        self.assertNotIn("\x1b", shown.out)
         self.assertEqual(
             ["repair", cluster.uuid, cluster.group(name).uuid],
-            shlex.split(shown.splitlines()[-1])[3:],
+            shown.next_command[3:],
         )
 
 
@@ -128,8 +128,8 @@ class ExplainTest(base.CommandTestCase):
         incident = incidents.never_provisioned(self.lab)
         cluster = incident.cluster
         *_, words = self.explain(incident)
-        shown = self.command("explain", cluster.uuid, code=1).out
-        self.assertEqual(words, shlex.split(shown.splitlines()[-1]))
+        shown = self.command("explain", cluster.uuid, code=1)
+        self.assertEqual(words, shown.next_command)
         before = self.state(cluster)
 
         plan = self.bare(*words[1:], code=1).out
@@ -152,7 +152,11 @@ class ExplainTest(base.CommandTestCase):
             server.id,
         ):
             self.assertIn(expected, shown)
-        self.assertLessEqual(max(map(len, shown.splitlines()[:-1])), 80)
+        lines = shown.splitlines()
+        self.assertRegex(lines[0], r"^Root cause: \[drain-blocked\]")
+        # The command is never broken.
+        del lines[lines.index("Next command:") + 1]
+        self.assertLessEqual(max(map(len, lines)), 80)
 
     def test_pause_is_named_when_nothing_is_being_deleted(self):
         cluster = self.seed()

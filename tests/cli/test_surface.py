@@ -82,6 +82,7 @@ FLAGS = {
         **_SUBJECT,
         **_FILTERS,
         "--apply": False,
+        "--full": False,
         "--wait": None,
         "--reason": "",
         "--plan": None,

@@ -63,13 +63,18 @@ class TeardownTest(TeardownTestCase):
         cluster = self.furnished()
         cluster.delete()
         self.lab.kube.force_remove("Cluster", cluster.stack_id)
-        shown = self.command("explain", cluster.uuid, code=1).out
-        _, *words = shlex.split(shown.splitlines()[-1])
+        _, *words = self.command("explain", cluster.uuid, code=1).next_command
         self.assertIn("--teardown", words)
         plan = self.bare(*words, code=1).out
         self.assertNotEqual([], cluster.servers())
-        self.bare(*shlex.split(plan.splitlines()[-1])[1:], code=0)
+        whole = self.bare(*words, "--full", code=1).out
+        for server in cluster.servers():
+            self.assertIn(f"- delete server {server.id}", whole)
+        done = self.bare(*shlex.split(plan.splitlines()[-1])[1:], code=0).out
         self.assert_cloud_is(before)
+        for summed in (plan, done):
+            self.assertLessEqual(len(summed.splitlines()), 35)
+            self.assertIn("- delete 3 servers", summed)
 
     def test_anothers_port_keeps_the_network_and_the_finalizer(self):
         cloud, cluster = self.lab.cloud, self.furnished()

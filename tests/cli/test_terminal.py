@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import pty
+import select
 import struct
 import subprocess
 import termios
@@ -11,6 +12,12 @@ import termios
 from tests.cli import base
 from tests.cli import test_leftovers
 from tests.functional.base import GROUP
+
+
+def _read(descriptor):
+    # Under eventlet only this wait lets the lab's servers answer meanwhile.
+    select.select([descriptor], [], [])
+    return os.read(descriptor, 4096)
 
 
 class TerminalTest(test_leftovers.LeftoversTestCase):
@@ -30,7 +37,7 @@ class TerminalTest(test_leftovers.LeftoversTestCase):
             os.close(theirs)
             # Linux raises once the other side has closed.
             with contextlib.suppress(OSError):
-                while more := os.read(ours, 4096):
+                while more := _read(ours):
                     shown += more
         return shown.decode().replace("\r\n", "\n")
 
@@ -52,6 +59,22 @@ class TerminalTest(test_leftovers.LeftoversTestCase):
         )
         for row in self.leftovers(code=1).json:
             self.assertIn(row["id"], rest)
+
+    def test_tables_fit_and_keep_what_scripts_read(self):
+        stuck, idle = self.seed(name="shop-" * 9), self.seed()
+        for cluster in (stuck, idle):
+            cluster.pause()
+        stuck.delete()
+        for cluster, *arguments in (
+            (stuck, "list", "--all"),
+            (stuck, "preview"),
+            (idle, "check", "--clusters"),
+        ):
+            shown = self.on_terminal(*arguments).rpartition("\x1b[K")[2]
+            self.assertLessEqual(max(map(len, shown.splitlines())), 80, shown)
+            self.assertRegex(shown, f"(?s){cluster.uuid}.* paused ")
+        chosen = self.on_terminal("list", "-c", "project", "-c", "cluster")
+        self.assertIn(f"| {stuck.uuid} | {stuck.project}", chosen)
 
     def test_repair_that_hands_back_is_not_called_not_done(self):
         cluster, _ = self.draining()

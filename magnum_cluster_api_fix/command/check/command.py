@@ -23,6 +23,7 @@ from magnum_cluster_api_fix.command.common import base
 from magnum_cluster_api_fix.command.common import environment
 from magnum_cluster_api_fix.command.common import files
 from magnum_cluster_api_fix.command.common import kubeconfig
+from magnum_cluster_api_fix.command.common import narrow
 from magnum_cluster_api_fix.command.common.application import Application
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.driver.runtime import Runtime
@@ -76,7 +77,7 @@ _FOR_THE_COMMAND: Rights = {
 }
 
 
-class Check(base.Table):
+class Check(narrow.Table):
     fields: Sequence[str] = ("check", "result", "detail", "fix")
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:

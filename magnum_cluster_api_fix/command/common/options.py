@@ -19,6 +19,9 @@ DELETE_ADDRESSES = (
     "Also release its floating IPs that are attached to nothing.",
 )
 
+# A parser, or one of its groups. argparse has no public name for that.
+Group = argparse._ActionsContainer
+
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = re.compile(r"([0-9]{1,6})([smhd])")
 
@@ -56,7 +59,7 @@ def fingerprint(given: str) -> str:
     return cleaned
 
 
-def add_older_than(parser: argparse.ArgumentParser, meaning: str) -> None:
+def add_older_than(parser: Group, meaning: str) -> None:
     parser.add_argument(
         "--older-than", type=duration, metavar="AGE", help=meaning
     )
@@ -99,13 +102,13 @@ def require(arguments: argparse.Namespace, needed: str, *names: str) -> None:
             raise base.UsageError(f"{flag_of(each)} needs {flag_of(needed)}.")
 
 
-def add_project(parser: argparse.ArgumentParser) -> None:
+def add_project(parser: Group) -> None:
     parser.add_argument(
         "--project", type=name, metavar="ID", help="Only this project's."
     )
 
 
-def add_filters(parser: argparse.ArgumentParser) -> None:
+def add_filters(parser: Group) -> None:
     add_project(parser)
     parser.add_argument(
         "--cause",
@@ -122,7 +125,7 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_reason(parser: argparse.ArgumentParser) -> None:
+def add_reason(parser: Group) -> None:
     parser.add_argument(
         "--reason",
         default="",
@@ -131,7 +134,7 @@ def add_reason(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_apply(parser: argparse.ArgumentParser) -> None:
+def add_apply(parser: Group) -> None:
     parser.add_argument(
         "--apply", action="store_true", help="Carry out the plan, unprompted."
     )
@@ -145,7 +148,7 @@ def add_apply(parser: argparse.ArgumentParser) -> None:
 
 
 def add_subject(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments that name a cluster, a node group or any object."""
+    """Add the arguments that name a cluster or a node group."""
     parser.allow_abbrev = False
     parser.add_argument(
         "cluster",
@@ -167,6 +170,10 @@ def add_subject(parser: argparse.ArgumentParser) -> None:
         default="text",
         help="Default: text.",
     )
+
+
+def add_object(parser: argparse.ArgumentParser) -> Group:
+    """Add the arguments that name any object, and return their group."""
     other = parser.add_argument_group("any Kubernetes object, without Magnum")
     other.add_argument(
         "--object",
@@ -186,3 +193,4 @@ def add_subject(parser: argparse.ArgumentParser) -> None:
         help="The clouds.yaml entry with which to ask the cloud. "
         "Default: OS_CLOUD, or a sourced openrc.",
     )
+    return other

@@ -1,32 +1,36 @@
 """Printing text, JSON and plans to a terminal or a pipe."""
 
 import argparse
+from collections.abc import Iterable
 from collections.abc import Mapping
 from collections.abc import Sequence
 import functools
 import hashlib
+import io
 import json
 import shlex
 import textwrap
 from typing import Any
 from typing import TextIO
 
+from rich import cells
 from rich import console
 from rich.style import Style
 from rich.text import Text
 
+from magnum_cluster_api_fix.command.common import alike
 from magnum_cluster_api_fix.command.common import base
 from magnum_cluster_api_fix.command.common.application import Application
 from magnum_cluster_api_fix.command.common.audit import Auditor
 from magnum_cluster_api_fix.engine.loop import Outcome
-from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Result
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.rules import text
-from magnum_cluster_api_fix.rules.causes import access
 
 _INDENT = "    "
+# A plan of up to this many lines is not summed up.
+_SHORT_PLAN = 24
 # Most steps of a long plan have the same proof.
 _redact = functools.lru_cache(text.redact)
 _COLOURS = {
@@ -63,26 +67,21 @@ def shell(words: list[str]) -> str:
     return shlex.join(map(text.printable, words))
 
 
-def changes(step: Step) -> list[str]:
-    """Describe a step's writes, also those that it would make later."""
-    writes = (*step.unskipped, *step.later)
-    return [text.printable(w) for a in writes for w in actions.in_words(a)]
+def wrapped(line: str, width: int) -> list[str]:
+    """Wrap a line at spaces, by the width of its characters on a terminal."""
+    if cells.cell_len(line) <= width:
+        return [line]
+    parts = Text(line).wrap(_measuring(), width)
+    return [part.plain.rstrip() for part in parts]
+
+
+@functools.cache
+def _measuring() -> console.Console:
+    return terminal(io.StringIO())
 
 
 def detail(step: Step) -> str:
-    return " ".join(_lines(step))
-
-
-def _lines(step: Step) -> list[str]:
-    """Return a step's proof and notes, each shortened by itself."""
-    others = (each for each in step.stays if each != step.subject)
-    parts = [step.detail]
-    parts += (f"This stays: {each.removesuffix('.')}." for each in others)
-    parts += (
-        f"Did not {action}. {access.in_words(failure)}"
-        for action, failure in step.skipped
-    )
-    return list(map(_redact, parts))
+    return " ".join(map(_redact, alike.notes(step)))
 
 
 def fingerprint(plans: Mapping[str, Plan]) -> str:
@@ -107,7 +106,7 @@ def step_fields(step: Step) -> dict[str, Any]:
         "subject": text.printable(step.subject),
         "state": step.result.value,
         "detail": detail(step),
-        "changes": changes(step),
+        "changes": alike.changes(step),
     }
 
 
@@ -127,14 +126,18 @@ def plan_document(
 class Display:
     """Prints the steps of a plan, and its progress."""
 
-    def __init__(self, app: Application, *, is_json: bool) -> None:
-        self._app, self.is_json = app, is_json
+    def __init__(
+        self, app: Application, *, is_json: bool, is_full: bool = True
+    ) -> None:
+        self._app, self.is_json, self._is_full = app, is_json, is_full
         # With JSON on standard output, progress still goes somewhere.
         self._stream = app.stderr if is_json else app.stdout
         out = terminal(self._stream)
         self._has_colour = bool(out.color_system) and not out.no_color
         self._width = out.width if self._stream.isatty() else None
         self._taken = 0
+        # Steps that were taken, and wait for others like them.
+        self._unprinted: list[Step] = []
 
     def _write(self, *lines: str) -> None:
         # Not through rich, which takes seconds for a long plan.
@@ -152,39 +155,52 @@ class Display:
             words.append(content)
         return " ".join(filter(None, words))
 
-    def _wrapped(self, line: str) -> list[str]:
+    def _wrapped(self, line: str, bullet: str = "") -> list[str]:
         """Indent a line and, on a terminal, wrap it at spaces."""
         if self._width is None:
-            return [_INDENT + line] if line else []
+            return [_INDENT + bullet + line] if line else []
         return textwrap.wrap(
             line,
             self._width,
-            initial_indent=_INDENT,
-            subsequent_indent=_INDENT,
+            initial_indent=_INDENT + bullet,
+            subsequent_indent=_INDENT + " " * len(bullet),
             break_long_words=False,
             break_on_hyphens=False,
         )
 
     def say(self, *parts: str | tuple[str, str]) -> None:
+        self.flush()
         self._write(self._line(*parts))
 
-    def step(self, step: Step) -> None:
-        state = (f"{step.result.value}:", _COLOURS[step.result])
-        lines = [self._line(state, (step.task.value, "bold"), step.subject)]
-        lines += (
-            part for each in _lines(step) for part in self._wrapped(each)
-        )
-        if step.result in (Result.PLANNED, Result.DONE):
-            lines += (f"{_INDENT}- {each}" for each in changes(step))
-        elif step.result is Result.WAITING:
-            lines += (f"{_INDENT}- later: {each}" for each in changes(step))
-        self._write(*lines)
+    def _show(self, paragraphs: Iterable[alike.Paragraph]) -> None:
+        for each in paragraphs:
+            state = (f"{each.result.value}:", _COLOURS[each.result])
+            task = (each.task.value, "bold")
+            lines = [self._line(state, task, each.subject)]
+            for note in each.notes:
+                lines += self._wrapped(_redact(note))
+            for item in map(text.printable, each.items):
+                if each.is_summed:
+                    lines += self._wrapped(item, "- ")
+                else:
+                    lines.append(f"{_INDENT}- {item}")
+            self._write(*lines)
 
     def taken(self, step: Step) -> None:
-        """Print a step that has just been taken, and count it."""
-        self.step(step)
+        """Count a step that has just been taken, and print it or keep it."""
+        if self._is_full:
+            self._show([alike.whole(step)])
+        else:
+            if self._unprinted and self._unprinted[-1].task is not step.task:
+                self.flush()
+            self._unprinted.append(step)
         self._taken += 1
         self._app.progress.show(f"{text.count(self._taken, 'step')} taken")
+
+    def flush(self) -> None:
+        """Print the steps that were kept to be summed up."""
+        steps, self._unprinted = self._unprinted, []
+        self._show(alike.summed(steps))
 
     def steps_left(
         self, outcomes: Sequence[Outcome], *, applied: bool
@@ -198,8 +214,14 @@ class Display:
                 waits = all(step.result is Result.WAITING for step in left)
                 title = "What remains" if waits else "Not done"
             self.say((title, "bold underline"))
-            for step in left:
-                self.step(step)
+            paragraphs = list(map(alike.whole, left))
+            if not self._is_full and sum(map(len, paragraphs)) > _SHORT_PLAN:
+                paragraphs = alike.summed(left)
+            self._show(paragraphs)
+            if any(each.is_summed for each in paragraphs):
+                self.say(
+                    "Steps that are alike are summed up. --full lists all."
+                )
 
     def how_to_apply(self, found: str) -> None:
         self.say("Nothing was changed. To carry this out:")

@@ -12,6 +12,7 @@ from magnum_cluster_api_fix.command.common import summary
 from magnum_cluster_api_fix.command.common.audit import Auditor
 from magnum_cluster_api_fix.command.common.catch_up import CatchUp
 from magnum_cluster_api_fix.command.repair import choice
+from magnum_cluster_api_fix.command.repair import flags
 from magnum_cluster_api_fix.command.repair import runs
 from magnum_cluster_api_fix.engine.loop import Hooks
 from magnum_cluster_api_fix.model.permissions import Flag
@@ -24,98 +25,17 @@ _NOT_FOR_ALL = (*_ALONE, Flag.CREDENTIAL, Flag.DELETE_SERVER)
 
 class Repair(base.Command):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        options.add_subject(parser)
-        options.add_apply(parser)
-        options.add_older_than(parser, options.LEAVE_YOUNG_OBJECTS)
-        parser.add_argument(
-            "--wait",
-            nargs="?",
-            type=options.duration,
-            const="30m",
-            metavar="DURATION",
-            help="After --apply, follow it to its end. Default: 30m.",
-        )
-        parser.add_argument(
-            "--all",
-            action="store_true",
-            help="In place of CLUSTER: all that list --all shows as stuck. "
-            "--older-than and the next three choose among them.",
-        )
-        options.add_filters(parser)
-        risky = parser.add_argument_group("steps that are taken only if named")
-        for flag, meaning in (
-            ("--retry", "Replace now the machines that never ran."),
-            ("--unpause", "Remove a pause. Never do so during a move."),
-            (
-                "--skip-drain",
-                "Let Machines go without evicting their pods. If they wait "
-                "for their volumes, or the cluster is unreachable, also "
-                "without that wait.",
-            ),
-            (
-                "--delete-servers",
-                "Delete the servers whose IDs terminating objects record.",
-            ),
-            (
-                "--teardown",
-                "Do the OpenStack provider's work: delete the servers and "
-                "all else that it made for this deletion.",
-            ),
-            options.DELETE_ADDRESSES,
-            (
-                "--replace-nodes",
-                "With --credential: let Cluster API replace every node, if "
-                "the nodes hold a copy of the old one.",
-            ),
-            (
-                "--reset-status",
-                "Set a failed cluster and its groups to UPDATE_COMPLETE, if "
-                "the Cluster is ready and they match it.",
-            ),
-            (
-                "--abandon",
-                "Drop Magnum's records of a cluster that was moved away, and "
-                "touch nothing else.",
-            ),
-            (
-                "--infrastructure-gone",
-                "With --object: your word that nothing runs behind it, where "
-                "no cloud can be asked.",
-            ),
-        ):
-            risky.add_argument(flag, action="store_true", help=meaning)
-        for flag, metavar, meaning in (
-            (
-                "--lift-hook",
-                "NAME",
-                "Remove this pre-drain or pre-terminate hook",
-            ),
-            (
-                "--remove-finalizer",
-                "NAME",
-                "Remove this finalizer of a third party",
-            ),
-            ("--delete-server", "ID", "Delete this server of the deletion"),
-        ):
-            risky.add_argument(
-                flag,
-                action="append",
-                default=[],
-                metavar=metavar,
-                help=f"{meaning}; may be repeated.",
-            )
-        risky.add_argument(
-            "--credential",
-            metavar="FILE",
-            help="Put this clouds.yaml's entry for the cluster's project into "
-            "the cluster's Secret. --os-cloud chooses among several.",
-        )
+        flags.add_to(parser)
 
     def take_action(self, arguments: argparse.Namespace) -> int:
         selection.validate(arguments)
         permissions = options.permissions(arguments)
         _validate(arguments, permissions)
-        display = render.Display(self.app, is_json=arguments.format == "json")
+        display = render.Display(
+            self.app,
+            is_json=arguments.format == "json",
+            is_full=arguments.full,
+        )
         self.app.progress.show("Reading")
         chosen, kube, cloud = choice.choose(self.app, arguments, permissions)
         auditor = environment.auditor(self.app, kube, arguments)
@@ -128,14 +48,18 @@ class Repair(base.Command):
         if arguments.plan and render.is_as_shown(self.app, arguments, found):
             for each in chosen:
                 each.bind_to_its_plan()
-        if arguments.apply:
-            runs.for_each(
-                self.app.progress.each("Applying repair", chosen),
-                lambda each: each.apply(hooks),
-                go_on=arguments.all,
-            )
-        if arguments.wait is not None:
-            runs.follow(chosen, hooks, arguments.wait, display.say)
+        try:
+            if arguments.apply:
+                runs.for_each(
+                    self.app.progress.each("Applying repair", chosen),
+                    lambda each: each.apply(hooks),
+                    go_on=arguments.all,
+                )
+            if arguments.wait is not None:
+                runs.follow(chosen, hooks, arguments.wait, display.say)
+        finally:
+            # What was done is printed also after an error or Ctrl-C.
+            display.flush()
         self.app.progress.clear()
         for each in filter(lambda repair: repair.error, chosen):
             self.app.complain(f"Cluster {each.name} failed: {each.error}")
@@ -204,23 +128,28 @@ def _conclude(
             lead = "Done." if repair.steps else "Nothing needs a repair."
             display.say(name, lead, "The controllers do the rest.")
         else:
+            label = "Remains:" if arguments.apply else "Root cause:"
             for cause in repair.causes:
                 code = f"[{cause['cause']}]"
-                display.say(name, ("Remains:", "bold"), code, cause["summary"])
+                display.say(name, (label, "bold"), code, cause["summary"])
 
 
 def _validate(arguments: argparse.Namespace, permissions: Permissions) -> None:
-    flags = sorted({g.flag for g in permissions.grants}, key=lambda f: f.value)
-    given = [flag.value for flag in flags]
+    granted = sorted(
+        {g.flag for g in permissions.grants}, key=lambda f: f.value
+    )
+    given = [flag.value for flag in granted]
     if arguments.group:
         given.append("GROUP")
     for flag in _ALONE:
-        if flag in flags and (others := [g for g in given if g != flag.value]):
+        if flag in granted and (
+            others := [g for g in given if g != flag.value]
+        ):
             raise base.UsageError(
                 f"{flag.value} does not go with {others[0]}."
             )
     if arguments.all:
-        others = [flag.value for flag in flags if flag in _NOT_FOR_ALL]
+        others = [flag.value for flag in granted if flag in _NOT_FOR_ALL]
         if arguments.cluster:
             others.insert(0, "CLUSTER")
         if others:

@@ -2,7 +2,6 @@
 
 import argparse
 import functools
-from typing import Any
 
 from magnum_cluster_api_fix.command.any_object import named as any_object_named
 from magnum_cluster_api_fix.command.common import base
@@ -15,6 +14,7 @@ from magnum_cluster_api_fix.command.common import selection
 from magnum_cluster_api_fix.command.common import summary
 from magnum_cluster_api_fix.command.common.application import Application
 from magnum_cluster_api_fix.command.repair import planner
+from magnum_cluster_api_fix.command.report import screen
 from magnum_cluster_api_fix.command.report import tree
 from magnum_cluster_api_fix.engine.loop import Subject
 from magnum_cluster_api_fix.model import kinds
@@ -31,16 +31,15 @@ from magnum_cluster_api_fix.observe.observer import Targets
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import wording
 
-Report = dict[str, Any]
-
 
 class Explain(base.Command):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         options.add_subject(parser)
+        options.add_object(parser)
         parser.add_argument(
             "--full",
             action="store_true",
-            help="Also show machines that are alike.",
+            help="Show every operation and cause, and the whole tree.",
         )
 
     def take_action(self, arguments: argparse.Namespace) -> int:
@@ -57,7 +56,9 @@ class Explain(base.Command):
         if arguments.format == "json":
             render.print_json(self.app.stdout, {"deletions": reports})
         else:
-            _show(self.app, reports, is_full=arguments.full)
+            show = screen.show_all if arguments.full else screen.show_short
+            operations = list(map(screen.Operation, verdicts, reports))
+            show(render.terminal(self.app.stdout), operations)
         environment.report_failures(self.app, summary.failures(verdicts[0]))
         return base.exit_code(well=not any(r["blocked"] for r in reports))
 
@@ -86,13 +87,13 @@ def _subject(
     return subject, functools.partial(planner.decide, conductor.judge)
 
 
-def _report(verdict: Verdict) -> Report:
+def _report(verdict: Verdict) -> screen.Report:
     work = verdict.work
     root = verdict.blockers[0] if verdict.blockers else None
     fields = summary.record_fields(verdict)
     nodes = tree.Builder(work, root).build()
     if work.record is not None:
-        is_unmarked = root is not None and not any(map(_is_marked, nodes))
+        is_unmarked = not any(each["cause"] for each in tree.walk(nodes))
         is_deletion = summary.is_deletion(verdict)
         age = "terminating_seconds" if is_deletion else "age_seconds"
         top = tree.node(
@@ -114,35 +115,6 @@ def _report(verdict: Verdict) -> Report:
         "tree": nodes,
         **fields,
     }
-
-
-def _is_marked(node: tree.Node) -> bool:
-    return bool(node["cause"]) or any(map(_is_marked, node["children"]))
-
-
-def _show(app: Application, reports: list[Report], *, is_full: bool) -> None:
-    out = render.terminal(app.stdout)
-    for report in reports:
-        if report is not reports[0]:
-            out.print()
-        for root in report["tree"]:
-            out.print(tree.draw(root, is_full=is_full))
-        out.print()
-        if report["progress"] is not None:
-            label = (f"{report['operation'].capitalize()}:", "bold")
-            out.print(render.styled(label, report["progress"]))
-        elif not report["deleting"]:
-            out.print("Nothing here is being deleted.")
-        for rank, cause in enumerate(report["causes"]):
-            label = ("Also:", "bold") if rank else ("Root cause:", "bold red")
-            out.print(
-                render.styled(label, f"[{cause['cause']}]", cause["summary"])
-            )
-        for cause in report["causes"][:1]:
-            label = (f"Next step ({cause['actor']}):", "bold")
-            out.print(render.styled(label, cause["next_step"]))
-            out.print(render.styled(("Next command:", "bold")))
-            out.print(f"  {report['next_command']}", soft_wrap=True)
 
 
 def _next_command(

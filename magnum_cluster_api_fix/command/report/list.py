@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from magnum_cluster_api_fix.command.common import base
 from magnum_cluster_api_fix.command.common import environment
 from magnum_cluster_api_fix.command.common import fleet
+from magnum_cluster_api_fix.command.common import narrow
 from magnum_cluster_api_fix.command.common import options
 from magnum_cluster_api_fix.command.common import selection
 from magnum_cluster_api_fix.command.common import summary
@@ -14,7 +15,7 @@ from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
 
-class List(base.Table):
+class List(narrow.Table):
     fields = (
         "cluster",
         "cluster_name",

@@ -8,9 +8,11 @@ import dataclasses
 import functools
 from typing import Any
 
+from magnum_cluster_api_fix.command.common import alike
 from magnum_cluster_api_fix.command.common import base
 from magnum_cluster_api_fix.command.common import dry_run
 from magnum_cluster_api_fix.command.common import environment
+from magnum_cluster_api_fix.command.common import narrow
 from magnum_cluster_api_fix.command.common import options
 from magnum_cluster_api_fix.command.common import render
 from magnum_cluster_api_fix.command.common import selection
@@ -28,7 +30,7 @@ from magnum_cluster_api_fix.observe.observer import Depth
 _NEXT = "next poll"
 
 
-class Preview(base.Table):
+class Preview(narrow.Table):
     fields = (
         "cluster",
         "cluster_name",
@@ -112,7 +114,7 @@ def _summary(
 
 def _rows(record: ClusterRecord, step: Step) -> Iterator[dict[str, Any]]:
     is_next = step.result is Result.PLANNED
-    for change in render.changes(step):
+    for change in alike.changes(step):
         yield {
             "cluster": record.uuid,
             "cluster_name": record.name,

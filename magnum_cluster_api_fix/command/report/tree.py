@@ -1,10 +1,13 @@
 """An operation as a tree: plain data for JSON, and its drawing."""
 
+from collections.abc import Iterable
+from collections.abc import Iterator
 import datetime
 from typing import Any
 
 from rich import console as rich_console
 from rich import tree as rich_tree
+from rich.text import Text
 
 from magnum_cluster_api_fix.command.common import render
 from magnum_cluster_api_fix.command.common import summary
@@ -25,7 +28,6 @@ _WAITING_WHEN_TRUE = ("Deleting", "Paused")
 _CONDITIONS_SHOWN = 3
 _EVENTS_SHOWN = 3
 _DEEPEST = 9
-_FOLD_FROM = 3
 
 
 def node(kind: str, name: str, **known: Any) -> Node:
@@ -170,51 +172,63 @@ class Builder:
         return None
 
 
-def draw(shown: Node, *, is_full: bool) -> rich_tree.Tree:
-    """Draw a node. Unless ``is_full``, fold children that are alike."""
+def walk(nodes: Iterable[Node]) -> Iterator[Node]:
+    for each in nodes:
+        yield each
+        yield from walk(each["children"])
+
+
+def path_to_cause(roots: list[Node]) -> list[Node]:
+    """Return the nodes from a root down to the first that has the cause.
+
+    Without a cause, the path leads to the deepest node that reports trouble.
+    """
+    paths = list(_paths(roots, []))
+    for path in paths:
+        if path[-1]["cause"]:
+            return path
+    troubled = [path for path in paths if path[-1]["notes"]]
+    return max(troubled, key=len, default=roots[:1])
+
+
+def _paths(nodes: list[Node], above: list[Node]) -> Iterator[list[Node]]:
+    for each in nodes:
+        yield [*above, each]
+        yield from _paths(each["children"], [*above, each])
+
+
+def label(shown: Node) -> Text:
+    """Return a node's kind, name and state as one line."""
+    return render.styled(
+        (shown["kind"], "bold"), shown["name"], *_state(shown)
+    )
+
+
+def mark(shown: Node) -> tuple[str, str]:
+    words = f"<- ROOT CAUSE: {shown['cause']}" if shown["cause"] else ""
+    return words, "bold red"
+
+
+def _state(shown: Node) -> list[tuple[str, str]]:
+    words = [shown["state"] or ""]
     seconds = shown["terminating_seconds"]
     seconds = shown["age_seconds"] if seconds is None else seconds
-    age = (
-        ""
-        if seconds is None
-        else text.duration(datetime.timedelta(0, seconds))
-    )
+    if seconds is not None:
+        words.append(text.duration(datetime.timedelta(0, seconds)))
     in_cloud = shown["kind"] in ("Server", "LoadBalancer")
+    return [(" ".join(words), "yellow"), (shown["id"] if in_cloud else "", "")]
+
+
+def draw(shown: Node) -> rich_tree.Tree:
+    """Draw a node with all that is below it."""
     lines = [
         render.styled((shown["kind"], "bold"), shown["name"]),
-        render.styled(
-            (f"{shown['state'] or ''} {age}", "yellow"),
-            shown["id"] if in_cloud else "",
-            (
-                f"<- ROOT CAUSE: {shown['cause']}" if shown["cause"] else "",
-                "bold red",
-            ),
-        ),
+        render.styled(*_state(shown), mark(shown)),
     ]
     lines += (
         render.styled((f"held by {f}", "dim")) for f in shown["finalizers"]
     )
-    lines += (
-        render.styled((text.shorten(n, 400), "dim")) for n in shown["notes"]
-    )
+    lines += (render.styled((note, "dim")) for note in shown["notes"])
     drawn = rich_tree.Tree(rich_console.Group(*filter(None, lines)))
-    alike: dict[object, list[Node]] = {}
-    for index, child in enumerate(shown["children"]):
-        alike.setdefault(index if is_full else _shape(child), []).append(child)
-    for nodes in alike.values():
-        whole = nodes if len(nodes) < _FOLD_FROM else nodes[:1]
-        drawn.children += (draw(each, is_full=is_full) for each in whole)
-        if rest := nodes[len(whole) :]:
-            names = text.names(each["name"] for each in rest)
-            line = f"{len(rest)} more like this: {names}. --full shows all."
-            drawn.add(render.styled((line, "dim")))
+    drawn.children += map(draw, shown["children"])
     return drawn
-
-
-def _shape(shown: Node) -> object:
-    """Return what nodes must share to be alike: no names, times or wording."""
-    return (
-        *(shown["kind"], shown["state"], shown["cause"], *shown["finalizers"]),
-        tuple(note.partition(":")[0] for note in shown["notes"]),
-        tuple(map(_shape, shown["children"])),
-    )
