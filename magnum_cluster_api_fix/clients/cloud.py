@@ -1,5 +1,6 @@
 """Reading OpenStack's resources."""
 
+import collections
 from collections.abc import Callable
 from collections.abc import Mapping
 import contextlib
@@ -70,7 +71,9 @@ class Cloud:
         }
         self._open_session = functools.cache(open_session)
         self._timeout = timeout
-        self._trying_credentials = Breaker()
+        self._trying_credentials: dict[str | None, Breaker] = (
+            collections.defaultdict(Breaker)
+        )
         self.clients = {
             service: cloud_http.Client(
                 service, self._session, endpoint, timeout, waiting
@@ -372,19 +375,36 @@ class Cloud:
         login = self.log_in_with(credential_id, secret)
         return login.project_id if login else None
 
-    def log_in_with(self, credential_id: str, secret: str) -> Login | None:
+    def identity_urls(self) -> set[str]:
+        """Return Keystone's own URLs: this client's, and the catalog's."""
+        catalog = self.log_in().service_catalog
+        listed = catalog.get_endpoints_data(service_type="identity")
+        urls = {each.url for found in listed.values() for each in found}
+        return urls | {cloud_http.identity_url(self._session())}
+
+    def log_in_with(
+        self,
+        credential_id: str,
+        secret: str,
+        via: tuple[str, ks_session.Session] | None = None,
+    ) -> Login | None:
         """Try an application credential; None if Keystone itself refuses it.
 
         It goes to this client's own Keystone, whatever a Secret may name.
+        ``via`` gives another of ``identity_urls``, and the session for it.
         """
         call = Call(Verb.CREATE, Api.TOKENS)
         timeout = self._timeout()
-        with self._trying_credentials.guard(call, timeout, credential_id):
+        # An endpoint that hangs must not pause the logins at another.
+        breaker = self._trying_credentials[via[0] if via else None]
+        with breaker.guard(call, timeout, credential_id):
             try:
-                session = self._session()
+                own = self._session()
+                url, session = via or (cloud_http.identity_url(own), own)
+                session.timeout = timeout
                 with self.waiting(), errors.deadline(timeout):
                     access = v3.ApplicationCredential(
-                        cloud_http.identity_url(session),
+                        url,
                         application_credential_id=credential_id,
                         application_credential_secret=secret,
                     ).get_access(session)

@@ -15,6 +15,8 @@ from magnum_cluster_api_fix.model.calls import Call
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.calls import Problem
 
+TLS_FAILED = "TLS failed"
+
 _ATTEMPTS = 3
 # Connecting, the answer's head and its body.
 _TIMEOUTS_PER_REQUEST = 3
@@ -116,7 +118,7 @@ def unreachable(call: Call, error: Exception) -> ServiceError:
     if status := getattr(error, "returncode", None):
         summary = f"the kubeconfig's exec plugin exited with {status}"
         return ServiceError(call, Problem.DOWN, summary)
-    summary = "TLS failed" if "SSL" in kind else "the connection failed"
+    summary = TLS_FAILED if "SSL" in kind else "the connection failed"
     return ServiceError(call, Problem.DOWN, summary, retry_after=0)
 
 

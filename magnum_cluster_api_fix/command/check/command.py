@@ -16,6 +16,7 @@ from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.kube import Kube
+from magnum_cluster_api_fix.command.check import controllers
 from magnum_cluster_api_fix.command.check import idle_clusters
 from magnum_cluster_api_fix.command.check import logs
 from magnum_cluster_api_fix.command.common import audit_file
@@ -42,6 +43,8 @@ from magnum_cluster_api_fix.rules import text
 
 _OK, _WARNING, _FAILED = "ok", "warning", "failed"
 _CLUSTERS_TRIED = 20
+# The second is the provider's, for the oldest drivers.
+_UPSTREAM_SPEAKS = ("v1beta1", "v1alpha7")
 _NO_PROJECT = "0" * 32
 # Nova refuses these to a caller who may not see them all.
 _WHOLE_OR_REFUSED = ("servers", "cells")
@@ -133,6 +136,7 @@ def _checks(
         "Run this as the conductor's user, with its Kubernetes credentials."
     )
     yield "kubernetes", functools.partial(_kinds, runtime), access
+    yield "controllers", functools.partial(_controllers, runtime), access
     yield "clusters", functools.partial(_clusters, runtime), access
     yield "webhooks", functools.partial(_webhooks, runtime), access
     rights = functools.partial(_rights, runtime)
@@ -326,7 +330,23 @@ def _kinds(runtime: Runtime) -> Finding:
             f"It does not serve {', '.join(missing)}.",
             "Point Magnum at its management cluster.",
         )
+    if newer := [n for n, v in versions.items() if v not in _UPSTREAM_SPEAKS]:
+        return (
+            _FAILED,
+            f"It no longer serves {', '.join(newer)} as v1beta1, so "
+            "magnum-cluster-api cannot create, resize or upgrade a cluster.",
+            "Install releases of Cluster API and its providers that serve "
+            "v1beta1.",
+        )
     return _OK, f"Cluster API is served as {versions[kinds.CLUSTER.name]}.", ""
+
+
+def _controllers(runtime: Runtime) -> Finding:
+    found = controllers.releases(runtime.kube)
+    said = [f"{name} {text.printable(found[name])}" for name in found]
+    if not said:
+        return _OK, "Their releases are not visible to Magnum.", ""
+    return _OK, f"It runs {' and '.join(said)}.", ""
 
 
 def _rights(runtime: Runtime, wanted: Rights, lacking: str) -> Finding:

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 import dataclasses
+import datetime
+import shlex
 
+from magnum_cluster_api_fix.command.check.idle import Fault
 from magnum_cluster_api_fix.command.check.idle import Idle
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Problem
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.verdict import Actor
 from magnum_cluster_api_fix.model.verdict import Blocker
+from magnum_cluster_api_fix.model.verdict import Cause
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
@@ -28,11 +32,30 @@ _FLAVOR_GONE = dataclasses.replace(
     actor=Actor.OPERATOR,
     next_step="Create a flavor of that name again, which the project may use.",
 )
+_CANNOT_LOG_IN = dataclasses.replace(
+    catalog.CREDENTIAL_REFUSED,
+    next_step="Run `magnum-cluster-api-fix repair CLUSTER --credential FILE` "
+    "with a clouds.yaml that has Keystone's auth_url, and its CA as cacert.",
+)
+_LOGIN_FAULTS = {
+    Fault.FOREIGN_ADDRESS: "The address in Secret {} is not one of Keystone's "
+    "endpoints, so it was not contacted.",
+    Fault.UNTRUSTED: "TLS with Keystone fails with the CA in Secret {}.",
+}
+_CA_EXPIRES = Cause(
+    "ca-expires",
+    catalog.BOOTSTRAP_FAILED.rank,
+    Actor.TENANT,
+    "Create a new cluster, and move the workloads to it. The driver cannot "
+    "replace a cluster's CA.",
+)
+# Time enough to move to a new cluster.
+_CA_WARNING = datetime.timedelta(days=90)
 
 
 def troubles(idle: Idle) -> list[Blocker]:
     """Return all that is wrong or could not be read, the deepest first."""
-    found = (*_of_cluster(idle.snapshot), *_of_needs(idle))
+    found = (*_of_cluster(idle.snapshot), *_of_needs(idle), *_of_access(idle))
     # One blocker will do for a service that is down.
     failures = {
         each.call.service if each.problem is Problem.DOWN else each: each
@@ -60,6 +83,30 @@ def _of_cluster(snapshot: Snapshot) -> Iterator[Blocker]:
         yield Blocker(
             catalog.CLASS_MISSING, f"ClusterClass {name} is missing."
         )
+
+
+def _of_access(idle: Idle) -> Iterator[Blocker]:
+    snapshot = idle.snapshot
+    if idle.login_fault:
+        summary = _LOGIN_FAULTS[idle.login_fault]
+        yield Blocker(
+            _CANNOT_LOG_IN, summary.format(snapshot.names.cloud_config)
+        )
+    if idle.lacks_key_pair:
+        name = text.printable(idle.record.key_pair)
+        step = (
+            f"As user {text.printable(idle.user_id)}, run `openstack keypair "
+            f"create --public-key FILE {shlex.quote(name)}`."
+        )
+        yield Blocker(
+            dataclasses.replace(catalog.CREATE_REFUSED, next_step=step),
+            f"Key pair {text.names([name])}, for new machines, has gone.",
+        )
+    expiry = idle.ca_expires_at
+    if expiry and expiry - snapshot.now < _CA_WARNING:
+        verb = "expires" if expiry > snapshot.now else "expired"
+        summary = f"The cluster's CA {verb} on {expiry:%Y-%m-%d}."
+        yield Blocker(_CA_EXPIRES, summary)
 
 
 def _of_needs(idle: Idle) -> Iterator[Blocker]:

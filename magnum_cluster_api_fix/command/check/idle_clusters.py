@@ -1,5 +1,6 @@
 """The table of ``check --clusters``, which ``watch`` exports too."""
 
+import contextlib
 import dataclasses
 import re
 
@@ -7,6 +8,7 @@ from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.clients import database
 from magnum_cluster_api_fix.command.check import idle_causes
 from magnum_cluster_api_fix.command.check import idle_reads
+from magnum_cluster_api_fix.command.check.provider_login import ProviderLogin
 from magnum_cluster_api_fix.command.common import base
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.rules import text
@@ -24,12 +26,15 @@ def rows(runtime: runtimes.Runtime) -> list[base.Row]:
         filter(idle_reads.is_idle, ours), key=lambda r: (r.name, r.uuid)
     )
     images = upstream.image_names(runtimes.settings().openstack_timeout)
-    reader = idle_reads.IdleReader(
-        runtime.kube, runtime.cloud, images, records
-    )
-    found = {
-        r.uuid: idle_causes.troubles(reader.read(r, policy)) for r in records
-    }
+    with contextlib.ExitStack() as cleanup:
+        login = ProviderLogin(runtime.cloud, cleanup)
+        reader = idle_reads.IdleReader(
+            runtime.kube, runtime.cloud, images, records, login
+        )
+        found = {
+            r.uuid: idle_causes.troubles(reader.read(r, policy))
+            for r in records
+        }
     for verdict in conductor.health.of(records).lasting():
         blocker, troubles = (
             verdict.blockers[0],

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from collections.abc import Sequence
 import dataclasses
+import datetime
+
+from cryptography import x509
 
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
@@ -10,6 +13,7 @@ from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.cloud import Cloud
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.command.check.idle import Idle
+from magnum_cluster_api_fix.command.check.provider_login import ProviderLogin
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.calls import Api
@@ -25,6 +29,10 @@ from magnum_cluster_api_fix.observe import cache
 from magnum_cluster_api_fix.observe import management
 from magnum_cluster_api_fix.observe import observer
 from magnum_cluster_api_fix.observe.sources import SharedLists
+
+_CERTIFICATE_TYPE = "cluster.x-k8s.io/secret"
+# Of the service accounts' Secret, only the key is used.
+_AUTHORITIES = ("ca", "etcd", "proxy")
 
 
 def is_idle(record: ClusterRecord) -> bool:
@@ -42,9 +50,10 @@ class IdleReader:
         cloud: Cloud,
         image_name: Callable[[str], str],
         idle: Sequence[ClusterRecord],
+        login: ProviderLogin,
     ) -> None:
         self._source, self._cloud = SharedLists(kube, idle), cloud
-        self._image_name = image_name
+        self._image_name, self._login = image_name, login
         self._once = cache.for_one_look().once
         self._glance_error: errors.ServiceError | None = None
 
@@ -55,7 +64,9 @@ class IdleReader:
         reads = (
             self._class,
             self._certificates,
+            self._expiry,
             self._credential,
+            self._key_pair,
             self._project,
             self._flavors,
             self._images,
@@ -89,6 +100,21 @@ class IdleReader:
         gone = sorted(needed - self._once(kinds.SECRET, names))
         return dataclasses.replace(idle, gone_certificates=tuple(gone))
 
+    def _expiry(self, idle: Idle) -> Idle:
+        def by_name() -> dict[str, datetime.datetime | None]:
+            listed = self._source.kube.list_all(
+                kinds.SECRET, NAMESPACE, fields=f"type={_CERTIFICATE_TYPE}"
+            )
+            return {
+                fields.text(raw, "metadata", "name"): _expires_at(raw)
+                for raw in listed
+            }
+
+        known = self._once(_CERTIFICATE_TYPE, by_name)
+        names = map(idle.snapshot.names.secret, _AUTHORITIES)
+        first = min(filter(None, map(known.get, names)), default=None)
+        return dataclasses.replace(idle, ca_expires_at=first)
+
     def _credential(self, idle: Idle) -> Idle:
         name = idle.snapshot.names.cloud_config
         raw = self._source.get(kinds.SECRET, name, NAMESPACE)
@@ -96,9 +122,27 @@ class IdleReader:
         if (login := management.credential_in(raw)) is None:
             lacks = not idle.snapshot.secret_missing
             return dataclasses.replace(idle, lacks_credential=lacks)
-        project = self._once(login, lambda: self._cloud.project_of(*login))
-        view = idle.snapshot.cloud.but(credential_refused=project is None)
-        return _with(idle, cloud=view)
+        tried = self._login.attempt(raw, login)
+        view = idle.snapshot.cloud.but(credential_refused=tried.login is None)
+        return dataclasses.replace(
+            _with(idle, cloud=view),
+            login_fault=tried.fault,
+            user_id=tried.login.user_id if tried.login else "",
+        )
+
+    def _key_pair(self, idle: Idle) -> Idle:
+        """Add whether the user who makes the servers lacks their key pair."""
+        user, name = idle.user_id, idle.record.key_pair
+        region = idle.snapshot.region
+        if not (user and name):
+            return idle
+        is_there = self._once(
+            (Api.KEY_PAIRS, region, user, name),
+            lambda: self._cloud.of_cluster(lambda: region).has_key_pair(
+                user, name
+            ),
+        )
+        return dataclasses.replace(idle, lacks_key_pair=not is_there)
 
     def _project(self, idle: Idle) -> Idle:
         """Add whether the project has gone, if the credential does not work.
@@ -159,6 +203,20 @@ class IdleReader:
         if unseen and not self._cloud.sees(None):
             call = Call(Verb.LIST, api)
             raise errors.ServiceError(call, Problem.FORBIDDEN, "no admin")
+
+
+def _expires_at(secret: object) -> datetime.datetime | None:
+    try:
+        found = x509.load_pem_x509_certificate(
+            capi.read_data(secret, "tls.crt")
+        )
+    except ValueError:
+        return None
+    # The first is new in cryptography 42, which deprecates the second.
+    moment = (
+        getattr(found, "not_valid_after_utc", None) or found.not_valid_after
+    )
+    return moment.replace(tzinfo=datetime.timezone.utc)
 
 
 def _with(idle: Idle, **changes: object) -> Idle:
