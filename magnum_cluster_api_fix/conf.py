@@ -66,6 +66,15 @@ class Settings:
         "or upgrade is failed. Nothing is deleted, and it still completes if "
         "its nodes become ready. 0 is never.",
     )
+    retry_for: int = _option(
+        cfg.IntOpt,
+        24 * _HOUR,
+        min=0,
+        max=_YEAR,
+        help="Seconds after a create, resize or upgrade was requested for "
+        "which the conductor replaces, unasked, the machines that never ran. "
+        "0 is never.",
+    )
     drain_timeout: int = _option(
         cfg.IntOpt,
         0,

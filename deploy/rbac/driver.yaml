@@ -19,6 +19,14 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list]
+  # To replace a machine that never became a node.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines]
+    verbs: [delete]
+  # To resize an autoscaled node group.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments]
+    verbs: [patch]
   # With many operations, one list takes the place of a get for each.
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]

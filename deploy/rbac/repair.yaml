@@ -7,13 +7,13 @@ metadata:
   name: magnum-cluster-api-fix-repair
   namespace: magnum-system
 rules:
+  # upstream.yaml and driver.yaml have the other verbs for these three.
   - apiGroups: [cluster.x-k8s.io]
-    resources: [machinedeployments]
-    verbs: [get, patch, delete]
-  # upstream.yaml has patch for these two.
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [machinesets, machines]
+    resources: [machinedeployments, machinesets]
     verbs: [get, delete]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines]
+    verbs: [get]
   - apiGroups: [controlplane.cluster.x-k8s.io]
     resources: [kubeadmcontrolplanes]
     verbs: [get, patch, delete]

@@ -179,6 +179,7 @@ def read_object(kind: kinds.Kind, raw: Any) -> KubeObject:
         lacks_flavor=bool(fields.text(raw, "status", "resolved", "imageID"))
         and not fields.text(raw, "status", "resolved", "flavorID")
         and not fields.items(metadata, "finalizers"),
+        is_given_up=_is_given_up(raw),
         has_volumes=bool(
             fields.at(raw, "spec", "rootVolume")
             or fields.at(raw, "spec", "additionalBlockDevices")
@@ -555,6 +556,21 @@ def _server_status(raw: Any) -> str:
     reasons = {fields.text(condition, "reason") for condition in conditions}
     by_condition = "ERROR" if "InstanceStateError" in reasons else ""
     return fields.text(raw, "status", "instanceState") or by_condition
+
+
+def _is_given_up(raw: Any) -> bool:
+    """Say whether the provider has stopped working on a machine's server.
+
+    It also records ERROR for a server that it could not ask Nova for.
+    """
+    conditions = fields.items(raw, "status", "conditions")
+    reasons = {fields.text(condition, "reason") for condition in conditions}
+    return bool(
+        _server_status(raw) in ("ERROR", "DELETED")
+        or "InstanceNotFound" in reasons
+        or fields.text(raw, "status", "failureReason")
+        or fields.text(raw, "status", "failureMessage")
+    )
 
 
 def _drain_timeout(raw: Any) -> float:

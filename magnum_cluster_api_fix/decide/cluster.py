@@ -76,7 +76,11 @@ def _of_changes(
         and verdict.work.group in record.changes
         and not rollout.is_complete(verdict.work)
     ]
-    due = frozenset(v.work.uuid for v in going_on if retry.is_due(v.work))
+    due = frozenset(
+        verdict.work.uuid
+        for verdict in going_on
+        if isinstance(verdict.work, Change) and verdict.work.is_try_due
+    )
     yield from progress.save(snapshot, record, going_on, due)
     yield from outcome.of_poll(snapshot, record, history, found)
     # Unless the time of the next try is stored, every poll would try.
@@ -130,7 +134,7 @@ def _verdict(
             and step.failure.problem in (Problem.DOWN, Problem.WEBHOOK_DOWN)
         )
         change = change.but(failures=change.failures or no_lock or outages)
-        return retry.with_next_try(judge.change(change))
+        return retry.with_next_try(judge.change(change), history)
     left = remains.of(snapshot, record, group)
     tried = [step for step in history.taken if step.owner == left.uuid]
     failed = (*left.failures, *filter(None, (step.failure for step in tried)))

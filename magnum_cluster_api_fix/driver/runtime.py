@@ -93,6 +93,7 @@ def _policy() -> Policy:
         datetime.timedelta(seconds=loaded.stall_after),
         loaded.drain_timeout,
         datetime.timedelta(seconds=loaded.fail_after),
+        retry_for=datetime.timedelta(seconds=loaded.retry_for),
         can_rotate=upstream.can_rotate_credentials(),
     )
 

@@ -9,6 +9,7 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.progress import Progress
+from magnum_cluster_api_fix.model.tries import Obstacle
 from magnum_cluster_api_fix.model.work import QUIET_AFTER
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import Operation
@@ -38,6 +39,9 @@ class Change(Work):
     progress: Progress | None = None
     # Whether it has machines that only a new try can get running.
     is_refused: bool = False
+    # Whether the conductor makes that try now, or why it cannot make any.
+    is_try_due: bool = False
+    obstacle: Obstacle | None = None
 
     def but(self, **changes: Any) -> "Change":
         return dataclasses.replace(self, **changes)

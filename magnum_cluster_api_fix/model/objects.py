@@ -201,6 +201,8 @@ class KubeObject:
     flavor: str = ""
     # The provider has looked up all but the flavor.
     lacks_flavor: bool = False
+    # Whether the provider will do nothing more to get it a running server.
+    is_given_up: bool = False
     # Whether the provider makes volumes for it.
     has_volumes: bool = False
     credential_secret: str = ""

@@ -14,7 +14,7 @@ from magnum_cluster_api_fix.model import times
 
 ANNOTATION = "magnum-cluster-api-fix/progress"
 VERSION = 1
-_TIMES = ("began", "moved_at", "retry_at", "retry_until")
+_TIMES = ("began", "moved_at", "retry_at", "retry_until", "tried_at")
 # Kubernetes counts replicas in 32 bits.
 _LARGEST_COUNT = 2**32
 # How far the clocks of two conductors may differ.
@@ -54,6 +54,8 @@ class Progress:
     tries: int = 0
     retry_at: datetime.datetime | None = None
     retry_until: datetime.datetime | None = None
+    # The latest try, up to the first one after it ran out of time.
+    tried_at: datetime.datetime | None = None
 
     def but(self, **changes: Any) -> "Progress":
         return dataclasses.replace(self, **changes)
@@ -100,6 +102,8 @@ def possible_at(
 def _is_possible(each: Progress, now: datetime.datetime) -> bool:
     if not each.began - _CLOCK_SKEW <= each.moved_at <= now + _CLOCK_SKEW:
         return False
+    if each.tried_at and each.tried_at > now + _CLOCK_SKEW:
+        return False
     planned = filter(None, (each.retry_at, each.retry_until))
     return all(moment <= now + _FURTHEST_TRY for moment in planned)
 
@@ -120,6 +124,7 @@ def _one(stored: Mapping[str, Any]) -> Progress:
         _count(stored.get("tries", 0)),
         moments.get("retry_at"),
         moments.get("retry_until"),
+        moments.get("tried_at"),
     )
 
 

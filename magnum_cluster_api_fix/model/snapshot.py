@@ -45,6 +45,8 @@ class Policy:
     drain_timeout: int = 0
     # Zero for never.
     fail_after: datetime.timedelta = datetime.timedelta(minutes=20)
+    # For how long after a request machines are replaced unasked.
+    retry_for: datetime.timedelta = datetime.timedelta(days=1)
     # Whether servers that Magnum is forbidden to list count as gone.
     trusts_objects_alone: bool = True
     # Whether Magnum lets a tenant rotate a cluster's credential.
@@ -129,6 +131,8 @@ class Snapshot:
     once_supplied: frozenset[str] = frozenset()
     # The records as a create or upgrade found them, if it met a deletion.
     record_before: ClusterRecord | None = None
+    # Asked only where machines wait for a new try.
+    may_delete_machines: Known[bool] | Unknown = NOT_READ
     # Whether it comes from the lists that a round shares, which lag behind.
     is_cached: bool = False
 

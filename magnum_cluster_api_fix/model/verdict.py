@@ -30,8 +30,6 @@ class Cause:
     remedy: tuple[Flag, ...] | None = None
     # Whether a create or update waits for it without a deadline.
     excuses: bool = False
-    # Whether a new machine may succeed where this one was refused.
-    retryable: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

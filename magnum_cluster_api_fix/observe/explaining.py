@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 import itertools
 
+from magnum_cluster_api_fix.decide.change import refused
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import tree
 from magnum_cluster_api_fix.model.calls import INFRASTRUCTURE
@@ -62,6 +63,11 @@ def doubts_add_ons(work: Work) -> bool:
     return isinstance(work, Change) and bool(work.booted) and is_slow(work)
 
 
+def awaits_a_try(work: Work) -> bool:
+    """Say whether to ask for the right to replace a change's machines."""
+    return isinstance(work, Change) and bool(refused.among(work, work.pending))
+
+
 def with_the_provider(work: Work) -> list[KubeObject]:
     """Return the objects for which the OpenStack provider has work."""
     going = work.terminating(*kinds.PROVIDER_KINDS)
@@ -76,7 +82,7 @@ def is_due(work: Work, *, at_once: bool) -> bool:
         return at_once or work.leaving.quiet or work.idle_for >= BOOT_TIME
     unprovided = [] if work.awaited else work.unprovided
     if any(
-        obj.server_status == "ERROR"
+        obj.is_given_up
         or obj.lacks_flavor
         or obj.facts.login_failed
         or complaints.about_creating(work, obj)
@@ -134,4 +140,7 @@ def _for_creating(change: Change) -> list[Api]:
             apis.append(Api.QUOTAS)
         if tree.is_machine(obj) and not change.servers_of(obj):
             apis += (Api.FLAVORS, Api.VOLUMES)
+    # A reason promises a try only if the reads for it can be made.
+    if machines := refused.among(change, change.pending):
+        apis += refused.proof_reads(change, machines)
     return apis

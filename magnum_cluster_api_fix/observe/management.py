@@ -15,6 +15,7 @@ from magnum_cluster_api_fix.decide.change import rollout
 from magnum_cluster_api_fix.decide.whose import members
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Topology
@@ -245,6 +246,13 @@ def with_class(source: Source, snapshot: Snapshot) -> Snapshot:
         has_class=Known(bool(found or not name)),
         supports=(*snapshot.supports, *found),
     )
+
+
+def may_delete_machines(source: Source) -> Known[bool] | Unknown:
+    try:
+        return Known(source.allows(Verb.DELETE, kinds.MACHINE))
+    except errors.ServiceError as error:
+        return Unknown(error.failure)
 
 
 def read_add_ons(source: Source, snapshot: Snapshot) -> tuple[KubeObject, ...]:

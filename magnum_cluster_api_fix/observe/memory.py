@@ -7,6 +7,9 @@ import datetime
 from magnum_cluster_api_fix.model.cloud import CloudView
 from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import KubeObject
+from magnum_cluster_api_fix.model.reads import NOT_READ
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.reads import Unknown
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.observe import cache
@@ -25,6 +28,7 @@ class Look:
     cloud: CloudView = dataclasses.field(default_factory=lambda: CloudView({}))
     events: tuple[Event, ...] = ()
     add_ons: tuple[KubeObject, ...] = ()
+    may_delete_machines: Known[bool] | Unknown = NOT_READ
 
     def is_recent(self, now: datetime.datetime) -> bool:
         return self.taken_at is not None and now - self.taken_at < _LOOK_EVERY

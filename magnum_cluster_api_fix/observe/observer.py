@@ -207,6 +207,9 @@ class Observer:
             works, look.add_ons = _works(snapshot, targets), ()
             if any(map(explaining.doubts_add_ons, works)):
                 look.add_ons = management.read_add_ons(self.source, snapshot)
+            if any(map(explaining.awaits_a_try, works)):
+                may_delete = management.may_delete_machines(self.source)
+                look.may_delete_machines = may_delete
             if self.depth is Depth.FULL or any(
                 explaining.is_due(work, at_once=not is_poll) for work in works
             ):
@@ -215,7 +218,10 @@ class Observer:
                 look.taken_at, look.events = snapshot.now, snapshot.events
             elif any(map(explaining.is_slow, works)):
                 look.taken_at, look.events = snapshot.now, snapshot.events
-        snapshot = snapshot.but(supports=(*snapshot.supports, *look.add_ons))
+        snapshot = snapshot.but(
+            supports=(*snapshot.supports, *look.add_ons),
+            may_delete_machines=look.may_delete_machines,
+        )
         snapshot = self._deciding(snapshot, record, targets, current)
         look.cloud = snapshot.cloud
         if fresh and any(map(self._may_end, _deletions(snapshot, targets))):

@@ -10,6 +10,7 @@ from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.kinds import Kind
 from magnum_cluster_api_fix.model.names import NAMESPACE
 from magnum_cluster_api_fix.model.records import ClusterRecord
@@ -31,6 +32,9 @@ class Source:
 
     def get(self, kind: Kind, name: str, namespace: str) -> Any:
         return self.kube.get(kind, name, namespace)
+
+    def allows(self, verb: Verb, kind: Kind) -> bool:
+        return self.kube.allows(verb, kind, NAMESPACE)
 
     def warnings(self, uids: Sequence[str]) -> list[Any]:
         """List the warning Events about these objects."""
@@ -82,6 +86,10 @@ class SharedLists(Source):
         self._has_stack = frozenset(self._stacks).__contains__
         self._once = cache.for_one_look().once
         self._event_lists = 0
+
+    def allows(self, verb: Verb, kind: Kind) -> bool:
+        ask = functools.partial(super().allows, verb, kind)
+        return self._once((verb, kind), ask)
 
     def get(self, kind: Kind, name: str, namespace: str) -> Any:
         if kind in _LABELLED_WITH_UUID and namespace == NAMESPACE:

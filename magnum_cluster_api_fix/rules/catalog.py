@@ -191,7 +191,6 @@ QUOTA_EXCEEDED = Cause(
     "Free some of that resource, or ask the operator for a higher quota.",
     "Nova, Neutron, Cinder or Octavia refuses a create for the project's "
     "quota.",
-    retryable=True,
 )
 NO_CAPACITY = Cause(
     "no-capacity",
@@ -199,7 +198,6 @@ NO_CAPACITY = Cause(
     _OPERATOR,
     "Add capacity for this flavor, zone and server group.",
     "A new server is in `ERROR`, because Nova found no host for it.",
-    retryable=True,
 )
 CREATE_REFUSED = Cause(
     "create-refused",
@@ -210,7 +208,6 @@ CREATE_REFUSED = Cause(
     "with something that exists.",
     "An image, flavor, key pair, zone or network is gone, or the cloud "
     "refuses a create for another reason.",
-    retryable=True,
 )
 BOOTSTRAP_FAILED = Cause(
     "bootstrap-failed",
@@ -255,7 +252,6 @@ CLOUD_POLICY = Cause(
     f"{_REPAIR} --credential FILE`.",
     "The cloud's policy refuses the cluster's credential.",
     _TAKE_OVER,
-    retryable=True,
 )
 SERVER_ERROR = Cause(
     "server-error",
@@ -265,7 +261,6 @@ SERVER_ERROR = Cause(
     f"{_REPAIR} --delete-servers`.",
     "A server is in `ERROR`.",
     _TAKE_OVER,
-    retryable=True,
 )
 BALANCER_STUCK = Cause(
     "balancer-stuck",
@@ -295,7 +290,6 @@ CLOUD_REFUSED = Cause(
     "The cloud refuses for another reason, or accepts a deletion and does "
     "not end it.",
     _TAKE_OVER,
-    retryable=True,
 )
 WORKLOAD_UNREACHABLE = Cause(
     "workload-unreachable",
@@ -532,7 +526,6 @@ VOLUME_FAILED = dataclasses.replace(
     VOLUME_STUCK,
     next_step="Fix the fault in Cinder, so that a new volume can be made.",
     remedy=None,
-    retryable=True,
 )
 _ONE_OBJECT = (
     f"`magnum-cluster-api-fix repair --object OBJECT -n {NAMESPACE} "

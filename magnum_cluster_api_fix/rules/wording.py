@@ -11,7 +11,6 @@ import re
 import shlex
 
 from magnum_cluster_api_fix.model import kinds
-from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.objects import KubeObject
@@ -26,6 +25,7 @@ from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules import tries
 
 LONGEST_REASON = 1000
 STALLED = stamp.STALLED
@@ -142,7 +142,7 @@ def next_step(verdict: Verdict) -> str:
     if verdict.awaited and verdict.blockers[1:]:
         return next_step(verdict.root)
     said = _next_step(blocker.cause, step(blocker, verdict.work))
-    return _join(said, next_try(verdict.work))
+    return _join(said, tries.next_try(verdict.work))
 
 
 def _next_step(cause: Cause, said: str) -> str:
@@ -150,27 +150,6 @@ def _next_step(cause: Cause, said: str) -> str:
     if cause.actor is Actor.OPERATOR:
         said += f" Contact the operator and quote the code {_code(cause)}."
     return f"Next step ({cause.actor.value}): {said}"
-
-
-def next_try(work: Work) -> str:
-    """Say how a machine that the cloud has refused gets another try."""
-    record, group = work.snapshot.record, work.group
-    if not (isinstance(work, Change) and work.is_refused and record):
-        return ""
-    if work.retry_at:
-        return f"Magnum tries again at {work.retry_at:%Y-%m-%dT%H:%M:%SZ}."
-    command = f"`magnum-cluster-api-fix repair {record.uuid} --retry`"
-    said = f"Then ask the operator to run {command}."
-    if (
-        group
-        and not group.is_master
-        and record.status != records.CREATE_FAILED
-    ):
-        said = (
-            f"Then run `openstack coe cluster resize {record.uuid} "
-            f"{work.wanted} --nodegroup {group.uuid}`."
-        )
-    return f"Magnum does not try again by itself. {said}"
 
 
 def no_cluster_object() -> str:

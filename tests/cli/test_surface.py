@@ -35,6 +35,7 @@ OPTIONS = {
     "resume_window": 86400,
     "stall_after": 1800,
     "fail_after": 1200,
+    "retry_for": 86400,
     "drain_timeout": 0,
     "kubernetes_timeout": 10,
     "openstack_timeout": 30,

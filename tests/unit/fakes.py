@@ -35,6 +35,9 @@ class Source(sources.Source):
         self._by_kind = by_kind
         self._fallback = fallback
 
+    def allows(self, verb, kind):
+        return True
+
     def is_fallback(self, kind, raw):
         return self._fallback and kind.group == kinds.CAPI
 

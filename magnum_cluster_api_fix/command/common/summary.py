@@ -15,6 +15,7 @@ from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules import tries
 from magnum_cluster_api_fix.rules import wording
 
 _WAITING = catalog.ROLLOUT_WAITING.code
@@ -107,7 +108,7 @@ def cause_fields(
         about = blocker
     step = wording.step(about, root.work)
     if about is root.blockers[0]:
-        step = f"{step} {wording.next_try(root.work)}"
+        step = f"{step} {tries.next_try(root.work)}"
     return {
         "cause": text.printable(blocker.cause.code),
         "summary": wording.for_operator(blocker),

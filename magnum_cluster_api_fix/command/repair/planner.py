@@ -11,6 +11,7 @@ from magnum_cluster_api_fix.command.takeover import unblock
 from magnum_cluster_api_fix.decide import cluster
 from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.decide.change import outcome
+from magnum_cluster_api_fix.decide.change import refused
 from magnum_cluster_api_fix.decide.change import retry
 from magnum_cluster_api_fix.decide.deletion import phases
 from magnum_cluster_api_fix.decide.deletion import remains
@@ -216,7 +217,7 @@ def abandon(snapshot: Snapshot, history: History) -> Plan:
 def _retries(verdict: Verdict) -> Iterator[Step]:
     """Yield the steps of ``repair --retry``."""
     ask = "To replace it now, add --retry."
-    for machine in retry.refused(verdict):
+    for machine in retry.candidates(verdict):
         assert isinstance(verdict.work, Change)
-        step = retry.replace(verdict.work, machine)
+        step = refused.replace(verdict.work, machine)
         yield step.but(needs=(need(Flag.RETRY, ask=ask),))

@@ -1,100 +1,156 @@
-"""Replacing machines that never ran, which the provider has given up on."""
+"""When the conductor replaces, unasked, the machines that never ran."""
 
 from collections.abc import Iterator
 import dataclasses
 import datetime
 
 from magnum_cluster_api_fix.decide.change import progress
-from magnum_cluster_api_fix.model import actions
+from magnum_cluster_api_fix.decide.change import refused
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.calls import Service
 from magnum_cluster_api_fix.model.change import BOOT_TIME
 from magnum_cluster_api_fix.model.change import Change
-from magnum_cluster_api_fix.model.cloud import Quota
 from magnum_cluster_api_fix.model.objects import KubeObject
-from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
+from magnum_cluster_api_fix.model.progress import Progress
+from magnum_cluster_api_fix.model.reads import Known
+from magnum_cluster_api_fix.model.tries import Obstacle
 from magnum_cluster_api_fix.model.verdict import Verdict
-from magnum_cluster_api_fix.model.work import Work
-from magnum_cluster_api_fix.rules import complaints
 
 # The pauses before the first tries, and before each later one.
 _PAUSES = tuple(datetime.timedelta(minutes=each) for each in (2, 4, 8))
-_GIVE_UP_AFTER = datetime.timedelta(days=1)
 # While each try fails, a few machines show that as well as all.
 _MACHINES_IN_LATER_TRIES = 10
 
 
-def refused(verdict: Verdict) -> list[KubeObject]:
+def candidates(verdict: Verdict) -> list[KubeObject]:
     """Return the machines for which a new try may succeed."""
-    change, snapshot = verdict.work, verdict.work.snapshot
-    # Without a credential, the provider could not delete them either.
-    if not isinstance(change, Change) or (
-        progress.is_stopped(verdict)
-        or snapshot.secret_missing
-        or snapshot.cloud.credential_refused
-        or snapshot.cloud.project_gone
-    ):
+    change = verdict.work
+    if not isinstance(change, Change) or progress.is_stopped(verdict):
         return []
-    blamed = {
-        obj.key
-        for blocker in verdict.blockers
-        if blocker.cause.retryable
-        for obj in blocker.objects
-    }
+    if refused.lacks_credential(change.snapshot):
+        return []
+    return refused.among(change, change.pending)
+
+
+def ends_at(change: Change, machine: KubeObject) -> datetime.datetime | None:
+    """Return until when a machine is replaced unasked; None for never.
+
+    A record's time also moves without a request, as when the health task
+    saves it. But a request replaces the stuck machines, so an old one shows
+    that the request is at least as old.
+    """
+    known, retry_for = change.progress, change.snapshot.policy.retry_for
+    if not (known and change.record and change.record.is_open and retry_for):
+        return None
+    return min(known.began, machine.created_at or known.began) + retry_for
+
+
+def _in_time(change: Change, moment: datetime.datetime) -> list[KubeObject]:
+    """Return the refused machines that a try at that moment may replace."""
     return [
         machine
-        for machine in sorted(change.pending, key=str)
-        if not (machine.node or machine.provider_id)
-        and any(obj.key in blamed for obj in change.below(machine))
+        for machine in refused.among(change, change.pending)
+        if (end := ends_at(change, machine)) and moment <= end
     ]
 
 
-def is_due(work: Work) -> bool:
-    """Say whether the stored time of the next try has come."""
-    if not (isinstance(work, Change) and work.progress):
+def _is_out_of_time(change: Change) -> bool:
+    fail_after = change.snapshot.policy.fail_after
+    if not (fail_after and change.record and change.record.changing):
         return False
-    stored = work.snapshot.progress.get(work.uuid)
-    return bool(
-        stored
-        and stored.retry_at
-        and stored.retry_until
-        and stored.retry_at <= work.snapshot.now <= stored.retry_until
-        # Otherwise it has moved, or was asked for again.
-        and work.progress.retry_until == stored.retry_until
-    )
+    return change.idle_for >= fail_after
+
+
+def _has_had_its_last_try(change: Change, known: Progress) -> bool:
+    """Say whether there has been a try since the change ran out of time."""
+    if not (known.tried_at and _is_out_of_time(change)):
+        return False
+    overdue_for = change.idle_for - change.snapshot.policy.fail_after
+    return change.snapshot.now - known.tried_at <= overdue_for
+
+
+def is_due(change: Change) -> bool:
+    """Say whether the time of the next try has come, or of the last one."""
+    known, now = change.progress, change.snapshot.now
+    if known is None or not _in_time(change, now):
+        return False
+    if known.retry_at and known.retry_at <= now:
+        return True
+    return _is_out_of_time(change) and not _has_had_its_last_try(change, known)
 
 
 def reads(change: Change) -> Iterator[Api]:
-    """Yield the reads that show a try to be safe, and worth making."""
-    said = (
-        complaints.about_creating(change, obj) for obj in change.unprovided
-    )
-    for service in {each.service for each in said if each and each.requested}:
-        yield Api.LIMITS if service is Service.NOVA else Api.QUOTAS
-    yield from (Api.SERVERS, Api.COMPUTE_SERVICES)
-    if any(_has_room(change, machine) for machine in change.pending):
-        yield Api.VOLUMES
+    """Yield the reads that show a try to be worth making, and safe."""
+    machines = _in_time(change, change.snapshot.now)
+    yield from refused.quota_reads(change, machines)
+    with_room = [each for each in machines if refused.has_room(change, each)]
+    yield from refused.proof_reads(change, with_room)
 
 
-def with_next_try(verdict: Verdict) -> Verdict:
+def with_next_try(verdict: Verdict, history: History) -> Verdict:
     """Add to a verdict whether, and when, its machines are replaced."""
     change = verdict.work
-    if not (isinstance(change, Change) and refused(verdict)):
+    if not (isinstance(change, Change) and candidates(verdict)):
         return verdict
-    known, now = change.progress, change.snapshot.now.replace(microsecond=0)
-    if known and change.record and change.record.is_open:
-        if known.retry_until is None:
-            until = now + _GIVE_UP_AFTER
-            known = known.but(retry_at=now + _PAUSES[0], retry_until=until)
-        elif known.retry_at and known.retry_at <= now:
-            tries = known.tries + 1
-            then = now + _PAUSES[min(tries, len(_PAUSES) - 1)]
-            is_over = then > known.retry_until
-            known = known.but(tries=tries, retry_at=None if is_over else then)
-    change = change.but(progress=known, is_refused=True)
+    is_now = is_due(change)
+    known = change.progress and _planned(change, change.progress, is_now)
+    change = change.but(progress=known, is_refused=True, is_try_due=is_now)
+    change = change.but(obstacle=_obstacle(change, history))
     return dataclasses.replace(verdict, work=change)
+
+
+def _planned(change: Change, known: Progress, is_now: bool) -> Progress:
+    """Count a try that is made now, and set the time of the next."""
+    now = change.snapshot.now.replace(microsecond=0)
+    then = known.retry_at or now + _PAUSES[0]
+    if is_now:
+        tries = known.tries + 1
+        then = now + _PAUSES[min(tries, len(_PAUSES) - 1)]
+        # Otherwise each later try could put the failure off again.
+        if not _has_had_its_last_try(change, known):
+            known = known.but(tried_at=now)
+        known = known.but(tries=tries)
+    is_in_time = _in_time(change, max(then, now))
+    return known.but(retry_at=then if is_in_time else None)
+
+
+def _obstacle(change: Change, history: History) -> Obstacle | None:
+    """Return what keeps the conductor from replacing any refused machine."""
+    snapshot = change.snapshot
+    if snapshot.may_delete_machines == Known(False):
+        return Obstacle.NO_RIGHT
+    machines = refused.among(change, change.pending)
+    in_time = _in_time(change, snapshot.now)
+    found = [refused.obstacle(change, each) for each in in_time or machines]
+    if all(found):
+        return found[0]
+    if not (change.retry_at or change.is_try_due):
+        return Obstacle.OVER
+    if any(s.failure and s.task is Task.SAVE_PROGRESS for s in history.taken):
+        return Obstacle.UNSAVED
+    return None
+
+
+def owes_a_try(verdict: Verdict) -> bool:
+    """Say whether a change that is out of time waits for one more try.
+
+    Its refusal may be old, and the quota raised since. The wait ends with a
+    new refusal, and at the latest one boot time after that try.
+    """
+    change = verdict.work
+    if not (isinstance(change, Change) and _is_out_of_time(change)):
+        return False
+    tried_at = change.progress.tried_at if change.progress else None
+    if tried_at is None or change.obstacle is not None:
+        return False
+    if change.snapshot.now - tried_at >= BOOT_TIME:
+        return False
+    machines = candidates(verdict)
+    if any(m.created_at and m.created_at >= tried_at for m in machines):
+        return False
+    return not machines or any(refused.has_room(change, m) for m in machines)
 
 
 def steps(verdict: Verdict) -> Iterator[Step]:
@@ -102,69 +158,22 @@ def steps(verdict: Verdict) -> Iterator[Step]:
     change = verdict.work
     if not (isinstance(change, Change) and change.progress):
         return
-    machines = [m for m in refused(verdict) if _has_room(change, m)]
+    planned = (
+        refused.replace(change, machine)
+        for machine in _in_time(change, change.snapshot.now)
+        if change.is_refused and refused.has_room(change, machine)
+    )
+    possible = [step for step in planned if step.actions]
     if change.progress.tries > 1:
-        del machines[_MACHINES_IN_LATER_TRIES:]
-    for machine in machines:
-        step = replace(change, machine)
-        if step.actions:
-            yield step
+        del possible[_MACHINES_IN_LATER_TRIES:]
+    yield from possible
 
 
-def replace(change: Change, machine: KubeObject) -> Step:
-    """Return the step that replaces a refused machine, or its refusal."""
-    why = "It has never had a Node, or a server that booted."
-    step = Step(Stage.RETRY, Task.RETRY, str(machine), why)
-    snapshot, view = change.snapshot, change.snapshot.cloud
-    if snapshot.failures or change.paused_objects or change.moving_objects:
-        return step.refused("The cluster is paused, or cannot be read.")
-    if not (machine.owners and snapshot.cluster_is_live):
-        return step.refused("Nothing would make a new machine.")
-    if not (
-        view.knows(Api.SERVERS, Api.COMPUTE_SERVICES) and view.sees_project
-    ):
-        return step.refused("Nova does not show that it never ran.")
-    for obj in (machine, *change.below(machine)):
-        if obj.has_volumes and not view.knows(Api.VOLUMES):
-            return step.refused(
-                "Cinder does not show the state of its volume."
-            )
-        for server in change.servers_of(obj):
-            if server.status != "ERROR" or server.has_booted or server.locked:
-                return step.refused("Its server may have run, or is locked.")
-        if _is_getting_a_volume(change, obj):
-            return step.waiting("Cinder is making its volume.")
-    return step.but(actions=(actions.ReplaceMachine(machine),))
-
-
-def _is_getting_a_volume(change: Change, obj: KubeObject) -> bool:
-    """Say whether a machine's boot volume is being made, or is new.
-
-    That shows that the provider has got further since it last complained.
-    """
-    complaint = complaints.about_creating(change, obj)
-    snapshot = change.snapshot
-    for volume in snapshot.cloud.matching(Api.VOLUMES, "machine", obj.name):
-        if volume.is_being_filled:
-            return True
-        made_at = volume.created_at
-        if made_at is None or snapshot.now - made_at > BOOT_TIME:
-            continue
-        is_newer = complaint and complaint.at and complaint.at < made_at
-        if is_newer and volume.status in ("creating", "available"):
-            return True
-    return False
-
-
-def _has_room(change: Change, machine: KubeObject) -> bool:
-    """Say whether the quotas that refused a machine may now have room."""
-    quotas = {each.id: each for each in change.snapshot.cloud.all(Quota)}
-    for obj in change.below(machine):
-        complaint = complaints.about_creating(change, obj)
-        if complaint is None:
-            continue
-        for name, amount in complaint.requested.items():
-            quota = quotas.get(name)
-            if quota and 0 <= quota.limit < quota.used + amount:
-                return False
-    return True
+def coming(verdict: Verdict) -> Iterator[Step]:
+    """Yield the replacements that the conductor will make at its next try."""
+    change = verdict.work
+    if not (isinstance(change, Change) and change.is_refused):
+        return
+    if change.retry_at and not change.is_try_due:
+        for machine in _in_time(change, change.retry_at):
+            yield refused.replace(change, machine)
