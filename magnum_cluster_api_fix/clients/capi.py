@@ -101,6 +101,11 @@ _TOPOLOGY_FAILURES = (
 )
 # With these reasons, NodeHealthy quotes the Node's own conditions.
 _OF_NODE = ("NodeNotHealthy", "NodeHealthyUnknown", "NodeConditionsFailed")
+# The old style's own words. It has no condition for the Node's Ready alone.
+_ONLY_PRESSURE = re.compile(
+    r"(Node condition (Memory|Disk|PID)Pressure is True\.? ?)+"
+)
+_OF_MEMBER = ("APIServerPodHealthy", "EtcdPodHealthy", "EtcdMemberHealthy")
 _IS_ERROR = re.compile(r"error|fail|corrupt", re.I)
 _AUTOSCALER = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-{}-size"
 # With these reasons a sound control plane is not Ready.
@@ -200,10 +205,16 @@ def _number(raw: Any, *path: str) -> int | None:
 
 
 def _is_behind(raw: Any) -> bool:
-    seen = _number(raw, "status", "observedGeneration")
-    if seen is not None and seen < (
-        _number(raw, "metadata", "generation") or 0
-    ):
+    seen = [_number(raw, "status", "observedGeneration")]
+    # A Cluster's own is not that of the topology controller.
+    seen += (
+        _number(entry, "observedGeneration")
+        for path in _CONDITIONS
+        for entry in fields.items(raw, *path)
+        if fields.text(entry, "type") == "TopologyReconciled"
+    )
+    generation = _number(raw, "metadata", "generation") or 0
+    if any(each is not None and each < generation for each in seen):
         return True
     counts = ("replicas", "updatedReplicas", "upToDateReplicas")
     wanted = _number(raw, "spec", "replicas")
@@ -232,6 +243,11 @@ class _Conditions:
         if self.first("False", *types):
             return False
         return True if self.first("True", *types) else None
+
+    def all_true(self, *types: str) -> bool | None:
+        """Say whether all are True, and so none is False or Unknown."""
+        found = self.of(*types)
+        return all(c.status == "True" for c in found) if found else None
 
     def lasting_error(self, *types: str) -> Report | None:
         """Return the first False condition that no rollout explains."""
@@ -277,6 +293,7 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
         serves=bool(
             has.state("Ready", "ControlPlaneReady", "InfrastructureReady")
             and has.first("True", "Ready", "ControlPlaneAvailable")
+            and has.state("RemoteConnectionProbe") is not False
         ),
         api_unreachable=has.state("RemoteConnectionProbe") is False,
         api_answers=has.state("RemoteConnectionProbe") is True,
@@ -286,11 +303,12 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
         topology_error=_topology_error(has),
         deleting=_deleting(has),
         drain_cannot_connect=_drain_cannot_connect(has, node),
-        # Unknown: the node's kubelet is silent, or its API cannot be asked.
-        node_healthy=False
-        if has.first("Unknown", "NodeHealthy")
-        else has.state("NodeHealthy"),
-        node_since=_time(next(map(_report, has.of("NodeHealthy")), None)),
+        node_ready=_node_ready(has),
+        member_ready=has.all_true(*_OF_MEMBER),
+        failed_health_check=has.state("HealthCheckSucceeded") is False,
+        node_since=_time(
+            next(map(_report, has.of("NodeReady", "NodeHealthy")), None)
+        ),
         node_unknown=bool(has.first("Unknown", "NodeHealthy")),
         node_error=next(
             (
@@ -332,6 +350,21 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
             "ControlPlaneComponentsHealthy", "MachinesReady"
         ),
         startup_error=has.lasting_error("Initialized", "Available", "Ready"),
+    )
+
+
+def _node_ready(has: _Conditions) -> bool | None:
+    # Unknown: the node's kubelet is silent, or its API cannot be asked.
+    is_ready = has.all_true("NodeReady")
+    summaries = has.of("NodeHealthy")
+    if is_ready is False or not summaries:
+        return is_ready
+    # NodeHealthy is False for a ready Node under pressure, too.
+    return all(
+        each.status == "True"
+        or (is_ready and each.reason in _OF_NODE)
+        or _ONLY_PRESSURE.fullmatch(each.message)
+        for each in summaries
     )
 
 

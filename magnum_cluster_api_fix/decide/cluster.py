@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import dataclasses
 
 from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.decide.change import completion
+from magnum_cluster_api_fix.decide.change import deadline
 from magnum_cluster_api_fix.decide.change import outcome
 from magnum_cluster_api_fix.decide.change import progress
 from magnum_cluster_api_fix.decide.change import retry
@@ -74,7 +76,7 @@ def _of_changes(
         for verdict in found
         if isinstance(verdict.work, Change)
         and verdict.work.group in record.changes
-        and not rollout.is_complete(verdict.work)
+        and not completion.is_complete(verdict.work)
     ]
     due = frozenset(
         verdict.work.uuid
@@ -134,7 +136,8 @@ def _verdict(
             and step.failure.problem in (Problem.DOWN, Problem.WEBHOOK_DOWN)
         )
         change = change.but(failures=change.failures or no_lock or outages)
-        return retry.with_next_try(judge.change(change), history)
+        verdict = outcome.with_last_step(judge.change(change), history)
+        return retry.with_next_try(deadline.with_evidence(verdict), history)
     left = remains.of(snapshot, record, group)
     tried = [step for step in history.taken if step.owner == left.uuid]
     failed = (*left.failures, *filter(None, (step.failure for step in tried)))

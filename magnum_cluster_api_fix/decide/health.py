@@ -99,7 +99,7 @@ def _entry(obj: KubeObject) -> str:
 
 
 def _has_ready_node(machine: KubeObject) -> bool:
-    return bool(machine.node and machine.facts.node_healthy)
+    return bool(machine.node and machine.facts.node_ready)
 
 
 def _names(machines: Sequence[KubeObject]) -> str:

@@ -20,9 +20,22 @@ BOOT_TIME = datetime.timedelta(minutes=10)
 
 
 def is_ready(machine: KubeObject) -> bool:
-    """Say whether a Machine stays, and its Node is shown to be healthy."""
-    is_healthy = bool(machine.node and machine.facts.node_healthy)
-    return is_healthy and not machine.terminating
+    """Say whether a Machine stays, and its Node is shown to be ready.
+
+    A master's Node can be ready while its etcd and API server crash.
+    """
+    facts = machine.facts
+    if machine.terminating or facts.member_ready is False:
+        return False
+    return bool(machine.node and facts.node_ready)
+
+
+def _entry_of(machine: KubeObject) -> str:
+    return machine.labels.get(kinds.GROUP_LABEL, kinds.CONTROL_PLANE_ENTRY)
+
+
+def _differs(wanted: str, found: str) -> bool:
+    return bool(wanted and found and wanted != found)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +44,12 @@ class Change(Work):
 
     # How many machines it should end with.
     wanted: int = 0
+    # Whether it is one node group's part of the cluster's create or upgrade.
+    is_joint: bool = False
+    # When any part of that operation last moved.
+    joint_moved_at: datetime.datetime | None = None
+    # The Machines that are not ready, and that it does not answer for.
+    excused: tuple[KubeObject, ...] = ()
     # Its terminating Machines, with the objects below them.
     leaving: Deletion | None = None
     # The change that has to end before this one can go on.
@@ -87,16 +106,17 @@ class Change(Work):
 
     def is_outdated(self, machine: KubeObject) -> bool:
         topology = self.snapshot.topology
-        entry = machine.labels.get(
-            kinds.GROUP_LABEL, kinds.CONTROL_PLANE_ENTRY
+        image = topology.images.get(_entry_of(machine), "")
+        return (
+            machine.facts.up_to_date is False
+            or _differs(topology.version, machine.version)
+            or any(_differs(image, o.image) for o in self.below(machine)[:1])
+            or self.has_old_flavor(machine)
         )
-        pairs = [(topology.version, machine.version)]
-        for obj in self.below(machine)[:1]:
-            pairs.append((topology.images.get(entry, ""), obj.image))
-            pairs.append((topology.flavors.get(entry, ""), obj.flavor))
-        return machine.facts.up_to_date is False or any(
-            wanted and found and wanted != found for wanted, found in pairs
-        )
+
+    def has_old_flavor(self, machine: KubeObject) -> bool:
+        flavor = self.snapshot.topology.flavors.get(_entry_of(machine), "")
+        return any(_differs(flavor, o.flavor) for o in self.below(machine)[:1])
 
     @functools.cached_property
     def outdated(self) -> list[KubeObject]:
@@ -108,19 +128,71 @@ class Change(Work):
         found = filter(is_ready, self.machines)
         return [each for each in found if not self.is_outdated(each)]
 
+    @property
+    def settled(self) -> int:
+        """How many Machines are up to date, and ready or excused."""
+        excused = sum(not self.is_outdated(each) for each in self.excused)
+        return len(self.ready) + excused
+
+    @property
+    def has_its_machines(self) -> bool:
+        """Whether all wanted Machines are settled, and no other is left."""
+        found = len(self.of_kind(kinds.MACHINE))
+        is_read = kinds.OS_MACHINE in self.snapshot.kinds_read
+        return is_read and self.settled == found == self.wanted
+
+    def answers_for(self, obj: KubeObject) -> bool:
+        return obj.key not in self._excused_keys
+
+    @functools.cached_property
+    def _excused_keys(self) -> frozenset[tuple[str, str, str]]:
+        return frozenset(
+            obj.key
+            for machine in self.excused
+            for obj in (machine, *self.below(machine))
+        )
+
     @functools.cached_property
     def pending(self) -> list[KubeObject]:
-        return [machine for machine in self.machines if not is_ready(machine)]
+        """Its own Machines that are not ready."""
+        own = filter(self.answers_for, self.machines)
+        return [machine for machine in own if not is_ready(machine)]
+
+    @property
+    def begun(self) -> list[KubeObject]:
+        """The new machines that the provider works on without complaint."""
+        waiting = [
+            machine
+            for machine in self._new_and_pending
+            if any(obj.finalizers for obj in self.below(machine))
+            and not any(
+                obj.server_id or obj.errors for obj in self.below(machine)
+            )
+        ]
+        return self.started + waiting
+
+    @property
+    def started(self) -> list[KubeObject]:
+        """The new machines whose server is being built, or runs."""
+        return [
+            machine
+            for machine in self._new_and_pending
+            if any(obj.server_id for obj in self.below(machine))
+            and all(o.server_status != "ERROR" for o in self.below(machine))
+        ]
+
+    @functools.cached_property
+    def _new_and_pending(self) -> list[KubeObject]:
+        return [each for each in self.pending if not self.is_outdated(each)]
 
     @functools.cached_property
     def booted(self) -> list[KubeObject]:
-        """The new machines whose server runs, and that are not ready."""
+        """Its own machines whose server runs, and that are not ready."""
         return [
             machine
             for machine in self.pending
             if (below := self.below(machine))
             and all(map(self._is_provided, below))
-            and not self.is_outdated(machine)
         ]
 
     def booted_at(self, machine: KubeObject) -> datetime.datetime | None:
@@ -136,7 +208,8 @@ class Change(Work):
         return [
             obj
             for obj in self.of_kind(*kinds.PROVIDER_KINDS)
-            if not obj.terminating and not self._is_provided(obj)
+            if self.answers_for(obj)
+            and not (obj.terminating or self._is_provided(obj))
         ]
 
     def _is_provided(self, obj: KubeObject) -> bool:
@@ -153,7 +226,8 @@ class Change(Work):
     @functools.cached_property
     def silent_for(self) -> datetime.timedelta:
         """For how long none of its objects has changed."""
-        times = [self.since, *(obj.changed_at for obj in self.objects)]
+        own = filter(self.answers_for, self.objects)
+        times = [self.since, *(obj.changed_at for obj in own)]
         now = self.snapshot.now
         return now - max(filter(None, times), default=now)
 
@@ -162,7 +236,19 @@ class Change(Work):
         """For how long no machine has become ready or gone."""
         if self.progress is None:
             return self.silent_for
-        return self.snapshot.now - self.progress.moved_at
+        moved_at = self.joint_moved_at or self.progress.moved_at
+        return self.snapshot.now - moved_at
+
+    @property
+    def is_past_timeout(self) -> bool:
+        """Whether a new cluster has used up its ``create_timeout``."""
+        record = self.snapshot.record
+        return bool(
+            record
+            and record.status.startswith("CREATE")
+            and record.create_deadline
+            and self.snapshot.now >= record.create_deadline
+        )
 
     @property
     def stalled(self) -> bool:
@@ -174,6 +260,10 @@ class Change(Work):
         limit = min(
             policy.stall_after, policy.fail_after or policy.stall_after
         )
+        if self.is_past_timeout:
+            limit = min(limit, BOOT_TIME)
+        if self.joint_moved_at:
+            return self.idle_for > limit
         return max(self.idle_for, self.silent_for) > limit
 
     @property

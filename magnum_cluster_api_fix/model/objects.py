@@ -91,8 +91,13 @@ class Facts:
     deleting: Deleting = Deleting()
     # The drain got no connection to the cluster's own Kubernetes API.
     drain_cannot_connect: bool = False
-    node_healthy: bool | None = None
-    # Since when its Node has been healthy, or has not.
+    # A Node that only lacks disk, memory or process IDs is still ready.
+    node_ready: bool | None = None
+    # Whether a master's API server and etcd member run.
+    member_ready: bool | None = None
+    # A health check has found it unhealthy, so auto-healing may remove it.
+    failed_health_check: bool = False
+    # Since when its Node has been ready, or has not.
     node_since: datetime.datetime | None = None
     # Its kubelet is silent, or the cluster's API cannot be asked.
     node_unknown: bool = False
@@ -191,9 +196,10 @@ class KubeObject:
     version: str = ""
     # How many machines a set is to have.
     replicas: int | None = None
-    # How many of them its status counts as ready.
+    # How many of them its status calls ready.
     ready_replicas: int | None = None
-    # Whether a set's status shows that it has more to do about its spec.
+    # Whether its status shows that its controller has more to do about its
+    # spec, or has not seen it.
     is_behind: bool = False
     image: str = ""
     # Its server's status in Nova, as the provider last saw it.

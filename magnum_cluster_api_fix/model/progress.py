@@ -13,8 +13,20 @@ from typing import Any
 from magnum_cluster_api_fix.model import times
 
 ANNOTATION = "magnum-cluster-api-fix/progress"
-VERSION = 1
-_TIMES = ("began", "moved_at", "retry_at", "retry_until", "tried_at")
+VERSION = 2
+# Enough to count replacements, and few enough for an annotation.
+MACHINES_STORED = 20
+# Version 1 lacks only fields that may be left out. Its ``retry_until`` follows
+# from ``began`` and the option ``retry_for``.
+_READABLE = (1, 2)
+_TIMES = (
+    "began",
+    "moved_at",
+    "retry_at",
+    "tried_at",
+    "owns_since",
+    "blocked_at",
+)
 # Kubernetes counts replicas in 32 bits.
 _LARGEST_COUNT = 2**32
 # How far the clocks of two conductors may differ.
@@ -42,7 +54,7 @@ class Progress:
     remaining: int
     # When ``remaining`` last fell.
     moved_at: datetime.datetime
-    # The starts of the UIDs of new machines that run and are not ready.
+    # The starts of the UIDs of new machines that start and are not ready.
     booted: tuple[str, ...] = ()
     # Whether the last of those had a Node.
     joined: bool = False
@@ -53,9 +65,19 @@ class Progress:
     # The replacements of machines that never ran, since it last moved.
     tries: int = 0
     retry_at: datetime.datetime | None = None
-    retry_until: datetime.datetime | None = None
+
     # The latest try, up to the first one after it ran out of time.
     tried_at: datetime.datetime | None = None
+    # When the first of the unfinished requests before this one came.
+    owns_since: datetime.datetime | None = None
+    # How many older nodes it began with; 0 once new ones cannot be told apart.
+    had: int = 0
+    # The record's node count at the request, which an autoscaler may change.
+    asked: int = 0
+    # Since when there has been evidence that it is blocked.
+    blocked_at: datetime.datetime | None = None
+    # Whether none of the machines that start has got as far as booting.
+    unbuilt: bool = False
 
     def but(self, **changes: Any) -> "Progress":
         return dataclasses.replace(self, **changes)
@@ -81,7 +103,7 @@ def parse(value: str | None) -> dict[str, Progress]:
     """Read the annotation. A damaged annotation counts as empty."""
     try:
         document = json.loads(value or "")
-        if document["version"] != VERSION:
+        if document["version"] not in _READABLE:
             return {}
         return {u: _one(each) for u, each in document["operations"].items()}
     except _DAMAGED:
@@ -102,10 +124,10 @@ def possible_at(
 def _is_possible(each: Progress, now: datetime.datetime) -> bool:
     if not each.began - _CLOCK_SKEW <= each.moved_at <= now + _CLOCK_SKEW:
         return False
-    if each.tried_at and each.tried_at > now + _CLOCK_SKEW:
+    past = filter(None, (each.tried_at, each.owns_since, each.blocked_at))
+    if any(moment > now + _CLOCK_SKEW for moment in past):
         return False
-    planned = filter(None, (each.retry_at, each.retry_until))
-    return all(moment <= now + _FURTHEST_TRY for moment in planned)
+    return each.retry_at is None or each.retry_at <= now + _FURTHEST_TRY
 
 
 def _one(stored: Mapping[str, Any]) -> Progress:
@@ -123,8 +145,12 @@ def _one(stored: Mapping[str, Any]) -> Progress:
         bool(stored.get("estimated")),
         _count(stored.get("tries", 0)),
         moments.get("retry_at"),
-        moments.get("retry_until"),
         moments.get("tried_at"),
+        moments.get("owns_since"),
+        _count(stored.get("had", 0)),
+        _count(stored.get("asked", 0)),
+        moments.get("blocked_at"),
+        bool(stored.get("unbuilt")),
     )
 
 

@@ -246,6 +246,11 @@ class ClusterRecord(Record):
         return tuple(group for group in self.groups if group.failed)
 
     @property
+    def lacks_address(self) -> bool:
+        """Whether upstream's last step of a create has yet to be done."""
+        return self.status.startswith("CREATE") and not self.has_address
+
+    @property
     def upgrade_is_open(self) -> bool:
         """Whether the masters' record shows an update that did not complete.
 
@@ -257,7 +262,7 @@ class ClusterRecord(Record):
             for group in self.groups
         )
 
-    @property
+    @functools.cached_property
     def deletions(self) -> list[GroupRecord | None]:
         """The groups whose deletion is under way or has failed.
 

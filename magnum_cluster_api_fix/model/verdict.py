@@ -30,6 +30,8 @@ class Cause:
     remedy: tuple[Flag, ...] | None = None
     # Whether a create or update waits for it without a deadline.
     excuses: bool = False
+    # Whether a create or update fails if it lasts. Silence is no evidence.
+    is_evidence: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

@@ -128,7 +128,7 @@ def read_changes(
             change
             and group
             and (
-                rollout.has_its_machines(change)
+                change.has_its_machines
                 or rollout.replicas(snapshot, group) is None
             )
         ):

@@ -135,6 +135,7 @@ OS_CLUSTER_MISSING = Cause(
     f"{_REPAIR} --teardown`.",
     "The OpenStackCluster went before the machines that need it.",
     _TAKE_OVER,
+    is_evidence=True,
 )
 OWNER_MISSING = Cause(
     "owner-missing",
@@ -144,6 +145,7 @@ OWNER_MISSING = Cause(
     "A node that is not drained needs `--skip-drain` too.",
     "An object's owner, or another object that it needs, went first.",
     _TAKE_OVER,
+    is_evidence=True,
 )
 SECRET_MISSING = Cause(
     "secret-missing",
@@ -152,6 +154,7 @@ SECRET_MISSING = Cause(
     f"Restore it with {_REPAIR} --credential FILE`.",
     f"The `STACK-cloud-config` Secret is gone. {_ROTATE}",
     (Flag.CREDENTIAL,),
+    is_evidence=True,
 )
 CREDENTIAL_REFUSED = Cause(
     "credential-refused",
@@ -161,6 +164,7 @@ CREDENTIAL_REFUSED = Cause(
     "use `--teardown`.",
     f"Keystone refuses the credential in that Secret. {_ROTATE}",
     (Flag.CREDENTIAL,),
+    is_evidence=True,
 )
 CLASS_MISSING = Cause(
     "cluster-class-missing",
@@ -169,6 +173,7 @@ CLASS_MISSING = Cause(
     "Restore the ClusterClass. The controller may then take some minutes.",
     "The ClusterClass is gone, so the topology cannot change. From Cluster "
     "API 1.10 the Cluster cannot be deleted either.",
+    is_evidence=True,
 )
 REQUEST_REFUSED = Cause(
     "request-refused",
@@ -176,6 +181,7 @@ REQUEST_REFUSED = Cause(
     _OPERATOR,
     "Fix the refusal, which the conductor logs; Magnum keeps trying.",
     "A webhook or a service refuses one of the driver's own changes.",
+    is_evidence=True,
 )
 TOPOLOGY_FAILED = Cause(
     "topology-not-reconciled",
@@ -183,6 +189,7 @@ TOPOLOGY_FAILED = Cause(
     _OPERATOR,
     "Fix what the Cluster's TopologyReconciled condition names.",
     "The topology controller fails before it comes to the node group.",
+    is_evidence=True,
 )
 QUOTA_EXCEEDED = Cause(
     "quota-exceeded",
@@ -191,6 +198,7 @@ QUOTA_EXCEEDED = Cause(
     "Free some of that resource, or ask the operator for a higher quota.",
     "Nova, Neutron, Cinder or Octavia refuses a create for the project's "
     "quota.",
+    is_evidence=True,
 )
 NO_CAPACITY = Cause(
     "no-capacity",
@@ -198,6 +206,7 @@ NO_CAPACITY = Cause(
     _OPERATOR,
     "Add capacity for this flavor, zone and server group.",
     "A new server is in `ERROR`, because Nova found no host for it.",
+    is_evidence=True,
 )
 CREATE_REFUSED = Cause(
     "create-refused",
@@ -208,6 +217,7 @@ CREATE_REFUSED = Cause(
     "with something that exists.",
     "An image, flavor, key pair, zone or network is gone, or the cloud "
     "refuses a create for another reason.",
+    is_evidence=True,
 )
 BOOTSTRAP_FAILED = Cause(
     "bootstrap-failed",
@@ -216,6 +226,7 @@ BOOTSTRAP_FAILED = Cause(
     "Restore the cluster's certificate Secrets if one is missing. Otherwise "
     "read the log of the kubeadm bootstrap controller.",
     "A new machine's bootstrap data cannot be made, so it gets no server.",
+    is_evidence=True,
 )
 VOLUME_STUCK = Cause(
     "volume-stuck",
@@ -226,6 +237,7 @@ VOLUME_STUCK = Cause(
     "A machine's boot volume stays in a state, such as `creating`, in which "
     "it can be neither used nor deleted.",
     (Flag.OLDER_THAN,),
+    is_evidence=True,
 )
 NEVER_PROVISIONED = Cause(
     "never-provisioned",
@@ -235,6 +247,7 @@ NEVER_PROVISIONED = Cause(
     "the server.",
     "A machine never had a server, and its controller reports an error.",
     _TAKE_OVER,
+    is_evidence=True,
 )
 SERVER_LOCKED = Cause(
     "server-locked",
@@ -242,6 +255,7 @@ SERVER_LOCKED = Cause(
     _TENANT,
     "Unlock it with `openstack server unlock ID`.",
     "Nova refuses to delete a locked server.",
+    is_evidence=True,
 )
 CLOUD_POLICY = Cause(
     "cloud-policy",
@@ -252,6 +266,7 @@ CLOUD_POLICY = Cause(
     f"{_REPAIR} --credential FILE`.",
     "The cloud's policy refuses the cluster's credential.",
     _TAKE_OVER,
+    is_evidence=True,
 )
 SERVER_ERROR = Cause(
     "server-error",
@@ -261,6 +276,7 @@ SERVER_ERROR = Cause(
     f"{_REPAIR} --delete-servers`.",
     "A server is in `ERROR`.",
     _TAKE_OVER,
+    is_evidence=True,
 )
 BALANCER_STUCK = Cause(
     "balancer-stuck",
@@ -271,6 +287,7 @@ BALANCER_STUCK = Cause(
     "ERROR first.",
     "The API's load balancer, or a Service's, is busy, in error, or does not "
     "go.",
+    is_evidence=True,
 )
 PORT_IN_USE = Cause(
     "port-in-use",
@@ -290,6 +307,7 @@ CLOUD_REFUSED = Cause(
     "The cloud refuses for another reason, or accepts a deletion and does "
     "not end it.",
     _TAKE_OVER,
+    is_evidence=True,
 )
 WORKLOAD_UNREACHABLE = Cause(
     "workload-unreachable",
@@ -353,6 +371,7 @@ ADD_ON_FAILED = Cause(
     "Fix what the ClusterResourceSet's condition ResourcesApplied names.",
     "Nodes do not become ready, and the cluster's network plugin or cloud "
     "controller cannot be applied.",
+    is_evidence=True,
 )
 NODE_NOT_JOINED = Cause(
     "node-not-joined",
@@ -362,6 +381,7 @@ NODE_NOT_JOINED = Cause(
     "an image for another version, DNS, or no route to the cluster's API.",
     "A new server has been `ACTIVE` for ten minutes and no Node has joined, "
     "or auto-healing keeps replacing such machines.",
+    is_evidence=True,
 )
 CONTROL_PLANE_NOT_READY = Cause(
     "control-plane-not-ready",
@@ -371,6 +391,7 @@ CONTROL_PLANE_NOT_READY = Cause(
     "and its hook until then: etcd may need them for its quorum.",
     "The control plane is not up, or a check of etcd or of a member holds its "
     "rollout or a master that is leaving.",
+    is_evidence=True,
 )
 NODE_NOT_READY = Cause(
     "node-not-ready",
@@ -380,6 +401,7 @@ NODE_NOT_READY = Cause(
     "it. If it runs, check the pods of the network plugin on that node.",
     "A Node has not been ready for five minutes, or auto-healing keeps "
     "replacing such machines.",
+    is_evidence=True,
 )
 UNKNOWN_FINALIZER = Cause(
     "unknown-finalizer",
@@ -409,6 +431,15 @@ SERVERS_REMAIN = Cause(
     "`openstack server delete ID`.",
     "Nova has servers that match the deletion and belong to no object.",
 )
+FINISH_FAILED = Cause(
+    "finish-failed",
+    1100,
+    _OPERATOR,
+    "Fix the error that the conductor logs; Magnum keeps trying.",
+    "A new cluster's nodes are ready, but Magnum's last step has an error "
+    "each time. That step installs the autoscaler with Helm.",
+    is_evidence=True,
+)
 REQUEST_LOST = Cause(
     "request-lost",
     5000,
@@ -416,6 +447,7 @@ REQUEST_LOST = Cause(
     "Send it again: `openstack coe cluster resize CLUSTER COUNT --nodegroup "
     "GROUP`.",
     "Magnum's record has a node count that never reached Cluster API.",
+    is_evidence=True,
 )
 ERROR_REPORTED = Cause(
     "error-reported",
@@ -425,6 +457,7 @@ ERROR_REPORTED = Cause(
     "fix what it names. The controller keeps trying.",
     "A waiting object, its set or its class reports an error that no other "
     "cause covers.",
+    is_evidence=True,
 )
 OPERATION_FAILED = Cause(
     "operation-failed",
@@ -513,6 +546,12 @@ STILL_BUILDING = dataclasses.replace(
     next_step="Wait, as bare metal can take an hour. Otherwise check "
     "`openstack server event list ID`, and Nova's log on its host.",
 )
+BUILT_TOO_SLOWLY = dataclasses.replace(
+    NODE_NOT_JOINED,
+    actor=_OPERATOR,
+    next_step="Find out in Nova and Cinder why a new server takes more than "
+    "ten minutes to start.",
+)
 NEVER_CREATED = dataclasses.replace(
     CLUSTER_MISSING,
     actor=_TENANT,
@@ -520,6 +559,7 @@ NEVER_CREATED = dataclasses.replace(
     "create it again.",
     remedy=None,
     excuses=False,
+    is_evidence=True,
 )
 # A volume in ``error`` goes with its machine, so a new machine may succeed.
 VOLUME_FAILED = dataclasses.replace(

@@ -373,12 +373,13 @@ def failed_groups(
     )
 
 
-def unchecked(error_name: str) -> str:
-    """Return the reason for an error in upstream's poll of a new cluster."""
+def fewer_nodes(change: Change, asked: int) -> str:
+    """Return the reason of an autoscaled group that completes short."""
+    name = text.names([change.group.name]) if change.group else ""
     return (
-        "Creating. The nodes are ready, but Magnum cannot finish the cluster "
-        f"({error_name}) and keeps trying. Next step (operator): See the "
-        "conductor's log. Contact the operator and quote this text."
+        f"Node group {name} has {text.count(change.wanted, 'node')}, not the "
+        f"{asked} that you asked for, because the autoscaler decides its "
+        "size. To keep more nodes, raise its min_node_count."
     )
 
 

@@ -67,7 +67,7 @@ class FailingTest(FailingTestCase):
         self.assertIsNone(self.stored(cluster))
 
     def test_blocked_create_fails_at_its_timeout(self):
-        self.lab.magnum.configure(fail_after=0)
+        self.lab.magnum.configure(fail_after=7200)
         self.lab.cloud.without_hosts.add(self.lab.cloud.project)
         cluster = self.lab.create_cluster()
         self.later(minutes=55)
@@ -78,8 +78,12 @@ class FailingTest(FailingTestCase):
     def test_zero_is_never(self):
         self.lab.magnum.configure(fail_after=0)
         cluster = self.over_quota()
+        new = self.lab.create_cluster()
         self.later(hours=5)
         self.assertEqual("CREATE_IN_PROGRESS", cluster.group(GROUP).status)
+        self.assertEqual(
+            ("CREATE_IN_PROGRESS", "quota-exceeded"), self.said(new)
+        )
 
     def test_machine_that_auto_healing_keeps_replacing(self):
         cluster = self.seed(groups={})

@@ -77,12 +77,12 @@ class SettlingTest(base.DeletionTestCase):
         cluster = self.seed(groups={GROUP: 1, "odd": 1, "red": 1})
         cluster.resize("red", 2)
         cluster.delete_group(GROUP)
-        self.lab.controllers.settle()
         index = cluster.entries().index("odd")
         path = f"/spec/topology/workers/machineDeployments/{index}/variables"
         self.lab.kube.patch(
             "Cluster", cluster.stack_id, [{"op": "remove", "path": path}]
         )
+        self.lab.controllers.settle()
         cluster.set_group("odd", status="UPDATE_IN_PROGRESS")
         self.lab.magnum.poll()
         self.assertIsNone(cluster.group(GROUP))

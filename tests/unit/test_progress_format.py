@@ -1,4 +1,4 @@
-"""Version 1 of the stored progress, which every later release must read."""
+"""Each version of the stored progress, which later releases must read."""
 
 import datetime
 
@@ -12,6 +12,15 @@ VERSION_1 = (
     '"moved_at":"2026-01-31T12:05:00Z","remaining":2,"replaced":3,'
     '"retry_at":"2026-01-31T12:07:00Z","retry_until":"2026-01-31T12:09:00Z",'
     '"tries":4,"wanted":5}},"version":1}'
+)
+
+
+VERSION_2 = (
+    '{"operations":{"a-uuid":{"asked":6,"began":"2026-01-31T12:01:00Z",'
+    '"blocked_at":"2026-01-31T12:06:00Z","had":3,'
+    '"moved_at":"2026-01-31T12:05:00Z","owns_since":"2026-01-31T12:00:00Z",'
+    '"remaining":2,"tried_at":"2026-01-31T12:07:00Z","unbuilt":true,'
+    '"wanted":5}},"version":2}'
 )
 
 
@@ -32,10 +41,26 @@ class FormatTest(testtools.TestCase):
             estimated=True,
             tries=4,
             retry_at=at(7),
-            retry_until=at(9),
         )
         self.assertEqual({"a-uuid": whole}, progress.parse(VERSION_1))
-        self.assertEqual(VERSION_1, progress.render({"a-uuid": whole}))
+        again = progress.parse(progress.render({"a-uuid": whole}))
+        self.assertEqual({"a-uuid": whole}, again)
+
+    def test_version_2(self):
+        whole = progress.Progress(
+            began=at(1),
+            wanted=5,
+            remaining=2,
+            moved_at=at(5),
+            tried_at=at(7),
+            owns_since=at(0),
+            had=3,
+            asked=6,
+            blocked_at=at(6),
+            unbuilt=True,
+        )
+        self.assertEqual({"a-uuid": whole}, progress.parse(VERSION_2))
+        self.assertEqual(VERSION_2, progress.render({"a-uuid": whole}))
 
     def test_zeros_survive(self):
         least = {"a-uuid": progress.Progress(at(0), 0, 0, at(0))}
@@ -48,7 +73,7 @@ class FormatTest(testtools.TestCase):
             "[]",
             "[" * 100_000,
             VERSION_1[:-1],
-            VERSION_1.replace('"version":1', '"version":2'),
+            VERSION_1.replace('"version":1', '"version":3'),
             VERSION_1.replace('"wanted":5', '"wanted":"many"'),
             VERSION_1.replace('"wanted":5', '"wanted":Infinity'),
             VERSION_1.replace("12:05:00Z", "noon"),

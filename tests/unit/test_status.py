@@ -78,6 +78,16 @@ def creating(**fields):
     return seen(green(new), status=new, has_address=False, **fields)
 
 
+def unfinished(minutes):
+    """A new cluster whose group has been complete for so many minutes."""
+    return seen(
+        green("CREATE_COMPLETE", minutes),
+        status="CREATE_IN_PROGRESS",
+        has_address=False,
+        objects=READY,
+    )
+
+
 ADDRESS = UpstreamPoll({"api_address": "https://a:1"})
 # A snapshot; what upstream finds, or None if it must not be asked; and the
 # writes by the record's name. The cluster's is "name".
@@ -179,7 +189,7 @@ POLLS = {
     "silence": (
         seen(green(BUSY, 21), objects=(deployment(),)),
         None,
-        dict.fromkeys(GOES_ON, (FAILED, "no-progress")),
+        dict.fromkeys(GOES_ON, (BUSY, "no-progress")),
     ),
     "it has failed, and gets there": (
         seen(
@@ -244,10 +254,22 @@ POLLS = {
     "upstream raises": (
         creating(objects=READY),
         UpstreamPoll(error="A"),
-        {
-            "green": ("CREATE_COMPLETE", None),
-            "name": ("CREATE_IN_PROGRESS", wording.unchecked("A")),
-        },
+        {"green": ("CREATE_COMPLETE", None)},
+    ),
+    "upstream raises again": (
+        unfinished(minutes=19),
+        UpstreamPoll(error="A"),
+        {"name": ("CREATE_IN_PROGRESS", "finish-failed")},
+    ),
+    "upstream keeps raising": (
+        unfinished(minutes=20),
+        UpstreamPoll(error="A"),
+        {"name": ("CREATE_FAILED", "finish-failed")},
+    ),
+    "upstream no longer raises": (
+        unfinished(minutes=20),
+        ADDRESS,
+        {"name": ("CREATE_COMPLETE", None)},
     ),
     "a posted stamp": (
         seen(b.group("green", "CREATE_COMPLETE"), status=DONE),

@@ -7,8 +7,8 @@ import dataclasses
 from typing import Any
 
 from magnum_cluster_api_fix.decide import status as decide_status
+from magnum_cluster_api_fix.decide.change import completion
 from magnum_cluster_api_fix.decide.change import deadline
-from magnum_cluster_api_fix.decide.change import rollout
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.actions import Action
@@ -20,9 +20,12 @@ from magnum_cluster_api_fix.model.plan import Task
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.model.work import IN_PROGRESS
 from magnum_cluster_api_fix.model.work import Deletion
+from magnum_cluster_api_fix.model.work import Operation
+from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import judge
 from magnum_cluster_api_fix.rules import wording
 
@@ -32,6 +35,28 @@ def _has_other_work(record: ClusterRecord) -> bool:
     return record.changing and bool(
         record.changing_groups or not record.deleting_groups
     )
+
+
+def with_last_step(verdict: Verdict, history: History) -> Verdict:
+    """Add the cause of a new cluster whose last step keeps raising."""
+    record = verdict.work.snapshot.record
+    if verdict.work.group or not (record and record.lacks_address):
+        return verdict
+    if history.did(Stage.UPSTREAM):
+        has_raised = bool(history.upstream.error)
+    else:
+        has_raised = record.stored.code == catalog.FINISH_FAILED.code
+    if not has_raised:
+        return verdict
+    blocker = Blocker(
+        catalog.FINISH_FAILED,
+        "The nodes are ready, but Magnum has an error in its last step, "
+        "which installs the autoscaler.",
+        detail=history.upstream.error,
+    )
+    # Nothing else is wrong then, unless it stops the clock.
+    excuses = [each for each in verdict.blockers if each.cause.excuses]
+    return dataclasses.replace(verdict, blockers=(*excuses, blocker))
 
 
 def of_poll(
@@ -49,17 +74,24 @@ def of_poll(
         for v in verdicts
         if isinstance(v.work, Change) and v.work.group in record.changes
     }
+    failing = deadline.failing(
+        [v for uuid, v in changes.items() if not (uuid and _is_complete(v))]
+    )
     for group in record.groups:
         # One that a request has changed meanwhile is for the next poll.
         if group.uuid in changes and before.group(group.uuid) == group:
-            yield from _of_group(history, group, changes[group.uuid])
+            fails = group.uuid in failing
+            yield from _of_group(history, group, changes[group.uuid], fails)
     if record.is_open and before.status == record.status:
         waiting = [
             v
             for v in verdicts
             if isinstance(v.work, Deletion) and v.work.state in IN_PROGRESS
         ]
-        yield from _of_cluster(snapshot, record, history, changes, waiting)
+        fails = record.uuid in failing
+        yield from _of_cluster(
+            snapshot, record, history, changes, waiting, fails
+        )
     elif (
         record.status == records.UPDATE_COMPLETE
         and record.reason
@@ -75,36 +107,47 @@ def of_poll(
         )
 
 
+def _is_complete(verdict: Verdict) -> bool:
+    change = verdict.work
+    return isinstance(change, Change) and completion.is_complete(change)
+
+
 def _of_group(
-    history: History, group: GroupRecord, verdict: Verdict
+    history: History, group: GroupRecord, verdict: Verdict, fails: bool
 ) -> Iterator[Step]:
     change = verdict.work
     assert isinstance(change, Change)
     why = wording.for_operator(verdict.blockers[0])
-    if rollout.is_complete(change):
+    if completion.is_complete(change):
         why = "Its machines are ready, and no other is left."
         yield from decide_status.write(
-            group, group.ended("COMPLETE"), None, why
+            group, group.ended("COMPLETE"), _shortfall(change, group), why
         )
-    elif _lacks_entry(change.snapshot, group) and not (
-        history.lock_failure or judge.failed_rules(verdict)
-    ):
+        return
+    is_sure = not (history.lock_failure or judge.failed_rules(verdict))
+    if is_sure and _lacks_entry(change.snapshot, group):
         reason = wording.no_entry(change)
-        yield from decide_status.write(
-            group, group.ended("FAILED"), reason, why
-        )
-    elif group.changing and deadline.must_fail(verdict):
-        reason = wording.waiting(verdict, has_failed=True)
+        fails = bool(change.snapshot.policy.fail_after)
+    else:
+        fails = fails and group.changing
+        reason = wording.waiting(verdict, has_failed=fails or group.followed)
+    if fails:
         yield from decide_status.write(
             group, group.ended("FAILED"), reason, why, warns=True
         )
-    elif (
-        reason := wording.waiting(verdict, has_failed=group.followed)
-    ) != group.reason:
+    elif reason != group.reason:
         age = records.changed_at(group.changed_at)
         yield from decide_status.write(
             group, group.status, reason, why, columns=age, warns=change.stalled
         )
+
+
+def _shortfall(change: Change, group: GroupRecord) -> str | None:
+    """Say so if an autoscaled group has fewer nodes than were asked for."""
+    asked = (change.progress and change.progress.asked) or group.node_count
+    if change.operation is Operation.UPGRADE or change.wanted >= asked:
+        return None
+    return wording.fewer_nodes(change, asked)
 
 
 def _lacks_entry(snapshot: Snapshot, group: GroupRecord) -> bool:
@@ -128,12 +171,12 @@ def _of_cluster(
     history: History,
     changes: Mapping[str, Verdict],
     waiting: Sequence[Verdict],
+    fails: bool,
 ) -> Iterator[Step]:
     before = history.began_with or record
     cluster = snapshot.cluster if snapshot.cluster_read else None
     columns: dict[str, Any] = {}
-    is_new = record.status.startswith("CREATE") and not record.has_address
-    if is_new and cluster and cluster.facts.serves:
+    if record.lacks_address and cluster and cluster.facts.serves:
         why, poll = "Its API is up.", (actions.PollUpstream(snapshot),)
         yield Step(Stage.UPSTREAM, Task.POLL, str(record), why, poll)
         columns = dict(history.upstream.columns)
@@ -152,11 +195,11 @@ def _of_cluster(
         reason = wording.waiting(changes[""], has_failed=record.followed)
     elif not (record.deleting_groups or record.changing_groups):
         status, reason = _outcome(snapshot, before, record, of_groups)
-        if is_new and not columns and status.endswith("_COMPLETE"):
-            error = history.upstream.error
-            status, reason = record.status, error and wording.unchecked(error)
+        is_unfinished = record.lacks_address and not columns
+        if is_unfinished and status.endswith("_COMPLETE"):
+            status, reason = record.status, None
         if status == record.status and not reason and "" in changes:
-            has_failed = record.followed or deadline.must_fail(changes[""])
+            has_failed = record.followed or fails
             reason = wording.waiting(changes[""], has_failed=has_failed)
             status = record.ended("FAILED") if has_failed else status
     if status == record.status and record.followed:
@@ -179,8 +222,10 @@ def _of_cluster(
 def _as_it_runs(snapshot: Snapshot, record: ClusterRecord) -> dict[str, Any]:
     """Return the columns that upstream sets when a cluster completes."""
     topology, columns = snapshot.topology, {}
-    if snapshot.cluster and snapshot.cluster.facts.serves:
-        if topology.version not in ("", record.coe_version):
+    if completion.api_is_up(snapshot):
+        # Only the masters may run it, while a group's update has failed.
+        runs_it = all(g.status != records.UPDATE_FAILED for g in record.groups)
+        if runs_it and topology.version not in ("", record.coe_version):
             columns["coe_version"] = topology.version
         if topology.address and not record.has_address:
             columns["api_address"] = topology.address
@@ -230,7 +275,8 @@ def _outcome(
 ) -> tuple[str, str | None]:
     """Return the cluster's status and reason, with no group in progress."""
     needs_cluster = _is_more_than_deletions(snapshot, before, after)
-    if recent := _failed_since_it_began(before, after):
+    recent = _failed_since_it_began(before, after)
+    if recent := recent or _failed_as_a_whole(snapshot, after, followed):
         known = [v for v in followed if v.work.group in recent]
         if known:
             return after.ended("FAILED"), wording.of_groups(
@@ -243,13 +289,40 @@ def _outcome(
         # A restore or a move may bring it back for a create or resize.
         if needs_cluster and (after.followed or _has_other_work(before)):
             return after.status, None
-        return records.UPDATE_FAILED, wording.no_cluster_object()
-    if needs_cluster and not snapshot.cluster.facts.serves:
+        can_fail = snapshot.policy.fail_after
+        status = records.UPDATE_FAILED if can_fail else after.status
+        return status, wording.no_cluster_object()
+    if needs_cluster and not completion.api_is_up(snapshot):
         return after.status, None
     older = wording.failed_groups(
         after.uuid, after.failed_groups, recently=False
     )
     return after.ended("COMPLETE"), older
+
+
+def _failed_as_a_whole(
+    snapshot: Snapshot, record: ClusterRecord, followed: Sequence[Verdict]
+) -> list[GroupRecord]:
+    """Return the failed groups of the cluster's own create or upgrade.
+
+    No other operation's end completes those.
+    """
+    joint = {
+        verdict.work.uuid
+        for verdict in followed
+        if isinstance(verdict.work, Change) and verdict.work.is_joint
+    }
+    is_upgrade = snapshot.topology.version not in ("", record.coe_version)
+    return [
+        group
+        for group in record.failed_groups
+        if group.followed
+        and (
+            group.uuid in joint
+            or (is_upgrade and group.status == records.UPDATE_FAILED)
+            or (group.is_default and group.status == records.CREATE_FAILED)
+        )
+    ]
 
 
 def _failed_since_it_began(

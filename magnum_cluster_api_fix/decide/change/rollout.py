@@ -1,5 +1,6 @@
 """How far a create, resize or upgrade has come."""
 
+from collections.abc import Sequence
 import datetime
 
 from magnum_cluster_api_fix.decide.change import progress
@@ -29,15 +30,47 @@ def of(
         return None
     if not snapshot.cluster_read:
         return _unread(snapshot, record, group)
-    change = _alone(snapshot, record, group)
     if group in record.changes:
-        return change.but(awaited=_awaited(change, record))
+        of_record = snapshot.but(record=record)
+        same = snapshot if snapshot.record is record else of_record
+        return same.derived(_open_changes)[(group or record).uuid]
+    change = _alone(snapshot, record, group)
     if (group or record).failed_for_good:
         return change
     if change.leaving is not None:
         since = change.leaving.since
         return change.but(operation=Operation.MACHINE_DELETION, since=since)
     return _lacking_nodes(change)
+
+
+def _open_changes(snapshot: Snapshot) -> dict[str, Change]:
+    """Return the cluster's open changes, by the UUID of their record."""
+    record = snapshot.record
+    assert record is not None
+    found = [_alone(snapshot, record, group) for group in record.changes]
+    moved_at = _joint_moved_at(record, found)
+    found = [
+        each.but(joint_moved_at=moved_at) if each.is_joint else each
+        for each in found
+    ]
+    plane = _unfinished_control_plane(snapshot, record, found)
+    busy = next(filter(_is_being_upgraded, found), None)
+    return {
+        each.uuid: each.but(awaited=_awaited(each, plane, busy))
+        for each in found
+    }
+
+
+def _joint_moved_at(
+    record: ClusterRecord, changes: Sequence[Change]
+) -> datetime.datetime | None:
+    """Return when any part of the cluster's create or upgrade last moved."""
+    times = [c.progress.moved_at for c in changes if c.is_joint and c.progress]
+    if not times:
+        return None
+    # A part that is complete has moved until then.
+    complete = (g for g in record.groups if g.status.endswith("_COMPLETE"))
+    return max([*times, *(group.changed_at for group in complete)])
 
 
 def _unread(
@@ -83,45 +116,7 @@ def _lacking_nodes(change: Change) -> Change | None:
         *(s.facts.unavailable_since for s in change.of_kind(kinds.DEPLOYMENT)),
     ]
     change = change.but(since=min(filter(None, times), default=change.since))
-    return change.but(progress=progress.of(change))
-
-
-def is_complete(change: Change) -> bool:
-    """Say whether all wanted machines are ready, and all others have gone."""
-    snapshot, group = change.snapshot, change.group
-    if change.failures or not (snapshot.cluster and snapshot.cluster_is_live):
-        return False
-    if group is None:
-        return snapshot.cluster.facts.serves
-    sets = change.of_kind(set_kind(group))
-    return (
-        has_its_machines(change)
-        and (group.is_master or group.name in snapshot.topology.entries)
-        # Magnum saves the count before the request gets the lock.
-        and replicas(snapshot, group) in (None, group.node_count)
-        and not (change.was_refused or _has_left_a_machine(change))
-        and len(sets) == 1
-        and sets[0].replicas == change.wanted
-        and sets[0].version in ("", snapshot.topology.version)
-        and not (sets[0].is_behind or sets[0].terminating)
-    )
-
-
-def _has_left_a_machine(change: Change) -> bool:
-    """Say whether an OpenStackMachine that this change deleted is left.
-
-    One that was stuck before the request is no part of the change.
-    """
-    return any(
-        obj.deleted_at and change.since and obj.deleted_at >= change.since
-        for obj in change.terminating(kinds.OS_MACHINE)
-    )
-
-
-def has_its_machines(change: Change) -> bool:
-    found = len(change.of_kind(kinds.MACHINE))
-    is_read = kinds.OS_MACHINE in change.snapshot.kinds_read
-    return is_read and len(change.ready) == found == change.wanted
+    return progress.added_to(change)
 
 
 def set_kind(group: GroupRecord) -> kinds.Kind:
@@ -149,12 +144,19 @@ def _alone(
         tuple(f for f in snapshot.failures if not snapshot.excuses(f)),
         ownership.infrastructure(snapshot),
     )
-    change = change.but(
-        operation=_operation(change, record),
-        wanted=sum(wanted(snapshot, record, each) for each in groups),
-        leaving=_leaving(change),
+    operation = _operation(change, record)
+    is_open = (group or record).is_open
+    is_of_cluster = operation is Operation.UPGRADE or record.status.startswith(
+        "CREATE"
     )
-    return change.but(progress=progress.of(change))
+    change = progress.added_to(
+        change.but(
+            operation=operation,
+            wanted=sum(wanted(snapshot, record, each) for each in groups),
+            is_joint=is_open and is_of_cluster and group is not None,
+        )
+    )
+    return change.but(leaving=_leaving(change))
 
 
 def _since(
@@ -198,14 +200,21 @@ def _operation(change: Change, record: ClusterRecord) -> Operation:
     if record.status == records.CREATE_IN_PROGRESS or own.startswith("CREATE"):
         return Operation.CREATE
     version = change.snapshot.topology.version
-    older = {record.coe_version, *(m.version for m in change.machines)}
-    is_upgrade = (version and older - {"", version}) or change.outdated
-    return Operation.UPGRADE if is_upgrade else Operation.RESIZE
+    machines = change.of_kind(kinds.MACHINE)
+    older = {record.coe_version, *(m.version for m in machines)}
+    if version and older - {"", version}:
+        return Operation.UPGRADE
+    # Another flavor is one node group's own update.
+    outdated = filter(change.is_outdated, machines)
+    if any(not change.has_old_flavor(each) for each in outdated):
+        return Operation.UPGRADE
+    return Operation.RESIZE
 
 
 def _leaving(change: Change) -> Deletion | None:
     # An OpenStackMachine outlives a Machine whose finalizer was blanked.
-    machines = change.terminating(kinds.MACHINE, kinds.OS_MACHINE)
+    terminating = change.terminating(kinds.MACHINE, kinds.OS_MACHINE)
+    machines = list(filter(change.answers_for, terminating))
     if not machines:
         return None
     tree = Tree(change.objects)
@@ -220,32 +229,36 @@ def _leaving(change: Change) -> Deletion | None:
     )
 
 
-def _awaited(change: Change, record: ClusterRecord) -> Change | None:
-    """Return the change that has to end before this one can go on.
+def _awaited(
+    change: Change, plane: Change | None, busy: Change | None
+) -> Change | None:
+    """Return the change that is at work while this one has nothing to do.
 
-    Workers boot, and are upgraded, only after the control plane.
+    That only explains a wait, and fails nothing.
     """
-    snapshot = change.snapshot
     if change.has_control_plane or _has_begun(change):
         return None
+    is_queued = change.operation is Operation.UPGRADE and change.outdated
+    return plane or (busy if is_queued else None)
+
+
+def _unfinished_control_plane(
+    snapshot: Snapshot, record: ClusterRecord, changes: Sequence[Change]
+) -> Change | None:
     is_down = control_plane_is_down(snapshot)
-    others = [
-        _alone(snapshot, record, group)
-        for group in record.groups
-        if group is not change.group
-        and (group.is_open or (group.is_master and is_down))
-    ]
-    for other in others:
-        if other.has_control_plane and (
-            is_down or not has_its_machines(other)
-        ):
-            return other
-    # Cluster API upgrades one node group at a time.
-    if change.operation is Operation.UPGRADE and change.outdated:
-        for other in others:
-            if _has_begun(other) and not has_its_machines(other):
-                return other
-    return None
+    for change in changes:
+        if change.group and change.group.is_master:
+            return change if is_down or not change.has_its_machines else None
+    masters = [group for group in record.groups if group.is_master]
+    return (
+        _alone(snapshot, record, masters[0]) if masters and is_down else None
+    )
+
+
+def _is_being_upgraded(change: Change) -> bool:
+    return (
+        change.is_joint and _has_begun(change) and not change.has_its_machines
+    )
 
 
 def _has_begun(change: Change) -> bool:

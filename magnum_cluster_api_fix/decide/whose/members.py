@@ -1,5 +1,7 @@
 """Which objects, servers and server groups are a node group's or cluster's."""
 
+import collections
+
 from magnum_cluster_api_fix.model import cloud
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.objects import KubeObject
@@ -18,9 +20,20 @@ def objects(
         return ()
     if group is None:
         return snapshot.all_seen
-    return tuple(
-        obj for obj in snapshot.objects if _is_in(snapshot, record, obj, group)
+    same = (
+        snapshot if snapshot.record is record else snapshot.but(record=record)
     )
+    return tuple(same.derived(_by_group).get(group.name, ()))
+
+
+def _by_group(snapshot: Snapshot) -> dict[str, list[KubeObject]]:
+    """Return the objects by the name of their node group."""
+    record, found = snapshot.record, collections.defaultdict(list)
+    assert record is not None
+    for obj in snapshot.objects:
+        for name in _group_names(snapshot, record, obj):
+            found[name].append(obj)
+    return found
 
 
 def infrastructure(snapshot: Snapshot) -> list[KubeObject]:
@@ -37,28 +50,28 @@ def infrastructure(snapshot: Snapshot) -> list[KubeObject]:
     ]
 
 
-def _is_in(
-    snapshot: Snapshot,
-    record: ClusterRecord,
-    obj: KubeObject,
-    group: GroupRecord,
-) -> bool:
+def _group_names(
+    snapshot: Snapshot, record: ClusterRecord, obj: KubeObject
+) -> list[str]:
+    """Return the names of the node groups that an object counts for."""
     seen = set()
     current: KubeObject | None = obj
     while current is not None and current.key not in seen:
         seen.add(current.key)
         if name := current.labels.get(kinds.GROUP_LABEL):
-            return name == group.name
+            return [name]
         if current.kind == kinds.OS_CLUSTER:
-            return False
+            return []
         if (
             current.kind == kinds.CONTROL_PLANE
             or kinds.CONTROL_PLANE_LABEL in current.labels
         ):
-            return group.is_master
+            return [group.name for group in record.groups if group.is_master]
         current = _parent(snapshot, current)
     # An owner that was not listed may well exist, in another group.
-    return snapshot.whole_cluster and is_named_for(record, group, obj.name)
+    if not snapshot.whole_cluster:
+        return []
+    return [group.name for group in _named_for(record, obj.name)]
 
 
 def _parent(snapshot: Snapshot, obj: KubeObject) -> KubeObject | None:
@@ -76,13 +89,17 @@ def is_named_for(record: ClusterRecord, group: GroupRecord, name: str) -> bool:
     It does not count if another group's prefix fits better. A tie counts for
     both groups.
     """
+    own = _fit(record, group, name)
+    return own > 0 and all(own >= _fit(record, g, name) for g in record.groups)
 
-    def fit(candidate: GroupRecord) -> int:
-        prefix = f"{record.stack}-{candidate.name}-"[:_LONGEST_PREFIX]
-        return len(prefix) if name.startswith(prefix) else 0
 
-    own = fit(group)
-    return own > 0 and own >= max(map(fit, record.groups), default=0)
+def _named_for(record: ClusterRecord, name: str) -> list[GroupRecord]:
+    return [g for g in record.groups if is_named_for(record, g, name)]
+
+
+def _fit(record: ClusterRecord, group: GroupRecord, name: str) -> int:
+    prefix = f"{record.stack}-{group.name}-"[:_LONGEST_PREFIX]
+    return len(prefix) if name.startswith(prefix) else 0
 
 
 def server_group_names(

@@ -64,6 +64,13 @@ def not_joined(change: Change) -> Iterator[Blocker]:
             f"The server of {_names(late)} has been ACTIVE for ten minutes, "
             "and no Node has joined."
         )
+    elif progress and progress.replaced and progress.unbuilt:
+        yield Blocker(
+            catalog.BUILT_TOO_SLOWLY,
+            "Auto-healing replaces new machines before their servers have "
+            f"started. It did so {text.count(progress.replaced, 'time')}.",
+        )
+        return
     elif progress and progress.replaced and not progress.joined:
         late, summary = waiting, "New servers start, and no Node joins."
     else:
@@ -74,7 +81,7 @@ def not_joined(change: Change) -> Iterator[Blocker]:
 
 def not_ready(change: Change) -> Iterator[Blocker]:
     now, progress = change.snapshot.now, change.progress
-    ill = [machine for machine in change.pending if machine.node]
+    ill = [m for m in change.pending if m.node and not m.facts.node_ready]
     late = [
         machine
         for machine in ill
@@ -84,7 +91,8 @@ def not_ready(change: Change) -> Iterator[Blocker]:
     cluster = change.snapshot.cluster
     # Then nothing is known of any Node, and the control plane is the cause.
     if cluster and cluster.facts.api_unreachable:
-        if late:
+        since = cluster.facts.api_unreachable_since or now
+        if late or now - since >= _NOT_READY_FOR:
             yield Blocker(
                 catalog.CONTROL_PLANE_NOT_READY,
                 "The cluster's Kubernetes API cannot be reached.",
