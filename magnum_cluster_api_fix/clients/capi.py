@@ -106,7 +106,12 @@ _ONLY_PRESSURE = re.compile(
     r"(Node condition (Memory|Disk|PID)Pressure is True\.? ?)+"
 )
 _OF_MEMBER = ("APIServerPodHealthy", "EtcdPodHealthy", "EtcdMemberHealthy")
-_IS_ERROR = re.compile(r"error|fail|corrupt", re.I)
+# The types of condition that can quote other objects, Nodes or pods.
+_SUMMARY = re.compile(
+    r"(\w*Machines|Node|MachineSet|ControlPlane)?Ready|\w*Available"
+    r"|\w+Healthy|HealthCheckSucceeded|OwnerRemediated|ScalingDown"
+)
+_IS_ERROR = re.compile(r"Error|Fail|Corrupt|logs for errors")
 _AUTOSCALER = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-{}-size"
 # With these reasons a sound control plane is not Ready.
 _ROLLING = ("RollingUpdateInProgress", "ScalingUp", "ScalingDown")
@@ -256,7 +261,12 @@ class _Conditions:
 
 
 def _report(condition: Condition) -> Report:
-    return Report(condition.message, condition.reason, condition.changed_at)
+    return Report(
+        condition.message,
+        condition.reason,
+        condition.changed_at,
+        is_summary=bool(_SUMMARY.fullmatch(condition.type)),
+    )
 
 
 def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
@@ -520,6 +530,21 @@ def read_data(secret: Any, key: str) -> bytes:
 def read_clouds(secret: Any) -> list[Any]:
     """Return the ``auth`` of each entry in a Secret's ``clouds.yaml``."""
     return [fields.at(entry, "auth") for entry in _clouds(secret).values()]
+
+
+def read_trust(secret: Any) -> tuple[str, str] | None:
+    """Return Keystone's URL, and the CAs that a Secret checks it with.
+
+    The result is None if the provider checks nothing, or uses its own CAs.
+    """
+    entry = _clouds(secret).get("default")
+    url = fields.text(entry, "auth", "auth_url")
+    # A bundle can have comments that are not ASCII.
+    authorities = read_data(secret, "cacert").decode("ascii", "ignore")
+    is_checked = fields.at(entry, "verify") is not False
+    if is_checked and authorities and url.startswith("https://"):
+        return url, authorities
+    return None
 
 
 def read_region(secret: Any) -> str:

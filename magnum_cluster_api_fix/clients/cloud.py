@@ -17,6 +17,7 @@ from magnum_cluster_api_fix.clients import cloud_http
 from magnum_cluster_api_fix.clients import cloud_json
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
+from magnum_cluster_api_fix.clients import trust
 from magnum_cluster_api_fix.clients.breaker import Breaker
 from magnum_cluster_api_fix.clients.cloud_http import Endpoint
 from magnum_cluster_api_fix.clients.cloud_http import Waiting
@@ -369,6 +370,17 @@ class Cloud:
                 raise
             return project_id in error.failure.message
         return False
+
+    def is_untrusted(self, url: str, authorities: str) -> bool:
+        """Say whether none of these CAs has signed Keystone's certificate.
+
+        A tenant can write the URL, so only Keystone's own hosts are contacted.
+        """
+        own = {trust.origin(each) for each in self.identity_urls()}
+        if trust.origin(url) not in own:
+            return False
+        with self.waiting():
+            return trust.is_untrusted(url, authorities, self._timeout())
 
     def project_of(self, credential_id: str, secret: str) -> str | None:
         """Return an application credential's project; None if refused."""

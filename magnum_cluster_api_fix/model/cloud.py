@@ -286,6 +286,9 @@ class CloudView:
     # Whether Keystone refuses the cluster's own credential. None: not tried.
     credential_refused: bool | None = None
     project_gone: bool = False
+    # Whether the CA in the cluster's Secret has not signed Keystone's
+    # certificate.
+    ca_untrusted: bool = False
 
     # Whether its lists are shown to hold all of the project's servers.
     sees_project: bool = False

@@ -26,6 +26,8 @@ class Report:
     message: str
     reason: str = ""
     at: datetime.datetime | None = None
+    # Its condition can repeat what other objects, Nodes or pods report.
+    is_summary: bool = False
 
     def __str__(self) -> str:
         return self.message or self.reason

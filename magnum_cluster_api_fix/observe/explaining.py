@@ -13,6 +13,7 @@ from magnum_cluster_api_fix.model.change import BOOT_TIME
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.rules import answers
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import complaints
 
@@ -136,7 +137,7 @@ def _for_creating(change: Change) -> list[Api]:
     apis = [Api.BALANCERS] if change.has_control_plane else []
     for obj in change.unprovided:
         complaint = complaints.about_creating(change, obj)
-        if complaint and complaints.NEUTRON_QUOTA.search(complaint.answer):
+        if complaint and answers.NEUTRON_QUOTA.search(complaint.answer):
             apis.append(Api.QUOTAS)
         if tree.is_machine(obj) and not change.servers_of(obj):
             apis += (Api.FLAVORS, Api.VOLUMES)

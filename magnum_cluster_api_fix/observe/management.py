@@ -316,12 +316,16 @@ def read_credential(
 
     A password is never tried: failures could lock its user out.
     """
+    return credential_in(read_secret(source, snapshot, name))
+
+
+def read_secret(source: Source, snapshot: Snapshot, name: str) -> Any:
+    """Read a Secret's JSON; None if it is missing or cannot be read."""
     try:
-        raw = source.get(kinds.SECRET, name, snapshot.names.namespace)
+        return source.get(kinds.SECRET, name, snapshot.names.namespace)
     except errors.ServiceError as error:
         LOG.debug("%s", error)
         return None
-    return credential_in(raw)
 
 
 def credential_in(raw: Any) -> tuple[str, str] | None:

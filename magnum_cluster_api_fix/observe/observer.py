@@ -281,10 +281,12 @@ class Observer:
         )
         works = _works(snapshot, targets)
         if any(map(self._doubts_credential, works)):
-            credential = management.read_credential(
+            secret = management.read_secret(
                 self.source, snapshot, snapshot.names.cloud_config
             )
+            credential = management.credential_in(secret)
             snapshot = self.cloud.try_credential(snapshot, credential)
+            snapshot = self.cloud.try_authorities(snapshot, secret)
         apis: list[Api] = []
         if is_full and None in targets:
             apis += (*openstack.FOR_A_CLUSTER, Api.CREDENTIALS)

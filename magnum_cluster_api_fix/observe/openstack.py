@@ -7,6 +7,7 @@ import copy
 import dataclasses
 import datetime
 import threading
+from typing import Any
 
 from oslo_log import log as logging
 
@@ -396,6 +397,20 @@ class Reader:
             snapshot.cloud, credential_refused=refused, project_gone=is_gone
         )
         return dataclasses.replace(snapshot, cloud=view)
+
+    def try_authorities(self, snapshot: Snapshot, secret: Any) -> Snapshot:
+        """Add whether the CAs in a cluster's Secret fit Keystone.
+
+        The OpenStack provider only logs that they do not.
+        """
+        trusted, is_untrusted = capi.read_trust(secret), False
+        try:
+            if trusted is not None:
+                is_untrusted = self._cloud.is_untrusted(*trusted)
+        except errors.ServiceError as error:
+            LOG.debug("%s", error)
+        view = snapshot.cloud.but(ca_untrusted=is_untrusted)
+        return snapshot.but(cloud=view)
 
 
 def skip_if_down(api: Api, snapshot: Snapshot) -> None:

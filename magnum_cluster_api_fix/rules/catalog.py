@@ -166,6 +166,17 @@ CREDENTIAL_REFUSED = Cause(
     (Flag.CREDENTIAL,),
     is_evidence=True,
 )
+CA_UNTRUSTED = Cause(
+    "cloud-ca-untrusted",
+    420,
+    _OPERATOR,
+    f"Give it the cloud's CA with {_REPAIR} --credential FILE`. FILE is a "
+    "clouds.yaml that names the CA in its cacert.",
+    "The cloud has a certificate from another CA than the `cacert` in that "
+    "Secret, so the OpenStack provider cannot reach it.",
+    (Flag.CREDENTIAL,),
+    is_evidence=True,
+)
 CLASS_MISSING = Cause(
     "cluster-class-missing",
     500,
@@ -303,7 +314,7 @@ CLOUD_REFUSED = Cause(
     "cloud-refused",
     760,
     _OPERATOR,
-    "Fix that in the named service; the controller keeps trying.",
+    "Fix that in the named service.",
     "The cloud refuses for another reason, or accepts a deletion and does "
     "not end it.",
     _TAKE_OVER,
@@ -560,6 +571,12 @@ NEVER_CREATED = dataclasses.replace(
     remedy=None,
     excuses=False,
     is_evidence=True,
+)
+NO_ENDPOINT = dataclasses.replace(
+    CREATE_REFUSED,
+    next_step="Delete it with `openstack coe cluster delete CLUSTER`. Create "
+    "it again with --master-lb-enabled, or without the label "
+    "master_lb_floating_ip_enabled=false.",
 )
 # A volume in ``error`` goes with its machine, so a new machine may succeed.
 VOLUME_FAILED = dataclasses.replace(

@@ -1,7 +1,13 @@
-"""What the OpenStack provider reports, in conditions and Events."""
+"""What the OpenStack provider reports, in conditions and Events.
+
+A report is read by its parts: its reason, the request that it quotes, the
+HTTP status, and the service's own message. Names are left out, because tenants
+choose them.
+"""
 
 import dataclasses
 import datetime
+import functools
 import re
 
 from magnum_cluster_api_fix.model import kinds
@@ -11,44 +17,44 @@ from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.objects import Report
 from magnum_cluster_api_fix.model.verdict import Cause
 from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.rules import answers
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 
 _LONG_AGO = datetime.datetime.min.replace(tzinfo=datetime.timezone.utc)
-# The provider's client quotes the request, and then the answer's body.
-_QUOTED_REQUEST = re.compile(r"\[(?:GET|POST|PUT|PATCH|DELETE) http")
-_ANSWER = re.compile(r'"(?:message|faultstring)": ?"((?:[^"\\]|\\.)+)"', re.S)
+# The summaries of these kinds only repeat what other objects or Nodes say.
+_SUMMING_UP = (
+    kinds.CLUSTER,
+    kinds.DEPLOYMENT,
+    kinds.CONTROL_PLANE,
+    kinds.MACHINE_SET,
+    kinds.MACHINE,
+)
 _NO_FLAVOR = re.compile(r"no flavors were found with the name [\w.-]+", re.A)
-_DELETED = re.compile(r"\[DELETE \S*/([a-z-]+)/([0-9a-f-]{36})")
-_REQUEST = re.compile(r"\[[A-Z]+ \S*/([a-z-]+)/([0-9a-f-]{36})")
-# By the last part of the path, as in a request that the provider quotes.
-_COLLECTIONS = {api.path.rpartition("/")[2]: api for api in Api if api.path}
+_WITH_ID = re.compile(
+    r"Failed to delete (port|trunk|security group|network|router) (?:\S+ )?"
+    r"with id ([0-9a-f-]{36})"
+)
 _ABOUT_DELETING = "Delete?(ion)?Failed|failed( to )?delete|be removed from"
-_FAILED = r"fail|error|invalid|unable|but got [45]\d\d"
-_AN_ERROR = r"fail|error|invalid|unable|forbidden|denied|exceeded"
+_FAILED = "fail|error|invalid|unable"
+_AN_ERROR = f"{_FAILED}|forbidden|denied|exceeded"
 # A conflict ends by itself, and Keystone is asked about a refused login.
 _PASSING = "the object has been modified|Authentication|providerClient"
 # These checks "fail" in each healthy create and upgrade.
-_WAITS_FOR_ITS_TURN = "ControlPlaneIsStable|ControlPlaneVersionSkew"
-NEUTRON_QUOTA = re.compile(r"Quota exceeded for resources: \W*(\w+)", re.A)
-_NOVA_QUOTA = re.compile(
-    r"Quota exceeded for ([\w, ]{1,200}): Requested (\d{1,9}(?:, \d{1,9})*)",
-    re.A,
+_WAITS_FOR_ITS_TURN = (
+    "ControlPlaneIsStable|ControlPlaneVersionSkew|^ControlPlaneUnhealthy:"
 )
+# For a report that quotes no request.
 _SERVICES = {
-    r"NeutronError|/v2\.0/(?!lbaas)": Service.NEUTRON,
-    r"faultstring|/lbaas/|load ?balancer": Service.OCTAVIA,
-    r"/volumes\b|Failed\w{1,40}volume|\bvolume \S+ did": Service.CINDER,
-    r"Failed\w{1,40}(port|trunk|network|router|group)\b": Service.NEUTRON,
+    r"load ?balancer": Service.OCTAVIA,
+    r"^Failed\w{1,40}volume|\bvolume \S+ (did|is in)": Service.CINDER,
+    r"^Failed\w{1,40}(port|trunk|network|router|group)\b": Service.NEUTRON,
 }
-_CAUSES = {
-    r"\blocked\b": catalog.SERVER_LOCKED,
+# By the words of the provider, or of Go's libraries.
+_OWN_WORDS = {
+    "x509: certificate signed by unknown authority": catalog.CA_UNTRUSTED,
+    "unable to determine control plane endpoint": catalog.NO_ENDPOINT,
     "authentication failed": catalog.CREDENTIAL_REFUSED,
-    "requires authentication": catalog.CREDENTIAL_REFUSED,
-    r"\bpolicy\b|PolicyNotAuthorized": catalog.CLOUD_POLICY,
-    "ports still (in use|attached)|still has ports": catalog.PORT_IN_USE,
-    r"Group \S+ in use": catalog.PORT_IN_USE,
-    r"Invalid state \w+ of loadbalancer|is immutable": catalog.BALANCER_STUCK,
     r"load balancer.{0,500}(timed out|deadline exceeded)": (
         catalog.BALANCER_STUCK
     ),
@@ -61,15 +67,26 @@ class Complaint(Report):
 
     is_event: bool = False
 
+    @functools.cached_property
+    def request(self) -> answers.Request | None:
+        """The request to the cloud that it quotes, with the answer."""
+        return answers.request_in(self.message)
+
+    @functools.cached_property
+    def own_words(self) -> str:
+        """Its reason and the controller's words, without any name."""
+        said = self.request.before if self.request else self.message
+        return f"{self.reason.partition(' ')[0]}: {text.without_names(said)}"
+
     def says(self, pattern: str) -> bool:
-        """Say whether the reason or message matches, ignoring case."""
-        return bool(re.search(pattern, f"{self.reason}: {self.message}", re.I))
+        """Say whether its own words match, ignoring case."""
+        return bool(re.search(pattern, self.own_words, re.I))
 
     @property
     def answer(self) -> str:
         """The part that a tenant may read: the cloud API's own message."""
-        if found := _ANSWER.search(_body_in(self.message)):
-            return found[1].replace('\\"', '"').replace("\\n", " ")
+        if self.request:
+            return self.request.message
         found = _NO_FLAVOR.search(self.message)
         return found[0] if found else ""
 
@@ -80,49 +97,52 @@ class Complaint(Report):
 
     @property
     def resource(self) -> str:
-        """The resource that its request was about, with the ID."""
-        request = _REQUEST.search(self.message)
-        api = _COLLECTIONS.get(request[1]) if request else None
-        return f"{api.noun} {request[2]}" if request and api else ""
+        """The resource that it is about, with the ID."""
+        request = self.request
+        if request and request.api and request.resource_id:
+            return f"{request.api.noun} {request.resource_id}"
+        named = _WITH_ID.match(self.message)
+        return f"{named[1]} {named[2]}" if named else ""
 
     @property
     def requested(self) -> dict[str, int]:
         """What a quota has refused, by the quota's name."""
-        if of_nova := _NOVA_QUOTA.search(self.answer):
-            amounts = map(int, of_nova[2].split(", "))
-            return dict(zip(of_nova[1].split(", "), amounts, strict=False))
-        of_neutron = NEUTRON_QUOTA.search(self.answer)
-        return {of_neutron[1]: 1} if of_neutron else {}
+        if self.cause is not catalog.QUOTA_EXCEEDED:
+            return {}
+        return answers.requested(self.answer)
 
     @property
     def service(self) -> Service:
+        if self.request and self.request.service:
+            return self.request.service
         matches = (s for known, s in _SERVICES.items() if self.says(known))
         return next(matches, Service.NOVA)
 
-    @property
+    @functools.cached_property
     def cause(self) -> Cause:
-        matches = (c for known, c in _CAUSES.items() if self.says(known))
-        return next(matches, catalog.CLOUD_REFUSED)
-
-
-def _body_in(message: str) -> str:
-    """Return the answer's body that follows a quoted request, if any."""
-    request = _QUOTED_REQUEST.search(message)
-    if request is None:
-        return ""
-    after_request = message[request.end() :].partition("]")[2]
-    return after_request.partition("{")[2]
+        if self.request:
+            found = answers.cause_of(self.request.message, self.request.status)
+        else:
+            # Other controllers pass the service's message on in their own way.
+            found = answers.cause_of(text.without_names(self.message))
+        matches = (c for known, c in _OWN_WORDS.items() if self.says(known))
+        return found or next(matches, catalog.CLOUD_REFUSED)
 
 
 def about(work: Work, obj: KubeObject) -> list[Complaint]:
     """Return all that is reported of an object, newest first."""
     found = [Complaint(error) for error in obj.errors]
     found += (
-        Complaint(e.message, e.reason, e.at) for e in obj.facts.errors[::-1]
+        Complaint(each.message, each.reason, each.at)
+        for each in obj.facts.errors[::-1]
+        if not (each.is_summary and obj.kind in _SUMMING_UP)
     )
     found += (
         Complaint(
-            each.message, each.reason, each.seen_at or obj.changed_at, True
+            each.message,
+            each.reason,
+            each.seen_at or obj.changed_at,
+            is_event=True,
         )
         for each in work.snapshot.events
         if each.is_warning and each.uid == obj.uid
@@ -134,7 +154,8 @@ def about_creating(work: Work, obj: KubeObject) -> Complaint | None:
     """Return the newest failure, unless the object has since got a server."""
     if obj.kind != kinds.OS_CLUSTER and obj.server_id:
         return None
-    return next((c for c in about(work, obj) if c.says(_FAILED)), None)
+    found = (c for c in about(work, obj) if c.request or c.says(_FAILED))
+    return next(found, None)
 
 
 def about_deleting(work: Work, obj: KubeObject) -> Complaint | None:
@@ -153,13 +174,13 @@ def _is_over(work: Work, obj: KubeObject, complaint: Complaint) -> bool:
     if complaint.cause is catalog.BALANCER_STUCK and view.knows(Api.BALANCERS):
         balancers = [r for r in work.infrastructure if r.api is Api.BALANCERS]
         return all(balancer.status == "ACTIVE" for balancer in balancers)
-    request = _DELETED.search(complaint.message)
-    api = _COLLECTIONS.get(request[1]) if request else None
+    request = complaint.request
     return bool(
         request
-        and api
-        and view.knows(api)
-        and all(each.id != request[2] for each in view.of(api))
+        and request.method == "DELETE"
+        and request.api
+        and view.knows(request.api)
+        and not view.matching(request.api, "id", request.resource_id)
     )
 
 
@@ -170,7 +191,7 @@ def unexplained(work: Work, obj: KubeObject) -> Complaint | None:
     found += (Complaint(e.message, e.reason) for e in obj.facts.scaling_errors)
     for each in found:
         if (
-            each.says(_AN_ERROR)
+            (each.request or each.says(_AN_ERROR))
             and not each.says(f"{_PASSING}|{_WAITS_FOR_ITS_TURN}")
             # A condition keeps its time for as long as it stays False.
             and not (each.is_event and began and each.at and each.at < began)

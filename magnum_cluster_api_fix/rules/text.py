@@ -18,6 +18,7 @@ _LONGEST_INPUT = 4000
 _ADDRESS = "[address]"
 _SECRET = "[redacted]"
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*\x07")
+_LIKE_A_NAME = re.compile(r"""\w[-/=]\w|^\W*["'][a-z0-9.]+["']""")
 _IPV6 = re.compile(
     r"(?<![\w:])\[?([0-9a-f.]{0,45}:[0-9a-f:.]{0,45}[0-9a-f])(\]:\d+|\])?",
     re.I,
@@ -104,6 +105,18 @@ def _without_ipv6(match: re.Match[str]) -> str:
     return _ADDRESS
 
 
+def without_names(message: str) -> str:
+    """Return a controller's message with NAME for each word like a name.
+
+    A name that holds a tenant's words also has a hyphen or a slash, or stands
+    in quotes.
+    """
+    return " ".join(
+        "NAME" if _LIKE_A_NAME.search(word) else word
+        for word in message.split()
+    )
+
+
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: max(limit - 3, 0)] + "..."
 
@@ -115,7 +128,7 @@ def quote(text: str) -> str:
 
 def ending(message: str) -> str:
     """Return the end of a sentence: the quoted message, if there is one."""
-    return f": {quote(message)}." if message else "."
+    return f": {quote(message.removesuffix('.'))}." if message else "."
 
 
 # A dry run names each object again at each of its stages.
@@ -124,12 +137,17 @@ def _shown(name: str) -> str:
     return shorten(scrub(stamp.without_marks(name)), _LONGEST_NAME)
 
 
-def names(things: Iterable[object]) -> str:
-    """Return the first three names in order, and a count of the rest."""
+def names(things: Iterable[object], most: int = _NAMES_SHOWN) -> str:
+    """Return the first few names in order, and a count of the rest."""
     ordered = sorted({str(thing) for thing in things})
-    shown = ", ".join(map(_shown, ordered[:_NAMES_SHOWN]))
-    rest = len(ordered) - _NAMES_SHOWN
+    shown = ", ".join(map(_shown, ordered[:most]))
+    rest = len(ordered) - most
     return f"{shown} and {rest} more" if rest > 0 else shown
+
+
+def first_name(things: Iterable[object]) -> str:
+    """Return one name and a count of the rest, for things that are alike."""
+    return names(things, most=1)
 
 
 def count(number: int, noun: str) -> str:

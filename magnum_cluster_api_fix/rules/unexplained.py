@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.change import Change
+from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.tree import Tree
 from magnum_cluster_api_fix.model.verdict import Blocker
@@ -41,7 +43,10 @@ def of_deletion(deletion: Deletion) -> Blocker:
         if deletion.state is State.REQUESTED:
             return _no_progress([])
         if going:
-            return _no_progress(_deepest(going))
+            stuck = _deepest(going)
+            return _no_progress(
+                stuck, note=_left_in_the_cloud(deletion, stuck)
+            )
         # Nothing has begun to delete even the topmost one.
         return _no_progress(objects[:1])
     summary = "Cluster API is deleting what is left."
@@ -122,14 +127,36 @@ def _deepest(objects: Sequence[KubeObject]) -> list[KubeObject]:
     return [obj for obj in leaves if obj.kind == leaves[0].kind]
 
 
-def _no_progress(stuck: Sequence[KubeObject], group: str = "") -> Blocker:
+def _left_in_the_cloud(deletion: Deletion, stuck: Sequence[KubeObject]) -> str:
+    """Name what the provider has yet to delete, other than servers.
+
+    It only logs some refusals, such as that of a volume.
+    """
+    view = deletion.snapshot.cloud
+    left: list[Resource] = []
+    for obj in stuck:
+        if obj.kind == kinds.OS_CLUSTER:
+            left += deletion.infrastructure
+        elif view.knows(Api.SERVERS) and not deletion.servers_of(obj):
+            left += view.matching(Api.VOLUMES, "machine", obj.name)
+            for port_id in obj.infrastructure.made_ids:
+                left += view.matching(Api.PORTS, "id", port_id)
+    if not left:
+        return ""
+    named = text.names(f"{each.api.noun} {each.id}" for each in left)
+    return f" The cloud still has its {named}."
+
+
+def _no_progress(
+    stuck: Sequence[KubeObject], group: str = "", note: str = ""
+) -> Blocker:
     if not stuck:
         return Blocker(
             catalog.NO_PROGRESS,
             "Magnum's conductor has not got any further. Its log says why.",
         )
     first = stuck[0]
-    summary = f"Nothing happens to {text.names(stuck)}"
+    summary = f"Nothing happens to {text.first_name(stuck)}"
     if first.terminating and first.finalizers:
         summary += f", held by finalizer {text.names(first.finalizers)}"
     if first.kind not in (kinds.CLUSTER, kinds.BOOTSTRAP, *kinds.TREE):
@@ -139,8 +166,7 @@ def _no_progress(stuck: Sequence[KubeObject], group: str = "") -> Blocker:
     namespace, deployment = f"{name}-system", f"{name}-controller-manager"
     return Blocker(
         catalog.NO_PROGRESS,
-        f"{summary}. It waits for {controller}, whose log is that of "
-        f"Deployment {deployment}, by default in namespace {namespace}.",
+        f"{summary}.{note} It waits for {controller} ({deployment}).",
         tuple(stuck),
         command=(
             *("kubectl", "--namespace", namespace),

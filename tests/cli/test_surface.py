@@ -127,6 +127,7 @@ CODES = """
     quota-exceeded no-capacity create-refused node-not-joined
     control-plane-not-ready rollout-waiting bootstrap-failed add-on-failed
     node-not-ready request-lost error-reported operation-failed
+    cloud-ca-untrusted
 """
 
 RECORD = """

@@ -41,11 +41,16 @@ _RECORDED = (
 )
 
 
+def load(name):
+    return json.loads((FOLDER / f"{name}.json").read_text())
+
+
 class Replay:
     """Change ``objects``, ``cloud`` and the like, then call ``observe``."""
 
-    def __init__(self, name):
-        self._data = data = json.loads((FOLDER / f"{name}.json").read_text())
+    def __init__(self, name, data=None):
+        """``data`` is a changed copy of the recording."""
+        self._data = data = data or load(name)
         self.stack, self.group = data["stack_id"], data["group"]
         self.by_provider = (
             "Created by cluster-api-provider-openstack cluster "

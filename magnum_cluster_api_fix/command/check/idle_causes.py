@@ -89,9 +89,10 @@ def _of_access(idle: Idle) -> Iterator[Blocker]:
     snapshot = idle.snapshot
     if idle.login_fault:
         summary = _LOGIN_FAULTS[idle.login_fault]
-        yield Blocker(
-            _CANNOT_LOG_IN, summary.format(snapshot.names.cloud_config)
-        )
+        cause = _CANNOT_LOG_IN
+        if idle.login_fault is Fault.UNTRUSTED:
+            cause = catalog.CA_UNTRUSTED
+        yield Blocker(cause, summary.format(snapshot.names.cloud_config))
     if idle.lacks_key_pair:
         name = text.printable(idle.record.key_pair)
         step = (

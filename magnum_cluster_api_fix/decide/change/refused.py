@@ -46,7 +46,10 @@ def lacks_credential(snapshot: Snapshot) -> bool:
     """Say whether the provider could not even delete a machine's server."""
     view = snapshot.cloud
     return bool(
-        snapshot.secret_missing or view.credential_refused or view.project_gone
+        snapshot.secret_missing
+        or view.credential_refused
+        or view.project_gone
+        or view.ca_untrusted
     )
 
 

@@ -20,6 +20,7 @@ OF_MACHINES: tuple[Rule, ...] = (
     machines.node_steps,
     machines.hooks,
     provider.credential,
+    provider.ca_untrusted,
     provider.cloud_down,
     provider.delete_refused,
     provider.without_server,
@@ -45,6 +46,7 @@ OF_DELETIONS: tuple[Rule, ...] = (
 OF_CHANGES: tuple[Callable[[Change], Iterable[Blocker]], ...] = (
     *_OF_ALL,
     provider.credential,
+    provider.ca_untrusted,
     provider.cloud_down,
     provider.create_refused,
     provider.new_load_balancer_stuck,

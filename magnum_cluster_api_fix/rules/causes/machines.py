@@ -27,7 +27,7 @@ _UNREACHABLE = re.compile(
     r"|TLS handshake timeout|Client\.Timeout exceeded",
     re.I,
 )
-_BUDGET = re.compile(r"disruption ?budget", re.I)
+_BUDGET = re.compile(r"[Dd]isruption budget|DisruptionBudget")
 _PRE_TERMINATE = (DeletionStep.PRE_TERMINATE_HOOK, DeletionStep.UNKNOWN)
 _REFUSED = "failed to evict Pod"
 # The workload cluster's API has answered, whatever the webhook's own error.

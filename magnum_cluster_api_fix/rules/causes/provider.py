@@ -22,6 +22,7 @@ from magnum_cluster_api_fix.model.verdict import Cause
 from magnum_cluster_api_fix.model.work import STARTED
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.rules import answers
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import complaints
 from magnum_cluster_api_fix.rules import text
@@ -30,6 +31,7 @@ from magnum_cluster_api_fix.rules.causes import credentials
 from magnum_cluster_api_fix.rules.complaints import Complaint
 
 _VOLUME_WAIT = re.compile(r"volume ([0-9a-f-]{36}) did not become available")
+_NO_CONNECTION = "dial tcp|connection re(fused|set)|TLS handshake timeout"
 _USABLE = ("available", "in-use")
 _BALANCER_IN_USE = dataclasses.replace(
     catalog.PORT_IN_USE,
@@ -37,12 +39,15 @@ _BALANCER_IN_USE = dataclasses.replace(
     "`openstack loadbalancer delete --cascade ID`. Its floating IP stays "
     "yours to keep or delete.",
 )
-_QUOTA = re.compile(r"quota|LimitExceeded", re.I)
 _NO_HOST = re.compile(r"No valid host|not enough hosts", re.I)
 _NOT_FOUND = re.compile(
     r"no (image|flavor|network|subnet|security group|server group)s? "
     r"(were|was|could be) found|(network|subnet|router).{0,80}no matches",
     re.I,
+)
+_NO_ENDPOINT = (
+    "The cluster's API can have no address (endpoint): it has neither a load "
+    "balancer nor a floating IP."
 )
 
 
@@ -70,8 +75,9 @@ def _merged(work: Work, found: Iterable[Blocker | None]) -> Iterator[Blocker]:
             ids = dict.fromkeys(server.id for server in servers)
             command = ("openstack", "server", "unlock", *ids)
         # Not format(): the rest of the sentence can quote the cloud.
-        names = text.names(obj.name for obj in objects)
-        summary = first.summary.replace("{}", names, 1)
+        names = text.first_name(obj.name for obj in objects)
+        ours, mark, quoted = first.summary.partition('"')
+        summary = ours.replace("{}", names, 1) + mark + quoted
         yield Blocker(cause, summary, objects, servers, first.detail, command)
 
 
@@ -98,11 +104,32 @@ def credential(work: Work) -> Iterator[Blocker]:
     if not waiting:
         return
     refused = snapshot.cloud.credential_refused
-    # The provider says the same when Keystone is only down.
-    if refused is None and not snapshot.cloud.failures:
+    # The provider says the same when Keystone is only down, or not trusted.
+    if refused is None and not (
+        snapshot.cloud.failures or snapshot.cloud.ca_untrusted
+    ):
         refused = any(obj.facts.login_failed for obj in waiting)
     if found := credentials.trouble(snapshot, is_refused=bool(refused)):
         yield dataclasses.replace(found, objects=waiting)
+
+
+def ca_untrusted(work: Work) -> Iterator[Blocker]:
+    waiting = _waiting(work)
+    said = [
+        each for obj in waiting for each in complaints.about(work, obj)[:1]
+    ]
+    reported = [each for each in said if each.cause is catalog.CA_UNTRUSTED]
+    # An answer shows that the provider reaches the cloud, whatever we see.
+    is_seen = work.snapshot.cloud.ca_untrusted and not any(
+        each.request for each in said
+    )
+    if waiting and (reported or is_seen):
+        yield Blocker(
+            catalog.CA_UNTRUSTED,
+            "The cloud has a certificate that the cluster does not trust.",
+            waiting,
+            detail=reported[0].message if reported else "",
+        )
 
 
 def cloud_down(work: Work) -> Iterator[Blocker]:
@@ -145,8 +172,9 @@ def _refusal(deletion: Deletion, obj: KubeObject) -> Blocker | None:
         detail = complaint.message if complaint else ""
         if found := _old_server(deletion, obj, detail):
             return found
-    # Other rules name the port and the load balancer.
+    # Other rules name these.
     if complaint is None or complaint.cause in (
+        catalog.CA_UNTRUSTED,
         catalog.PORT_IN_USE,
         catalog.BALANCER_STUCK,
     ):
@@ -154,7 +182,7 @@ def _refusal(deletion: Deletion, obj: KubeObject) -> Blocker | None:
     service = complaint.service
     what = "{}" if service is Service.NOVA else "a resource of {}"
     if service is not Service.NOVA and (named := complaint.resource):
-        what = f"{named} of {{}}"
+        what = named
     verb = "refused to delete" if complaint.answer else "has not deleted"
     said = f"{service.value} {verb} {what}{complaint.ending}"
     return _about(obj, complaint.cause, said, complaint.message)
@@ -312,6 +340,15 @@ def load_balancer_stuck(deletion: Deletion) -> Iterator[Blocker]:
         )
 
 
+def _held_by(deletion: Deletion, port: Port) -> str:
+    """Name the cluster's resource that a port keeps from being deleted."""
+    used = (port.network_id, port.device_id, *port.security_group_ids)
+    held = {each.id: each for each in deletion.infrastructure}
+    for resource in filter(None, map(held.get, used)):
+        return f"the cluster's {resource.api.noun} {resource.id}"
+    return "the cluster's network, router or one of its security groups"
+
+
 def _holder(port: Port) -> str:
     if port.is_router_interface:
         return (
@@ -360,8 +397,8 @@ def port_in_use(deletion: Deletion) -> Iterator[Blocker]:
     if ports:
         yield Blocker(
             _way_to_free(ports[0]),
-            f"Port {text.names(map(_holder, ports))} holds the cluster's "
-            "network, router or one of its security groups.",
+            f"Port {text.names(map(_holder, ports))} holds "
+            f"{_held_by(deletion, ports[0])}.",
             waiting,
             command=("openstack", "port", "show", ports[0].id),
         )
@@ -369,16 +406,15 @@ def port_in_use(deletion: Deletion) -> Iterator[Blocker]:
         yield Blocker(
             _way_to_free(deletion.dead_ports[0]),
             f"Port {text.names(deletion.dead_ports)} of a machine that has "
-            "gone holds the cluster's network or a security group. The "
-            "operator's `repair` deletes it.",
+            f"gone holds {_held_by(deletion, deletion.dead_ports[0])}.",
             waiting,
         )
     named = deletion.foreign_ports or deletion.dead_ports or deletion.balancers
     if said and not named:
+        held = said[0][1].resource or "network, router or security group"
         yield Blocker(
             catalog.PORT_IN_USE,
-            "A port holds the cluster's network, router or one of its "
-            f"security groups{said[0][1].ending}",
+            f"A port holds the cluster's {held}{said[0][1].ending}",
             waiting,
             detail=said[0][1].message,
         )
@@ -389,6 +425,7 @@ def create_refused(change: Change) -> Iterator[Blocker]:
         _new_server(change, obj)
         or _from_complaint(change, obj)
         or _missing_input(change, obj)
+        or _given_up(change, obj)
         for obj in change.unprovided
         if obj.kind == kinds.OS_CLUSTER or _talks_to_nova(change, obj)
     )
@@ -417,8 +454,9 @@ def _new_server(change: Change, obj: KubeObject) -> Blocker | None:
     for server in change.servers_of(obj):
         if server.status == "ERROR":
             if _NO_HOST.search(server.fault):
-                cause, said = catalog.NO_CAPACITY, "Nova has no host for {}"
-            elif _QUOTA.search(server.fault):
+                cause = catalog.NO_CAPACITY
+                said = "Nova has no host for a new server"
+            elif answers.cause_of(server.fault) is catalog.QUOTA_EXCEEDED:
                 cause = catalog.QUOTA_EXCEEDED
             said += text.ending(server.fault)
             command = ("openstack", "server", "show", server.id)
@@ -431,17 +469,21 @@ def _new_server(change: Change, obj: KubeObject) -> Blocker | None:
 
 def _from_complaint(change: Change, obj: KubeObject) -> Blocker | None:
     complaint = complaints.about_creating(change, obj)
-    if complaint is None or complaint.says("providerClient|Authentication"):
+    if complaint is None:
         return None
-    cause, ending = complaint.cause, complaint.ending
-    lead = f"{complaint.service.value} refused to create what {{}} needs"
+    cause, request = complaint.cause, complaint.request
+    if cause is catalog.NO_ENDPOINT:
+        return _about(obj, cause, _NO_ENDPOINT, complaint.message)
+    # Keystone is asked about a login that has failed.
+    if complaint.says("providerClient|Authentication"):
+        return None
+    lead, ending = _refused(complaint), complaint.ending
     command: tuple[str, ...] = ()
-    if _QUOTA.search(complaint.answer):
-        cause = catalog.QUOTA_EXCEEDED
+    if cause is catalog.QUOTA_EXCEEDED:
         ending += _usage(change, complaint)
         project = change.snapshot.project_id or ""
         command = ("openstack", "quota", "show", "--usage", project)
-    elif missing := _NOT_FOUND.search(complaint.message):
+    elif missing := _NOT_FOUND.search(complaint.own_words):
         cause = catalog.CREATE_REFUSED
         what = (missing[1] or missing[3]).lower()
         lead = f"The {what} of {{}} was not found"
@@ -450,18 +492,47 @@ def _from_complaint(change: Change, obj: KubeObject) -> Blocker | None:
         if change.snapshot.cloud.knows(Api.BALANCERS):
             return None
         lead = "The load balancer of {} is busy or in error"
+    elif request is None:
+        return None
     elif cause is catalog.CLOUD_REFUSED:
-        if complaint.says(
-            r"but got 4\d\d|Bad request with|Resource not found"
-        ):
+        if request.is_refused:
             cause = catalog.CREATE_REFUSED
-        elif not (complaint.says(r"(?-i:\[(GET|POST|PUT) )") and change.quiet):
+        elif request.method == "DELETE" or not change.quiet:
             return None
     return _about(obj, cause, lead + ending, complaint.message, command)
 
 
+def _refused(complaint: Complaint) -> str:
+    """Say which service has refused what."""
+    service, request = complaint.service.value, complaint.request
+    if complaint.resource:
+        return f"{service} refused a request about {complaint.resource}"
+    if request and request.api and request.method == "POST":
+        return f"{service} refused to create a {request.api.noun}"
+    return f"{service} refused a request"
+
+
+def _given_up(change: Change, obj: KubeObject) -> Blocker | None:
+    """Name a server that the provider has given up on, with no answer."""
+    if not obj.is_given_up or obj.kind == kinds.OS_CLUSTER:
+        return None
+    said = complaints.about_creating(change, obj)
+    if said and said.cause is catalog.CA_UNTRUSTED:
+        return None
+    detail = said.message if said else ""
+    if volume := _VOLUME_WAIT.search(detail):
+        summary = f"Cinder took too long to make boot volume {volume[1]}."
+        return _about(obj, catalog.VOLUME_FAILED, summary, detail)
+    summary = "Cluster API has given up on the server of {}."
+    if said and said.request:
+        summary = _refused(said) + said.ending
+    elif said and said.says(_NO_CONNECTION):
+        summary = "Cluster API could not reach the cloud to create a server."
+    return _about(obj, catalog.CLOUD_REFUSED, summary, detail)
+
+
 def _usage(change: Change, complaint: Complaint) -> str:
-    named = complaints.NEUTRON_QUOTA.search(complaint.answer)
+    named = answers.NEUTRON_QUOTA.search(complaint.answer)
     for quota in change.snapshot.cloud.all(Quota):
         if named and quota.id == named[1]:
             return f" The project uses {quota.used} of {quota.limit}."

@@ -17,6 +17,8 @@ from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
 
 _WEBHOOK = re.compile(r'failed calling webhook "\S*cluster\.x-k8s\.io"')
+# It quotes the masters' pods.
+_PREFLIGHT_EVENT = "ControlPlaneUnhealthy"
 _PREFLIGHT = re.compile(r"preflight|is blocked because")
 
 
@@ -71,9 +73,14 @@ def upgrade_refused(change: Change) -> Iterator[Blocker]:
 def manager_down(change: Change) -> Iterator[Blocker]:
     """Name a webhook that keeps a set from making a Machine."""
     for maker in change.of_kind(kinds.CONTROL_PLANE, kinds.MACHINE_SET):
-        said = [event.message for event in _recent_events(change, maker)]
+        said = [
+            event.message
+            for event in _recent_events(change, maker)
+            if event.reason != _PREFLIGHT_EVENT
+        ]
         if change.quiet:
-            said += maker.facts.messages
+            reports = (*maker.facts.errors, *maker.facts.scaling_errors)
+            said += (each.message for each in reports if not each.is_summary)
         for message in filter(_WEBHOOK.search, said):
             yield Blocker(
                 catalog.CONTROLLER_DOWN,
