@@ -89,7 +89,8 @@ class Controllers(fixtures.Fixture):
             budget), ``pod-finalizer``, ``eviction-webhook``,
             ``cordon-webhook``, ``volume-detach``, ``unreachable`` (its API),
             ``join`` (no new Node appears), ``ready`` (new Nodes stay
-            NotReady), ``etcd`` (a new master's etcd and API server crash,
+            NotReady), ``pressure`` (ready Nodes have full disks),
+            ``etcd`` (a new master's etcd and API server crash,
             on a Node that is Ready) or ``node-deletion`` (as with a long
             ``nodeDeletionTimeout``, which upstream's class does not set).
             Elsewhere, ``boot`` (new servers stay in BUILD),

@@ -36,6 +36,8 @@ def report(
     old_healthy, healthy, node_ready = node.conditions(
         world, state, provider_id if built else None
     )
+    if state is node.State.READY and world.is_held("pressure", machine):
+        old_healthy, healthy, node_ready = node.under_pressure(world)
     checked = world.layout.read(machine, "HealthCheckSucceeded", new=True)
     parts = [server, healthy, checked, failed_pods(world, machine)]
     ready = summary.of_parts("Ready", list(filter(None, parts)))

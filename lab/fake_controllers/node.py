@@ -13,6 +13,7 @@ _NO_NETWORK = (
     "plugin not initialized"
 )
 _NO_KUBELET = "Kubelet stopped posting node status."
+_FULL_DISK = "Node condition DiskPressure is True"
 _TYPES = ("MemoryPressure", "DiskPressure", "PIDPressure", "Ready")
 
 
@@ -30,6 +31,8 @@ def reported(world: World, machine: Object) -> State:
     if not meta.dig(machine, "status", "nodeRef"):
         return State.ABSENT
     healthy = world.layout.condition(machine, "NodeHealthy")
+    if healthy.get("message", "").startswith(_FULL_DISK):
+        return State.READY
     states = {"False": State.NOT_READY, "Unknown": State.SILENT}
     return states.get(healthy.get("status"), State.READY)
 
@@ -84,6 +87,19 @@ def conditions(
         ),
         Condition("NodeHealthy", status, reasons[0], healthy, new=True),
         Condition("NodeReady", status, reasons[1], is_ready, new=True),
+    )
+
+
+def under_pressure(world: World) -> tuple[Condition, Condition, Condition]:
+    """Return the same three for a ready Node whose disk is full."""
+    old = _FULL_DISK + (". " if world.layout.old else "")
+    new = "* Node.DiskPressure: kubelet has disk pressure"
+    return (
+        Condition(
+            "NodeHealthy", False, "NodeConditionsFailed", old, "Warning"
+        ),
+        Condition("NodeHealthy", False, "NodeNotHealthy", new, new=True),
+        Condition("NodeReady", new=True),
     )
 
 

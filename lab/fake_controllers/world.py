@@ -32,6 +32,7 @@ HOLDS = (
     "boot",
     "join",
     "ready",
+    "pressure",
     "etcd",
     "lookup",
     "topology",
