@@ -51,7 +51,7 @@ class History:
     def request(self):
         if self.operation == "create":
             self.cluster = self.lab.create_cluster(wait=False, **self._shape)
-        # That limit is the tenant's own, and needs no evidence.
+            # That limit is the tenant's own, and needs no evidence.
             self.cluster.set_row(create_timeout=None)
         elif self.operation == "create-group":
             self.cluster.create_group("new", self.random.choice((1, 2)))

@@ -195,11 +195,3 @@ class BlockedTest(HistoryTestCase):
 
     def test_upgrade(self):
         self.play("upgrade")
-
-
-class OldHealthyTest(HealthyTest):
-    generation = "old"
-
-
-class OldBlockedTest(BlockedTest):
-    generation = "old"

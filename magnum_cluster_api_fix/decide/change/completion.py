@@ -36,8 +36,8 @@ def is_complete(change: Change) -> bool:
 def api_is_up(snapshot: Snapshot) -> bool:
     """Say whether the cluster's own Kubernetes API serves.
 
-    Cluster API calls it not ready for one sick master, though a majority of
-    them is enough.
+    Cluster API calls it not ready if one master is sick or has a full disk,
+    though a majority of ready masters is enough.
     """
     if snapshot.cluster is None:
         return False
@@ -52,7 +52,10 @@ def api_is_up(snapshot: Snapshot) -> bool:
         if kinds.CONTROL_PLANE_LABEL in machine.labels
     ]
     ready = sum(map(is_ready, masters))
-    return len(masters) > ready > len(masters) / 2
+    is_explained = ready < len(masters) or any(
+        master.facts.available is False for master in masters
+    )
+    return is_explained and ready > len(masters) / 2
 
 
 def _has_arrived(change: Change, group: GroupRecord) -> bool:
