@@ -261,7 +261,9 @@ class JudgeTest(tables.TableTestCase):
     def test_recorded_master_whose_etcd_crashes_is_not_complete(self):
         world = replay.Replay("kubeadm-0.3/complete-etcd-crashing")
         magnum = world._data["magnum"]
+        made = (m["metadata"] for m in world.objects[kinds.MACHINE])
+        asked_at = max(each["creationTimestamp"] for each in made)
         masters = [g for g in magnum["groups"] if "master" in g["name"]]
         for record in (magnum, *masters):
-            record["status"] = BUSY
+            record.update(status=BUSY, changed_at=asked_at)
         self.assertEqual({BUSY}, statuses(world.observe_as_recorded()))

@@ -1,5 +1,6 @@
 """The proof that a create, resize or upgrade is complete."""
 
+from magnum_cluster_api_fix.decide.change import own
 from magnum_cluster_api_fix.decide.change import progress
 from magnum_cluster_api_fix.decide.change import rollout
 from magnum_cluster_api_fix.model import kinds
@@ -81,10 +82,12 @@ def _was_seen(change: Change, cluster: KubeObject) -> bool:
     """Say whether the topology controller has acted on the Cluster."""
     if cluster.is_behind:
         return False
-    # After an error, only a new machine or another size shows that.
     known = change.progress
-    has_done_nothing = known is not None and known.had == change.wanted
-    return not (cluster.facts.topology_error and has_done_nothing)
+    if cluster.facts.topology_error is None or known is None:
+        return True
+    # After an error, only a machine that came or went shows that.
+    has_new_machine = len(own.older(change, known.began)) < change.wanted
+    return has_new_machine or known.moved_at > known.began
 
 
 def _has_left_a_machine(change: Change) -> bool:
