@@ -62,9 +62,10 @@ class Settings:
         1200,
         min=0,
         max=_YEAR,
-        help="Seconds without progress after which a blocked create, resize "
-        "or upgrade is failed. Nothing is deleted, and it still completes if "
-        "its nodes become ready. 0 is never.",
+        help="Seconds without progress after which a create, resize or "
+        "upgrade is failed, if there is evidence that it is blocked. Nothing "
+        "is deleted, and it still completes if its nodes become ready. 0 is "
+        "never, not even at a cluster's create_timeout.",
     )
     retry_for: int = _option(
         cfg.IntOpt,
