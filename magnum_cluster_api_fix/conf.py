@@ -4,6 +4,7 @@ from collections.abc import Callable
 import copy
 import dataclasses
 import functools
+import re
 from typing import Any
 from typing import cast
 
@@ -14,6 +15,11 @@ GROUP = "cluster_api_fix"
 _YEAR = 365 * 24 * 3600
 _HOUR = 3600
 
+_COMMENT = re.compile(r"#.*")
+# Deployment tools print a list with brackets and quotes, or as YAML's items.
+_BETWEEN_IDS = re.compile(r"""[\s,;\[\]"']+""")
+_PROJECT_ID = re.compile(r"\w[\w-]{0,63}", re.ASCII)
+
 
 def _option(kind: type[cfg.Opt], default: Any, **details: Any) -> Any:
     """Declare a field of ``Settings`` as the option of the same name."""
@@ -21,10 +27,42 @@ def _option(kind: type[cfg.Opt], default: Any, **details: Any) -> Any:
     return dataclasses.field(default=default, metadata={"make": make})
 
 
+def _project_ids(value: str) -> frozenset[str] | None:
+    """Read a list of project IDs. An empty value is None, for all projects."""
+    if not value.strip():
+        return None
+    words = _BETWEEN_IDS.split(_COMMENT.sub("", value))
+    ids = frozenset(words) - {"", "-"}
+    for word in sorted(ids):
+        if not _PROJECT_ID.fullmatch(word):
+            raise ValueError(f"{word!a} is not a project's ID")
+    if not ids:
+        # A template whose variables are not set gives such a value.
+        raise ValueError("it names no project; for all, leave it empty")
+    return ids
+
+
+@dataclasses.dataclass(frozen=True)
+class Error:
+    """An option's bad value, and what a conductor does in its place."""
+
+    problem: str
+    instead: str
+
+
 @dataclasses.dataclass(frozen=True)
 class Settings:
     """The options, each declared once, and their values."""
 
+    # None for all projects.
+    projects: frozenset[str] | None = _option(
+        cfg.ListOpt,
+        None,
+        help="The IDs of the projects whose clusters the conductor and "
+        "`watch` manage. All other clusters are left to magnum-cluster-api. "
+        "Empty means all projects. If the value cannot be read, no project "
+        "is managed.",
+    )
     wait_for_machines: bool = _option(
         cfg.BoolOpt,
         True,
@@ -122,8 +160,7 @@ class Settings:
         "after it is taken. It must be on lasting storage. By default it is "
         "in [DEFAULT] log_dir, or else below the user's ~/.local/state.",
     )
-    # One sentence for each option that had to fall back on its default.
-    errors: tuple[str, ...] = ()
+    errors: tuple[Error, ...] = ()
 
 
 _OPTIONS: list[cfg.Opt] = [
@@ -153,10 +190,13 @@ class _Lenient:
         return converted
 
 
-_LENIENT_OPTIONS = [
-    cfg.Opt(opt.name, cast(Any, _Lenient(opt.type)), default=opt.default)
-    for opt in _OPTIONS
-]
+def _lenient(opt: cfg.Opt) -> cfg.Opt:
+    # oslo.config's lists are split only at commas, so `load` reads this one.
+    convert = str if opt.name == "projects" else opt.type
+    return cfg.Opt(opt.name, cast(Any, _Lenient(convert)), default=opt.default)
+
+
+_LENIENT_OPTIONS = list(map(_lenient, _OPTIONS))
 
 
 def register_opts(conf: cfg.ConfigOpts) -> None:
@@ -171,12 +211,30 @@ def load(conf: cfg.ConfigOpts) -> Settings:
     values: dict[str, Any] = {}
     errors = []
     for opt in _OPTIONS:
-        try:
-            value = conf[GROUP][opt.name]
-        except cfg.Error as error:
-            value = ValueError(f"cannot be read ({error})")
+        value = _read(conf, opt.name)
         if isinstance(value, ValueError):
-            errors.append(f"Option [{GROUP}] {opt.name} {value}.")
+            instead = "Its default is used."
+            if opt.name == "projects":
+                # The default would turn a pilot into the whole cloud.
+                values[opt.name] = frozenset()
+                instead = "No project is managed."
+            errors.append(
+                Error(f"Option [{GROUP}] {opt.name} {value}.", instead)
+            )
         elif value is not None:
             values[opt.name] = value
     return Settings(**values, errors=tuple(errors))
+
+
+def _read(conf: cfg.ConfigOpts, name: str) -> Any:
+    """Return an option's value, or the ``ValueError`` that says why not."""
+    try:
+        value = conf[GROUP][name]
+    except cfg.Error as error:
+        return ValueError(f"cannot be read ({error})")
+    if name != "projects" or not isinstance(value, str):
+        return value
+    try:
+        return _project_ids(value)
+    except ValueError as error:
+        return ValueError(f"cannot be {value!r} ({error})")

@@ -52,6 +52,7 @@ class MagnumGroup(MagnumRecord, Protocol):
 
 
 class MagnumCluster(MagnumRecord, Protocol):
+    project_id: str
     stack_id: str | None
     cluster_template_id: str
     health_status: str | None
@@ -198,12 +199,15 @@ def health_names_servers() -> bool:
     return hasattr(module, "RustMonitor")
 
 
+def plugin_is_on() -> bool:
+    return PLUGIN not in cfg.CONF.drivers.disabled_drivers
+
+
 def can_rotate_credentials() -> bool:
     """Say whether Magnum has the call, and this package serves it."""
     from magnum.drivers.common import driver
 
-    is_on = PLUGIN not in cfg.CONF.drivers.disabled_drivers
-    return is_on and hasattr(driver.Driver, "rotate_credential")
+    return plugin_is_on() and hasattr(driver.Driver, "rotate_credential")
 
 
 def cloud_settings(context: object) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def _override(base: type) -> None:
 def _as_method(override: Method, original: Method, inner: Method) -> Method:
     """Return the method that calls an override for a cluster of ours.
 
-    Another driver's cluster is left to upstream, as without the package.
+    Every other cluster is left to upstream, as without the package.
     """
 
     @functools.wraps(inner)
@@ -73,7 +73,9 @@ def _as_method(override: Method, original: Method, inner: Method) -> Method:
         given = (self, context, cluster, *args)
         try:
             clusters = runtime.current().conductor.clusters
-            if not clusters.is_another_drivers(cluster.uuid):
+            if not clusters.is_left_to_upstream(
+                cluster.uuid, cluster.project_id
+            ):
                 return override(*given, **kwargs)
         except Exception as error:
             if override.__name__ in _PERIODIC:
@@ -97,6 +99,11 @@ def _announce() -> None:
         found.magnum,
         found.driver,
     )
+    if (projects := runtime.settings().projects) is not None:
+        LOG.info(
+            "It manages only the clusters of these projects: %s.",
+            ", ".join(sorted(projects)) or "none",
+        )
     if not found.tested:
         LOG.warning(
             "Magnum %s with magnum-cluster-api %s is not a tested pair of "

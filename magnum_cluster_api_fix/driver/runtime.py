@@ -47,10 +47,13 @@ class Runtime:
 
 def build(
     kubeconfig: Callable[[], pykube.KubeConfig] = pykube.KubeConfig.from_env,
+    *,
+    sees_all: bool = False,
 ) -> Runtime:
     """Build the clients and the conductor of a process.
 
-    This does no I/O: clients connect at their first call.
+    This does no I/O: clients connect at their first call. With ``sees_all``,
+    as for the command, it also sees the clusters that are not managed.
     """
     conf.register_opts(cfg.CONF)
     places = Places(_POLLS_AT_ONCE)
@@ -68,7 +71,7 @@ def build(
     conductor = Conductor(
         Engine(functools.partial(apply.Applier, clients)),
         judge.Judge(judge.site_rules()),
-        Clusters(upstream.installed_drivers),
+        Clusters(upstream.installed_drivers, _managed, sees_all=sees_all),
         Observer(Source(kube), reader, memory.new()),
         _policy,
         lock.Locks(kube),
@@ -80,8 +83,12 @@ def build(
 def settings() -> conf.Settings:
     loaded = conf.load(cfg.CONF)
     for error in loaded.errors:
-        cache.log_once(logging.ERROR, f"{error} Its default is used.")
+        cache.log_once(logging.ERROR, f"{error.problem} {error.instead}")
     return loaded
+
+
+def _managed() -> frozenset[str] | None:
+    return settings().projects if upstream.plugin_is_on() else frozenset()
 
 
 def _policy() -> Policy:

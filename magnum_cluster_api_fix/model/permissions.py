@@ -52,6 +52,7 @@ class Flag(enum.Enum):
     TEARDOWN = "--teardown"
     ABANDON = "--abandon"
     RESET_STATUS = "--reset-status"
+    HAND_BACK = "--hand-back"
     DELETE_VOLUMES = "--delete-volumes"
     DELETE_ADDRESSES = "--delete-addresses"
     DELETE_CREDENTIALS = "--delete-credentials"

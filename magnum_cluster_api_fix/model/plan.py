@@ -44,6 +44,7 @@ class Task(enum.Enum):
     RESIZE = "resize"
     SET_STATUS = "set-status"
     RESET_STATUS = "reset-status"
+    HAND_BACK = "hand-back"
 
 
 # A step's owner, task and subject.

@@ -200,6 +200,8 @@ class ClusterRecord(Record):
     groups: tuple[GroupRecord, ...] = ()
     # The name of the key pair that its servers get, if any.
     key_pair: str = ""
+    # Whether the conductors run the package for it. The command sees others.
+    is_managed: bool = True
 
     def __str__(self) -> str:
         return f"cluster {self.uuid}"

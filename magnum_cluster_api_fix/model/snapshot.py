@@ -52,6 +52,12 @@ class Policy:
     # Whether Magnum lets a tenant rotate a cluster's credential.
     can_rotate: bool = False
 
+    def without_a_conductor(self) -> "Policy":
+        """Return the policy of a cluster that is left to upstream."""
+        return dataclasses.replace(
+            self, retry_for=datetime.timedelta(), can_rotate=False
+        )
+
     def strict(self) -> "Policy":
         """Return the policy without the options that skip a server check."""
         return dataclasses.replace(
@@ -164,6 +170,8 @@ class Snapshot:
         """Return a snapshot that holds only a cluster's records, if any."""
         if record is None:
             return cls.unread(now, policy, Names(NAMESPACE, "", ""))
+        if not record.is_managed:
+            policy = policy.without_a_conductor()
         names = Names(NAMESPACE, record.stack or "", record.uuid)
         return cls.unread(now, policy, names).but(
             record=record, project_id=record.project_id

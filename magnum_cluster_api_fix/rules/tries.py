@@ -41,6 +41,7 @@ def _command(change: Change, record: ClusterRecord) -> str:
     group = change.group
     if (
         group
+        and record.is_managed
         and not group.is_master
         and record.status != records.CREATE_FAILED
     ):

@@ -268,13 +268,11 @@ class CheckTest(base.CommandTestCase):
         )
         self.lab.magnum.configure("DEFAULT", log_config_append=silent)
         self.lab.magnum.configure(stall_after="soon")
-        self.lab.magnum.restart(plugin=False)
         self.lab.kube.rights.forbid("machines", ["list"])
         self.lab.cloud.forbid("servers:all_tenants")
         rows = self.command("check", "-f", "json", code=1).json
         failed = {r["check"]: r for r in rows if r["result"] == "failed"}
         for check, detail, fix in (
-            ("plugin", "turned off", "disabled_drivers"),
             ("options", "stall_after", "Correct"),
             ("logging", "discards", "qualname = magnum_cluster_api_fix"),
             ("driver rights", "list machines.cluster.x-k8s.io", "Grant"),

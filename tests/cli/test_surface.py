@@ -30,6 +30,7 @@ from tests.functional.base import stamp as stamp_of_now
 NAME = "magnum_cluster_api_fix"
 
 OPTIONS = {
+    "projects": None,
     "wait_for_machines": True,
     "verify_servers": True,
     "resume_window": 86400,
@@ -67,7 +68,9 @@ FLAGS = {
     },
     "check": _TABLE | {"--clusters": False},
     "list": _TABLE | _FILTERS,
-    "preview": _TABLE | {k: v for k, v in _FILTERS.items() if k != "--all"},
+    "preview": _TABLE
+    | {k: v for k, v in _FILTERS.items() if k != "--all"}
+    | {"--turn-off": False},
     "leftovers": {
         **_TABLE,
         **dict.fromkeys(("--project", "--older-than")),
@@ -91,6 +94,7 @@ FLAGS = {
         "--delete-addresses": False,
         "--replace-nodes": False,
         "--reset-status": False,
+        "--hand-back": False,
         "--remove-finalizer": [],
         "--older-than": None,
         "--retry": False,

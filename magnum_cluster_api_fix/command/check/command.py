@@ -19,6 +19,7 @@ from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.command.check import controllers
 from magnum_cluster_api_fix.command.check import idle_clusters
 from magnum_cluster_api_fix.command.check import logs
+from magnum_cluster_api_fix.command.check import pilot
 from magnum_cluster_api_fix.command.common import audit_file
 from magnum_cluster_api_fix.command.common import base
 from magnum_cluster_api_fix.command.common import environment
@@ -46,6 +47,8 @@ _CLUSTERS_TRIED = 20
 # The second is the provider's, for the oldest drivers.
 _UPSTREAM_SPEAKS = ("v1beta1", "v1alpha7")
 _NO_PROJECT = "0" * 32
+# While the plugin is off, these can only warn.
+_OF_THE_CONDUCTOR = ("logging", "driver rights")
 # Nova refuses these to a caller who may not see them all.
 _WHOLE_OR_REFUSED = ("servers", "cells")
 
@@ -104,7 +107,7 @@ class Check(narrow.Table):
             raise
         except files.BadFile:
             pass  # The check "kubernetes" reports it.
-        runtime = runtimes.build(kubeconfig.load)
+        runtime = runtimes.build(kubeconfig.load, sees_all=True)
         table = []
         for name, check, fix in _checks(self.app, runtime):
             try:
@@ -112,6 +115,8 @@ class Check(narrow.Table):
             except Exception as error:
                 # A check that cannot be made has failed, whatever the reason.
                 result, detail = _FAILED, environment.diagnose(error)[0]
+            if name in _OF_THE_CONDUCTOR and not upstream.plugin_is_on():
+                result = _WARNING if result == _FAILED else result
             table.append(
                 dict(
                     zip(self.fields, (name, result, detail, fix), strict=True)
@@ -132,6 +137,8 @@ def _checks(
     yield "audit file", functools.partial(_audit_file, app), ""
     fix = "Fix [database] connection, or start the server."
     yield "database", functools.partial(_database, runtime), fix
+    fix = "Fix what the other checks report."
+    yield "projects", functools.partial(_projects, runtime), fix
     access = (
         "Run this as the conductor's user, with its Kubernetes credentials."
     )
@@ -177,9 +184,11 @@ def _plugin() -> Finding:
         return _FAILED, "Magnum has no such driver.", "Install with pip."
     if plugin.NAME in cfg.CONF.drivers.disabled_drivers:
         return (
-            _FAILED,
-            "It is turned off.",
-            f"Take {plugin.NAME} out of [drivers] disabled_drivers; restart.",
+            _WARNING,
+            "It is turned off, so the conductors use magnum-cluster-api "
+            "alone. This command still works.",
+            f"To turn it on, take {plugin.NAME} out of [drivers] "
+            "disabled_drivers, and restart the conductors.",
         )
     if problem := plugin.activate():
         return _FAILED, problem, "Install a supported magnum-cluster-api."
@@ -196,9 +205,41 @@ def _releases() -> Finding:
 
 
 def _options() -> Finding:
-    if problems := conf.load(cfg.CONF).errors:
-        return _FAILED, " ".join(problems), "Correct the value, and restart."
+    problems = [each.problem for each in conf.load(cfg.CONF).errors]
+    problems += pilot.unknown_options()
+    if problems:
+        return _FAILED, " ".join(problems), "Correct that, and restart."
     return _OK, "All are valid.", ""
+
+
+def _projects(runtime: Runtime) -> Finding:
+    try:
+        unknown = pilot.unknown_projects(runtime)
+    except errors.ServiceError as error:
+        fix = "Compare the IDs with `openstack project list`."
+        return _WARNING, environment.diagnose(error)[0], fix
+    if unknown:
+        return (
+            _FAILED,
+            f"No project has the ID {text.names(unknown)}.",
+            f"[{conf.GROUP}] projects takes IDs, and not names: see "
+            "`openstack project list`.",
+        )
+    if left := pilot.stranded_clusters(runtime):
+        return (
+            _WARNING,
+            f"No conductor keeps what the reasons of {text.names(left)} "
+            "promise.",
+            f"Run `{base.PROGRAM} repair --all --hand-back`.",
+        )
+    clusters = _ours(runtime)
+    managed = sum(record.is_managed for record in clusters)
+    return (
+        _OK,
+        f"The conductors manage {managed} of "
+        f"{text.count(len(clusters), 'cluster')}.",
+        "",
+    )
 
 
 def _logging() -> Finding:

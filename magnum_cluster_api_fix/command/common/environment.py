@@ -96,11 +96,11 @@ def read_configuration(app: Application) -> None:
 
 def magnum_runtime(app: Application) -> runtimes.Runtime:
     read_configuration(app)
-    for problem in conf.load(cfg.CONF).errors:
-        raise base.UsageError(problem)
+    for error in conf.load(cfg.CONF).errors:
+        raise base.UsageError(error.problem)
     # A bad file is bad configuration, and not an outage.
     kubeconfig.load()
-    return runtimes.build(kubeconfig.load)
+    return runtimes.build(kubeconfig.load, sees_all=True)
 
 
 def engine(clients: apply.Clients) -> Engine:

@@ -29,6 +29,7 @@ _MAGNUM_ONLY = (
     "credential",
     "teardown",
     "reset_status",
+    "hand_back",
     "all",
 )
 

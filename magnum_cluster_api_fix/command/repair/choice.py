@@ -14,9 +14,11 @@ from magnum_cluster_api_fix.command.common import environment
 from magnum_cluster_api_fix.command.common import fleet
 from magnum_cluster_api_fix.command.common import referrers
 from magnum_cluster_api_fix.command.common import selection
+from magnum_cluster_api_fix.command.common import stranded
 from magnum_cluster_api_fix.command.common import summary
 from magnum_cluster_api_fix.command.common.application import Application
 from magnum_cluster_api_fix.command.repair import credential_reads
+from magnum_cluster_api_fix.command.repair import hand_back
 from magnum_cluster_api_fix.command.repair import planner
 from magnum_cluster_api_fix.command.repair import reset_reads
 from magnum_cluster_api_fix.command.repair import reset_status
@@ -44,7 +46,12 @@ def choose(
         )
         return [repair], named.kube, named.cloud
     runtime = environment.magnum_runtime(app)
-    if arguments.all:
+    if arguments.hand_back:
+        chosen = [
+            _for_hand_back(runtime, record.uuid, permissions)
+            for record in _to_hand_back(runtime, arguments)
+        ]
+    elif arguments.all:
         chosen = _fleet(runtime, arguments, permissions)
     else:
         chosen = _one_cluster(runtime, arguments, permissions)
@@ -73,6 +80,42 @@ def _for_reset(runtime: Runtime, uuid: str) -> Subject:
     return whole.but(
         observe=lambda: reset_reads.add(source, clusters, whole.observe()),
         decide=reset_status.decide,
+    )
+
+
+def _to_hand_back(
+    runtime: Runtime, arguments: argparse.Namespace
+) -> list[ClusterRecord]:
+    clusters = runtime.conductor.clusters
+    if arguments.all:
+        project = arguments.project
+        found = [
+            record
+            for record in clusters.all()
+            if project in (None, record.project_id)
+            and any(stranded.in_cluster(record))
+        ]
+    else:
+        found = [selection.magnum_records(arguments, clusters)[0]]
+    left_out = [record for record in found if not record.is_managed]
+    if found and not left_out:
+        raise base.UsageError(
+            f"The conductors still manage {found[0]}. First turn the plugin "
+            "off, or take the project out of [cluster_api_fix] projects, and "
+            "restart them."
+        )
+    return left_out
+
+
+def _for_hand_back(
+    runtime: Runtime, uuid: str, permissions: Permissions
+) -> runs.Run:
+    subject = subject_of(runtime, uuid, lambda record: record.deletions)
+    return runs.Run(
+        environment.engine(runtime.clients),
+        subject.but(decide=hand_back.decide),
+        permissions,
+        uuid,
     )
 
 

@@ -21,6 +21,7 @@ from magnum_cluster_api_fix.model.permissions import Permissions
 # Each is about one cluster's records, and takes no other flag.
 _ALONE = (Flag.ABANDON, Flag.RESET_STATUS)
 _NOT_FOR_ALL = (*_ALONE, Flag.CREDENTIAL, Flag.DELETE_SERVER)
+_NOT_FOR_HAND_BACK = ("cause", "actor", "older_than", "wait")
 
 
 class Repair(base.Command):
@@ -119,6 +120,8 @@ def _conclude(
         name = f"Cluster {repair.name}:" if arguments.all else ""
         if repair.is_finished and repair.steps:
             display.say(name, "Finished.")
+        elif repair.is_finished and arguments.hand_back:
+            display.say(name, "Nothing here has to be handed back.")
         elif repair.is_finished:
             what = (
                 "has failed" if arguments.reset_status else "is being deleted"
@@ -141,12 +144,17 @@ def _validate(arguments: argparse.Namespace, permissions: Permissions) -> None:
     given = [flag.value for flag in granted]
     if arguments.group:
         given.append("GROUP")
-    for flag in _ALONE:
+    for flag in (*_ALONE, Flag.HAND_BACK):
         if flag in granted and (
             others := [g for g in given if g != flag.value]
         ):
             raise base.UsageError(
                 f"{flag.value} does not go with {others[0]}."
+            )
+    for name in _NOT_FOR_HAND_BACK if arguments.hand_back else ():
+        if getattr(arguments, name) not in (None, []):
+            raise base.UsageError(
+                f"--hand-back does not go with {options.flag_of(name)}."
             )
     if arguments.all:
         others = [flag.value for flag in granted if flag in _NOT_FOR_ALL]

@@ -19,6 +19,12 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     )
     _add_credential(parser.add_argument_group("replace the credential"))
     _add_records(parser.add_argument_group("change only Magnum's records"))
+    _switch(
+        parser.add_argument_group("go back to magnum-cluster-api alone"),
+        "--hand-back",
+        "Leave the open operations of a cluster that is no longer managed to "
+        "magnum-cluster-api. With --all, of every such cluster.",
+    )
     _add_many(parser.add_argument_group("many clusters"))
     options.add_object(parser).add_argument(
         "--infrastructure-gone",

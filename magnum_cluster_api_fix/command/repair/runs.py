@@ -95,7 +95,8 @@ class Run:
         taken = self.outcome.taken
         # A deletion can end while a copy of the credential is still old.
         if any(
-            step.task is Task.SET_CREDENTIAL and step.result is not Result.DONE
+            step.task in (Task.SET_CREDENTIAL, Task.HAND_BACK)
+            and step.result is not Result.DONE
             for step in self.steps
         ):
             return False

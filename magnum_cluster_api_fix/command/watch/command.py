@@ -14,6 +14,7 @@ from oslo_service import loopingcall
 from oslo_service import service
 import prometheus_client
 
+from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.command.common import base
 from magnum_cluster_api_fix.command.common import dry_run
 from magnum_cluster_api_fix.command.common import environment
@@ -101,6 +102,8 @@ class Watch(base.Command):
             "Watching operations; repairs are %s.",
             "on" if arguments.repair else "off",
         )
+        if not (arguments.read_only or upstream.plugin_is_on()):
+            LOG.warning("The plugin is turned off, so nothing is written.")
         launcher.wait()
         return base.OK
 
@@ -169,7 +172,12 @@ class Watcher(service.ServiceBase):  # type: ignore[misc]
         """Run one round, and return the seconds until the next."""
         with self._counting_errors("A round"):
             self._auditor.try_again()
-            records = self._conductor.clusters.unfinished()
+            # Other projects' clusters are only measured.
+            records = [
+                record
+                for record in self._conductor.clusters.unfinished()
+                if record.is_managed
+            ]
             if not self._arguments.read_only:
                 for record in records:
                     if self._stopping:

@@ -1,11 +1,31 @@
-"""Which driver a cluster belongs to, and so whether it is ours."""
+"""Whose a cluster is: which driver has it, and whether we manage it."""
 
 from collections.abc import Sequence
+import functools
+import re
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.names import STACK_ID
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import Driver
+
+_HEXADECIMAL_ID = re.compile(r"[0-9a-f]{32}|[0-9a-f]{64}")
+
+
+def is_listed(project_id: str, projects: frozenset[str] | None) -> bool:
+    """Say whether the option ``projects`` includes a project."""
+    return projects is None or canonical(project_id) in _canonical(projects)
+
+
+@functools.lru_cache(maxsize=1)
+def _canonical(projects: frozenset[str]) -> frozenset[str]:
+    return frozenset(map(canonical, projects))
+
+
+def canonical(project_id: str) -> str:
+    """Spell an ID as Keystone does. People paste it with dashes, too."""
+    digits = project_id.lower().replace("-", "")
+    return digits if _HEXADECIMAL_ID.fullmatch(digits) else project_id
 
 
 def other_owner(
