@@ -210,6 +210,12 @@ def can_rotate_credentials() -> bool:
     return plugin_is_on() and hasattr(driver.Driver, "rotate_credential")
 
 
+def can_resize_masters() -> bool:
+    from magnum.drivers.common import driver
+
+    return hasattr(driver.Driver, "validate_master_resize")
+
+
 def cloud_settings(context: object) -> dict[str, Any]:
     """Return a new cluster's entry of ``clouds.yaml``, less its credential."""
     from magnum.common import clients

@@ -44,6 +44,7 @@ def reconcile(world: World, cluster: Object, _: Object) -> None:
         if built
         else Condition("Ready", False, "WaitingForControlPlane"),
         *_initialized(running),
+        *([_probe(world, cluster)] if running else []),
         dataclasses.replace(ready, type="ControlPlaneReady"),
         Condition("InfrastructureReady", built, "WaitingForInfrastructure"),
         phase="Provisioned" if built else "Provisioning",
@@ -62,6 +63,15 @@ def _control_plane_ready(
     if not found:
         return Condition("Ready", False, "WaitingForControlPlane")
     return dataclasses.replace(found, type="Ready")
+
+
+def _probe(world: World, cluster: Object) -> Condition:
+    """Say whether the cluster's API answers. The real probe takes a minute."""
+    name = "RemoteConnectionProbe"
+    if world.is_held("unreachable", cluster):
+        text = "Remote connection probe failed"
+        return Condition(name, False, "ProbeFailed", text, new=True)
+    return Condition(name, True, "ProbeSucceeded", new=True)
 
 
 def _initialized(running: bool) -> tuple[Condition, Condition]:

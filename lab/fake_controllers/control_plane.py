@@ -163,6 +163,9 @@ def _report(
         updatedReplicas=replicas.updated,
         unavailableReplicas=replicas.count - replicas.ready_nodes,
     )
+    # The old generation counts the ready Nodes through the cluster's API.
+    if world.layout.old and world.is_held("unreachable", plane):
+        fields |= {"readyReplicas": 0, "unavailableReplicas": replicas.count}
     if initialized and machines:
         fields["version"] = min(m["spec"]["version"] for m in machines)
     if initialized and world.layout.v1beta2:

@@ -320,6 +320,7 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
             next(map(_report, has.of("NodeReady", "NodeHealthy")), None)
         ),
         node_unknown=bool(has.first("Unknown", "NodeHealthy")),
+        node_absent=_node_is_absent(has),
         node_error=next(
             (
                 _report(c)
@@ -375,6 +376,22 @@ def _node_ready(has: _Conditions) -> bool | None:
         or (is_ready and each.reason in _OF_NODE)
         or _ONLY_PRESSURE.fullmatch(each.message)
         for each in summaries
+    )
+
+
+def _node_is_absent(has: _Conditions) -> bool:
+    """Say whether each style says that the cluster has no such Node yet.
+
+    The old style keeps saying so while the cluster's API cannot be reached.
+    """
+    found = has.of("NodeHealthy")
+    return bool(found) and all(
+        each.reason == "NodeProvisioning"
+        or (
+            each.reason == "InspectionFailed"
+            and each.message.startswith("Waiting for a Node with")
+        )
+        for each in found
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import dataclasses
 
 from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.decide.change import asked
 from magnum_cluster_api_fix.decide.change import completion
 from magnum_cluster_api_fix.decide.change import deadline
 from magnum_cluster_api_fix.decide.change import outcome
@@ -94,6 +95,7 @@ def _of_changes(
         for uuid in action.tries
     }
     for verdict in going_on:
+        yield from asked.after_a_correction(verdict)
         if verdict.work.uuid in counted:
             yield from retry.steps(verdict)
 
@@ -137,7 +139,8 @@ def _verdict(
         )
         change = change.but(failures=change.failures or no_lock or outages)
         verdict = outcome.with_last_step(judge.change(change), history)
-        return retry.with_next_try(deadline.with_evidence(verdict), history)
+        verdict = retry.with_next_try(deadline.with_evidence(verdict), history)
+        return asked.with_request(verdict)
     left = remains.of(snapshot, record, group)
     tried = [step for step in history.taken if step.owner == left.uuid]
     failed = (*left.failures, *filter(None, (step.failure for step in tried)))

@@ -95,7 +95,13 @@ class HandlerCall:
             if refusal := self.conductor.scale(record, group):
                 raise exception.Invalid(refusal)
 
-        self.change_group(resize_or_scale)
+        def resize_and_replace() -> None:
+            resize_or_scale()
+            if self.group is not None:
+                uuid = str(self.group.uuid)
+                self.conductor.replace_stuck(self.cluster.uuid, uuid)
+
+        self.change_group(resize_and_replace)
 
     def _is_autoscaled(self) -> bool:
         label = (self.cluster.labels or {}).get("auto_scaling_enabled")

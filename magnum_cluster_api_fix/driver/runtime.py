@@ -101,6 +101,7 @@ def _policy() -> Policy:
         loaded.drain_timeout,
         datetime.timedelta(seconds=loaded.fail_after),
         retry_for=datetime.timedelta(seconds=loaded.retry_for),
+        can_resize_masters=upstream.can_resize_masters(),
         can_rotate=upstream.can_rotate_credentials(),
     )
 

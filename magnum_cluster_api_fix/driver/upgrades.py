@@ -90,6 +90,7 @@ class Upgrade:
             why = "Magnum had an error. Try again, or contact the operator."
             is_plain = isinstance(error, exception.MagnumException)
             raise _refusal(str(error) if is_plain else why) from error
+        self.request.conductor.replace_stuck(record.uuid, None)
 
     def _observe(self, record: ClusterRecord) -> Snapshot:
         conductor = self.request.conductor

@@ -53,6 +53,7 @@ _CLEAN_UPS = (
 # Each of these fails if its object has changed since it was judged.
 _BY_VERSION = (
     actions.DeleteObject,
+    actions.MarkForRemoval,
     actions.RemoveFinalizers,
     actions.ReplaceMachine,
     actions.Unpause,
@@ -196,6 +197,8 @@ class Applier:
                 kubernetes.remove_entry(kube, cluster, name)
             case actions.DeleteCluster(obj) | actions.ReplaceMachine(obj):
                 kubernetes.delete_as_read(kube, obj)
+            case actions.MarkForRemoval(obj):
+                kubernetes.mark_for_removal(kube, obj)
             case actions.DeleteAddOn(obj=KubeObject() as obj):
                 kubernetes.delete_as_read(kube, obj)
             case actions.UninstallAutoscaler(release):

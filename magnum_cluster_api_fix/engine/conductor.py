@@ -11,6 +11,7 @@ from oslo_log import log as logging
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.decide import cluster
 from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.decide.change import asked
 from magnum_cluster_api_fix.decide.change import autoscaled
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
@@ -22,6 +23,8 @@ from magnum_cluster_api_fix.engine.loop import Subject
 from magnum_cluster_api_fix.engine.places import Places
 from magnum_cluster_api_fix.engine.rounds import Rounds
 from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import History
@@ -50,6 +53,8 @@ _PICK_UP = Permissions(last_stage=Stage.PICK_UP)
 _START = Permissions(last_stage=Stage.REQUEST)
 # Settling is for Magnum's poll, which sends the notification.
 _ALL_BUT_SETTLING = Permissions(last_stage=Stage.CLUSTER_REASON)
+# A tenant who repeats a request allows what the operator's flag does.
+_RETRY = Permissions(grants=frozenset([Grant(Flag.RETRY)]))
 
 # It returns None once the cluster is no longer the caller's business.
 Selecting = Callable[[ClusterRecord], Targets | None]
@@ -234,6 +239,29 @@ class Conductor:
             hold=contextlib.nullcontext,
         )
 
+    def replace_stuck(self, uuid: str, group_uuid: str | None) -> None:
+        """Replace the machines that a repeated or corrected request is for.
+
+        That is a group's resize or, with None, an upgrade. The caller has the
+        lock. The request has been carried out, so no error here fails it.
+        """
+        decide = functools.partial(asked.by_a_request, group_uuid)
+
+        def subject(depth: Depth) -> Subject:
+            found = self.subject(uuid, depth, select=_groups_that_stay)
+            return found.but(decide=decide, hold=contextlib.nullcontext)
+
+        try:
+            # Most requests have no stuck machine, and so spare the cloud.
+            if not decide(subject(Depth.POLL).observe(), History()).steps:
+                return
+            outcome = self.engine.run(subject(Depth.FULL), _RETRY, Hooks())
+        except Exception:
+            LOG.exception("Cannot replace the stuck machines of %s.", uuid)
+            return
+        for step in outcome.plan.steps:
+            LOG.warning("%s is not replaced. %s", step.subject, step.detail)
+
     def revive(self, uuid: str, hooks: Hooks | None = None) -> None:
         """Look after the operations in a cluster that Magnum does not poll."""
         record = self.correct(uuid, hooks=hooks)
@@ -259,6 +287,12 @@ class Conductor:
             self.places.take(),
         ):
             self.engine.reconcile(subject, _ALL_BUT_SETTLING, hooks or Hooks())
+
+
+def _groups_that_stay(record: ClusterRecord) -> Targets | None:
+    if record.deleting:
+        return None
+    return [group for group in record.groups if group not in record.deletions]
 
 
 def _refusal(steps: Iterable[Step]) -> str:

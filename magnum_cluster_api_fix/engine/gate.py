@@ -23,6 +23,9 @@ from magnum_cluster_api_fix.model.actions import Action
 from magnum_cluster_api_fix.model.calls import INFRASTRUCTURE
 from magnum_cluster_api_fix.model.calls import OF_MACHINES
 from magnum_cluster_api_fix.model.calls import Api
+from magnum_cluster_api_fix.model.change import BOOT_TIME
+from magnum_cluster_api_fix.model.change import Change
+from magnum_cluster_api_fix.model.change import is_ready
 from magnum_cluster_api_fix.model.cloud import Evidence
 from magnum_cluster_api_fix.model.cloud import Resource
 from magnum_cluster_api_fix.model.leftovers import Scope
@@ -120,6 +123,8 @@ class Gate:
                 self._destroy_records(doomed)
             case actions.ReplaceMachine(machine):
                 self._replace_machine(machine)
+            case actions.MarkForRemoval(master):
+                self._mark_for_removal(master)
             case actions.Scale(obj, replicas):
                 self._scale(obj, replicas)
             case actions.SetDrainTimeout(machine, seconds):
@@ -232,31 +237,108 @@ class Gate:
     # What a create, resize or rotation allows.
 
     def _replace_machine(self, machine: KubeObject) -> None:
+        objects = self._require_replaceable(machine)
+        _require(not machine.node, "It has had a Node.")
+        self._require_nova()
+        servers = [s for obj in objects for s in self._work.servers_of(obj)]
+        _require(not any(s.locked for s in servers), "Its server is locked.")
+        # The provider sets this ID once it has seen the server run.
+        if machine.provider_id:
+            self._require_asked(machine)
+            self._require_past_its_boot(machine)
+            if kinds.CONTROL_PLANE_LABEL in machine.labels:
+                self._require_no_etcd(machine)
+            else:
+                self._require_no_node(machine)
+            return
+        retry_for, now = self.snapshot.policy.retry_for, self.snapshot.now
+        if not retry_for or now - (machine.created_at or now) > retry_for:
+            self._require_asked(machine)
+        for server in servers:
+            _require(server.status == "ERROR", "Its server may run.")
+            _require(not server.has_booted, "Its server has run.")
+        view = self.snapshot.cloud
+        for obj in objects:
+            if obj.has_volumes:
+                self._require_list(Api.VOLUMES)
+            for each in view.matching(Api.VOLUMES, "machine", obj.name):
+                _require(not each.is_being_made, "Its volume is being made.")
+
+    def _mark_for_removal(self, master: KubeObject) -> None:
+        self._require_replaceable(master)
+        self._require_asked(master)
+        machines = self.snapshot.of_kind(kinds.MACHINE)
+        masters = [
+            each
+            for each in machines
+            if kinds.CONTROL_PLANE_LABEL in each.labels
+            and not each.terminating
+        ]
+        _require(master in masters, "It is no master.")
+        wanted = self.snapshot.topology.replicas.get(kinds.CONTROL_PLANE_ENTRY)
+        # Otherwise the mark would stay, and act at some later time.
+        _require(wanted and len(masters) > wanted, "No master has to go.")
+        if master.provider_id:
+            self._require_past_its_boot(master)
+        if master.node:
+            is_outdated = Change(self.snapshot).is_outdated(master)
+            _require(is_outdated and not is_ready(master), "It may be needed.")
+        elif master.provider_id:
+            self._require_no_node(master)
+
+    def _require_replaceable(self, machine: KubeObject) -> list[KubeObject]:
+        """Require that a new machine would follow. Return its objects."""
         snapshot = self.snapshot
         _require(machine in snapshot.of_kind(kinds.MACHINE), "It is unknown.")
         _require(snapshot.cluster_is_live, "Its Cluster is going.")
         _require(machine.owners, "Nothing would make a new machine.")
-        # The provider sets this ID once it has seen the server run.
-        has_run = machine.node or machine.provider_id
-        _require(not (has_run or machine.terminating), "It has run.")
+        _require(not machine.terminating, "It is being deleted.")
         self._require_read(kinds.OS_MACHINE)
         self._require_not_marked(or_pause=True)
-        self._require_nova()
         names = {machine.name, *(ref.name for ref in machine.references)}
-        for obj in snapshot.seen(*kinds.MACHINE_KINDS):
-            if obj.name not in names:
-                continue
+        seen = snapshot.seen(*kinds.MACHINE_KINDS)
+        objects = [obj for obj in seen if obj.name in names]
+        for obj in objects:
             _require(not obj.paused, f"{obj} is paused.")
-            for server in self._work.servers_of(obj):
-                _require(server.status == "ERROR", "Its server may run.")
-                _require(not server.has_booted, "Its server has run.")
-                _require(not server.locked, "Its server is locked.")
-            if obj.has_volumes:
-                self._require_list(Api.VOLUMES)
-            for each in snapshot.cloud.matching(
-                Api.VOLUMES, "machine", obj.name
-            ):
-                _require(not each.is_being_filled, "Its volume is being made.")
+        return objects
+
+    def _require_asked(self, machine: KubeObject) -> None:
+        """Require a request to replace it, or an upgrade that outdates it."""
+        is_upgraded = (
+            kinds.CONTROL_PLANE_LABEL in machine.labels
+            and any(g.is_master and g.is_open for g in self._record.groups)
+            and Change(self.snapshot).is_outdated(machine)
+        )
+        if not is_upgraded:
+            self._require_flag(Flag.RETRY)
+
+    def _require_past_its_boot(self, machine: KubeObject) -> None:
+        booted_at = Change(self.snapshot).booted_at(machine)
+        is_past = booted_at and self.snapshot.now - booted_at >= BOOT_TIME
+        _require(is_past, "It may still be booting.")
+
+    def _require_no_node(self, machine: KubeObject) -> None:
+        """Require that Cluster API can look for its Node, and finds none."""
+        cluster = self.snapshot.cluster
+        if cluster and cluster.new_style:
+            can_look = not cluster.facts.api_unreachable
+        else:
+            planes = self.snapshot.of_kind(kinds.CONTROL_PLANE)
+            can_look = any(plane.ready_replicas for plane in planes)
+        _require(can_look and machine.facts.node_absent, "It may have a Node.")
+
+    def _require_no_etcd(self, master: KubeObject) -> None:
+        """Require that the cluster has never had a working API."""
+        snapshot, cluster = self.snapshot, self.snapshot.cluster
+        _require(snapshot.whole_cluster, "Only some objects were read.")
+        booted = [m for m in snapshot.of_kind(kinds.MACHINE) if m.provider_id]
+        _require(
+            cluster
+            and cluster.facts.control_plane_initialized is False
+            and not self._record.has_address
+            and booted == [master],
+            "It may be a member of etcd.",
+        )
 
     def _scale(self, obj: KubeObject, replicas: int) -> None:
         self._require_own(obj)

@@ -48,12 +48,22 @@ class DeleteCluster:
 
 @dataclasses.dataclass(frozen=True)
 class ReplaceMachine:
-    """Delete a Machine that never ran, so that its owner makes a new one."""
+    """Delete a Machine that never had a Node, so that a new one is made."""
 
     obj: KubeObject
 
     def __str__(self) -> str:
         return f"delete {self.obj}"
+
+
+@dataclasses.dataclass(frozen=True)
+class MarkForRemoval:
+    """Have the control plane remove this master before any other."""
+
+    obj: KubeObject
+
+    def __str__(self) -> str:
+        return f"mark {self.obj} to be removed first"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -368,6 +378,7 @@ Action = (
     RemoveTopologyEntry
     | DeleteCluster
     | ReplaceMachine
+    | MarkForRemoval
     | DeleteObject
     | RemoveFinalizers
     | Annotate

@@ -10,6 +10,7 @@ from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.progress import Progress
 from magnum_cluster_api_fix.model.tries import Obstacle
+from magnum_cluster_api_fix.model.tries import Request
 from magnum_cluster_api_fix.model.work import QUIET_AFTER
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import Operation
@@ -61,6 +62,8 @@ class Change(Work):
     # Whether the conductor makes that try now, or why it cannot make any.
     is_try_due: bool = False
     obstacle: Obstacle | None = None
+    # What the tenant can ask for to have its stuck machines replaced.
+    request: Request | None = None
 
     def but(self, **changes: Any) -> "Change":
         return dataclasses.replace(self, **changes)

@@ -251,9 +251,9 @@ class Volume(Resource):
         return name if name and self.name.startswith(f"{name}-") else None
 
     @property
-    def is_being_filled(self) -> bool:
-        """Whether Cinder is copying an image into it."""
-        return self.status == "downloading"
+    def is_being_made(self) -> bool:
+        """Whether Cinder is creating it, or copying an image into it."""
+        return self.status in ("creating", "downloading")
 
 
 @dataclasses.dataclass(frozen=True)

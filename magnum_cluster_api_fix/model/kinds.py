@@ -10,6 +10,8 @@ UUID_LABEL = "cluster-uuid"
 OWNER_LABELS = (UUID_LABEL, CLUSTER_LABEL)
 
 PAUSED = "cluster.x-k8s.io/paused"
+# A set that has too many Machines removes those with this annotation first.
+DELETE_FIRST = "cluster.x-k8s.io/delete-machine"
 BLOCK_MOVE = "clusterctl.cluster.x-k8s.io/block-move"
 DELETE_FOR_MOVE = "clusterctl.cluster.x-k8s.io/delete-for-move"
 PRE_DRAIN_HOOK = "pre-drain.delete.hook.machine.cluster.x-k8s.io"

@@ -103,6 +103,8 @@ class Facts:
     node_since: datetime.datetime | None = None
     # Its kubelet is silent, or the cluster's API cannot be asked.
     node_unknown: bool = False
+    # Cluster API's latest look for its first Node has found none.
+    node_absent: bool = False
     # What the Node itself reports.
     node_error: Report | None = None
     up_to_date: bool | None = None

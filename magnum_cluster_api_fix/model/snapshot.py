@@ -51,6 +51,8 @@ class Policy:
     trusts_objects_alone: bool = True
     # Whether Magnum lets a tenant rotate a cluster's credential.
     can_rotate: bool = False
+    # Whether Magnum lets a tenant resize the masters.
+    can_resize_masters: bool = False
 
     def without_a_conductor(self) -> "Policy":
         """Return the policy of a cluster that is left to upstream."""

@@ -9,6 +9,7 @@ import enum
 from oslo_log import log as logging
 from oslo_utils import timeutils
 
+from magnum_cluster_api_fix.decide.change import asked
 from magnum_cluster_api_fix.decide.change import deadline
 from magnum_cluster_api_fix.decide.change import retry
 from magnum_cluster_api_fix.decide.change import rollout
@@ -71,6 +72,8 @@ def _deletions(snapshot: Snapshot, targets: Targets) -> list[Deletion]:
 
 
 def _deciding_reads(work: Work) -> Iterator[Api]:
+    if isinstance(work, Change):
+        yield from asked.reads(work)
     if isinstance(work, Deletion):
         yield from remains.reads(work)
     elif isinstance(work, Change) and work.unprovided and not work.awaited:

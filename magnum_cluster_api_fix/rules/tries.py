@@ -1,9 +1,10 @@
 """The sentences of a reason that say how a stuck machine gets replaced."""
 
-from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.tries import Obstacle
+from magnum_cluster_api_fix.model.tries import Request
+from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.model.work import Work
 
 _CHECK = "Ask the operator to run `magnum-cluster-api-fix check`."
@@ -25,31 +26,53 @@ _OBSTACLES = {
 
 
 def next_try(work: Work) -> str:
-    """Say how a machine that never ran gets another try."""
+    """Say how a stuck machine gets replaced."""
     record = work.snapshot.record
-    if not (isinstance(work, Change) and work.is_refused and record):
+    if not (isinstance(work, Change) and record):
         return ""
+    if not work.is_refused:
+        if work.request is None:
+            return ""
+        return f"To replace a machine without a Node, {_how(work, record)}."
     if work.obstacle in _OBSTACLES:
         return _OBSTACLES[work.obstacle]
     if work.retry_at:
         return f"Magnum tries again at {work.retry_at:%Y-%m-%dT%H:%M:%SZ}."
-    command = _command(work, record)
-    return f"Magnum does not try again by itself. Then {command}."
+    return f"Magnum does not try again by itself. Then {_how(work, record)}."
 
 
-def _command(change: Change, record: ClusterRecord) -> str:
+def _how(change: Change, record: ClusterRecord) -> str:
+    """Return the step that has a change's stuck machines replaced."""
     group = change.group
-    if (
-        group
-        and record.is_managed
-        and not group.is_master
-        and record.status != records.CREATE_FAILED
-    ):
+    # Elsewhere a request goes to upstream alone, which replaces nothing.
+    request = change.request if record.is_managed else None
+    resize = f"openstack coe cluster resize {record.uuid}"
+    if request is Request.UPGRADE:
+        return "request the upgrade again"
+    if request is Request.ANY_RESIZE:
+        for workers in record.groups:
+            if workers.is_default and not workers.is_master:
+                return f"run `{resize} {workers.node_count}`"
+    if group and request is Request.RESIZE:
+        return f"run `{resize} {change.wanted} --nodegroup {group.uuid}`"
+    if group and request is Request.FEWER_MASTERS:
+        if not change.snapshot.policy.can_resize_masters:
+            return _without_resizing_masters(change)
+        # The count of masters must be odd.
+        fewer = len(change.machines) - 1
+        if fewer % 2 == 0:
+            fewer -= 1
         return (
-            f"run `openstack coe cluster resize {record.uuid} "
-            f"{change.wanted} --nodegroup {group.uuid}`"
+            f"run `{resize} {fewer} --nodegroup {group.uuid}`, and when that "
+            f"is complete resize to {change.wanted}"
         )
     return (
         "ask the operator to run `magnum-cluster-api-fix repair "
         f"{record.uuid} --retry`"
     )
+
+
+def _without_resizing_masters(change: Change) -> str:
+    if change.operation is Operation.CREATE:
+        return "delete the new cluster and create it again"
+    return "ask the operator, because only auto-healing removes this master"

@@ -15,6 +15,28 @@ class PreviewTest(base.CommandTestCase):
         self.seed()
         self.assertEqual([], self.preview().json)
 
+    def test_it_names_the_machines_that_tries_would_replace(self):
+        self.lab.cloud.without_hosts.add(self.lab.cloud.project)
+        names = []
+        for minutes in (90 * 24 * 60, 60, 0):
+            cluster = self.seed(groups={})
+            cluster.create_group(GROUP)
+            self.lab.controllers.settle()
+            names += cluster.names("Machine", GROUP)
+            self.lab.pass_time(minutes=minutes)
+        tries = {
+            row["change"]: row["when"]
+            for row in self.preview().json
+            if row["action"] == "retry"
+        }
+        self.assertEqual(
+            {
+                f"delete Machine {names[1]}": "next poll",
+                f"delete Machine {names[2]}": "at the next try",
+            },
+            tries,
+        )
+
     def test_it_names_all_that_the_first_polls_delete(self):
         cloud, cluster = self.lab.cloud, self.seed()
         cluster.add_balancer(vip_network_id="")

@@ -13,11 +13,13 @@ from lab.scenarios import incidents
 from tests.cli import base as cli
 from tests.deploy import overlays
 from tests.functional import base
+from tests.functional import test_rotation
 
 BASELINE = ("upstream", "upstream-autoscaler")
 ADDED = ("driver", "command", "repair")
 BACKUP = "example.org/backup"
 AUTOSCALED = {"auto_scaling_enabled": "true"}
+NO_HEALING = {"auto_healing_enabled": "false"}
 
 
 def roles(*names):
@@ -90,9 +92,53 @@ class TestUpstreamAlone(RolesTestCase):
 
 
 class TestDriver(RolesTestCase):
-    def test_group_and_cluster_go_with_nothing_left(self):
+    def resize_an_autoscaled_group(self, cluster):
+        cluster.resize(base.GROUP, 2)
+        self.lab.run()
+        self.assertEqual(2, len(cluster.servers(base.GROUP)))
+
+    def fail_and_try_again(self):
+        cluster = self.seed(groups={})
+        self.lab.cloud.without_hosts.add(cluster.project)
+        cluster.create_group(base.GROUP)
+        self.lab.run_for(minutes=21, every=21)
+        self.assertEqual("CREATE_FAILED", cluster.group(base.GROUP).status)
+        self.lab.cloud.without_hosts.clear()
+        self.lab.run_for(minutes=9, every=9)
+        self.assertEqual("CREATE_COMPLETE", cluster.group(base.GROUP).status)
+        return cluster
+
+    def replace_machines_without_a_node(self):
+        cluster = self.seed(groups={}, labels=NO_HEALING)
+        for group, request in (
+            (base.WORKER, lambda: cluster.resize(base.WORKER, 2)),
+            (base.MASTER, cluster.upgrade),
+        ):
+            mend = cluster.spoil_image(group)
+            request()
+            self.lab.run_for(minutes=22, every=11)
+            mend()
+            request()
+            self.lab.run()
+            self.assertEqual("UPDATE_COMPLETE", cluster.row().status)
+        return cluster
+
+    def rotate_the_credential(self, cluster):
+        if test_rotation.HAS_THE_CALL:
+            before = set(self.lab.cloud.credentials)
+            cluster.rotate_credential(test_rotation.CREATOR, cluster.project)
+            self.assertNotEqual(before, set(self.lab.cloud.credentials))
+
+    def test_every_feature_of_the_conductor(self):
         self.grant(*BASELINE, "driver")
+        others = [
+            self.fail_and_try_again(),
+            self.replace_machines_without_a_node(),
+            self.seed(groups={}),
+        ]
         cluster = self.live_a_whole_life(AUTOSCALED)
+        self.resize_an_autoscaled_group(cluster)
+        self.rotate_the_credential(cluster)
         free = self.hold_bootstrap_config(cluster)
         cluster.delete_group(base.GROUP)
         self.lab.run()
@@ -101,13 +147,27 @@ class TestDriver(RolesTestCase):
         self.lab.run()
         self.assert_group_deleted(cluster)
         # From four, their polls share one list of Clusters.
-        for each in (cluster, *(self.seed(groups={}) for _ in range(3))):
+        for each in (cluster, *others):
             each.delete()
         self.lab.run()
         self.assert_cluster_deleted(cluster)
         self.assertEqual([], self.lab.kube.names("Deployment"))
-        self.assertEqual([], self.warnings())
+        # Only the three operations that were made to fail have warned.
+        self.assertEqual(
+            [], [w for w in self.warnings() if "_FAILED" not in w]
+        )
         self.assert_all_used("driver")
+
+    def test_under_the_baseline_alone_no_try_is_promised(self):
+        self.grant("upstream")
+        cluster = self.seed(groups={})
+        self.lab.cloud.without_hosts.add(cluster.project)
+        cluster.create_group(base.GROUP)
+        self.lab.run_for(minutes=21, every=21)
+        group = cluster.group(base.GROUP)
+        self.assertEqual("CREATE_FAILED", group.status)
+        self.assertIn("lacks the right to delete", group.status_reason)
+        self.assertNotIn("tries again at", group.status_reason)
 
     def test_drain_timeout_is_set(self):
         self.grant("upstream", "driver")

@@ -13,6 +13,13 @@ from tests.unit import builders as b
 MASTER = "default-master"
 DAY = 24 * 60
 UP = (("ControlPlaneInitialized", "True"), ("RemoteConnectionProbe", "True"))
+DOWN = (UP[0], ("RemoteConnectionProbe", "False"))
+NEVER_UP = (("ControlPlaneInitialized", "False"), DOWN[1])
+NO_NODE = (
+    *("NodeHealthy", "Unknown", "InspectionFailed"),
+    "Waiting for a Node with spec.providerID openstack:///vm to exist",
+)
+UNSEEN = ("NodeHealthy", "Unknown", "ConnectionDown")
 
 
 def minutes(count):
@@ -42,6 +49,43 @@ def given_up(name="m", age=5, group="blue", **fields):
     )
 
 
+def booted(
+    age=10, name="m", group="blue", image="new", node_is=NO_NODE, **fields
+):
+    """A Machine whose server has run for ``age`` minutes, and its object."""
+    active = ("InstanceReady", "True", "", "", b.ago(age))
+    both = {"age": age + 1, "group": group}
+    return (
+        machine(name, node_is, provider_id=f"vm-{name}", **both, **fields),
+        live(
+            kinds.OS_MACHINE,
+            name,
+            active,
+            server_id=f"vm-{name}",
+            image=image,
+            **both,
+        ),
+    )
+
+
+def ready(name, **fields):
+    return booted(
+        DAY, name, node=name, node_is=("NodeHealthy", "True"), **fields
+    )
+
+
+def plane(ready_replicas):
+    return live(
+        kinds.CONTROL_PLANE, "kcp", group=MASTER, ready_replicas=ready_replicas
+    )
+
+
+def first_master(*objects, **fields):
+    """The create of a cluster whose API has never answered."""
+    defaults = {"conditions": NEVER_UP, "has_address": False}
+    return seen(*objects, group=MASTER, **defaults | fields)
+
+
 def refusal(message, name="m", age=1):
     """The provider's Event for a 403 of Nova."""
     text = (
@@ -62,7 +106,7 @@ def seen(*objects, group="blue", began=5, wanted=1, stored=None, **fields):
     """One group's operation. ``stored`` has fields of its progress."""
     own = b.group(
         group,
-        "UPDATE_IN_PROGRESS",
+        fields.pop("status", "UPDATE_IN_PROGRESS"),
         None,
         changed_at=b.ago(began),
         node_count=wanted,
@@ -74,11 +118,17 @@ def seen(*objects, group="blue", began=5, wanted=1, stored=None, **fields):
         annotations = {progress.ANNOTATION: value}
     entry = kinds.CONTROL_PLANE_ENTRY if group == MASTER else group
     record = b.record(
-        own, coe_version="v2", has_address=fields.pop("has_address", True)
+        own,
+        *fields.pop("others", ()),
+        coe_version="v2",
+        has_address=fields.pop("has_address", True),
     )
     defaults = {
         "topology": Topology(
-            ("blue",), version="v2", replicas={entry: wanted}
+            ("blue",),
+            version="v2",
+            replicas={entry: wanted},
+            images={"": "new", "blue": "new"},
         ),
         "cluster": b.cluster(
             *fields.pop("conditions", UP),

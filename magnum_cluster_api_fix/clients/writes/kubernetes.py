@@ -129,6 +129,15 @@ def annotate(
     patch_object(kube, obj, {"metadata": metadata})
 
 
+def mark_for_removal(kube: Writer, machine: KubeObject) -> None:
+    """Mark a Machine to go first, unless it has changed since it was read."""
+    metadata = {
+        "resourceVersion": machine.resource_version,
+        "annotations": {kinds.DELETE_FIRST: "yes"},
+    }
+    patch_object(kube, machine, {"metadata": metadata})
+
+
 def set_drain_timeout(kube: Writer, machine: KubeObject, seconds: int) -> None:
     spec: Json = {"deletion": {"nodeDrainTimeoutSeconds": seconds}}
     if kube.discovery.version_of(kinds.MACHINE) == "v1beta1":

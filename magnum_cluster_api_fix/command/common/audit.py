@@ -205,6 +205,7 @@ def _object_of(step: Step, snapshot: Snapshot, cluster: str) -> KubeObject:
             action,
             actions.DeleteCluster
             | actions.ReplaceMachine
+            | actions.MarkForRemoval
             | actions.DeleteObject
             | actions.RemoveFinalizers
             | actions.Annotate

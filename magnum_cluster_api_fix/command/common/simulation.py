@@ -70,6 +70,8 @@ class World:
                 self._change(obj, finalizers=held_by)
             case actions.Annotate(obj, annotations):
                 self._annotate(obj, annotations)
+            case actions.MarkForRemoval(obj):
+                self._annotate(obj, {kinds.DELETE_FIRST: "yes"})
             case actions.SaveProgress(obj, value):
                 self._annotate(obj, {progress.ANNOTATION: value})
             case actions.Unpause(obj):

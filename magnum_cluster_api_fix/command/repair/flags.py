@@ -62,7 +62,7 @@ def _add_plan(group: options.Group) -> None:
 
 
 def _add_unblocking(group: options.Group) -> None:
-    _switch(group, "--retry", "Replace now the machines that never ran.")
+    _switch(group, "--retry", "Replace the machines that never got a Node.")
     _switch(group, "--unpause", "Remove a pause. Never do so during a move.")
     _switch(
         group,

@@ -10,16 +10,14 @@ from magnum_cluster_api_fix.command.takeover import turns
 from magnum_cluster_api_fix.command.takeover import unblock
 from magnum_cluster_api_fix.decide import cluster
 from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.decide.change import asked
 from magnum_cluster_api_fix.decide.change import outcome
-from magnum_cluster_api_fix.decide.change import refused
-from magnum_cluster_api_fix.decide.change import retry
 from magnum_cluster_api_fix.decide.deletion import phases
 from magnum_cluster_api_fix.decide.deletion import remains
 from magnum_cluster_api_fix.decide.whose import ownership
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model.calls import INFRASTRUCTURE
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Need
@@ -217,7 +215,5 @@ def abandon(snapshot: Snapshot, history: History) -> Plan:
 def _retries(verdict: Verdict) -> Iterator[Step]:
     """Yield the steps of ``repair --retry``."""
     ask = "To replace it now, add --retry."
-    for machine in retry.candidates(verdict):
-        assert isinstance(verdict.work, Change)
-        step = refused.replace(verdict.work, machine)
+    for step in asked.by_the_operator(verdict):
         yield step.but(needs=(need(Flag.RETRY, ask=ask),))

@@ -19,6 +19,7 @@ from magnum_cluster_api_fix.command.common import selection
 from magnum_cluster_api_fix.command.common import stranded
 from magnum_cluster_api_fix.command.common import summary
 from magnum_cluster_api_fix.decide import cluster
+from magnum_cluster_api_fix.decide.change import retry
 from magnum_cluster_api_fix.decide.whose import drivers
 from magnum_cluster_api_fix.driver import runtime as runtimes
 from magnum_cluster_api_fix.engine.conductor import Conductor
@@ -35,6 +36,7 @@ from magnum_cluster_api_fix.rules import text
 
 _NEXT = "next poll"
 _STRANDED = "stranded"
+_AT_A_TRY = "at the next try"
 
 
 class Preview(narrow.Table):
@@ -131,6 +133,9 @@ class Preview(narrow.Table):
                 selection.matches(each, arguments) for each in verdicts
             ):
                 own = [r for step in plan.steps for r in _rows(record, step)]
+                for verdict in plan.verdicts:
+                    for step in retry.coming(verdict):
+                        own += _rows(record, step, _AT_A_TRY)
                 rows += own
                 self._clusters.append(_summary(record, verdicts, own))
             failures += summary.failures(*plan.verdicts)
@@ -186,14 +191,16 @@ def _summary(
     }
 
 
-def _rows(record: ClusterRecord, step: Step) -> Iterator[dict[str, Any]]:
+def _rows(
+    record: ClusterRecord, step: Step, when: str = _NEXT
+) -> Iterator[dict[str, Any]]:
     is_next = step.result is Result.PLANNED
     for change in alike.changes(step):
         yield {
             "cluster": record.uuid,
             "cluster_name": record.name,
             "project": record.project_id,
-            "when": _NEXT if is_next else "once it can finish",
+            "when": when if is_next else "once it can finish",
             "action": step.task.value,
             "change": change,
             "proof": render.detail(step),

@@ -111,7 +111,7 @@ def _is_getting_a_volume(change: Change, obj: KubeObject) -> bool:
     complaint = complaints.about_creating(change, obj)
     snapshot = change.snapshot
     for volume in snapshot.cloud.matching(Api.VOLUMES, "machine", obj.name):
-        if volume.is_being_filled or volume.status == "creating":
+        if volume.is_being_made:
             return True
         made_at = volume.created_at
         if made_at is None or snapshot.now - made_at > BOOT_TIME:
