@@ -210,9 +210,6 @@ class Observer:
             works, look.add_ons = _works(snapshot, targets), ()
             if any(map(explaining.doubts_add_ons, works)):
                 look.add_ons = management.read_add_ons(self.source, snapshot)
-            if any(map(explaining.awaits_a_try, works)):
-                may_delete = management.may_delete_machines(self.source)
-                look.may_delete_machines = may_delete
             if self.depth is Depth.FULL or any(
                 explaining.is_due(work, at_once=not is_poll) for work in works
             ):
@@ -221,11 +218,15 @@ class Observer:
                 look.taken_at, look.events = snapshot.now, snapshot.events
             elif any(map(explaining.is_slow, works)):
                 look.taken_at, look.events = snapshot.now, snapshot.events
-        snapshot = snapshot.but(
-            supports=(*snapshot.supports, *look.add_ons),
-            may_delete_machines=look.may_delete_machines,
-        )
+        snapshot = snapshot.but(supports=(*snapshot.supports, *look.add_ons))
         snapshot = self._deciding(snapshot, record, targets, current)
+        # The right is asked for as often as the cloud is.
+        if look.taken_at == snapshot.now and any(
+            map(explaining.awaits_a_try, _works(snapshot, targets))
+        ):
+            may_delete = management.may_delete_machines(self.source)
+            look.may_delete_machines = may_delete
+        snapshot = snapshot.but(may_delete_machines=look.may_delete_machines)
         look.cloud = snapshot.cloud
         if fresh and any(map(self._may_end, _deletions(snapshot, targets))):
             labelled = management.read_labelled(self.source, snapshot)

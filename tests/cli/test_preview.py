@@ -16,10 +16,11 @@ class PreviewTest(base.CommandTestCase):
         self.assertEqual([], self.preview().json)
 
     def test_it_names_the_machines_that_tries_would_replace(self):
+        clusters, names = [self.seed(groups={}) for _ in range(3)], []
         self.lab.cloud.without_hosts.add(self.lab.cloud.project)
-        names = []
-        for minutes in (90 * 24 * 60, 60, 0):
-            cluster = self.seed(groups={})
+        for cluster, minutes in zip(
+            clusters, (90 * 24 * 60, 60, 0), strict=True
+        ):
             cluster.create_group(GROUP)
             self.lab.controllers.settle()
             names += cluster.names("Machine", GROUP)

@@ -93,9 +93,11 @@ class TestUpstreamAlone(RolesTestCase):
 
 class TestDriver(RolesTestCase):
     def resize_an_autoscaled_group(self, cluster):
-        cluster.resize(base.GROUP, 2)
-        self.lab.run()
-        self.assertEqual(2, len(cluster.servers(base.GROUP)))
+        for count in (0, 1):
+            named = [server.id for server in cluster.servers(base.GROUP)]
+            cluster.resize(base.GROUP, count, named)
+            self.lab.run()
+            self.assertEqual(count, len(cluster.servers(base.GROUP)))
 
     def fail_and_try_again(self):
         cluster = self.seed(groups={})
@@ -152,10 +154,9 @@ class TestDriver(RolesTestCase):
         self.lab.run()
         self.assert_cluster_deleted(cluster)
         self.assertEqual([], self.lab.kube.names("Deployment"))
-        # Only the three operations that were made to fail have warned.
-        self.assertEqual(
-            [], [w for w in self.warnings() if "_FAILED" not in w]
-        )
+        # The others tell of the operations that were made to stall.
+        unexpected = [w for w in self.warnings() if not w.startswith("Did ")]
+        self.assertEqual([], unexpected)
         self.assert_all_used("driver")
 
     def test_under_the_baseline_alone_no_try_is_promised(self):
@@ -163,7 +164,7 @@ class TestDriver(RolesTestCase):
         cluster = self.seed(groups={})
         self.lab.cloud.without_hosts.add(cluster.project)
         cluster.create_group(base.GROUP)
-        self.lab.run_for(minutes=21, every=21)
+        self.lab.run_for(minutes=22, every=11)
         group = cluster.group(base.GROUP)
         self.assertEqual("CREATE_FAILED", group.status)
         self.assertIn("lacks the right to delete", group.status_reason)

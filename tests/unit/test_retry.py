@@ -94,6 +94,10 @@ class TriesTest(tables.TableTestCase):
                     seen(*waiting(), stored=DUE, **cores(22)),
                     M,
                 ),
+                "only Nova shows it": (
+                    seen(*waiting(), stored=DUE, cloud=with_server()),
+                    M,
+                ),
                 "the quota is still full": (
                     seen(*given_up(), stored=DUE, **cores(21)),
                     [],

@@ -38,6 +38,9 @@ def _has_failed(change: Change, obj: KubeObject) -> bool:
     """
     if obj.is_given_up or (obj.lacks_flavor and change.quiet):
         return True
+    # Only an OpenStackServer may say so, and Magnum may not read those.
+    if any(server.status == "ERROR" for server in change.servers_of(obj)):
+        return True
     complaint = complaints.about_creating(change, obj)
     return bool(complaint and complaint.answer)
 
