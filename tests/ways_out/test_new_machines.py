@@ -45,6 +45,10 @@ def master_gives_up(walk):
     return lift
 
 
+def upgrade_again(walk):
+    walk.cluster.upgrade(kube_tag=rows.NEXT_KUBE_TAG)
+
+
 def nothing_happens(walk):
     walk.lab.run_for(30, every=30)
     group = walk.record()
@@ -227,7 +231,7 @@ CASES = {
         "no-capacity",
         OPERATOR,
         master_gives_up,
-        [_ADD_CAPACITY, run("--retry")],
+        [_ADD_CAPACITY, do("request the upgrade again", upgrade_again)],
         minutes=_A_DAY,
     ),
     "workers_wait": Case(
