@@ -211,9 +211,11 @@ def can_rotate_credentials() -> bool:
 
 
 def can_resize_masters() -> bool:
+    """Say whether Magnum asks its driver about that, and upstream agrees."""
     from magnum.drivers.common import driver
 
-    return hasattr(driver.Driver, "validate_master_resize")
+    check = "validate_master_resize"
+    return hasattr(driver.Driver, check) and check in vars(base_driver())
 
 
 def cloud_settings(context: object) -> dict[str, Any]:
