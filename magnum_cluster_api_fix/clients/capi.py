@@ -340,7 +340,7 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
             ),
             None,
         ),
-        apply_error=has.first("False", "ResourcesApplied"),
+        apply_error=_apply_error(has),
         server_active_at=min(
             (
                 c.changed_at
@@ -354,13 +354,23 @@ def read_facts(conditions: Sequence[Condition], node: str = "") -> Facts:
         etcd_error=has.first("False", *etcd),
         etcd_unknown=has.first("Unknown", *etcd),
         pod_error=has.first("False", "APIServerPodHealthy", "EtcdPodHealthy"),
+        pod_crashes=any(
+            c.status == "False" and c.reason in ("Failed", "PodFailed")
+            for c in has.of("APIServerPodHealthy", "EtcdPodHealthy")
+        ),
         manager_error=has.first(
             "False", "ControllerManagerPodHealthy", "SchedulerPodHealthy"
         ),
-        member_error=has.lasting_error(
-            "ControlPlaneComponentsHealthy", "MachinesReady"
-        ),
+        member_error=has.lasting_error("ControlPlaneComponentsHealthy"),
         startup_error=has.lasting_error("Initialized", "Available", "Ready"),
+        scaling_block=next(
+            (
+                _report(c)
+                for c in has.of("ScalingUp", "ScalingDown")
+                if c.status == "True" and "is blocked because" in c.message
+            ),
+            None,
+        ),
     )
 
 
@@ -397,6 +407,14 @@ def _node_is_absent(has: _Conditions) -> bool:
 
 def _time(report: Report | None) -> datetime.datetime | None:
     return report.at if report else None
+
+
+def _apply_error(has: _Conditions) -> Report | None:
+    """Return why add-ons were not applied, unless their cluster was down."""
+    reasons = {each.reason for each in has.of("ResourcesApplied")}
+    if "RemoteClusterClientFailed" in reasons:
+        return None
+    return has.first("False", "ResourcesApplied")
 
 
 def _topology_error(has: _Conditions) -> Report | None:

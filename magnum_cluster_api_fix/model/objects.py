@@ -121,10 +121,14 @@ class Facts:
     etcd_unknown: Report | None = None
     # Of a master's pods: its API server or etcd, and the other two.
     pod_error: Report | None = None
+    # One of those two has crashed, and is not only starting.
+    pod_crashes: bool = False
     manager_error: Report | None = None
     # Of a control plane. A healthy rollout causes neither of these errors.
     member_error: Report | None = None
     startup_error: Report | None = None
+    # Why it neither adds nor removes a master.
+    scaling_block: Report | None = None
 
     # Of a ClusterResourceSet.
     apply_error: Report | None = None

@@ -29,7 +29,9 @@ class Note(enum.Enum):
 _LONGEST = 2000
 _STAMP = re.compile(PREFIX + r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)\.", re.ASCII)
 _CODE = re.compile(r"\[([a-z-]+)\] ")
-_END_OF_SUMMARY = re.compile(r" (?:Also|Left|Next step|\d+ of)[: ]")
+_END_OF_SUMMARY = re.compile(
+    r" (?:Also|Left|Next step|\d+ of|(?:Creat|Resiz|Upgrad|Delet)ing node)[: ]"
+)
 # Version 1 wrote these sentences, without a code.
 _OLD_NOTES = {
     "The operator has skipped a node's drain.": Note.DRAIN_SKIPPED,

@@ -51,6 +51,20 @@ def reporters(works: Sequence[Work], *, is_poll: bool) -> list[KubeObject]:
     return found[:_REPORTERS] if is_poll else found
 
 
+def awaits_an_event(works: Sequence[Work]) -> bool:
+    """Say whether the only work is for sets to make their next machine.
+
+    Why a set makes none may show only in an Event, which can come at any time
+    and changes no object.
+    """
+    return all(
+        isinstance(work, Change)
+        and not (work.stalled or work.pending or work.leaving)
+        and not work.unprovided
+        for work in works
+    )
+
+
 def _deepest_first(obj: KubeObject) -> tuple[int, str]:
     order = (kinds.OS_CLUSTER, kinds.OS_SERVER, kinds.OS_MACHINE)
     return order.index(obj.kind), obj.name

@@ -15,6 +15,7 @@ from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.observe import cache
 
 _LOOK_EVERY = datetime.timedelta(minutes=5)
+_LOOK_OFTEN = datetime.timedelta(seconds=30)
 _FORGET_AFTER = datetime.timedelta(minutes=30)
 
 
@@ -30,8 +31,9 @@ class Look:
     add_ons: tuple[KubeObject, ...] = ()
     may_delete_machines: Known[bool] | Unknown = NOT_READ
 
-    def is_recent(self, now: datetime.datetime) -> bool:
-        return self.taken_at is not None and now - self.taken_at < _LOOK_EVERY
+    def is_recent(self, now: datetime.datetime, *, often: bool) -> bool:
+        limit = _LOOK_OFTEN if often else _LOOK_EVERY
+        return self.taken_at is not None and now - self.taken_at < limit
 
 
 def _state_of(obj: KubeObject) -> object:

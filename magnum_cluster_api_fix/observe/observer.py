@@ -191,11 +191,13 @@ class Observer:
         if self.depth is Depth.START:
             return self._deciding(snapshot, record, targets, set())
         snapshot = self._prerequisites(snapshot, targets)
-        look = memory.recall(self.looks, snapshot, _works(snapshot, targets))
+        works = _works(snapshot, targets)
+        look = memory.recall(self.looks, snapshot, works)
+        often = explaining.awaits_an_event(works)
         snapshot = dataclasses.replace(snapshot, changed_at=look.changed_at)
         is_poll = self.depth is Depth.POLL
         current: set[Api] = set()
-        if is_poll and look.is_recent(snapshot.now):
+        if is_poll and look.is_recent(snapshot.now, often=often):
             view = look.cloud.but(remembered=frozenset(look.cloud.reads))
             snapshot = snapshot.but(cloud=view, events=look.events)
             if not fresh and all(

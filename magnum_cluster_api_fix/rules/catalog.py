@@ -206,7 +206,7 @@ QUOTA_EXCEEDED = Cause(
     "quota-exceeded",
     550,
     _TENANT,
-    "Free some of that resource, or ask the operator for a higher quota.",
+    "Delete what you do not need, or ask the operator for a higher quota.",
     "Nova, Neutron, Cinder or Octavia refuses a create for the project's "
     "quota.",
     is_evidence=True,
@@ -223,11 +223,11 @@ CREATE_REFUSED = Cause(
     "create-refused",
     570,
     _TENANT,
-    "Restore what is named, or ask for access to it. Otherwise delete it "
-    "with `openstack coe KIND delete CLUSTER GROUP`, and create it again "
-    "with something that exists.",
-    "An image, flavor, key pair, zone or network is gone, or the cloud "
-    "refuses a create for another reason.",
+    "Restore what is named, or ask for access to it. Or run `openstack coe "
+    "KIND delete CLUSTER GROUP`, and create it again.",
+    "An image, flavor, key pair, zone or network is gone, the cluster's API "
+    "can have no address, or the cloud refuses a create for another reason. "
+    "A resize or upgrade is taken back or corrected, and nothing is deleted.",
     is_evidence=True,
 )
 BOOTSTRAP_FAILED = Cause(
@@ -273,9 +273,10 @@ CLOUD_POLICY = Cause(
     710,
     _OPERATOR,
     "Change the policy. Or make a new application credential that has the "
-    "role, as the old one cannot gain it, and use "
+    "role, and run "
     f"{_REPAIR} --credential FILE`.",
-    "The cloud's policy refuses the cluster's credential.",
+    "The cloud's policy refuses the cluster's credential. A credential cannot "
+    "gain a role.",
     _TAKE_OVER,
     is_evidence=True,
 )
@@ -314,7 +315,7 @@ CLOUD_REFUSED = Cause(
     "cloud-refused",
     760,
     _OPERATOR,
-    "Fix that in the named service.",
+    "Fix that error in the cloud.",
     "The cloud refuses for another reason, or accepts a deletion and does "
     "not end it.",
     _TAKE_OVER,
@@ -388,28 +389,30 @@ NODE_NOT_JOINED = Cause(
     "node-not-joined",
     870,
     _TENANT,
-    "Read its log with `openstack console log show ID`. The usual causes are "
-    "an image for another version, DNS, or no route to the cluster's API.",
+    "Read `openstack console log show ID`. Check the image, DNS, routes and "
+    "the cloud controller.",
     "A new server has been `ACTIVE` for ten minutes and no Node has joined, "
-    "or auto-healing keeps replacing such machines.",
+    "or auto-healing keeps replacing such machines. A Node counts only when "
+    "the cloud controller has set it up.",
     is_evidence=True,
 )
 CONTROL_PLANE_NOT_READY = Cause(
     "control-plane-not-ready",
     880,
     _OPERATOR,
-    "Fix what the KubeadmControlPlane's conditions name. Keep every master "
-    "and its hook until then: etcd may need them for its quorum.",
-    "The control plane is not up, or a check of etcd or of a member holds its "
-    "rollout or a master that is leaving.",
+    "Fix what the KubeadmControlPlane's conditions name. Until then, remove "
+    "no master and no hook: etcd may need them.",
+    "The control plane is not up or cannot be reached, a new master's etcd or "
+    "API server does not run, or a check of a member holds the rollout or a "
+    "master that is leaving.",
     is_evidence=True,
 )
 NODE_NOT_READY = Cause(
     "node-not-ready",
     885,
     _TENANT,
-    "Check its server with `openstack server show ID`, and start or reboot "
-    "it. If it runs, check the pods of the network plugin on that node.",
+    "Check that its server runs, with `openstack server show ID`. Then check "
+    "the pods of the network plugin on that node.",
     "A Node has not been ready for five minutes, or auto-healing keeps "
     "replacing such machines.",
     is_evidence=True,
@@ -492,7 +495,7 @@ ROLLOUT_WAITING = Cause(
     "rollout-waiting",
     7500,
     _TENANT,
-    "Wait for that one to end.",
+    "Wait until that is done.",
     "Workers wait for the control plane or another node group. If that one "
     "is blocked, its cause, actor and next step are given.",
 )
@@ -508,7 +511,7 @@ IN_PROGRESS = Cause(
     "in-progress",
     9000,
     _TENANT,
-    "Wait; if nothing changes, ask the operator to run "
+    "Wait. If nothing changes, ask the operator to run "
     "`magnum-cluster-api-fix explain CLUSTER`.",
     "None of the above, and it has not stalled.",
     (),
@@ -538,7 +541,7 @@ PROJECT_GONE = dataclasses.replace(
 
 UPDATE_REFUSED = dataclasses.replace(
     REQUEST_REFUSED,
-    next_step=f"Put the records right with {_REPAIR} --reset-status`.",
+    next_step=f"Correct the records with {_REPAIR} --reset-status`.",
 )
 
 CREATE_FAILED = dataclasses.replace(
@@ -563,6 +566,18 @@ BUILT_TOO_SLOWLY = dataclasses.replace(
     next_step="Find out in Nova and Cinder why a new server takes more than "
     "ten minutes to start.",
 )
+NO_CLOUD_CONTROLLER = dataclasses.replace(
+    NODE_NOT_JOINED,
+    actor=_OPERATOR,
+    next_step="Read the log of the cluster's pod "
+    "openstack-cloud-controller-manager. It needs its image, and access to "
+    "Keystone and Nova.",
+)
+API_UNREACHABLE = dataclasses.replace(
+    CONTROL_PLANE_NOT_READY,
+    next_step="Check that the masters' servers run, and that the management "
+    "cluster can reach the API's address.",
+)
 NEVER_CREATED = dataclasses.replace(
     CLUSTER_MISSING,
     actor=_TENANT,
@@ -571,6 +586,13 @@ NEVER_CREATED = dataclasses.replace(
     remedy=None,
     excuses=False,
     is_evidence=True,
+)
+# Upstream looks both up at each resize, so not even a smaller one is taken.
+NO_IMAGE_OR_FLAVOR = dataclasses.replace(
+    CREATE_REFUSED,
+    next_step="Restore what is named, or ask for access to it. Or run "
+    "`openstack coe KIND delete CLUSTER GROUP`, and create it again with "
+    "another.",
 )
 NO_ENDPOINT = dataclasses.replace(
     CREATE_REFUSED,
@@ -596,6 +618,9 @@ IN_A_CHANGE = {
         CLUSTER_MISSING: "Check that Magnum uses the right management "
         "cluster, and restore the Cluster.",
         OS_CLUSTER_MISSING: "Restore the OpenStackCluster.",
+        CREDENTIAL_REFUSED: f"Replace it with {_REPAIR} --credential FILE`.",
+        PROJECT_GONE: "Move the workloads to another cluster. Without the "
+        "project, this one can get no credential and no server.",
         OWNER_MISSING: "Restore the object that went first, from a backup of "
         "the management cluster.",
         NEVER_PROVISIONED: f"{_AFTER_A_WAIT}, release it with {_ONE_OBJECT}`. "

@@ -29,11 +29,13 @@ from magnum_cluster_api_fix.model.verdict import Verdict
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import State
 from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.rules import advice
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import causes
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import unexplained
 from magnum_cluster_api_fix.rules.causes import access
+from magnum_cluster_api_fix.rules.causes import retrying
 
 LOG = logging.getLogger(__name__)
 
@@ -73,12 +75,12 @@ class Judge:
     def change(self, change: Change) -> Verdict:
         """Give a change at least one blocker, without the site's rules."""
         blockers = self._run(causes.OF_CHANGES, change)
+        if not blockers and (kept := self._run([retrying.last_cause], change)):
+            return Verdict(change, tuple(kept))
         if change.leaving is not None:
             blockers += self._run(causes.OF_MACHINES, change.leaving)
         blockers = _in_order(
-            dataclasses.replace(
-                b, cause=catalog.IN_A_CHANGE.get(b.cause, b.cause)
-            )
+            dataclasses.replace(b, cause=advice.in_a_change(b.cause, change))
             for b in blockers
         )
         if change.awaited is None:

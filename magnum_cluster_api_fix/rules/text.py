@@ -128,7 +128,10 @@ def quote(text: str) -> str:
 
 def ending(message: str) -> str:
     """Return the end of a sentence: the quoted message, if there is one."""
-    return f": {quote(message.removesuffix('.'))}." if message else "."
+    message = message.strip()
+    if not message.endswith("..."):
+        message = message.removesuffix(".")
+    return f": {quote(message)}." if message else "."
 
 
 # A dry run names each object again at each of its stages.

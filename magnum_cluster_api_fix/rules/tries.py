@@ -33,7 +33,7 @@ def next_try(work: Work) -> str:
     if not work.is_refused:
         if work.request is None:
             return ""
-        return f"To replace a machine without a Node, {_how(work, record)}."
+        return f"To replace the machine, {_how(work, record)}."
     if work.obstacle in _OBSTACLES:
         return _OBSTACLES[work.obstacle]
     if work.retry_at:

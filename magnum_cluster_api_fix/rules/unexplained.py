@@ -28,7 +28,7 @@ _CONTROLLERS = {
         "capi-kubeadm-bootstrap",
     ),
     kinds.INFRASTRUCTURE_GROUP: (
-        "the OpenStack provider's controller",
+        "Cluster API's OpenStack controller",
         "capo",
     ),
 }
@@ -76,7 +76,8 @@ def of_change(change: Change) -> Blocker:
         if server.status == "BUILD"
     ]
     if building:
-        summary = f"Nova is still building server {text.names(building)}."
+        name = text.first_name(building)
+        summary = f"Nova is still building server {name}."
         return Blocker(
             catalog.STILL_BUILDING, summary, servers=tuple(building)
         )

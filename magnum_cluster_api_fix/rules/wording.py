@@ -23,6 +23,7 @@ from magnum_cluster_api_fix.model.work import NOT_STARTED
 from magnum_cluster_api_fix.model.work import Deletion
 from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.rules import advice
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import tries
@@ -42,9 +43,7 @@ _NOTES = {
     stamp.Note.HOOK_REMOVED: HOOK_REMOVED,
 }
 
-FOLLOWED = stamp.render_note(
-    stamp.Note.FOLLOWED, "Magnum still completes it if the nodes become ready."
-)
+FOLLOWED = stamp.render_note(stamp.Note.FOLLOWED, "It can still complete.")
 _DOING = {
     Operation.DELETE: "Deleting",
     Operation.CREATE: "Creating",
@@ -158,7 +157,7 @@ def no_cluster_object() -> str:
 
 
 def no_entry(change: Change) -> str:
-    cause = catalog.NOT_IN_TOPOLOGY
+    cause = advice.in_a_change(catalog.NOT_IN_TOPOLOGY, change)
     said = _next_step(cause, step(Blocker(cause, ""), change))
     return f"This node group is not in the cluster's topology. {said}"
 
@@ -177,10 +176,9 @@ def with_cluster(moment: datetime.datetime) -> str:
 
 def waiting(verdict: Verdict, *, has_failed: bool = False) -> str:
     work = verdict.work
-    doing = _DOING[work.operation]
-    lead = f"{doing} has failed." if has_failed else f"{doing}."
-    if work.operation is Operation.DELETE:
-        lead = stamp.render(work.since) if work.since else ""
+    lead = ""
+    if work.operation is Operation.DELETE and work.since:
+        lead = stamp.render(work.since)
     if work.stalled and not has_failed:
         lead = _join(lead, STALLED)
     # Nothing else remembers these once the machine has gone.
@@ -189,8 +187,17 @@ def waiting(verdict: Verdict, *, has_failed: bool = False) -> str:
     if has_failed:
         notes.append(FOLLOWED)
     return _fitted(
-        lead, verdict.blockers, left(work), next_step(verdict), *notes
+        lead, verdict.blockers, _state(verdict), next_step(verdict), *notes
     )
+
+
+def _state(verdict: Verdict) -> str:
+    """Count what is left, in short if a cause says more."""
+    work = verdict.work
+    if isinstance(work, Change):
+        return _count(work)
+    is_explained = verdict.blockers[0].cause is not catalog.IN_PROGRESS
+    return left(work, in_short=is_explained)
 
 
 def _fitted(
@@ -224,9 +231,7 @@ def for_health(verdict: Verdict) -> str:
     lead = (
         f"Node group {text.names([group.name])} lacks nodes." if group else ""
     )
-    return _fitted(
-        lead, verdict.blockers, left(verdict.work), next_step(verdict)
-    )
+    return _fitted(lead, verdict.blockers, _state(verdict), next_step(verdict))
 
 
 def with_notes(reason: str | None, notes: Sequence[str]) -> str:
@@ -253,7 +258,7 @@ def naming(
     The objects' names replace ``{0}``, and those of the others ``{1}``.
     """
     if objects:
-        names = map(text.names, (objects, *others))
+        names = (text.first_name(objects), *map(text.names, others))
         yield Blocker(cause, sentence.format(*names), tuple(objects))
 
 
@@ -280,8 +285,11 @@ def recorded(reason: str | None) -> Blocker | None:
     return None
 
 
-def left(deletion: Work) -> str:
-    """Count all that is left, and name the most telling kind's objects."""
+def left(deletion: Work, *, in_short: bool = False) -> str:
+    """Count all that is left, and name the most telling kind's objects.
+
+    ``in_short`` counts only that kind, and names nothing.
+    """
     if isinstance(deletion, Change):
         return progress(deletion)
     if not isinstance(deletion, Deletion):
@@ -292,9 +300,9 @@ def left(deletion: Work) -> str:
     has_entry = deletion.group and deletion.state in NOT_STARTED
     parts = ["the topology entry"] if has_entry else []
     for kind, objects in found.items():
-        if objects:
+        if objects and (kind == named or not in_short):
             parts.append(text.count(len(objects), kind.name))
-        if kind == named:
+        if kind == named and not in_short:
             parts[-1] += f" ({text.names(obj.name for obj in objects)})"
     if deletion.strays:
         parts.append(text.count(len(deletion.strays), "server"))
@@ -305,11 +313,22 @@ def left(deletion: Work) -> str:
     return text.shorten(f"Left: {', '.join(parts)}.", _LONGEST_LEFT)
 
 
-def progress(change: Change) -> str:
+def _count(change: Change) -> str:
     if kinds.MACHINE not in change.snapshot.kinds_read:
         return ""
-    ready = min(len(change.ready), change.wanted)
-    parts = [f"{ready} of {text.count(change.wanted, 'machine')} ready."]
+    done = min(len(change.ready), change.wanted)
+    # An upgrade's old machines are ready too, and serve meanwhile.
+    state = "ready"
+    if change.operation is Operation.UPGRADE:
+        state = "upgraded"
+    elif change.outdated:
+        state = "replaced"
+    return f"{done} of {text.count(change.wanted, 'machine')} {state}."
+
+
+def progress(change: Change) -> str:
+    """Count a change's machines, and name those that it waits for."""
+    parts = [_count(change)]
     for label, machines in (
         ("Not ready", change.pending),
         ("Leaving", change.terminating(kinds.MACHINE)),
@@ -340,24 +359,36 @@ def of_groups(verdicts: Sequence[Verdict], *, has_failed: bool = False) -> str:
         return verdict.root.blockers[0].cause.rank, bool(verdict.awaited)
 
     worst = min(verdicts, key=rank).root
-    names: dict[Operation, list[str]] = {}
-    for work in (verdict.work for verdict in verdicts):
-        if work.group:
-            names.setdefault(work.operation, []).append(work.group.name)
-    ending = " has failed." if has_failed else "."
-    lead = _join(
-        *(f"{_DOING[op]} {_groups(of)}{ending}" for op, of in names.items())
-    )
-    group = worst.work.group
-    if group and [v.work.group for v in verdicts] != [group]:
-        lead += f" For {text.names([group.name])}:"
     return _fitted(
-        text.shorten(lead, LONGEST_REASON // 5),
+        "",
         worst.blockers[:1],
-        progress(worst.work) if isinstance(worst.work, Change) else "",
+        _join(_doing(worst.work), *_also_doing(worst.work, verdicts)),
         next_step(worst),
         FOLLOWED if has_failed else "",
     )
+
+
+def _doing(work: Work) -> str:
+    """Name a node group's operation, and say how far it is."""
+    count = _count(work) if isinstance(work, Change) else ""
+    if work.group is None:
+        return count
+    doing = f"{_DOING[work.operation]} {_groups([work.group.name])}"
+    return f"{doing}: {count}" if count else f"{doing}."
+
+
+def _also_doing(worst: Work, verdicts: Sequence[Verdict]) -> Iterator[str]:
+    """Name the other operations. A cluster's create or upgrade is one."""
+    names: dict[Operation, list[str]] = {}
+    for work in (verdict.work for verdict in verdicts):
+        is_same = work.group == worst.group or all(
+            isinstance(each, Change) and each.is_joint
+            for each in (work, worst)
+        )
+        if work.group and not is_same:
+            names.setdefault(work.operation, []).append(work.group.name)
+    for operation, groups in names.items():
+        yield f"Also {_DOING[operation].lower()} {_groups(groups)}."
 
 
 def failed_groups(

@@ -37,7 +37,7 @@ class BadMasterImageTest(test_changes.ChangesTestCase):
         masters = set(cluster.names("Machine", MASTER))
         (stuck,) = masters - {self.old}
         self.assertIn(self.old, masters)
-        self.assertIn(f"Not ready: {stuck}", cluster.row().status_reason)
+        self.assertIn(stuck, cluster.row().status_reason)
 
         # As the runbook says.
         self.lab.kube.annotate("Machine", stuck, meta.DELETE_FIRST, "yes")

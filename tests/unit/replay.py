@@ -182,7 +182,7 @@ class Replay:
             status=magnum["status"],
             reason=magnum.get("status_reason"),
             coe_version=magnum["coe_version"] or "",
-            has_address=bool(magnum["coe_version"]),
+            has_address=not magnum["status"].startswith("CREATE"),
         )
         age = fields.moment(self._data, "recorded_at") - self.changed_at
         minutes += age.total_seconds() / 60

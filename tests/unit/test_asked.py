@@ -209,7 +209,7 @@ class AskedTest(tables.TableTestCase):
     def test_advice(self):
         def advice(snapshot):
             said = tries.next_try(b.decision(snapshot).verdicts[0].work)
-            return said.removeprefix("To replace a machine without a Node, ")
+            return said.removeprefix("To replace the machine, ")
 
         workers = b.group(
             "default-worker", "UPDATE_COMPLETE", None, node_count=4

@@ -181,7 +181,7 @@ CAUSES = {
             *plane(ETCD),
             groups=["blue", MASTER],
         ),
-        "Upgrading. [rollout-waiting] It waits for the control plane.",
+        "[rollout-waiting] It waits for the control plane.",
         ["rollout-waiting", "control-plane-not-ready"],
     ),
     "workers behind another group": (
@@ -195,7 +195,7 @@ CAUSES = {
     ),
     "leaving machine": (
         seen(b.held(kinds.MACHINE, "m", DRAIN)),
-        "Leaving: m.",
+        "from node m.",
         ["drain-blocked"],
     ),
     "add-on": (

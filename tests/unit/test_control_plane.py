@@ -24,7 +24,7 @@ MASTER, WORKER = "default-master", "default-worker"
 # A node group, words of its reason, its root cause, and whether it fails.
 OTHERS = {
     "autoscaled-quota": ("auto", "Quota exceeded", ("quota-exceeded", False)),
-    "cni-never-ready": (MASTER, "network not ready", (NOT_READY, True)),
+    "cni-never-ready": (MASTER, "network not ready", ("node-not-ready", True)),
     "fip-quota": (MASTER, "floatingip", ("quota-exceeded", False)),
     "fixed-network-gone": (MASTER, "a7e49058", ("create-refused", False)),
     "foreign-hook-real-kcp": ("", "/backup", ("pre-terminate-hook", False)),

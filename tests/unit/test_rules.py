@@ -180,4 +180,4 @@ class RulesTest(tables.TableTestCase):
             for order in (machines, machines[::-1])
         )
         self.assertEqual(first, second)
-        self.assertIn("5 Machines (m0, m1, m2 and 2 more)", first)
+        self.assertIn("node m0 and 4 more. Left: 5 Machines.", first)

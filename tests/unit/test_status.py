@@ -291,9 +291,9 @@ POLLS = {
 
 def gist(reason):
     """Of the reason of a create or resize, only its code."""
-    found = re.match(
-        r"(?:Creating|Resizing|Upgrading).*?\[([a-z-]+)\]", reason or ""
-    )
+    found = re.match(rf"(?:{wording.STALLED} )?\[([a-z-]+)\]", reason or "")
+    if reason == NO_CLUSTER or "Deleting node group" in (reason or ""):
+        return reason
     return found[1] if found else reason
 
 
@@ -320,7 +320,7 @@ class StatusTest(tables.TableTestCase):
         snapshot = seen(GOING, objects=(b.obj(kinds.MACHINE),))
         state, reason = self.written(snapshot, None)["name"]
         self.assertEqual(BUSY, state)
-        self.assertIn("Deleting node group blue. [in-progress]", reason)
+        self.assertIn("is left. Deleting node group blue.", reason)
 
     def test_steady_state_has_an_empty_plan(self):
         snapshot = seen(GOING, objects=(b.obj(kinds.MACHINE),))

@@ -213,7 +213,7 @@ CASES = {
         "cloud-refused",
         OPERATOR,
         refused(500, "Unexpected API Error."),
-        [do("Fix that in the named service")],
+        [do("Fix that error in the cloud")],
         ("Nova",),
     ),
     "soft_deleted": Case(

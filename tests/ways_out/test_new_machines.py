@@ -286,7 +286,7 @@ CASES = {
         "node-not-joined",
         TENANT,
         new_group_held("join"),
-        [run("console log"), do("no route to the cluster's API")],
+        [run("console log"), do("Check the image, DNS, routes")],
         minutes=11,
     ),
     "bad_image": Case(
@@ -307,7 +307,7 @@ CASES = {
         "node-not-ready",
         TENANT,
         new_group_held("ready"),
-        [run("server show"), do("check the pods of the network plugin")],
+        [run("server show"), do("the pods of the network plugin")],
         minutes=6,
     ),
     "set_reports_an_error": Case(

@@ -76,7 +76,7 @@ CASES = {
         OPERATOR,
         owner_gone,
         [run("repair")],
-        ("Machine {walk.machine} went before",),
+        ("Machine {walk.machine} has gone",),
     ),
     "no_owner": Case(
         "no-owner",

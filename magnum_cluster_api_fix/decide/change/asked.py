@@ -162,7 +162,7 @@ def _request_for(change: Change, machine: KubeObject) -> Request | None:
     snapshot = change.snapshot
     if change.group is None:
         return None
-    if unjoined.is_master(machine) and unjoined.never_started(snapshot):
+    if unjoined.is_master(machine) and unjoined.seems_never_started(snapshot):
         return Request.ANY_RESIZE
     if machine.provider_id and not unjoined.lacks_its_node(snapshot, machine):
         return None

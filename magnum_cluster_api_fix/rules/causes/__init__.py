@@ -7,6 +7,7 @@ from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Rule
 from magnum_cluster_api_fix.rules.causes import access
+from magnum_cluster_api_fix.rules.causes import control_plane
 from magnum_cluster_api_fix.rules.causes import machines
 from magnum_cluster_api_fix.rules.causes import nodes
 from magnum_cluster_api_fix.rules.causes import provider
@@ -53,11 +54,12 @@ OF_CHANGES: tuple[Callable[[Change], Iterable[Blocker]], ...] = (
     rollout.cluster_missing,
     rollout.operation_failed,
     rollout.request_lost,
+    rollout.upgrade_refused,
     nodes.bootstrap,
     nodes.add_ons,
     nodes.not_joined,
     nodes.not_ready,
-    rollout.control_plane,
-    rollout.manager_down,
-    rollout.upgrade_refused,
+    control_plane.api_down,
+    control_plane.not_ready,
+    control_plane.manager_down,
 )

@@ -19,6 +19,7 @@ from magnum_cluster_api_fix.model.work import Work
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
+from magnum_cluster_api_fix.rules.causes import control_plane
 
 # Each create and upgrade, of any tenant, rewrites the shared ClusterClass.
 _CLASS_REWRITTEN = re.compile(
@@ -68,7 +69,7 @@ def blocker_for(failure: Failure, cluster_absent: bool = False) -> Blocker:
             summary = "It has been changed, or has other users."
         case Problem.BUSY:
             cause = catalog.LOCK_BUSY
-            summary = "Another operation has held the cluster's lock for long."
+            summary = "Another operation still holds the cluster's lock."
         case Problem.NOT_INSTALLED:
             cause = catalog.WRONG_CLUSTER
             summary = f"Magnum cannot {call}: {failure.summary}."
@@ -129,7 +130,7 @@ def _cycle(snapshot: Snapshot) -> str:
 
 
 def moving(work: Work) -> Iterator[Blocker]:
-    sentence = "A move to another management cluster has got as far as {}."
+    sentence = "A move to another management cluster has marked {}."
     return wording.naming(catalog.MOVING, sentence, work.moving_objects)
 
 
@@ -159,7 +160,9 @@ def _is_lasting(work: Work, error: Report) -> bool:
     is_rewrite = bool(_CLASS_REWRITTEN.search(said))
     if not (is_rewrite or _USUALLY_BRIEF.search(said)):
         return True
-    if _waits_for_machines(work):
+    if _waits_for_machines(work) or (
+        isinstance(work, Change) and control_plane.api_is_down(work.snapshot)
+    ):
         return False
     if error.at is None:
         return work.quiet

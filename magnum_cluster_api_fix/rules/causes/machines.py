@@ -18,7 +18,7 @@ from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import complaints
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules import wording
-from magnum_cluster_api_fix.rules.causes import rollout
+from magnum_cluster_api_fix.rules.causes import control_plane
 
 # Each has a space, so that no name of a pod or a volume can match.
 _UNREACHABLE = re.compile(
@@ -38,7 +38,9 @@ _ADMISSION = re.compile(
 _TENANTS_OWN = re.compile(
     r"Pods? [\w.-]+/[\w.-]+(, [\w.-]+/[\w.-]+)*(, \.\.\. \(\d+ more\))?:"
     r'|error when evicting pods/"[\w.-]+" -n "[\w.-]+"'
-    r"|[Cc]annot evict pod as it would violate the pod's disruption budget\.?"
+    # The next sentence says more, where it is there.
+    r"|[Cc]annot evict pod as it would violate the pod's disruption budget"
+    r"(?!\. The disruption budget)\.?"
     r"|The disruption budget [\w.-]+ needs \d+ healthy pods and has \d+ "
     r"currently"
     r"|deletionTimestamp set, but still not removed from the Node"
@@ -89,7 +91,7 @@ def _step_blocker(
     cause: Cause, lead: str, machines: list[KubeObject]
 ) -> Blocker:
     message = machines[0].facts.deleting.message
-    summary = lead.format(text.names(m.node or m.name for m in machines))
+    summary = lead.format(text.first_name(m.node or m.name for m in machines))
     if gist := _gist(message):
         summary += f": {text.quote(gist)}"
     if admission := _ADMISSION.search(message):
@@ -160,7 +162,7 @@ def _etcd_member(deletion: Deletion) -> Iterator[Blocker]:
         # The control plane lets all other hooks go first.
         if machine.hooks == [kinds.CONTROL_PLANE_HOOK]
     ]
-    said = rollout.etcd_errors(snapshot)
+    said = control_plane.etcd_errors(snapshot)
     if held and (deletion.stalled or said):
         lead = "etcd is not healthy, so the" if said else "The"
         yield Blocker(
@@ -246,7 +248,7 @@ def owner_missing(deletion: Deletion) -> Iterator[Blocker]:
             if obj.new_style
             for owner in _needed_and_missing(deletion.snapshot, obj)
         ]
-    sentence = "{1} went before {0}, which cannot finish without its owner."
+    sentence = "{1} has gone, and {0} cannot be deleted without it."
     return _held(catalog.OWNER_MISSING, sentence, lost)
 
 
@@ -299,7 +301,7 @@ def reference_missing(deletion: Deletion) -> Iterator[Blocker]:
         if obj.terminating and obj.kind not in _OURS
     ]
     if gone:
-        sentence = "{1} went before {0}, which cannot finish alone."
+        sentence = "{1} has gone, and {0} cannot be deleted without it."
         yield from wording.naming(
             catalog.OWNER_MISSING, sentence, leaves, gone
         )

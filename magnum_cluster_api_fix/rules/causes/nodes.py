@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from collections.abc import Sequence
-import dataclasses
 import datetime
 
+from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.change import BOOT_TIME
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.objects import KubeObject
@@ -14,14 +14,11 @@ from magnum_cluster_api_fix.model.work import QUIET_AFTER
 from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
+from magnum_cluster_api_fix.rules.causes import control_plane
 
 # As long as upstream's health check waits.
 _NOT_READY_FOR = datetime.timedelta(minutes=5)
-_CORRECT = (
-    " If the image is at fault, wait until the upgrade has failed. Then run "
-    "`openstack coe cluster upgrade CLUSTER TEMPLATE` with the same version "
-    "and a good image."
-)
+_LONGEST_NODE_MESSAGE = 80
 
 
 def bootstrap(change: Change) -> Iterator[Blocker]:
@@ -42,6 +39,9 @@ def bootstrap(change: Change) -> Iterator[Blocker]:
 
 
 def add_ons(change: Change) -> Iterator[Blocker]:
+    # They are applied only once the first master is up.
+    if _is_initialized(change) is False:
+        return
     if any(not_joined(change)) or any(not_ready(change)):
         for each in change.snapshot.supports:
             if error := each.facts.apply_error:
@@ -53,17 +53,48 @@ def add_ons(change: Change) -> Iterator[Blocker]:
                 )
 
 
+def _is_initialized(change: Change) -> bool | None:
+    cluster = change.snapshot.cluster
+    return cluster.facts.control_plane_initialized if cluster else None
+
+
+def _lacks_cloud_controller(change: Change) -> bool:
+    """Say whether the first master serves the API, and still has no Node.
+
+    Cluster API finds a Node by the ID that the cloud controller gives it.
+    """
+    cluster = change.snapshot.cluster
+    return bool(
+        change.has_control_plane
+        and _is_initialized(change)
+        and cluster
+        and cluster.facts.api_answers
+        and not any(m.node for m in change.of_kind(kinds.MACHINE))
+    )
+
+
 def not_joined(change: Change) -> Iterator[Blocker]:
+    if control_plane.api_is_down(change.snapshot):
+        return
     now, progress = change.snapshot.now, change.progress
     waiting = [machine for machine in change.booted if not machine.node]
     late = [
         m for m in waiting if now - (change.booted_at(m) or now) >= BOOT_TIME
     ]
     if late and change.operation is not Operation.MACHINE_DELETION:
-        summary = (
-            f"The server of {_names(late)} has been ACTIVE for ten minutes, "
-            "and no Node has joined."
-        )
+        if _lacks_cloud_controller(change):
+            yield Blocker(
+                catalog.NO_CLOUD_CONTROLLER,
+                "The first master runs, but the cloud controller has not set "
+                "up its Node.",
+                tuple(late),
+            )
+            return
+        servers = text.count(len(late), "server")
+        summary = f"{servers} got no Node in ten minutes."
+        # The control plane neither adds nor removes a master meanwhile.
+        if change.has_control_plane and all(map(change.is_outdated, late)):
+            summary = f"{_names(late)}, of an earlier request, has no Node."
     elif progress and progress.replaced and progress.unbuilt:
         yield Blocker(
             catalog.BUILT_TOO_SLOWLY,
@@ -80,6 +111,8 @@ def not_joined(change: Change) -> Iterator[Blocker]:
 
 
 def not_ready(change: Change) -> Iterator[Blocker]:
+    if control_plane.api_is_down(change.snapshot):
+        return
     now, progress = change.snapshot.now, change.progress
     ill = [m for m in change.pending if m.node and not m.facts.node_ready]
     late = [
@@ -88,27 +121,23 @@ def not_ready(change: Change) -> Iterator[Blocker]:
         if now - (machine.facts.node_since or now) >= _NOT_READY_FOR
         or (change.stalled and change.quiet)
     ]
-    cluster = change.snapshot.cluster
-    # Then nothing is known of any Node, and the control plane is the cause.
-    if cluster and cluster.facts.api_unreachable:
-        since = cluster.facts.api_unreachable_since or now
-        if late or now - since >= _NOT_READY_FOR:
-            yield Blocker(
-                catalog.CONTROL_PLANE_NOT_READY,
-                "The cluster's Kubernetes API cannot be reached.",
-                (cluster,),
-            )
-        return
     if late:
         said = min(late, key=str).facts.node_error
-        summary = f"The Node of {_names(late)} is not ready"
-        summary += text.ending(said.message if said else "")
+        verb = "is" if len(late) == 1 else "are"
+        summary = f"{text.count(len(late), 'new Node')} {verb} not ready"
+        summary += text.ending(_nodes_words(said.message if said else ""))
     elif progress and progress.replaced and progress.joined:
         late, summary = ill, "New Nodes join, and do not become ready."
     else:
         return
     command = ("openstack", "server", "show")
     yield _blocker(change, catalog.NODE_NOT_READY, summary, late, command)
+
+
+def _nodes_words(message: str) -> str:
+    """Return the start of what a Node says of itself."""
+    words = text.scrub(message.removeprefix("* Node.Ready: "))
+    return text.shorten(words, _LONGEST_NODE_MESSAGE)
 
 
 def _blocker(
@@ -124,10 +153,6 @@ def _blocker(
             f" Auto-healing has replaced a machine {about}"
             f"{text.count(times, 'time')}."
         )
-    if change.operation is Operation.UPGRADE:
-        cause = dataclasses.replace(
-            cause, next_step=cause.next_step + _CORRECT
-        )
     machines = sorted(machines, key=str)
     ids = (o.server_id for m in machines for o in (m, *change.below(m)))
     server_id = next(filter(None, ids), None)
@@ -136,4 +161,4 @@ def _blocker(
 
 
 def _names(machines: Sequence[KubeObject]) -> str:
-    return text.names(machine.name for machine in machines)
+    return text.first_name(machine.name for machine in machines)

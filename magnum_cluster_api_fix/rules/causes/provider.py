@@ -40,6 +40,11 @@ _BALANCER_IN_USE = dataclasses.replace(
     "yours to keep or delete.",
 )
 _NO_HOST = re.compile(r"No valid host|not enough hosts", re.I)
+# Nova's answers start so.
+_NO_IMAGE_OR_FLAVOR = re.compile(
+    r"(Image|Flavor) \S+ (could not be found|is not active)"
+    r"|Can not find requested image|Invalid (image|flavor)Ref"
+)
 _NOT_FOUND = re.compile(
     r"no (image|flavor|network|subnet|security group|server group)s? "
     r"(were|was|could be) found|(network|subnet|router).{0,80}no matches",
@@ -486,7 +491,9 @@ def _from_complaint(change: Change, obj: KubeObject) -> Blocker | None:
     elif missing := _NOT_FOUND.search(complaint.own_words):
         cause = catalog.CREATE_REFUSED
         what = (missing[1] or missing[3]).lower()
-        lead = f"The {what} of {{}} was not found"
+        if what in ("image", "flavor"):
+            cause = catalog.NO_IMAGE_OR_FLAVOR
+        lead = f"The cloud has no such {what}"
     elif cause is catalog.BALANCER_STUCK:
         # Octavia's own word goes first.
         if change.snapshot.cloud.knows(Api.BALANCERS):
@@ -495,7 +502,9 @@ def _from_complaint(change: Change, obj: KubeObject) -> Blocker | None:
     elif request is None:
         return None
     elif cause is catalog.CLOUD_REFUSED:
-        if request.is_refused:
+        if request.is_refused and _NO_IMAGE_OR_FLAVOR.match(request.message):
+            cause = catalog.NO_IMAGE_OR_FLAVOR
+        elif request.is_refused:
             cause = catalog.CREATE_REFUSED
         elif request.method == "DELETE" or not change.quiet:
             return None
@@ -545,7 +554,7 @@ def _missing_input(change: Change, obj: KubeObject) -> Blocker | None:
         return None
     view, flavor = change.snapshot.cloud, text.names([obj.flavor])
     if obj.flavor and view.knows(Api.FLAVORS):
-        cause, lead = catalog.CREATE_REFUSED, f"The flavor of {{}}, {flavor},"
+        cause, lead = catalog.NO_IMAGE_OR_FLAVOR, f"Flavor {flavor}"
         if not any(obj.flavor in (f.name, f.id) for f in view.of(Api.FLAVORS)):
             return _about(obj, cause, f"{lead} does not exist.")
         if obj.lacks_flavor and change.quiet and not view.credential_refused:
