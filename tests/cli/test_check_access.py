@@ -89,6 +89,23 @@ class AccessTest(base.HarmTestCase):
         self.assertEqual([], self.rows(code=0))
         self.assertEqual(1, len(front.faults.requests))
 
+    def test_a_waiting_resize_shakes_hands_only_with_keystone(self):
+        def cause(front):
+            self.point_at(f"{front.url}/v3")
+            shown = self.command(
+                "explain", self.cluster.uuid, "-f", "json", code=(0, 1)
+            )
+            return shown.json["deletions"][0]["causes"][0]["cause"]
+
+        own, other = self.front(in_catalog=True), self.front(in_catalog=False)
+        self.lab.controllers.take_down("provider")
+        self.cluster.resize("default-worker", 2)
+        self.lab.run_for(3, every=3)
+        self.assertEqual("in-progress", cause(other))
+        self.assertEqual("cloud-ca-untrusted", cause(own))
+        self.write(self.secret, "cacert", access.get().ca.read_bytes())
+        self.assertEqual("in-progress", cause(own))
+
     def test_only_keystones_own_endpoints_are_contacted(self):
         own, other = self.front(in_catalog=True), self.front(in_catalog=False)
         self.write(self.secret, "cacert", access.get().ca.read_bytes())

@@ -148,11 +148,17 @@ class Now:
 
 
 def observe(
-    source, cloud, record, targets, now=builders.NOW, depth=observer.Depth.POLL
+    source,
+    cloud,
+    record,
+    targets,
+    now=builders.NOW,
+    depth=observer.Depth.POLL,
+    looks=None,
 ):
-    """The first look of a real observer."""
+    """A real observer's look: its first, unless it remembers ``looks``."""
     reader = openstack.Reader(cloud, lambda snapshot: "")
-    looking = observer.Observer(source, reader, memory.new(), depth)
+    looking = observer.Observer(source, reader, looks or memory.new(), depth)
     with mock.patch.object(observer, "now", lambda: now):
         seen = looking.observe(record, Policy(), targets)
     return seen.but(referrers=Known({}))

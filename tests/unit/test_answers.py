@@ -1,5 +1,6 @@
 """The cause in what the OpenStack provider reports of a new machine."""
 
+import dataclasses
 import json
 
 from magnum_cluster_api_fix.model import kinds
@@ -156,6 +157,17 @@ class AnswersTest(tables.TableTestCase):
     def test_unified_limits_have_the_names_of_novas_quotas(self):
         requested = Complaint(of_nova(403, UNIFIED)).requested
         self.assertEqual({"cores": 2, "instances": 1}, requested)
+
+    def test_a_new_cluster_without_an_endpoint_is_to_be_made_again(self):
+        snapshot = REPORTS["no endpoint"][0]
+        record = dataclasses.replace(
+            snapshot.record, status="CREATE_IN_PROGRESS"
+        )
+        verdict = changes.verdict_on(snapshot.but(record=record))
+        self.assertRegex(
+            wording.waiting(verdict),
+            r"\(tenant\): .*cluster delete uuid`.* --master-lb-enabled",
+        )
 
     def test_the_providers_answer_outranks_our_own_handshake(self):
         def code(snapshot):

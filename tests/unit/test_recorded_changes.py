@@ -1,6 +1,7 @@
 """The causes of creates and upgrades that version 0.3.0 judged wrongly."""
 
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.observe import memory
 from magnum_cluster_api_fix.rules import wording
 from tests.unit import builders
 from tests.unit import replay
@@ -104,6 +105,18 @@ class CausesTest(tables.TableTestCase):
     def test_a_healthy_cluster_is_not_called_unready_in_an_upgrade(self):
         reason = wording.waiting(verdict_on("cabpk-down-unnamed", MASTER))
         self.assertIn("0 of 1 machine upgraded.", reason)
+
+    def test_an_event_that_comes_after_a_look_is_soon_seen(self):
+        world, looks = as_it_should_be("cabpk-down-unnamed"), memory.new()
+        events = world.objects.pop(kinds.EVENT)
+
+        def found(minutes):
+            snapshot = world.observe_as_recorded(minutes, looks=looks)
+            return codes(builders.plan(snapshot).verdicts)
+
+        self.assertEqual({"in-progress"}, found(0))
+        world.objects[kinds.EVENT] = events
+        self.assertEqual({"controller-down"}, found(1))
 
     def test_add_ons_wait_for_the_first_master(self):
         world = as_it_should_be("never-init-no-way-out")

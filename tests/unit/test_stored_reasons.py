@@ -53,6 +53,22 @@ class StoredReasonsTest(testtools.TestCase):
         found = stamp.read(f"{STAMP} [lock-busy] A. [note:hook-removed] B.")
         self.assertEqual(("lock-busy", {HOOK}), (found.code, found.notes))
 
+    def test_a_followed_failure_of_0_4_is_still_followed(self):
+        found = stamp.read(
+            "Creating node group a has failed. [no-capacity] No host. 0 of 1 "
+            "machine ready. Next step (operator): Add capacity. "
+            "[note:followed] Magnum still completes it if the nodes become "
+            "ready."
+        )
+        self.assertEqual(
+            ("no-capacity", "No host.", {stamp.Note.FOLLOWED}),
+            (found.code, found.summary, found.notes),
+        )
+
+    def test_a_summary_ends_before_its_node_group_is_named(self):
+        found = stamp.read("[forbidden] No. Deleting node group a. Next step")
+        self.assertEqual("No.", found.summary)
+
     def test_a_note_is_never_the_first_code(self):
         for before in (None, STAMP):
             reason = wording.with_notes(before, [wording.DRAIN_SKIPPED])

@@ -1,5 +1,6 @@
 """Causes that keep a new machine from getting a server or a ready Node."""
 
+from lab.fake_cloud import booting
 from lab.fake_cloud import state
 from lab.fake_controllers.layout import Condition
 from lab.magnum import rows
@@ -63,6 +64,15 @@ def flavor_gone(walk):
     walk.start(0).create_group(GROUP, flavor_id=flavor.name)
     del cloud.flavors[flavor.id]
     return lambda: cloud.add_flavor(flavor.name)
+
+
+def key_pair_gone(walk):
+    def refuse(*args, **kwargs):
+        raise state.Refusal(400, "Invalid key_name provided.")
+
+    walk.start()
+    walk.patch(booting, "create_server", refuse)
+    walk.grow()
 
 
 def create_the_group_again(walk):
@@ -249,6 +259,13 @@ CASES = {
         [do("Restore what is named")],
         ("retired",),
         minutes=3,
+    ),
+    "resize_taken_back": Case(
+        "create-refused",
+        TENANT,
+        key_pair_gone,
+        [run("cluster resize")],
+        ("Invalid key_name",),
     ),
     "flavor_given_up": Case(
         "create-refused",
