@@ -27,6 +27,10 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [machinedeployments]
     verbs: [patch]
+  # For the audit record.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
   # With many operations, one list takes the place of a get for each.
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters]

@@ -220,11 +220,15 @@ class Magnum(fixtures.Fixture):
     @property
     def notifications(self) -> list[Notification]:
         """Such as ``("delete", "success", UUID)``, oldest first."""
-        events = [sent[1]["payload"] for sent in test_notifier.NOTIFICATIONS]
+        events = _payloads("magnum.cluster.")
         return [
             Notification(e["action"], e["outcome"], e["target"]["id"])
             for e in events
         ]
+
+    @property
+    def audit_notifications(self) -> list[dict[str, Any]]:
+        return _payloads("magnum.cluster_api_fix.audit")
 
     def clear_notifications(self) -> None:
         test_notifier.reset()
@@ -279,6 +283,14 @@ class Magnum(fixtures.Fixture):
         rpc.set_defaults(control_exchange="magnum")
         rpc.init(CONF)
         _reset_plugin()
+
+
+def _payloads(event_type: str) -> list[dict[str, Any]]:
+    return [
+        sent[1]["payload"]
+        for sent in test_notifier.NOTIFICATIONS
+        if sent[1]["event_type"].startswith(event_type)
+    ]
 
 
 def _reset_plugin() -> None:

@@ -76,5 +76,8 @@ def _run(runtime: Runtime, context: Any, uuid: str, request: Request) -> str:
     rotating = subject.but(
         observe=observe, decide=functools.partial(deciding.decide, request)
     )
-    outcome = conductor.engine.run(rotating, Permissions(), Hooks())
+    audit = runtime.audit.because(
+        f"User {request.caller.user_id} asked to rotate the credential."
+    )
+    outcome = conductor.engine.run(rotating, Permissions(), Hooks(audit=audit))
     return " ".join(refusal.detail for refusal in outcome.plan.steps)

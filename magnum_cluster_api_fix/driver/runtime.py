@@ -19,6 +19,7 @@ from magnum_cluster_api_fix.clients.cloud_http import Endpoint
 from magnum_cluster_api_fix.clients.kube import Kube
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
+from magnum_cluster_api_fix.engine.audit import ConductorAudit
 from magnum_cluster_api_fix.engine.clusters import Clusters
 from magnum_cluster_api_fix.engine.conductor import Conductor
 from magnum_cluster_api_fix.engine.loop import Engine
@@ -43,6 +44,7 @@ class Runtime:
     cloud: Cloud
     conductor: Conductor
     clients: apply.Clients
+    audit: ConductorAudit
 
 
 def build(
@@ -68,8 +70,9 @@ def build(
     reader = openstack.Reader(
         cloud, functools.partial(openstack.region_in_secret, kube)
     )
+    audit = ConductorAudit(kube)
     conductor = Conductor(
-        Engine(functools.partial(apply.Applier, clients)),
+        Engine(functools.partial(apply.Applier, clients), audit),
         judge.Judge(judge.site_rules()),
         Clusters(upstream.installed_drivers, _managed, sees_all=sees_all),
         Observer(Source(kube), reader, memory.new()),
@@ -77,7 +80,7 @@ def build(
         lock.Locks(kube),
         places,
     )
-    return Runtime(kube, cloud, conductor, clients)
+    return Runtime(kube, cloud, conductor, clients, audit)
 
 
 def settings() -> conf.Settings:

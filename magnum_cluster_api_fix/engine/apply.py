@@ -17,6 +17,7 @@ from magnum_cluster_api_fix.clients.writes import helm
 from magnum_cluster_api_fix.clients.writes import kubernetes
 from magnum_cluster_api_fix.clients.writes import magnum
 from magnum_cluster_api_fix.clients.writes import openstack
+from magnum_cluster_api_fix.engine import audit_record
 from magnum_cluster_api_fix.engine import gate
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
@@ -115,6 +116,7 @@ class Applier:
     ) -> None:
         self._kube = kubernetes.Writer(clients.kube)
         self._clients, self._poll = clients, poll
+        self._snapshot = snapshot
         now = self.fresh_reads(clients.kube, clients.cloud)
         self._gate_for = functools.cache(
             functools.partial(gate.Gate, snapshot, permissions, now)
@@ -141,7 +143,7 @@ class Applier:
         else:
             step = step.but(result=Result.DONE, made=self._made)
         step = step.but(skipped=tuple(skipped))
-        _log(step)
+        _log(step, audit_record.cluster_of(step, self._snapshot))
         return step
 
     def _apply_or_skip(
@@ -284,23 +286,30 @@ def _may_skip(step: Step, action: Action, failure: Failure) -> bool:
     )
 
 
-def _log(step: Step) -> None:
+def _log(step: Step, cluster: str) -> None:
     subject = text.printable(step.subject)
+    lead = f"Cluster {text.printable(cluster)}:"
     for action, failure in step.skipped:
         # A later step comes back to what the start of a deletion skips.
         level = logging.INFO if step.task is Task.START else logging.WARNING
         cache.log_once(
             level,
-            f"For {subject}, did not {action}. {access.in_words(failure)}",
+            f"{lead} For {subject}, did not {action}. "
+            f"{access.in_words(failure)}",
         )
     if step.result is not Result.DONE:
         # Other failures show in a status reason, and these do not.
         is_unsaid = step.task is Task.RETRY or step.result is Result.REFUSED
         level = logging.WARNING if is_unsaid else logging.INFO
-        cache.log_once(level, f"{step.task.value} {subject}: {step.detail}")
+        cache.log_once(
+            level, f"{lead} {step.task.value} {subject}: {step.detail}"
+        )
         return
     for left in step.stays:
-        LOG.warning("%s leaves behind %s.", subject, text.printable(left))
+        cache.log_once(
+            logging.WARNING,
+            f"{lead} {subject} leaves behind {text.printable(left)}.",
+        )
     said = "; ".join(map(str, step.unskipped))
     if not said:
         return
@@ -312,5 +321,9 @@ def _log(step: Step) -> None:
     is_news = step.warns and cache.SAID.is_new((step.key, "warned"))
     level = logging.WARNING if is_news else logging.INFO
     LOG.log(
-        level, "Did %s (%s)", text.printable(said), text.redact(step.detail)
+        level,
+        "%s Did %s (%s)",
+        lead,
+        text.printable(said),
+        text.redact(step.detail),
     )

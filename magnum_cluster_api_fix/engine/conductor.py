@@ -260,7 +260,12 @@ class Conductor:
             LOG.exception("Cannot replace the stuck machines of %s.", uuid)
             return
         for step in outcome.plan.steps:
-            LOG.warning("%s is not replaced. %s", step.subject, step.detail)
+            LOG.warning(
+                "Cluster %s: %s is not replaced. %s",
+                uuid,
+                step.subject,
+                step.detail,
+            )
 
     def revive(self, uuid: str, hooks: Hooks | None = None) -> None:
         """Look after the operations in a cluster that Magnum does not poll."""

@@ -65,10 +65,7 @@ class Subject:
 
 
 class Audit:
-    """An audit that records nothing, as the conductor uses.
-
-    The command's audit overrides these methods.
-    """
+    """An audit that records nothing. Real ones override these methods."""
 
     def started(self, step: Step, snapshot: Snapshot) -> None:
         """Record that a step begins. An error here prevents the step."""
@@ -104,7 +101,8 @@ class Hooks:
 
     poll_upstream: apply.Poll = lambda snapshot: UpstreamPoll()
     report: Callable[[Step], None] = lambda step: None
-    audit: Audit = dataclasses.field(default_factory=Audit)
+    # In place of the engine's own.
+    audit: Audit | None = None
     # Called after each stage of a repair, to let others catch up with it.
     catch_up: Callable[[Snapshot, list[Step]], None] = lambda seen, steps: None
     should_stop: Callable[[], bool] = lambda: False
@@ -121,6 +119,7 @@ class Outcome:
 @dataclasses.dataclass(frozen=True)
 class Engine:
     new_applier: Callable[[Snapshot, Permissions, apply.Poll], apply.Applier]
+    audit: Audit = dataclasses.field(default_factory=Audit)
 
     def run(
         self, subject: Subject, permissions: Permissions, hooks: Hooks
@@ -209,8 +208,9 @@ class _Run:
         """
         if self.lease is not None:
             self.lease.ensure()
+        audit = self.hooks.audit or self.engine.audit
         try:
-            with self.hooks.audit.around(step, snapshot):
+            with audit.around(step, snapshot):
                 taken = self._applier.apply(step)
         except apply.Outdated as outdated:
             if not isinstance(outdated, apply.RecordChanged):
@@ -227,7 +227,7 @@ class _Run:
         else:
             # A failure's text has replaced the proof.
             proof = " ".join(dict.fromkeys((step.detail, taken.detail)))
-            self.hooks.audit.finished(taken.but(detail=proof), snapshot)
+            audit.finished(taken.but(detail=proof), snapshot)
         self.hooks.report(taken)
         return taken
 

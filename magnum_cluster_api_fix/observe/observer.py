@@ -359,9 +359,9 @@ class Observer:
             if snapshot.excuses(failure):
                 cache.log_once(
                     logging.WARNING,
-                    f"{call.service.value} forbids Magnum to {call}. "
-                    "Deletions are decided without that, and may leave "
-                    "something behind.",
+                    f"{call.service.value} forbids Magnum to {call}. A "
+                    f"deletion in {snapshot.record} is decided without that, "
+                    "and may leave something behind.",
                 )
 
 

@@ -368,7 +368,10 @@ class Reader:
                 if named := regional._cloud.get(Api.SERVER_GROUPS, each):
                     found.append(named)
         except errors.ServiceError as error:
-            LOG.info("Cannot read a server group of %s: %s", record, error)
+            cache.log_once(
+                logging.INFO,
+                f"Cannot read a server group of {record}: {error}",
+            )
         # These are not all that there are.
         if not snapshot.cloud.knows(Api.SERVER_GROUPS):
             some = Unknown(None, tuple(found))
@@ -392,7 +395,7 @@ class Reader:
             if refused is not False and snapshot.project_id:
                 is_gone = self._cloud.project_is_gone(snapshot.project_id)
         except errors.ServiceError as error:
-            LOG.debug("%s", error)
+            LOG.debug("Cluster %s: %s", snapshot.names.uuid, error)
         view = dataclasses.replace(
             snapshot.cloud, credential_refused=refused, project_gone=is_gone
         )
@@ -408,7 +411,7 @@ class Reader:
             if trusted is not None:
                 is_untrusted = self._cloud.is_untrusted(*trusted)
         except errors.ServiceError as error:
-            LOG.debug("%s", error)
+            LOG.debug("Cluster %s: %s", snapshot.names.uuid, error)
         view = snapshot.cloud.but(ca_untrusted=is_untrusted)
         return snapshot.but(cloud=view)
 

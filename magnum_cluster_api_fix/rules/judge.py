@@ -100,21 +100,35 @@ class Judge:
             # Every other cause is judged by the Cluster.
             rules = [access.failed_calls]
         blockers: list[Blocker] = []
+        names = work.snapshot.names
         for rule in rules:
             try:
                 blockers += _checked(rule(work) or ())
             except (Exception, SystemExit) as error:
-                blockers.append(self._report(rule, error))
+                blockers.append(
+                    self._report(
+                        rule,
+                        error,
+                        names.uuid or names.stack,
+                    )
+                )
         return _in_order(blockers)
 
-    def _report(self, rule: object, error: BaseException) -> Blocker:
+    def _report(
+        self, rule: object, error: BaseException, cluster: str
+    ) -> Blocker:
         """Return the blocker for a rule's error, and log the first error."""
         module = getattr(rule, "__module__", "")
         name = f"{module}:{getattr(rule, '__name__', rule)}"
         # It fails again at each poll.
         if name not in self._broken:
             self._broken.add(name)
-            LOG.error("Rule %s failed and is skipped.", name, exc_info=error)
+            LOG.error(
+                "Rule %s failed for cluster %s, and is skipped.",
+                name,
+                cluster,
+                exc_info=error,
+            )
         return Blocker(
             catalog.RULE_FAILED,
             "One of Magnum's checks has an error, so a cause may be missing.",

@@ -21,6 +21,10 @@ from tests.functional.base import GROUP
 SKIP_DRAIN = ("--skip-drain", "--apply", "--reason", "ticket 7\n%s")
 
 
+# The lab's conductor shares the command's process, and so its logger.
+CONDUCTORS = '"user": "magnum-conductor"'
+
+
 def lines_of(path):
     return list(map(json.loads, path.read_text().splitlines()))
 
@@ -41,11 +45,16 @@ class AuditTest(base.CommandTestCase):
             event
             for event in found
             if event["source"].get("component") == "magnum-cluster-api-fix"
+            and CONDUCTORS not in event["message"]
         ]
 
     def logged(self):
         lines = [call.args[1] for call in self.syslog.call_args_list]
-        return [json.loads(line.partition(" ")[2]) for line in lines]
+        return [
+            json.loads(line.partition(" ")[2])
+            for line in lines
+            if CONDUCTORS not in line
+        ]
 
     def test_plan_records_nothing(self):
         self.repair(self.cluster, "--skip-drain", code=1)

@@ -16,7 +16,7 @@ from tests.functional import base
 from tests.functional import test_rotation
 
 BASELINE = ("upstream", "upstream-autoscaler")
-ADDED = ("driver", "command", "repair")
+ADDED = ("driver", "repair")
 BACKUP = "example.org/backup"
 AUTOSCALED = {"auto_scaling_enabled": "true"}
 NO_HEALING = {"auto_healing_enabled": "false"}
@@ -155,7 +155,7 @@ class TestDriver(RolesTestCase):
         self.assert_cluster_deleted(cluster)
         self.assertEqual([], self.lab.kube.names("Deployment"))
         # The others tell of the operations that were made to stall.
-        unexpected = [w for w in self.warnings() if not w.startswith("Did ")]
+        unexpected = [w for w in self.warnings() if ": Did " not in w]
         self.assertEqual([], unexpected)
         self.assert_all_used("driver")
 
@@ -178,14 +178,15 @@ class TestDriver(RolesTestCase):
         self.assertIn(machine["spec"]["nodeDrainTimeout"], ("600s", "10m0s"))
         self.assertEqual([], self.warnings())
 
-    def test_under_the_baseline_alone_a_group_goes_with_one_warning(self):
+    def test_under_the_baseline_alone_a_group_goes_with_warnings(self):
         self.grant("upstream")
         cluster = self.seed()
         cluster.delete_group(base.GROUP)
         self.lab.run()
         self.assert_group_deleted(cluster)
-        (warning,) = self.warnings()
-        self.assertIn("openstackservers", warning)
+        unrecorded, unread = self.warnings()
+        self.assertIn("not recorded as a Kubernetes Event", unrecorded)
+        self.assertIn("openstackservers", unread)
 
 
 class TestCommand(RolesTestCase):
@@ -208,7 +209,7 @@ class TestCommand(RolesTestCase):
         self.assertEqual([], found.json)
 
     def test_list_and_leftovers(self):
-        self.grant("upstream", "driver", "command")
+        self.grant("upstream", "driver")
         cluster = self.seed()
         cluster.hold("topology")
         cluster.delete_group(base.GROUP)
@@ -218,11 +219,11 @@ class TestCommand(RolesTestCase):
         left = self.command("leftovers", "-f", "json", code=0)
         self.assertEqual(([], "", ""), (left.json, left.err, listed.err))
         cluster.pause()
-        self.repair(cluster, "--unpause", "--apply", code=0)
-        self.assert_all_used("command")
+        done = self.repair(cluster, "--unpause", "--apply", code=0)
+        self.assertNotIn("Event", " ".join(done.json["unrecorded"]))
 
     def test_watch_counts_a_blocked_drain(self):
-        self.grant("upstream", "driver", "command")
+        self.grant("upstream", "driver")
         self.draining()
         port = processes.free_port()
         argv = [cli.PROGRAM, "--config-file", self.lab.magnum.conf_path]

@@ -27,6 +27,9 @@ def distinct_calls(calls_by_stage):
     stages = {}
     for stage, calls in calls_by_stage.items():
         for call in calls:
+            # No deletion waits for its audit record: see test_account.py.
+            if call.method == "POST" and call.target.endswith("/events"):
+                continue
             if call.is_http and stages.get(call) != deletions.SERVER_LEFT:
                 stages.pop(call, None)
                 stages[call] = stage

@@ -144,7 +144,11 @@ class SiteRulesTest(base.DeletionTestCase):
         )
         self.assertIn(f"Also: [{self.budget}]", self.reason(cluster))
         self.assertEqual(
-            ["Rule site_rules:broken failed and is skipped."], self.warnings()
+            [
+                f"Rule site_rules:broken failed for cluster {cluster.uuid}, "
+                "and is skipped."
+            ],
+            self.warnings(),
         )
         lift()
         self.lab.run()

@@ -194,3 +194,33 @@ def test_operation(path: str, value: object) -> Json:
 
 def remove_operation(path: str) -> Json:
     return {"op": "remove", "path": path}
+
+
+def record_event(
+    kube: Writer, obj: KubeObject, reason: str, message: str, time: str
+) -> None:
+    version = obj.kind.version or kube.discovery.version_of(obj.kind) or ""
+    namespace = obj.namespace or "default"
+    event = {
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {"generateName": "magnum-cluster-api-fix-"},
+        "involvedObject": {
+            "apiVersion": f"{obj.kind.group}/{version}".lstrip("/"),
+            "kind": obj.kind.name,
+            "namespace": obj.namespace,
+            "name": obj.name,
+            "uid": obj.uid,
+        },
+        "type": "Normal",
+        "reason": reason,
+        "message": message,
+        "source": {"component": "magnum-cluster-api-fix"},
+        "firstTimestamp": time,
+        "lastTimestamp": time,
+        "count": 1,
+    }
+    call = Call(Verb.CREATE, kinds.EVENT)
+    kube.request(
+        call, kube.path(call, kinds.EVENT, namespace) or "", body=event
+    )

@@ -67,7 +67,7 @@ _HELPFUL: Rights = {
     kinds.MACHINE: ("patch", "delete"),
     kinds.DEPLOYMENT: ("patch",),
     kinds.BOOTSTRAP: ("list",),
-    kinds.EVENT: ("list",),
+    kinds.EVENT: ("list", "create"),
     kinds.SECRET: ("get", "list", "delete"),
     kinds.CONFIG_MAP: ("get", "delete"),
     kinds.RESOURCE_SET: ("get", "delete"),
@@ -79,7 +79,6 @@ _FOR_THE_COMMAND: Rights = {
         (kinds.CLUSTER, kinds.RESOURCE_SET, kinds.CONFIG_MAP), ("list",)
     ),
     kinds.SECRET: ("create", "patch"),
-    kinds.EVENT: ("create",),
 }
 
 

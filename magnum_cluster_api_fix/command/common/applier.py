@@ -84,7 +84,15 @@ class CommandApplier(apply.Applier):
             case actions.RemoveFinalizers(obj, names):
                 kubernetes_writes.remove_finalizers(kube, obj, names)
                 for name in names:
-                    LOG.info("Removed finalizer %r from %r.", name, str(obj))
+                    LOG.info(
+                        "Cluster %s: Removed finalizer %r from %r.",
+                        text.printable(
+                            self._snapshot.stack
+                            or obj.labels.get(kinds.CLUSTER_LABEL, "unknown")
+                        ),
+                        name,
+                        str(obj),
+                    )
             case actions.Annotate(obj, annotations):
                 kubernetes.annotate(kube, obj, annotations)
             case actions.Unpause(obj):

@@ -1,29 +1,18 @@
 """What the command does in Magnum's place: certificates and notifications."""
 
-from collections.abc import Iterator
 from collections.abc import Mapping
-import contextlib
-import logging.handlers
 import secrets
-import sys
 from typing import Any
 
 from cryptography.hazmat.primitives import serialization
 from magnum.common import cert_manager as stores
-from magnum.common import rpc
 from magnum.conductor import utils as conductor_utils
 from magnum.conductor.handlers.common import cert_manager
-from oslo_config import cfg
-import oslo_messaging
 
 from magnum_cluster_api_fix import upstream
-from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients.writes import magnum
+from magnum_cluster_api_fix.clients.writes import notifications
 from magnum_cluster_api_fix.model import records
-from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.calls import Call
-from magnum_cluster_api_fix.model.calls import Problem
-from magnum_cluster_api_fix.model.calls import Verb
 
 
 def delete_certificates(uuid: str) -> None:
@@ -70,38 +59,7 @@ def notify(uuid: str, status: str) -> None:
     cluster.status = status
     action, _, result = status.lower().partition("_")
     outcome = "success" if result == "complete" else "failure"
-    with _notifier():
+    with notifications.notifier():
         conductor_utils.notify_about_cluster_operation(
             context, action, outcome, cluster
         )
-
-
-def notify_of(event_type: str, payload: Mapping[str, Any]) -> None:
-    with _notifier():
-        rpc.get_notifier().prepare(retry=1).info(
-            upstream.admin_context(), event_type, dict(payload)
-        )
-
-
-@contextlib.contextmanager
-def _notifier() -> Iterator[None]:
-    """Connect if need be, and raise what oslo.messaging would only log."""
-    logged = logging.handlers.BufferingHandler(sys.maxsize)
-    logged.setLevel(logging.ERROR)
-    logger = logging.getLogger("oslo_messaging.notify")
-    logger.addHandler(logged)
-    try:
-        if rpc.NOTIFIER is None:
-            rpc.set_defaults(control_exchange="magnum")
-            rpc.init(cfg.CONF)
-            # By default a notifier waits for its broker for ever.
-            rpc.NOTIFIER = rpc.get_notifier().prepare(retry=1)
-        yield
-        failed = bool(logged.buffer)
-    except oslo_messaging.MessagingException:
-        failed = True
-    finally:
-        logger.removeHandler(logged)
-    if failed:
-        call = Call(Verb.CREATE, Api.NOTIFICATIONS)
-        raise errors.ServiceError(call, Problem.DOWN, "it was not sent")
