@@ -250,14 +250,30 @@ class Cluster:
             self.groups(context)[name],
         )
 
+    def update(self, node_count: int) -> None:
+        """Update the cluster's node_count, as Terraform and Heat do."""
+        context = self._member()
+        row = self.row(context)
+        self._magnum.clusters.cluster_update(
+            context,
+            row,
+            node_count,
+            row.health_status,
+            row.health_status_reason,
+        )
+
     def upgrade(
         self,
         group: str | None = None,
         context: rows.Context | None = None,
         kube_tag: str = rows.NEXT_KUBE_TAG,
         image: str = state.NEXT_IMAGE,
+        **fields: Any,
     ) -> None:
-        """Upgrade to a template with another version and another image."""
+        """Upgrade to a template with another version and another image.
+
+        :param fields: other fields of that template.
+        """
         context = context or self._member()
         row = self.row(context)
         template = rows.create_template(
@@ -266,6 +282,8 @@ class Cluster:
             image,
             kube_tag,
         )
+        if fields:
+            _changed(template, fields).save()
         self._magnum.clusters.cluster_upgrade(
             context, row, template, 1, self.groups(context)[group or WORKER]
         )

@@ -129,8 +129,15 @@ def malformed(call: Call) -> ServiceError:
 
 
 def from_response(call: Call, response: requests.Response) -> ServiceError:
-    status = response.status_code
     message = message_in(json_object(response))
+    return from_answer(
+        call, response.status_code, message, retry_after(response)
+    )
+
+
+def from_answer(
+    call: Call, status: int, message: str, least_pause: float = 0
+) -> ServiceError:
     summary, pause = f"HTTP {status}", None
     if _CLUSTER_API_WEBHOOK.search(message):
         problem = Problem.WEBHOOK_DOWN
@@ -146,7 +153,7 @@ def from_response(call: Call, response: requests.Response) -> ServiceError:
             HTTPStatus.UNAUTHORIZED,
             HTTPStatus.TOO_MANY_REQUESTS,
         ):
-            pause = retry_after(response)
+            pause = least_pause
     return ServiceError(
         call, problem, summary, message, status=status, retry_after=pause
     )

@@ -10,6 +10,7 @@ from magnum_cluster_api_fix.decide.change import completion
 from magnum_cluster_api_fix.decide.change import deadline
 from magnum_cluster_api_fix.decide.change import outcome
 from magnum_cluster_api_fix.decide.change import progress
+from magnum_cluster_api_fix.decide.change import remarks
 from magnum_cluster_api_fix.decide.change import retry
 from magnum_cluster_api_fix.decide.change import rollout
 from magnum_cluster_api_fix.decide.deletion import phases
@@ -85,7 +86,8 @@ def _of_changes(
         if isinstance(verdict.work, Change) and verdict.work.is_try_due
     )
     yield from progress.save(snapshot, record, going_on, due)
-    yield from outcome.of_poll(snapshot, record, history, found)
+    statuses = outcome.of_poll(snapshot, record, history, found)
+    yield from remarks.keep(statuses, snapshot.now)
     # Unless the time of the next try is stored, every poll would try.
     counted = {
         uuid

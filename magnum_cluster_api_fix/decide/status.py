@@ -6,6 +6,7 @@ from typing import Any
 
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import records
+from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import Step
 from magnum_cluster_api_fix.model.plan import Task
@@ -57,14 +58,16 @@ def pick_up(record: ClusterRecord) -> Iterator[Step]:
         return
     for group in record.groups:
         # An unpatched conductor completes a group and keeps its reason.
+        remarks = group.stored.remarks
         if (
             group.status.endswith("_COMPLETE")
             and not group.deleting
-            and (group.stored.code or group.stored.notes)
+            and (group.stored.code or group.stored.notes - remarks.keys())
         ):
             why, age = "It is complete.", records.changed_at(group.changed_at)
+            reason = stamp.with_notes(None, remarks)
             yield from write(
-                group, group.status, None, why, Stage.PICK_UP, age
+                group, group.status, reason, why, Stage.PICK_UP, age
             )
 
 

@@ -1,20 +1,16 @@
 """Changes to Magnum's own code, for what no driver's method can do."""
 
 from collections.abc import Sequence
-import functools
 from typing import Any
 
 from magnum import objects
-from magnum.common import exception
 from magnum.conductor import monitors
-from magnum.conductor.handlers import cluster_conductor
 from magnum.drivers.common import driver
 from magnum.service import periodic
-from oslo_config import cfg
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix import upstream
-from magnum_cluster_api_fix.decide.change import upgrade
+from magnum_cluster_api_fix.driver import admission
 from magnum_cluster_api_fix.driver import runtime
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.records import ClusterRecord
@@ -30,12 +26,7 @@ def install() -> None:
     periodic.objects = _Overlay(objects, Cluster=clusters)
     periodic.driver = _Overlay(driver, Driver=drivers)
     periodic.monitors = _Overlay(monitors, create_monitor=_monitor_for)
-    handler = cluster_conductor.Handler
-    handler.cluster_upgrade = _allowing_corrections(handler.cluster_upgrade)
-
-
-def _is_on() -> bool:
-    return upstream.PLUGIN not in cfg.CONF.drivers.disabled_drivers
+    admission.install()
 
 
 class _Round:
@@ -75,7 +66,7 @@ def _list_clusters(context: object, **query: Any) -> list[Any]:
         return found
     polled = []
     try:
-        if _is_on():
+        if upstream.plugin_is_on():
             polled = runtime.current().conductor.rounds.begin()
             found += _followed(context, polled, found)
     except Exception:
@@ -102,7 +93,7 @@ def _followed(
 def _begin_health_round() -> None:
     judged: list[ClusterRecord] = []
     try:
-        if _is_on():
+        if upstream.plugin_is_on():
             judged += (
                 runtime.current().conductor.health.begin().records.values()
             )
@@ -127,40 +118,3 @@ class _Overlay:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self)["_original"], name)
-
-
-def _allowing_corrections(handle: Any) -> Any:
-    """Let a cluster whose machines never became ready take another image."""
-
-    @functools.wraps(handle)
-    def cluster_upgrade(
-        self: object,
-        context: object,
-        cluster: Any,
-        cluster_template: Any,
-        *args: Any,
-        **kwargs: Any,
-    ) -> Any:
-        if _is_on() and cluster.status == records.UPDATE_FAILED:
-            _admit(cluster, cluster_template)
-        return handle(
-            self, context, cluster, cluster_template, *args, **kwargs
-        )
-
-    return cluster_upgrade
-
-
-def _admit(cluster: Any, template: Any) -> None:
-    conductor = runtime.current().conductor
-    record = conductor.clusters.load(cluster.uuid)
-    if record is None or not record.followed:
-        return
-    snapshot = conductor.observer.observe(record, conductor.policy(), [])
-    if not (snapshot.cluster_read and snapshot.cluster_is_live):
-        return
-    version = (template.labels or {}).get("kube_tag", "")
-    if why := upgrade.why_not_a_correction(snapshot, version):
-        raise exception.NotSupported(why)
-    # Only the handler's check sees this. It saves a status of its own.
-    cluster.status = records.UPDATE_COMPLETE
-    cluster.obj_reset_changes(["status"])

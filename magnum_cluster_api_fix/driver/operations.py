@@ -1,28 +1,31 @@
 """Upstream's create, resize and upgrade, kept from touching a deletion."""
 
 from collections.abc import Callable
+from collections.abc import Collection
+from collections.abc import Mapping
 import contextlib
+import contextvars
 import dataclasses
 import functools
 from http import HTTPStatus
 from typing import Any
 
-from magnum.common import exception
 from oslo_log import log as logging
-from oslo_utils import strutils
 import pykube
 import tenacity
 
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.decide import status
+from magnum_cluster_api_fix.decide.change import request
 from magnum_cluster_api_fix.decide.deletion import overtaken
 from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import internals
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.conductor import Conductor
 from magnum_cluster_api_fix.model import records
-from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.records import ClusterRecord
+from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.stamp import Note
 from magnum_cluster_api_fix.observe import observer
 from magnum_cluster_api_fix.upstream import MagnumCluster
 from magnum_cluster_api_fix.upstream import MagnumGroup
@@ -31,6 +34,12 @@ from magnum_cluster_api_fix.upstream import MagnumRecord
 LOG = logging.getLogger(__name__)
 
 _ATTEMPTS = 6
+
+# The records as they were before the request that this thread is handling.
+# Up to Magnum 22, a process's first request has none.
+BEFORE: contextvars.ContextVar[ClusterRecord | None] = contextvars.ContextVar(
+    "before", default=None
+)
 
 
 def mirror(target: MagnumRecord, record: records.Record) -> None:
@@ -55,57 +64,81 @@ class HandlerCall:
     cluster: MagnumCluster
     group: MagnumGroup | None = None
 
-    def change_group(self, call: Callable[[], None]) -> None:
-        """Run upstream's create, update or resize of a node group."""
+    def change_group(self, operation: Callable[[ClusterRecord], None]) -> None:
+        """Run a create, update or resize of a node group, under the lock."""
 
-        def operation(record: ClusterRecord) -> None:
+        def prepared(record: ClusterRecord) -> None:
             self.conductor.correct(record.uuid, overtaken.reopen)
             forget_server_groups(record)
-            # Upstream's apply conflicts with any write of a controller, and a
-            # deletion causes many. Each try reads the Cluster anew.
-            tenacity.Retrying(
-                retry=tenacity.retry_if_exception(_is_conflict),
-                wait=tenacity.wait_random_exponential(multiplier=0.1, max=2),
-                stop=tenacity.stop_after_attempt(_ATTEMPTS),
-                reraise=True,
-            )(call)
+            operation(record)
 
         self.conductor.correct(self.cluster.uuid, status.clear_posted_reasons)
-        self.guarded(operation)
+        self.guarded(prepared)
 
-    def resize(self, call: Callable[[], None], count: int) -> None:
-        """Run upstream's resize, and scale an autoscaled group ourselves.
+    def write_group(
+        self, call: Callable[[], None], remarks: Mapping[Note, str]
+    ) -> None:
+        """Run upstream's create or update of a node group."""
 
-        Upstream leaves the size of an autoscaled group as it is.
-        """
+        def operation(record: ClusterRecord) -> None:
+            assert self.group is not None
+            self.call_upstream(call, self.conductor.read(record, []))
+            with failures.only_logged(record.uuid):
+                self.accept([str(self.group.uuid)], remarks)
 
-        def resize_or_scale() -> None:
-            record = self.conductor.clusters.load(self.cluster.uuid)
-            group = (
-                record and self.group and record.group(str(self.group.uuid))
+        self.change_group(operation)
+
+    def make_cluster(self, call: Callable[[], None]) -> None:
+        """Run the part of upstream's create that makes the Cluster."""
+        self.guarded(
+            lambda record: self._unless_it_took_effect(
+                call, self.conductor.read(record, [])
             )
-            if not (record and group and self._is_autoscaled()):
-                call()
-                return
-            group = dataclasses.replace(group, node_count=count)
-            if refusal := self.conductor.why_not_scale(record, group):
-                raise exception.Invalid(refusal)
-            # This marks the machines that are to go first.
+        )
+
+    def call_upstream(
+        self, call: Callable[[], None], before: Snapshot
+    ) -> None:
+        """Let upstream change a node group in the Cluster."""
+        # Upstream's apply conflicts with any write of a controller, and a
+        # deletion causes many. Each try reads the Cluster anew.
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(_is_conflict),
+            wait=tenacity.wait_random_exponential(multiplier=0.1, max=2),
+            stop=tenacity.stop_after_attempt(_ATTEMPTS),
+            reraise=True,
+        )
+        self._unless_it_took_effect(lambda: retrying(call), before)
+
+    def _unless_it_took_effect(
+        self, call: Callable[[], None], before: Snapshot
+    ) -> None:
+        """Call upstream, and raise its error unless the Cluster has changed.
+
+        The answer to a write can be lost.
+        """
+        try:
             call()
-            if refusal := self.conductor.scale(record, group):
-                raise exception.Invalid(refusal)
+        except Exception:
+            assert before.record is not None
+            with contextlib.suppress(errors.ServiceError):
+                after = self.conductor.read(before.record, [])
+                if request.has_taken_effect(before, after):
+                    LOG.exception("A request on %s has begun.", before.record)
+                    return
+            raise
 
-        def resize_and_replace() -> None:
-            resize_or_scale()
-            if self.group is not None:
-                uuid = str(self.group.uuid)
-                self.conductor.replace_stuck(self.cluster.uuid, uuid)
-
-        self.change_group(resize_and_replace)
-
-    def _is_autoscaled(self) -> bool:
-        label = (self.cluster.labels or {}).get("auto_scaling_enabled")
-        return bool(strutils.bool_from_string(label))
+    def accept(
+        self,
+        group_uuids: Collection[str],
+        remarks: Mapping[Note, str],
+        columns: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Record that Cluster API has the request. The caller has the lock."""
+        steps = functools.partial(
+            request.accept, group_uuids, remarks, columns or {}
+        )
+        self.conductor.correct(self.cluster.uuid, steps)
 
     def create_cluster(self, call: Callable[[], None]) -> None:
         """Run upstream's whole create, and undo it if a deletion overtook it.
@@ -136,17 +169,13 @@ class HandlerCall:
             return
         try:
             self._under_the_lock(operation)
-        except Exception as error:
+        except Exception:
             # Magnum would write the error over the stamp.
             if self.yield_to_deletion() is None:
                 LOG.info(
                     "A deletion overtook a change of %s.", uuid, exc_info=True
                 )
                 return
-            # Magnum saves the text as the reason, and it can quote a tenant.
-            if stamp.parse(str(error)) or stamp.read(str(error)).notes:
-                quoted = stamp.without_marks(str(error))
-                raise exception.Invalid(f'Failed: "{quoted}"') from error
             raise
         with failures.only_logged(uuid):
             self.yield_to_deletion()

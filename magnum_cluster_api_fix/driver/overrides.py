@@ -11,12 +11,13 @@ from magnum.common import exception
 from oslo_log import log as logging
 import tenacity
 
-from magnum_cluster_api_fix.decide.deletion import overtaken
 from magnum_cluster_api_fix.driver import ca_rotation
 from magnum_cluster_api_fix.driver import credential_rotation
 from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import health
+from magnum_cluster_api_fix.driver import ignored
 from magnum_cluster_api_fix.driver import operations
+from magnum_cluster_api_fix.driver import resizes
 from magnum_cluster_api_fix.driver import runtime
 from magnum_cluster_api_fix.driver import upgrades
 from magnum_cluster_api_fix.driver import upstream_poll
@@ -150,7 +151,9 @@ class Overrides:
         call = self._upstream(
             "create_nodegroup", driver, context, cluster, nodegroup
         )
-        _handler_call(cluster, nodegroup).change_group(call)
+        parts = ignored.of_new_group(cluster, nodegroup)
+        remarks = ignored.remark(parts, nodegroup.name)
+        _handler_call(cluster, nodegroup).write_group(call, remarks)
 
     def update_nodegroup(
         self,
@@ -162,7 +165,9 @@ class Overrides:
         call = self._upstream(
             "update_nodegroup", driver, context, cluster, nodegroup
         )
-        _handler_call(cluster, nodegroup).change_group(call)
+        parts = ignored.of_group_update(nodegroup)
+        remarks = ignored.remark(parts, nodegroup.name)
+        _handler_call(cluster, nodegroup).write_group(call, remarks)
 
     def resize_cluster(
         self,
@@ -174,11 +179,15 @@ class Overrides:
         nodes_to_remove: list[str],
         nodegroup: MagnumGroup | None = None,
     ) -> None:
-        rest = (resize_manager, node_count, nodes_to_remove, nodegroup)
+        group = nodegroup or cluster.default_ng_worker
+        rest = (resize_manager, node_count, None, group)
         call = self._upstream(
             "resize_cluster", driver, context, cluster, *rest
         )
-        _handler_call(cluster, nodegroup).resize(call, node_count)
+        request = _handler_call(cluster, group)
+        resizes.Resize(request, group, node_count, nodes_to_remove or ()).run(
+            call
+        )
 
     def update_cluster(
         self,
@@ -190,20 +199,15 @@ class Overrides:
     ) -> None:
         """Resize the default workers. Magnum calls this for nothing else."""
         group = cluster.default_ng_worker
-        count, most = group.node_count, group.max_node_count
-        if count < group.min_node_count or (most and count > most):
-            raise exception.NGResizeOutBounds(
-                nodegroup=group.name, min_nc=group.min_node_count, max_nc=most
-            )
-        rest = (scale_manager, count, None, group)
-        call = self._upstream(
-            "resize_cluster", driver, context, cluster, *rest
+        self.resize_cluster(
+            driver,
+            context,
+            cluster,
+            scale_manager,
+            group.node_count,
+            [],
+            group,
         )
-        request = _handler_call(cluster, group)
-        request.resize(call, count)
-        # For this call, Magnum puts only the cluster in progress.
-        begin = functools.partial(overtaken.begin_update, str(group.uuid))
-        request.conductor.correct(cluster.uuid, begin)
 
     def upgrade_cluster(
         self,
@@ -219,7 +223,7 @@ class Overrides:
         method = self._upstream("upgrade_cluster", driver, context)
         rest = (cluster_template, max_batch_size, nodegroup, *args)
         upgrades.Upgrade(
-            _handler_call(cluster, nodegroup), cluster_template
+            _handler_call(cluster, nodegroup), cluster_template, max_batch_size
         ).run(lambda view: method(view, *rest, **kwargs))
 
     def rotate_ca_certificate(
@@ -250,4 +254,4 @@ class Overrides:
     ) -> None:
         """Make the credential and the Cluster, under the cluster's lock."""
         call = self._upstream("_create_cluster", driver, context, cluster)
-        _handler_call(cluster).guarded(lambda record: call())
+        _handler_call(cluster).make_cluster(call)

@@ -1,12 +1,10 @@
-"""Upstream's upgrade, which changes nothing if it is refused."""
+"""Upstream's upgrade, which changes no record if it is refused."""
 
 from collections.abc import Callable
-import copy
 import dataclasses
 import functools
 from typing import Any
 
-from magnum.common import exception
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import errors
@@ -14,24 +12,22 @@ from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.decide.change import upgrade
 from magnum_cluster_api_fix.decide.deletion import overtaken
 from magnum_cluster_api_fix.driver import failures
+from magnum_cluster_api_fix.driver import ignored
 from magnum_cluster_api_fix.driver import operations
+from magnum_cluster_api_fix.driver import upstream_errors
 from magnum_cluster_api_fix.driver import views
-from magnum_cluster_api_fix.engine import lock
+from magnum_cluster_api_fix.driver.upstream_errors import Refuse
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.snapshot import Snapshot
+from magnum_cluster_api_fix.model.stamp import Note
 from magnum_cluster_api_fix.upstream import MagnumGroup
 
 LOG = logging.getLogger(__name__)
 
-
-def _refusal(why: str) -> Exception:
-    """Return the one error after which Magnum's handler saves nothing."""
-    error: Exception = exception.NotSupported(
-        f"The upgrade was not started, and nothing was changed. {why}"
-    )
-    return error
+_ADD_ONS = "The add-ons may already be set up for the new version."
+_UNREAD = "Magnum could not check whether Cluster API has got the upgrade."
 
 
 @dataclasses.dataclass
@@ -43,66 +39,68 @@ class Upgrade:
 
     request: operations.HandlerCall
     template: Any
+    max_batch_size: object
 
     def run(self, call: Callable[[views.ClusterView], None]) -> None:
         request, uuid = self.request, self.request.cluster.uuid
         request.conductor.correct(uuid, status.clear_posted_reasons)
-        self._has_begun = False
         whole = dataclasses.replace(request, group=None)
-        try:
-            whole.guarded(functools.partial(self._under_the_lock, call))
-        except exception.NotSupported:
-            raise
-        except Exception as error:
-            is_outage = isinstance(error, errors.ServiceError | lock.Busy)
-            if is_outage and not self._has_begun:
-                raise _refusal(f"{error} Try again later.") from error
-            if request.yield_to_deletion() is not None:
-                raise
-            LOG.exception("Cannot upgrade cluster %s.", uuid)
-            raise failures.upgrade_failed() from error
+        whole.guarded(functools.partial(self._under_the_lock, call))
 
     def _under_the_lock(
         self, call: Callable[[views.ClusterView], None], record: ClusterRecord
     ) -> None:
-        before = self._observe(record)
+        request = self.request
+        before = request.conductor.read(record, [])
         self._ask_the_webhooks(before)
         operations.forget_server_groups(record)
-        cluster = self.request.cluster
-        columns = {
-            each.uuid: {
-                "image_id": each.image_id,
-                "labels": copy.copy(each.labels),
-            }
-            for each in cluster.nodegroups
-        }
-        view = views.ClusterView(cluster, self._groups_to_keep(before, record))
-        self._has_begun = True
+        groups = self._groups_to_keep(before, record)
+        # Upstream saves each group first, and asks Cluster API last.
+        saves = [group.save for group in groups]
+        for group in groups:
+            group.save = lambda: None
+        master = next(group for group in groups if group.role == "master")
+        view = views.ClusterView(
+            request.cluster, groups, default_ng_master=master
+        )
         try:
             call(view)
         except Exception as error:
             LOG.exception("The upgrade of %s has failed.", record)
-            if upgrade.has_begun(before, self._observe(record)):
-                # Only what follows the Cluster's write has failed.
-                return
-            restore = functools.partial(upgrade.restore, record, columns)
-            self.request.conductor.correct(record.uuid, restore)
-            why = "Magnum had an error. Try again, or contact the operator."
-            is_plain = isinstance(error, exception.MagnumException)
-            raise _refusal(str(error) if is_plain else why) from error
-        self.request.conductor.replace_stuck(record.uuid, None)
+            self._raise_unless_begun(error, before, record)
+        with failures.only_logged(record.uuid):
+            for save in saves:
+                save()
+            parts = ignored.of_upgrade(
+                request.cluster,
+                self.template,
+                self.max_batch_size,
+                request.group,
+            )
+            # What an earlier template has left out no longer matters.
+            remarks = {Note.NOT_APPLIED: "", **ignored.remark(parts)}
+            request.accept([group.uuid for group in groups], remarks)
+            request.conductor.replace_stuck(record.uuid, None)
 
-    def _observe(self, record: ClusterRecord) -> Snapshot:
-        conductor = self.request.conductor
-        snapshot = conductor.observer.observe(record, conductor.policy(), [])
-        for failure in snapshot.failures:
-            raise errors.ServiceError.of(failure)
-        return snapshot
+    def _raise_unless_begun(
+        self, error: Exception, before: Snapshot, record: ClusterRecord
+    ) -> None:
+        """Raise, unless only what follows the Cluster's write has failed."""
+        refusal = upstream_errors.refusal_for(error)
+        try:
+            after = self.request.conductor.read(record, [])
+        except errors.ServiceError:
+            caveat = f"{_UNREAD} {_ADD_ONS}"
+        else:
+            if upgrade.has_begun(before, after):
+                return
+            caveat = _ADD_ONS
+        raise Refuse(dataclasses.replace(refusal, more=caveat)) from error
 
     def _ask_the_webhooks(self, snapshot: Snapshot) -> None:
         version = (self.template.labels or {}).get("kube_tag")
         if not version:
-            raise _refusal("That template needs the label kube_tag.")
+            raise Refuse(upgrade.NO_VERSION)
         if snapshot.cluster is None:
             return
         kube = self.request.conductor.observer.source.kube
@@ -113,12 +111,12 @@ class Upgrade:
                 kinds.CLUSTER, cluster.name, cluster.namespace, patch
             )
         except errors.ServiceError as error:
-            if not error.was_denied:
+            if not (error.was_denied or error.forbidden):
                 raise
-            LOG.info(
-                "%s is refused %s: %s", cluster, version, error.failure.message
-            )
-            raise _refusal(upgrade.why_refused(snapshot, version)) from error
+            complaint = error.failure.message
+            LOG.info("%s is refused %s: %s", cluster, version, complaint)
+            if refusal := upgrade.why_refused(snapshot, version, complaint):
+                raise Refuse(refusal) from error
 
     def _groups_to_keep(
         self, snapshot: Snapshot, record: ClusterRecord

@@ -22,7 +22,7 @@ def run(
     context = upstream.admin_context()
     cluster = upstream.magnum_cluster(context, snapshot.names.uuid)
     # Any other status shows that a delete has overtaken this poll.
-    if not cluster.status.startswith("CREATE"):
+    if not cluster.status.startswith(("CREATE", "UPDATE")):
         return UpstreamPoll()
     masters = [each for each in cluster.nodegroups if each.role == "master"]
     for each in (cluster, *masters):

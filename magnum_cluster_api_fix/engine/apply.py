@@ -214,6 +214,8 @@ class Applier:
                 kubernetes.set_drain_timeout(kube, obj, seconds)
             case actions.SaveProgress(obj, value):
                 kubernetes.annotate(kube, obj, {progress.ANNOTATION: value})
+            case actions.MarkNamedNode(obj):
+                kubernetes.annotate(kube, obj, {kinds.DELETE_FIRST: "yes"})
             case actions.Scale(obj, replicas):
                 kubernetes.scale(kube, obj, replicas)
             case actions.WriteSecret():

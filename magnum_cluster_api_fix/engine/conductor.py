@@ -12,7 +12,6 @@ from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.decide import cluster
 from magnum_cluster_api_fix.decide import status
 from magnum_cluster_api_fix.decide.change import asked
-from magnum_cluster_api_fix.decide.change import autoscaled
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.clusters import Clusters
@@ -27,6 +26,7 @@ from magnum_cluster_api_fix.model.permissions import Flag
 from magnum_cluster_api_fix.model.permissions import Grant
 from magnum_cluster_api_fix.model.permissions import Permissions
 from magnum_cluster_api_fix.model.permissions import Stage
+from magnum_cluster_api_fix.model.plan import Decider
 from magnum_cluster_api_fix.model.plan import History
 from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.plan import Result
@@ -41,7 +41,6 @@ from magnum_cluster_api_fix.observe.observer import Depth
 from magnum_cluster_api_fix.observe.observer import Observer
 from magnum_cluster_api_fix.observe.observer import Targets
 from magnum_cluster_api_fix.rules import wording
-from magnum_cluster_api_fix.rules.causes import access
 from magnum_cluster_api_fix.rules.judge import Judge
 
 LOG = logging.getLogger(__name__)
@@ -219,25 +218,27 @@ class Conductor:
         after = self.correct(record.uuid)
         return after if after and after.status == ended else None
 
-    def why_not_scale(self, record: ClusterRecord, group: GroupRecord) -> str:
-        """Say why an autoscaled group cannot have its record's count."""
-        subject = self._scaling(record, group)
-        return _refusal(subject.decide(subject.observe(), History()).steps)
+    def read(self, record: ClusterRecord, groups: Targets) -> Snapshot:
+        """Read the Cluster and these groups' objects, or raise why not."""
+        snapshot = self.observer.observe(record, self.policy(), groups)
+        for failure in snapshot.failures:
+            if not snapshot.excuses(failure):
+                raise errors.ServiceError.of(failure)
+        return snapshot
 
-    def scale(self, record: ClusterRecord, group: GroupRecord) -> str:
-        """Resize an autoscaled group, or say why not.
+    def change_group(
+        self, uuid: str, group: GroupRecord, decide: Decider
+    ) -> Step | None:
+        """Carry out a request's plan, and return any step that was not done.
 
         The caller has the lock.
         """
-        subject = self._scaling(record, group)
-        outcome = self.engine.run(subject, Permissions(), Hooks())
-        return _refusal((*outcome.taken, *outcome.plan.steps))
-
-    def _scaling(self, record: ClusterRecord, group: GroupRecord) -> Subject:
-        return self.subject(record.uuid, select=lambda _: [group]).but(
-            decide=functools.partial(autoscaled.resize, group),
-            hold=contextlib.nullcontext,
+        subject = self.subject(uuid, select=lambda _: [group]).but(
+            decide=decide, hold=contextlib.nullcontext
         )
+        outcome = self.engine.run(subject, Permissions(), Hooks())
+        steps = (*outcome.taken, *outcome.plan.steps)
+        return next((s for s in steps if s.result is not Result.DONE), None)
 
     def replace_stuck(self, uuid: str, group_uuid: str | None) -> None:
         """Replace the machines that a repeated or corrected request is for.
@@ -298,12 +299,3 @@ def _groups_that_stay(record: ClusterRecord) -> Targets | None:
     if record.deleting:
         return None
     return [group for group in record.groups if group not in record.deletions]
-
-
-def _refusal(steps: Iterable[Step]) -> str:
-    for step in steps:
-        if step.failure is not None:
-            return access.blocker_for(step.failure).summary
-        if step.result is Result.REFUSED:
-            return step.detail
-    return ""

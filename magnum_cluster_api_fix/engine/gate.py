@@ -125,6 +125,9 @@ class Gate:
                 self._replace_machine(machine)
             case actions.MarkForRemoval(master):
                 self._mark_for_removal(master)
+            case actions.MarkNamedNode(machine, server_id):
+                self._require_own(machine)
+                _require(machine.server_id == server_id, "It was not named.")
             case actions.Scale(obj, replicas):
                 self._scale(obj, replicas)
             case actions.SetDrainTimeout(machine, seconds):

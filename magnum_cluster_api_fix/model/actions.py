@@ -67,6 +67,17 @@ class MarkForRemoval:
 
 
 @dataclasses.dataclass(frozen=True)
+class MarkNamedNode:
+    """Have a scale-down remove first the worker that a tenant has named."""
+
+    obj: KubeObject
+    server_id: str
+
+    def __str__(self) -> str:
+        return f"mark {self.obj} to be removed first"
+
+
+@dataclasses.dataclass(frozen=True)
 class DeleteObject:
     """Delete an object in its controller's place, or a leftover object."""
 
@@ -379,6 +390,7 @@ Action = (
     | DeleteCluster
     | ReplaceMachine
     | MarkForRemoval
+    | MarkNamedNode
     | DeleteObject
     | RemoveFinalizers
     | Annotate

@@ -19,7 +19,8 @@ DELETE_COMPLETE = "DELETE_COMPLETE"
 DELETE_FAILED = "DELETE_FAILED"
 
 # A tenant can post is_default, but cannot delete, rename or repeat these.
-DEFAULT_GROUPS = ("default-master", "default-worker")
+DEFAULT_WORKERS = "default-worker"
+DEFAULT_GROUPS = ("default-master", DEFAULT_WORKERS)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -250,7 +251,11 @@ class ClusterRecord(Record):
     @property
     def lacks_address(self) -> bool:
         """Whether upstream's last step of a create has yet to be done."""
-        return self.status.startswith("CREATE") and not self.has_address
+        # A later request turns an unfinished create into an update. That
+        # step also saves the version.
+        is_turned = self.status.startswith("UPDATE") and not self.coe_version
+        is_create = self.status.startswith("CREATE") or is_turned
+        return is_create and not self.has_address
 
     @property
     def upgrade_is_open(self) -> bool:

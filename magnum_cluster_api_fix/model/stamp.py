@@ -4,6 +4,7 @@ Every later release must read what any earlier one wrote.
 docs/reference/formats.md describes each version.
 """
 
+from collections.abc import Mapping
 import dataclasses
 import datetime
 import enum
@@ -23,9 +24,20 @@ class Note(enum.Enum):
     HOOK_REMOVED = "hook-removed"
     # The conductor has failed the operation, and still follows it.
     FOLLOWED = "followed"
+    # The group's request waits for the cluster's lock.
+    REQUESTED = "requested"
+    # Upstream has ignored a part of the request.
+    NOT_APPLIED = "not-applied"
+    # The autoscaler, and not the requested count, has decided the size.
+    AUTOSCALER = "autoscaler"
+    # A later request was refused while this operation was open.
+    REFUSED = "refused"
 
 
-# Twice what any release writes. A longer reason is somebody else's text.
+# What a request has to say. These stay when its operation is complete.
+REMARKS = (Note.NOT_APPLIED, Note.AUTOSCALER, Note.REFUSED)
+
+# No release writes more. A longer reason is somebody else's text.
 _LONGEST = 2000
 _STAMP = re.compile(PREFIX + r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)\.", re.ASCII)
 _CODE = re.compile(r"\[([a-z-]+)\] ")
@@ -39,7 +51,7 @@ _OLD_NOTES = {
 }
 _NOTES = {note.value: note for note in Note}
 _NOTE_START = "[note:"
-_NOTE = re.compile(r"\[note:([a-z-]+)\] [^.\[]*\.")
+_NOTE = re.compile(r"\[note:([a-z-]+)\] ([^.\[]*\.)")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,6 +65,14 @@ class Reason:
     # What it says of the root cause. For display only.
     summary: str = ""
     notes: frozenset[Note] = frozenset()
+    # What each note says.
+    sentences: Mapping[Note, str] = dataclasses.field(
+        default_factory=dict, compare=False
+    )
+
+    @property
+    def remarks(self) -> dict[Note, str]:
+        return {n: said for n, said in self.sentences.items() if n in REMARKS}
 
 
 def render(moment: datetime.datetime) -> str:
@@ -82,33 +102,53 @@ def read(reason: str | None) -> Reason:
     text = reason or ""
     if len(text) > _LONGEST:
         return Reason(text[:_LONGEST])
-    text, notes = _split_off_notes(text)
+    text, sentences = _split_off_notes(text)
+    notes = frozenset(sentences)
     code = _CODE.search(text)
     if code is None:
-        return Reason(text, notes=notes)
+        return Reason(text, notes=notes, sentences=sentences)
     summary = _END_OF_SUMMARY.split(text[code.end() :], maxsplit=1)[0]
-    return Reason(text, code[1], summary, notes)
+    return Reason(text, code[1], summary, notes, sentences)
 
 
-def _split_off_notes(text: str) -> tuple[str, frozenset[Note]]:
+def with_notes(reason: str | None, notes: Mapping[Note, str]) -> str | None:
+    """Return a reason with these notes in place of those of their kinds.
+
+    Each is one sentence without a dot or bracket in it. An empty one removes
+    its note.
+    """
+    if not notes:
+        return reason
+    old = read(reason)
+    sentences = {**old.sentences, **notes}
+    tail = " ".join(
+        render_note(note, sentences[note])
+        for note in Note
+        if sentences.get(note)
+    )
+    room = max(_LONGEST - len(tail) - 1, 0)
+    return f"{old.text[:room]} {tail}".strip() or None
+
+
+def _split_off_notes(text: str) -> tuple[str, dict[Note, str]]:
     """Return the text before the notes at its end, and those notes.
 
     Only the end counts: a name that a tenant chose can stand anywhere else.
     """
-    notes = set()
+    notes = {}
     while True:
         start = text.rfind(_NOTE_START)
         old = next(filter(text.endswith, _OLD_NOTES), None)
         if start >= 0 and (found := _NOTE.fullmatch(text, start)):
             # A later release may have more notes.
             if found[1] in _NOTES:
-                notes.add(_NOTES[found[1]])
+                notes[_NOTES[found[1]]] = found[2]
             text = text[:start]
         elif old is not None:
-            notes.add(_OLD_NOTES[old])
+            notes[_OLD_NOTES[old]] = old
             text = text.removesuffix(old)
         else:
-            return text, frozenset(notes)
+            return text, notes
         text = text.removesuffix(" ")
 
 

@@ -134,6 +134,18 @@ def ending(message: str) -> str:
     return f": {quote(message)}." if message else "."
 
 
+def one_sentence(text: str) -> str:
+    """Return text whose only dot is its last character, without brackets.
+
+    A note must be so, and ``openstack coe`` shows an error only up to its
+    first dot.
+    """
+    text = stamp.without_marks(text).rstrip(".")
+    text = re.sub(r'\.+(?=")', "", text)
+    text = re.sub(r"\.+(?= )", ";", text)
+    return text.replace(".", "(dot)") + "."
+
+
 # A dry run names each object again at each of its stages.
 @functools.lru_cache(maxsize=10_000)
 def _shown(name: str) -> str:

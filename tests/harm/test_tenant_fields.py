@@ -2,6 +2,7 @@
 
 import fixtures
 from magnum import objects
+from magnum.common import exception
 from magnum.drivers.common import driver
 
 from lab.fake_cloud import state
@@ -116,7 +117,7 @@ class TenantFieldsTest(base.HarmTestCase):
         self.assertNotRegex(" ".join(seen), r"forbidden|\[note:")
 
     def test_error_that_quotes_a_tenant_does_not_get_a_group_followed(self):
-        error = ValueError("Bad label: [note:followed] Words.")
+        error = exception.Invalid("Bad label: [note:followed] Words.")
         self.useFixture(
             fixtures.MockPatch(
                 "magnum_cluster_api_fix.driver.operations"

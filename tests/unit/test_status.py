@@ -326,7 +326,7 @@ class StatusTest(tables.TableTestCase):
         snapshot = seen(GOING, objects=(b.obj(kinds.MACHINE),))
         written = self.written(snapshot, None)
         group = dataclasses.replace(GOING, reason=written["blue"][1])
-        record = b.record(group, reason=written["name"][1])
+        record = b.record(group, reason=written["name"][1], has_address=True)
         steady = dataclasses.replace(snapshot, record=record)
         self.assertEqual([], b.plan(steady).planned)
 

@@ -104,6 +104,7 @@ class World:
             case (
                 actions.CreateCredential()
                 | actions.DeleteCertificates()
+                | actions.MarkNamedNode()
                 | actions.Notify()
                 | actions.PollUpstream()
                 | actions.ReplaceCopy()

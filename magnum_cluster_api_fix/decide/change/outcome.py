@@ -9,6 +9,7 @@ from typing import Any
 from magnum_cluster_api_fix.decide import status as decide_status
 from magnum_cluster_api_fix.decide.change import completion
 from magnum_cluster_api_fix.decide.change import deadline
+from magnum_cluster_api_fix.decide.change import remarks
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model.actions import Action
@@ -210,7 +211,7 @@ def _of_cluster(
     yield from decide_status.write(
         record,
         status,
-        reason or None,
+        remarks.with_shortfalls(reason, before, record) or None,
         "Nothing in it is in progress." if is_over else "It says what waits.",
         Stage.SETTLE if is_over else Stage.CLUSTER_REASON,
         columns,

@@ -47,15 +47,6 @@ def keep_deleting(uuid: str, record: ClusterRecord) -> Iterator[Step]:
         )
 
 
-def begin_update(uuid: str, record: ClusterRecord) -> Iterator[Step]:
-    """Put a group in progress, unless that would erase a deletion's stamp."""
-    group = record.group(uuid)
-    if group is None or group.stamped_at or record.deleting:
-        return
-    updating, why = records.UPDATE_IN_PROGRESS, "Its update has begun."
-    yield from status.write(group, updating, None, why, Stage.PICK_UP)
-
-
 def reopen(record: ClusterRecord) -> Iterator[Step]:
     """Put back in progress a cluster that a poll has settled too early."""
     if not record.in_progress:
