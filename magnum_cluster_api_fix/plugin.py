@@ -16,6 +16,8 @@ from magnum.drivers.common import driver
 from oslo_config import cfg
 from oslo_log import log as logging
 
+from magnum_cluster_api_fix import upstream
+
 LOG = logging.getLogger(__name__)
 
 NAME = "magnum_cluster_api_fix"
@@ -26,6 +28,9 @@ def activate() -> str | None:
     try:
         if NAME in cfg.CONF.drivers.disabled_drivers:
             return f"[drivers] disabled_drivers names {NAME}"
+        if not upstream.is_installed():
+            _report_absence()
+            return upstream.why_unusable()
         from magnum_cluster_api_fix.driver import install
 
         install.install()
@@ -41,8 +46,16 @@ def activate() -> str | None:
 def _report(problem: str) -> None:
     LOG.error(
         "magnum-cluster-api-fix is not active and has changed nothing, as "
-        "magnum-cluster-api is absent or of an unknown shape (%s).",
+        "magnum-cluster-api is broken or of an unknown shape (%s).",
         problem,
+    )
+
+
+@functools.cache
+def _report_absence() -> None:
+    LOG.warning(
+        "magnum-cluster-api-fix is not active, as magnum-cluster-api is not "
+        "installed. Other drivers' clusters are left as they are."
     )
 
 

@@ -102,6 +102,22 @@ def base_driver() -> type:
     return cast(type, module.BaseDriver)
 
 
+def is_installed() -> bool:
+    return importlib.util.find_spec("magnum_cluster_api") is not None
+
+
+def why_unusable() -> str:
+    """Say why upstream's driver cannot be imported; empty if it can."""
+    if not is_installed():
+        return "magnum-cluster-api is not installed"
+    try:
+        base_driver()
+    except Exception as error:
+        # It is other people's code, which can raise anything.
+        return f"magnum-cluster-api does not load ({error!r})"
+    return ""
+
+
 def installed_drivers() -> tuple[Driver, ...]:
     """Return the other installed drivers, in Magnum's order.
 
@@ -116,7 +132,7 @@ def _describe(entry: metadata.EntryPoint) -> Driver:
         return Driver(entry.name, entry.module == "magnum_cluster_api.driver")
     try:
         loaded = entry.load()
-        is_upstream = issubclass(loaded, base_driver())
+        is_upstream = is_installed() and issubclass(loaded, base_driver())
         # Upstream's constructor connects to Kubernetes.
         driver = object.__new__(loaded) if is_upstream else loaded()
         types = {

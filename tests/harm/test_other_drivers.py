@@ -3,10 +3,13 @@
 import shlex
 import uuid
 
+import fixtures
+
 from lab import cluster as lab_cluster
 from lab.magnum import pristine
 from lab.magnum import rows
 from lab.scenarios import incidents
+from magnum_cluster_api_fix import upstream
 from tests.cli.base import NOW
 from tests.functional.base import GROUP
 from tests.functional.base import MASTER
@@ -172,3 +175,21 @@ class OtherDriversTest(base.HarmTestCase):
         self.assertEqual("ok", self.checked("drivers"))
         self.install_driver(HELM, "Helm")
         self.assertEqual("warning", self.checked("drivers"))
+
+    def test_without_upstream_the_command_says_so(self):
+        self.install_driver(HELM, "Helm")
+        helm = self.foreign("ubuntu", HELM, HELM_RELEASE, "DELETE_FAILED")
+        self.useFixture(
+            fixtures.MockPatchObject(upstream, "is_installed", lambda: False)
+        )
+        absent = {"KUBECONFIG": "/nonexistent"}
+        for words in (
+            *(["list"], ["preview"], ["leftovers"], ["repair", "--all"]),
+            ["check", "--clusters"],
+        ):
+            result = self.command(*words, code=2, **absent)
+            self.assert_one_line(result, "is not installed", "--object")
+        (row,) = self.command("check", "-f", "json", code=1, **absent).json
+        self.assertIn("is not installed", row["detail"])
+        result = self.command("explain", helm.uuid, code=2, **absent)
+        self.assert_one_line(result, f"belongs to driver {HELM}. ", "--object")

@@ -100,6 +100,11 @@ class Check(narrow.Table):
             found = idle_clusters.rows(environment.magnum_runtime(self.app))
             return found, not found
         environment.read_configuration(self.app)
+        if why := upstream.why_unusable():
+            # Each other check would only fail because of that.
+            fix = environment.WITHOUT_THE_DRIVER
+            row = ("plugin", _FAILED, f"{text.redact(why)}.", fix)
+            return [dict(zip(self.fields, row, strict=True))], False
         try:
             kubeconfig.load()
         except files.TooLarge:

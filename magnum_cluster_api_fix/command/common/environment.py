@@ -32,6 +32,11 @@ from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
 
+WITHOUT_THE_DRIVER = (
+    "Run this in the environment of a conductor that has it. For another "
+    "driver's cluster, use `explain CLUSTER` or --object."
+)
+
 _CLIENTS = ("nova", "neutron", "octavia", "cinder", "capi")
 _oslo_parse: Any = cfg.ConfigParser.parse
 
@@ -94,12 +99,20 @@ def read_configuration(app: Application) -> None:
     cfg.CONF.set_override("max_retries", 0, group="database")
 
 
-def magnum_runtime(app: Application) -> runtimes.Runtime:
+def magnum_runtime(
+    app: Application, *, for_any_driver: bool = False
+) -> runtimes.Runtime:
+    """Return the runtime. Unless ``for_any_driver``, upstream has to load."""
     read_configuration(app)
     for error in conf.load(cfg.CONF).errors:
         raise base.UsageError(error.problem)
-    # A bad file is bad configuration, and not an outage.
-    kubeconfig.load()
+    why = upstream.why_unusable()
+    if why and not for_any_driver:
+        # An empty list would say that all is well.
+        raise base.UsageError(f"{text.redact(why)}. {WITHOUT_THE_DRIVER}")
+    if not why:
+        # A bad file is bad configuration, and not an outage.
+        kubeconfig.load()
     return runtimes.build(kubeconfig.load, sees_all=True)
 
 

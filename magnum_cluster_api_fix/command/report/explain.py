@@ -70,7 +70,7 @@ def _subject(
     if arguments.object:
         named = any_object_named.named_object(arguments)
         return named.subject, named.subject.decide
-    runtime = environment.magnum_runtime(app)
+    runtime = environment.magnum_runtime(app, for_any_driver=True)
     conductor = runtime.conductor
     by_server = functools.partial(selection.clusters_of_server, runtime)
     record, group = selection.magnum_records(
