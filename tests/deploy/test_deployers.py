@@ -163,6 +163,20 @@ class TestAtmosphere(DeployerTestCase):
             dict(overlays.ini(text)["drivers"]),
         )
 
+    def test_the_audit_volume_is_added_to_the_roles_own_mounts(self):
+        site = overlays.snippet("atmosphere", "audit_file")
+        before, after = (
+            self.play("atmosphere_magnum", each)["pod"]["mounts"]
+            for each in ({}, site)
+        )
+        for name in ("volumeMounts", "volumes"):
+            own, now = (
+                each["magnum_conductor"]["magnum_conductor"][name]
+                for each in (before, after)
+            )
+            self.assertEqual(own, now[:-1])
+            self.assertEqual("audit", now[-1]["name"])
+
 
 class TestKolla(overlays.OverlayTestCase):
     def test_the_source_is_one_word_of_pips_command(self):

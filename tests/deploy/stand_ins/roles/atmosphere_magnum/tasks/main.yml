@@ -14,3 +14,11 @@
             log_config_append: null
           drivers:
             verify_ca: false
+      pod:
+        mounts:
+          magnum_conductor:
+            magnum_conductor:
+              volumeMounts:
+                - {name: ca-certificates, mountPath: /etc/ssl/certs/ca-certificates.crt, readOnly: true}
+              volumes:
+                - {name: ca-certificates, hostPath: {path: "{{ defaults_ca_certificates_path }}"}}
