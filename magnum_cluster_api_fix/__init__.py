@@ -1,3 +1,3 @@
 """Operations that finish or say why not, for Magnum's Cluster API driver."""
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"

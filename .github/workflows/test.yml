@@ -15,8 +15,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          # reno reads the history.
-          fetch-depth: 0
           persist-credentials: false
       - run: tools/run test ci
       - run: tools/run demo

@@ -20,7 +20,5 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          # reno reads the history.
-          fetch-depth: 0
           persist-credentials: false
       - run: tools/run test ${{ matrix.tests }}

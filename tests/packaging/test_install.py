@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 import shutil
+import tarfile
 import zipfile
 
 import fixtures
@@ -98,13 +99,49 @@ class TestWheel(InstallTestCase):
             self.assertIn(PACKAGE, {n.split("-")[0] for n in after - before})
 
 
+class TestSourceDistribution(InstallTestCase):
+    def test_holds_all_that_the_manual_and_check_refer_to(self):
+        venvs.build_wheel(self.folder)
+        (sdist,) = self.folder.glob("dist/*.tar.gz")
+        with tarfile.open(sdist) as archive:
+            shipped = {name.partition("/")[2] for name in archive.getnames()}
+        wanted = {"README.md", "CHANGELOG.md", "SECURITY.md", "LICENSE"} | {
+            str(path.relative_to(stacks.ROOT))
+            for folder in ("deploy", "docs", "etc")
+            for path in (stacks.ROOT / folder).rglob("*")
+        }
+        self.assertIn("deploy/rbac/driver.yaml", wanted)
+        self.assertEqual(set(), wanted - shipped)
+
+
 class TestEmptyEnvironment(InstallTestCase):
-    def test_pip_install_gives_a_driver_that_imports(self):
+    def test_driver_comes_only_if_asked_for_and_then_imports(self):
         venv = venvs.create(self.folder / "empty")
         self.run_command("tar", "xf", self.git_archive())
-        venv.pip("install", "--no-compile", self.folder / "source")
-        self.run_command(venv.program("python"), "-c", _LOAD_DRIVERS)
+        source, python = self.folder / "source", venv.program("python")
+        venv.pip("install", "--no-compile", source)
+        self.run_command(python, "-c", _WITHOUT_THE_DRIVER)
         self.run_command(venv.program("magnum-cluster-api-fix"), "--help")
+        venv.pip("install", "--no-compile", f"{source}[driver]")
+        self.run_command(python, "-c", _LOAD_DRIVERS)
+
+
+_WITHOUT_THE_DRIVER = """
+import logging.handlers, sys
+from magnum.drivers.common import driver
+said = logging.handlers.BufferingHandler(sys.maxsize)
+logging.getLogger("magnum_cluster_api_fix").addHandler(said)
+loaded = dict(driver.Driver.load_entry_points())
+assert [point.name for point in loaded] == ["magnum_cluster_api_fix"], loaded
+assert driver.Driver.get_drivers() == {}
+(line,) = said.buffer
+assert line.levelname == "WARNING", line
+assert "is not installed" in line.getMessage(), line
+from magnum_cluster_api_fix.command import main
+from magnum_cluster_api_fix.command.check import command
+from magnum_cluster_api_fix.command.report import explain
+from magnum_cluster_api_fix.command.repair import command
+"""
 
 
 # Magnum's loader only logs a driver that fails to import.

@@ -7,17 +7,15 @@ import subprocess
 import sys
 
 import testtools
-import yaml
 
 import magnum_cluster_api_fix
 from magnum_cluster_api_fix import conf
 from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.rules import catalog
 from tools import causes_page
+from tools import release_notes
 
 ROOT = pathlib.Path(__file__).parents[2]
-# It was published without a new version, before the rule was made.
-UNVERSIONED_NOTE = "every-operation-7c2e91b04f6a3d15.yaml"
 
 
 def without_layout(sample):
@@ -35,7 +33,7 @@ def anchors(page):
 
 class DocsTest(testtools.TestCase):
     def test_links_lead_to_files_and_headings(self):
-        pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+        pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
         links = [
             (page, page.parent / path if path else page, anchor)
             for page in (*pages, *ROOT.glob("deploy/*/README.md"))
@@ -69,20 +67,25 @@ class DocsTest(testtools.TestCase):
         self.assertIn(f"[{conf.GROUP}]", sample)
         self.assertEqual(without_layout(generated), without_layout(sample))
 
-    def test_each_note_with_upgrade_steps_has_a_version_of_its_own(self):
-        versions = []
-        for path in (ROOT / "releasenotes/notes").glob("*.yaml"):
-            note = yaml.safe_load(path.read_text())
-            if "upgrade" in note and path.name != UNVERSIONED_NOTE:
-                named = re.match(
-                    r"Version (\d+)\.(\d+)\.(\d+)\b", note.get("prelude", "")
-                )
-                self.assertTrue(named, f"{path.name} names no version")
-                versions.append(tuple(map(int, named.groups())))
-        self.assertEqual(sorted(set(versions)), sorted(versions))
-        current = magnum_cluster_api_fix.__version__.split(".")
-        self.assertLessEqual(max(versions), tuple(map(int, current)))
-        self.assertGreater(max(versions), (0, 1, 0))
+    def test_changes_begin_with_this_version_and_go_back(self):
+        notes = release_notes.by_version(release_notes.CHANGELOG.read_text())
+        self.assertEqual(magnum_cluster_api_fix.__version__, next(iter(notes)))
+        versions = [tuple(map(int, each.split("."))) for each in notes]
+        self.assertEqual(sorted(versions, reverse=True), versions)
+
+    def test_only_this_versions_tag_gets_release_notes(self):
+        def run(tag):
+            argv = [sys.executable, "-m", "tools.release_notes", tag]
+            return subprocess.run(
+                argv, cwd=ROOT, capture_output=True, text=True, check=False
+            )
+
+        notes = run(f"v{magnum_cluster_api_fix.__version__}").stdout
+        self.assertIn(notes, release_notes.CHANGELOG.read_text())
+        self.assertRegex(notes, r"(?m)^### ")
+        self.assertNotRegex(notes, r"(?m)^## ")
+        refused = run("v0.1.0")
+        self.assertEqual((2, ""), (refused.returncode, refused.stdout))
 
     def test_releases_called_tested_are_those_of_tox(self):
         tox = configparser.ConfigParser(interpolation=None)
