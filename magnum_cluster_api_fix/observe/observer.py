@@ -164,9 +164,15 @@ class Observer:
             if top.cluster is None:
                 return top
             snapshot = management.read_changes(source, top, record, targets)
-            if snapshot.failures or not any(
-                map(explaining.is_slow, _works(snapshot, targets))
+            if snapshot.failures:
+                return snapshot
+            works = _works(snapshot, targets)
+            # The gate asks for all of it before a master is replaced.
+            if any(
+                isinstance(w, Change) and asked.corrected(w) for w in works
             ):
+                return management.read_whole_tree(source, top)
+            if not any(map(explaining.is_slow, works)):
                 return snapshot
             return management.with_the_rest(source, snapshot)
         if (

@@ -106,7 +106,7 @@ def _to_replace(change: Change) -> list[KubeObject]:
     return [] if has_named or surplus >= len(stuck) else stuck
 
 
-def _corrected(change: Change) -> list[KubeObject]:
+def corrected(change: Change) -> list[KubeObject]:
     """Return the stuck masters whose image a recent upgrade has replaced."""
     snapshot, known, group = change.snapshot, change.progress, change.group
     if not (known and group and group.is_master and group.is_open):
@@ -126,7 +126,7 @@ def _corrected(change: Change) -> list[KubeObject]:
 
 def reads(change: Change) -> Iterator[Api]:
     """Yield the reads of the cloud that ``after_a_correction`` needs."""
-    masters = _corrected(change)
+    masters = corrected(change)
     if masters and unjoined.never_started(change.snapshot):
         yield from refused.proof_reads(change, masters)
 
@@ -137,7 +137,7 @@ def after_a_correction(verdict: Verdict) -> Iterator[Step]:
     if not isinstance(change, Change) or progress.is_stopped(verdict):
         return
     is_first = unjoined.never_started(change.snapshot)
-    for master in _corrected(change):
+    for master in corrected(change):
         if is_first or master.provider_id:
             step = _replace(change, master)
         else:
@@ -162,7 +162,7 @@ def _request_for(change: Change, machine: KubeObject) -> Request | None:
     snapshot = change.snapshot
     if change.group is None:
         return None
-    if unjoined.is_master(machine) and unjoined.seems_never_started(snapshot):
+    if unjoined.is_master(machine) and unjoined.never_started(snapshot):
         return Request.ANY_RESIZE
     if machine.provider_id and not unjoined.lacks_its_node(snapshot, machine):
         return None

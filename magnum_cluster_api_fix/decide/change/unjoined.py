@@ -48,13 +48,8 @@ def never_started(snapshot: Snapshot) -> bool:
     A restore loses every status, so the record and the other Machines must
     agree with the Cluster.
     """
-    return snapshot.whole_cluster and seems_never_started(snapshot)
-
-
-def seems_never_started(snapshot: Snapshot) -> bool:
-    """Say the same from a poll's fewer reads, which will do for advice."""
     cluster, record = snapshot.cluster, snapshot.record
-    if not (cluster and record):
+    if not (cluster and record and kinds.MACHINE in snapshot.kinds_read):
         return False
     booted = [m for m in snapshot.seen(kinds.MACHINE) if m.provider_id]
     return (
