@@ -32,6 +32,7 @@ TARGETS = {
         f"{PACKAGE}/engine/gate.py",
         [
             "tests/unit/test_gate.py",
+            "tests/unit/test_gate_machines.py",
             "tests/unit/test_gate_repairs.py",
             "tests/unit/test_gate_resources.py",
         ],

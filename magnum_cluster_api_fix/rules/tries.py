@@ -52,7 +52,8 @@ def _how(change: Change, record: ClusterRecord) -> str:
     if request is Request.ANY_RESIZE:
         for workers in record.groups:
             if workers.is_default and not workers.is_master:
-                return f"run `{resize} {workers.node_count}`"
+                count = workers.node_count
+                return f"run `{resize} {count} --nodegroup {workers.uuid}`"
     if group and request is Request.RESIZE:
         return f"run `{resize} {change.wanted} --nodegroup {group.uuid}`"
     if group and request is Request.FEWER_MASTERS:

@@ -231,7 +231,7 @@ class AskedTest(tables.TableTestCase):
                 ),
                 "the first master": (
                     first_master(*master(), others=[workers]),
-                    f"{resize} 4`.",
+                    f"{resize} 4 --nodegroup {workers.uuid}`.",
                 ),
                 "an extra master": (
                     beside_a_master(master()),
