@@ -93,6 +93,17 @@ class WithoutANodeTest(test_failing.FailingTestCase):
         cluster.resize(GROUP, 1)
         self.assert_ends(cluster)
 
+    def test_repeated_upgrade_while_auto_healing_is_at_work(self):
+        cluster = self.seed(groups={})
+        mend = cluster.spoil_image()
+        cluster.upgrade()
+        self.lab.run_for(minutes=22, every=11)
+        self.assertEqual("UPDATE_FAILED", cluster.row().status)
+        mend()
+        cluster.upgrade(image=state.IMAGE)
+        self.lab.run_for(minutes=10, every=10)
+        self.assert_ends(cluster)
+
     def test_corrected_upgrade_without_auto_healing(self):
         cluster = self.seed(groups={}, labels=NO_HEALING)
         bad = state.add(self.lab.cloud.images, records.Image(name="bad"))

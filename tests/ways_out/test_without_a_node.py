@@ -10,7 +10,7 @@ from tests.ways_out.walk import Case
 from tests.ways_out.walk import do
 from tests.ways_out.walk import run
 
-_MEND = do("without a Node")
+_MEND = do("To replace the machine")
 
 
 def only_worker(walk):
