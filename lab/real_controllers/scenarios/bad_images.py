@@ -100,6 +100,20 @@ def first_master_never_joins(stage: RealStage) -> None:
 
 
 @scenario()
+def second_master_never_joins(stage: RealStage) -> None:
+    """A new master gets no Node or healing. The tenant resizes back."""
+    watch = Watch(stage, workers=0, labels=_NO_HEALING)
+    watch.until_complete()
+    watch.is_healthy = False
+    _spoil(stage, "join", state.IMAGE)
+    watch.cluster.resize(lab_cluster.MASTER, 3)
+    watch.expect("node-not-joined", minutes=_NAMING_MINUTES)
+    _ask_again(watch, lambda: watch.cluster.resize(lab_cluster.MASTER, 1))
+    watch.until_complete()
+    watch.until_deleted()
+
+
+@scenario()
 def only_worker_never_joins(stage: RealStage) -> None:
     """A new group's one worker gets no Node. The tenant asks again."""
     watch = Watch(stage, workers=0)
