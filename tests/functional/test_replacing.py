@@ -2,6 +2,7 @@
 
 from lab.fake_cloud import records
 from lab.fake_cloud import state
+from lab.magnum import rows
 from lab.scenarios import troubles
 from tests.functional import test_failing
 from tests.functional.base import GROUP
@@ -102,6 +103,15 @@ class WithoutANodeTest(test_failing.FailingTestCase):
         mend()
         cluster.upgrade(image=state.IMAGE)
         self.lab.run_for(minutes=10, every=10)
+        self.assert_ends(cluster)
+
+    def test_create_whose_image_is_corrected(self):
+        cluster = self.lab.create_cluster(wait=False)
+        mend = cluster.spoil_image()
+        self.stays(cluster, 25)
+        mend()
+        good = state.add(self.lab.cloud.images, records.Image(name="good"))
+        cluster.upgrade(kube_tag=rows.KUBE_TAG, image=good.name)
         self.assert_ends(cluster)
 
     def test_corrected_upgrade_without_auto_healing(self):
