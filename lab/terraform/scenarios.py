@@ -62,6 +62,7 @@ def upgrade_refused(stage: Stage) -> None:
     servers = stage.server_names()
     stage.apply_and_fail("v1.28", template="too-new")
     stage.expect_plan({CLUSTER: "update"})
+    stage.upgrade_with_the_client_and_fail("too-new", "minor version 28")
     expect(stage.server_names(), servers)
     stage.apply(template="next", workers=2)
     stage.destroy()

@@ -102,6 +102,18 @@ class Stage:
         self.wait_for_count(lab_cluster.WORKER, count)
         self.wait_until_complete()
 
+    def upgrade_with_the_client_and_fail(
+        self, template: str, text: str
+    ) -> None:
+        """Upgrade to a template. The client must print this text."""
+        self._begin(f"openstack coe cluster upgrade CLUSTER {template}")
+        try:
+            self._tenant.run("coe", "cluster", "upgrade", self._name, template)
+        except processes.ProcessError as error:
+            assertions.assert_that(str(error), matchers.Contains(text))
+        else:
+            raise AssertionError(f"It succeeded. It must fail with: {text}")
+
     def destroy(self) -> None:
         """Destroy all. Nothing may be left, and the next plan makes all."""
         cluster = self.cluster

@@ -9,12 +9,15 @@ from collections.abc import Callable
 from collections.abc import Iterator
 import contextlib
 import functools
+import importlib
 import inspect
 from typing import Any
 
+from magnum.common import exception
 from magnum.conductor import utils as conductor_utils
 from magnum.conductor.handlers import cluster_conductor
 from magnum.conductor.handlers import nodegroup_conductor
+from magnum.drivers.common import driver
 from oslo_log import log as logging
 
 from magnum_cluster_api_fix import upstream
@@ -31,6 +34,9 @@ from magnum_cluster_api_fix.model.snapshot import Snapshot
 
 LOG = logging.getLogger(__name__)
 
+# Magnum has it from release 21.
+_CREDENTIALS = "magnum.conductor.handlers.credential_conductor"
+
 # Magnum's handler, with the arguments that it was given.
 Handle = Callable[[], Any]
 
@@ -46,6 +52,11 @@ def install() -> None:
         (groups, "nodegroup_update", _change),
     ):
         setattr(handler, name, _wrapped(getattr(handler, name), around))
+    if hasattr(driver.Driver, "rotate_credential"):
+        handler = importlib.import_module(_CREDENTIALS).Handler
+        handler.credential_rotate = _wrapped(
+            handler.credential_rotate, _rotate
+        )
 
 
 def _wrapped(method: Method, around: Method) -> Method:
@@ -169,6 +180,17 @@ def _upgrade(
     _show_as_complete(cluster)
     with _in_charge(before, cluster, nodegroup):
         return handle()
+
+
+def _rotate(handle: Handle, handler: Any, cluster: Any, **_: Any) -> Any:
+    """Reword Magnum's refusal, of which the client shows only "magnum"."""
+    allowed = importlib.import_module(_CREDENTIALS).ALLOWED_CLUSTER_STATES
+    if cluster.status in allowed or _load(cluster) is None:
+        return handle()
+    raise exception.NotSupported(
+        f"Magnum rotates no credential while a cluster is {cluster.status}; "
+        "ask the operator to replace it."
+    )
 
 
 def _require_cluster(record: ClusterRecord) -> Snapshot:

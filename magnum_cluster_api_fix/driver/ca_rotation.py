@@ -26,6 +26,6 @@ def refuse_ca(context: object, cluster: Any) -> NoReturn:
                 cluster, context=context
             )
     raise exception.NotSupported(
-        "This driver cannot rotate a cluster's CA, so nothing was changed. To "
+        "This driver cannot rotate a cluster's CA, so nothing was changed; to "
         "get another CA, create a new cluster."
     )

@@ -19,6 +19,7 @@ from magnum_cluster_api_fix.model.rotation import Login
 from magnum_cluster_api_fix.model.rotation import Request
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe import rotation as observing
+from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import access
 
 LOG = logging.getLogger(__name__)
@@ -40,22 +41,24 @@ def rotate(runtime: Runtime, context: Any, cluster: Any) -> None:
     name = names.rotated_credential(record.uuid)
     request = Request(caller, context.auth_token, name)
     if why := deciding.why_not_by(caller, record):
-        raise exception.NotAuthorized(why)
+        raise exception.NotAuthorized("%(why)s", why=text.for_the_client(why))
     try:
         why = _run(runtime, context, record.uuid, request)
     except lock.Busy:
         why = "Another operation is at work on the cluster. Try again."
     except errors.ServiceError as error:
-        why = f"{access.blocker_for(error.failure).summary} Try again."
+        why = (
+            f"{access.blocker_for(error.failure).summary} {deciding.TRY_AGAIN}"
+        )
     except Exception:
         # The caller would be shown its text.
         LOG.exception("Cannot rotate the credential of %s.", record)
         raise exception.MagnumException(
-            "Magnum had an error. Try again, or contact the operator."
+            "Magnum had an error; try again, or contact the operator."
         ) from None
     if why:
         LOG.warning("Rotating the credential of %s: %s", record, why)
-        raise exception.Conflict(why)
+        raise exception.Conflict("%(why)s", why=text.for_the_client(why))
 
 
 def _run(runtime: Runtime, context: Any, uuid: str, request: Request) -> str:

@@ -27,7 +27,6 @@ from magnum_cluster_api_fix.upstream import MagnumGroup
 LOG = logging.getLogger(__name__)
 
 _ADD_ONS = "The add-ons may already be set up for the new version."
-_UNREAD = "Magnum could not check whether Cluster API has got the upgrade."
 
 
 @dataclasses.dataclass
@@ -87,15 +86,14 @@ class Upgrade:
     ) -> None:
         """Raise, unless only what follows the Cluster's write has failed."""
         refusal = upstream_errors.refusal_for(error)
+        refusal = dataclasses.replace(refusal, more=_ADD_ONS)
         try:
             after = self.request.conductor.read(record, [])
         except errors.ServiceError:
-            caveat = f"{_UNREAD} {_ADD_ONS}"
-        else:
-            if upgrade.has_begun(before, after):
-                return
-            caveat = _ADD_ONS
-        raise Refuse(dataclasses.replace(refusal, more=caveat)) from error
+            unsure = dataclasses.replace(refusal, may_have_begun=True)
+            raise Refuse(unsure) from error
+        if not upgrade.has_begun(before, after):
+            raise Refuse(refusal) from error
 
     def _ask_the_webhooks(self, snapshot: Snapshot) -> None:
         version = (self.template.labels or {}).get("kube_tag")

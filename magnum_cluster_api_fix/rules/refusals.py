@@ -24,6 +24,10 @@ class Refusal:
     remedy: str = ""
     # What is better said after the first full stop, such as a version.
     more: str = ""
+    # Whether the same request can succeed after the remedy.
+    is_repeatable: bool = True
+    # Whether Cluster API may have got the request all the same.
+    may_have_begun: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,16 +55,17 @@ class Refused:
         """Return the note for a record whose earlier operation goes on."""
         summary = self.refusal.summary.removesuffix(".")
         summary = text.shorten(summary, _LONGEST_SUMMARY_IN_A_NOTE)
-        return {stamp.Note.REFUSED: self._sentence(summary)}
+        said = text.one_sentence(self._with(summary))
+        return {stamp.Note.REFUSED: said}
 
     def as_error(self) -> str:
         """Return the error of a call whose caller waits for the answer."""
-        first = self._sentence(self.refusal.summary.removesuffix("."))
-        return f"{first} {self.refusal.more}".rstrip()
+        said = self._with(self.refusal.summary.removesuffix("."))
+        return f"{text.for_the_client(said)} {self.refusal.more}".rstrip()
 
-    def _sentence(self, summary: str) -> str:
+    def _with(self, summary: str) -> str:
         lead = f"{self.outcome} ({self.refusal.cause.code})"
-        return text.one_sentence(f"{lead}: {summary}. {self._next_step()}")
+        return f"{lead}: {summary}. {self._next_step()}"
 
     def _next_step(self) -> str:
         actor, remedy = Actor.TENANT, self.refusal.remedy
@@ -68,7 +73,7 @@ class Refused:
             actor = Actor.OPERATOR
             code = self.refusal.cause.code
             remedy = f"Contact the operator and quote the code {code}"
-        then = f", and then {self.again}" if self.again else ""
+        then = f", and then {self.again}" if self.refusal.is_repeatable else ""
         return f"Next step ({actor.value}): {remedy}{then}."
 
 
@@ -85,11 +90,13 @@ NEVER_CREATED = Refusal(
     catalog.OPERATION_FAILED,
     "The cluster's create has failed before Cluster API had it.",
     "Create another cluster in its place",
+    is_repeatable=False,
 )
 NO_ENTRY = Refusal(
     catalog.OPERATION_FAILED,
     "Cluster API does not have this node group.",
-    "Delete the node group and create it anew",
+    "Delete the node group, and create it again",
+    is_repeatable=False,
 )
 LOCK_BUSY = Refusal(
     catalog.LOCK_BUSY,
@@ -157,6 +164,6 @@ def of_group(refusal: Refusal, name: str) -> Refused:
 
 
 def of_upgrade(refusal: Refusal) -> Refused:
-    # The remedy of a tenant's own mistake is another request.
-    again = "" if refusal.more else _AGAIN
-    return Refused(refusal, "The upgrade was not started", again)
+    if refusal.may_have_begun:
+        return Refused(refusal, "The upgrade may not have started")
+    return Refused(refusal, "The upgrade was not started")

@@ -17,6 +17,19 @@ _LONGEST_INPUT = 4000
 
 _ADDRESS = "[address]"
 _SECRET = "[redacted]"
+_DOT = "(dot)"
+_SENTENCE_END = re.compile(r"\.+ ([A-Z][a-z]*\b|)")
+_KEEP_THEIR_CAPITAL = {
+    "Cinder",
+    "Cluster",
+    "Keystone",
+    "Kubernetes",
+    "Magnum",
+    "Neutron",
+    "Next",
+    "Nova",
+    "Octavia",
+}
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*\x07")
 _LIKE_A_NAME = re.compile(r"""\w[-/=]\w|^\W*["'][a-z0-9.]+["']""")
 _IPV6 = re.compile(
@@ -135,15 +148,25 @@ def ending(message: str) -> str:
 
 
 def one_sentence(text: str) -> str:
-    """Return text whose only dot is its last character, without brackets.
-
-    A note must be so, and ``openstack coe`` shows an error only up to its
-    first dot.
-    """
+    """Return text whose only dot is its last character, without brackets."""
     text = stamp.without_marks(text).rstrip(".")
     text = re.sub(r'\.+(?=")', "", text)
-    text = re.sub(r"\.+(?= )", ";", text)
-    return text.replace(".", "(dot)") + "."
+    text = _SENTENCE_END.sub(_with_semicolon, text)
+    return text.replace(".", _DOT) + "."
+
+
+def _with_semicolon(end: re.Match[str]) -> str:
+    word = end[1]
+    return f"; {word if word in _KEEP_THEIR_CAPITAL else word.lower()}"
+
+
+def for_the_client(error: str) -> str:
+    """Return an error so that ``openstack coe`` shows all of it.
+
+    That shows only what is before the first dot, even one in a name.
+    """
+    shown = one_sentence(error)
+    return f"{shown} In full: {error}" if _DOT in shown else shown
 
 
 # A dry run names each object again at each of its stages.

@@ -5,6 +5,7 @@ import importlib
 import fixtures
 from magnum.api import app
 from magnum.common import rpc_service
+from magnum.conductor.handlers import ca_conductor
 from magnum.objects import base as objects_base
 import requests
 import webob
@@ -77,6 +78,8 @@ class Api(fixtures.Fixture):
             # Only Magnum 21 and later have it.
             module = "magnum.conductor.handlers.credential_conductor"
             handler = importlib.import_module(module).Handler()
+        if "certificate" in method:
+            handler = ca_conductor.Handler()
         wire = objects_base.MagnumObjectSerializer()
         copies = {
             name: wire.deserialize_entity(

@@ -58,6 +58,7 @@ _COMMANDS = (
         f"POST {_CLUSTER}/actions/upgrade",
         lambda _, template: {"cluster_template": template},
     ),
+    (f"coe ca rotate {_ID}", "PATCH magnum certificates/{0}", None),
     (f"coe credential rotate {_ID}", "PATCH magnum credentials/{0}", None),
 )
 
@@ -75,6 +76,20 @@ class Client:
 
     def run(self, command, admin):
         """Carry out the words after ``openstack``, which must succeed."""
+        answer = self._ask(command, admin)
+        self._test.assertTrue(answer.ok, answer.text)
+        return answer
+
+    def error_of(self, command):
+        """Return what ``openstack`` prints for a call that Magnum refuses.
+
+        It prints only the error's title, which magnum-api cuts at a dot.
+        """
+        answer = self._ask(command, admin=False)
+        self._test.assertFalse(answer.ok, answer.text)
+        return answer.json()["errors"][0]["title"]
+
+    def _ask(self, command, admin):
         for pattern, request, body in _COMMANDS:
             if found := re.fullmatch(pattern, command):
                 words = found.groups()
@@ -83,12 +98,10 @@ class Client:
                 break
         else:
             self._test.fail(f"Not a whole command: openstack {command}")
-        if service == "magnum":
-            answer = self._magnum.send(method, path, body, version="latest")
-            self._test.assertEqual([], self._magnum.errors)
-        else:
-            answer = self._send(method, service, path, body, admin)
-        self._test.assertTrue(answer.ok, answer.text)
+        if service != "magnum":
+            return self._send(method, service, path, body, admin)
+        answer = self._magnum.send(method, path, body, version="latest")
+        self._test.assertEqual([], self._magnum.errors)
         return answer
 
     def _send(self, method, service, path, body, admin):

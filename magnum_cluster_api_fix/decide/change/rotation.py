@@ -3,9 +3,6 @@
 It deletes no credential, and logs in with the new one before it changes any
 copy. So after each write the cluster has a working credential if it had one
 before, and its Secret names the user of every credential that was made for it.
-
-The openstack command shows an error only up to its first full stop, so each
-refusal begins with what the caller most needs to know.
 """
 
 from collections.abc import Iterator
@@ -40,6 +37,8 @@ _INSIDE = _SWITCH.but(subject="the workload cluster")
 _REASON = _SWITCH.but(subject="the status reason")
 
 _OLD_ONES_SHOWN = 3
+
+TRY_AGAIN = "Try again, and contact the operator if it fails again."
 
 
 def why_not_by(caller: rotation.Login, record: ClusterRecord) -> str:
@@ -98,7 +97,9 @@ def _until_switched(
             why = "The cluster keeps changing."
             if step.failure is not None:
                 why = access.blocker_for(step.failure).summary
-            return _refusal(f"{why} The credential was not replaced.")
+            return _refusal(
+                f"{why} The credential was not replaced. {TRY_AGAIN}"
+            )
     offer = _new_credential(history)
     if offer is None:
         if why := _why_not(request.caller, snapshot, record):
@@ -139,13 +140,16 @@ def _why_not(
         return "The cluster is being deleted, so contact the operator."
     for read in (snapshot.top, snapshot.secret):
         if isinstance(read, Unknown):
-            return credential.unread(read)
+            return f"{credential.unread(read)} {TRY_AGAIN}"
     if not snapshot.cluster_is_live or snapshot.secret_is_anothers:
         return "Cluster API does not run this cluster. Contact the operator."
     if credential.is_paused(snapshot) or credential.is_marked_by_move(
         snapshot
     ):
-        return "The operator has paused the cluster, or is moving it."
+        return (
+            "The operator has paused the cluster, or is moving it. Ask the "
+            "operator when to try again."
+        )
     return (
         why_not_by(new, record)
         or _why_not_the_owner(new, snapshot, record)
@@ -164,7 +168,7 @@ def _why_not_the_owner(
     if new.user_id == record.user_id or (reads and reads.current_is_refused):
         return ""
     if reads and isinstance(reads.current, Unknown):
-        return credential.unread(reads.current)
+        return f"{credential.unread(reads.current)} {TRY_AGAIN}"
     return (
         f"Only the cluster's owner, user {record.user_id}, can rotate a "
         "credential that Keystone has not refused. If that user has left, "

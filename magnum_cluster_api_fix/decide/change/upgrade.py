@@ -16,6 +16,7 @@ NO_VERSION = Refusal(
     "That template has no label kube_tag.",
     "Use a template that has one",
     "The label is a version such as v1.30.2.",
+    is_repeatable=False,
 )
 
 
@@ -80,7 +81,13 @@ def _refusal(
         f"The cluster has kube_tag {running}, and the template has "
         f"{text.names([version]) or 'none'}."
     )
-    return Refusal(catalog.OPERATION_FAILED, summary, remedy, versions + more)
+    return Refusal(
+        catalog.OPERATION_FAILED,
+        summary,
+        remedy,
+        versions + more,
+        is_repeatable=False,
+    )
 
 
 def _same_version(running: str) -> str:
