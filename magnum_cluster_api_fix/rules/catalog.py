@@ -479,8 +479,8 @@ OPERATION_FAILED = Cause(
     _TENANT,
     "Fix that, and send a resize or update again. Otherwise ask the operator "
     f"to run {_REPAIR} --reset-status`.",
-    "Magnum failed a create or update when it was requested. Shown only by "
-    "the command.",
+    "Magnum failed a create or update when it was requested. Its reason says "
+    "why.",
     (Flag.RESET_STATUS,),
 )
 NO_PROGRESS = Cause(
