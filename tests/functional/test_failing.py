@@ -252,6 +252,22 @@ class RetryTest(FailingTestCase):
         self.later(minutes=9)
         self.assert_ends(cluster)
 
+    def test_cause_stays_during_a_try_until_the_server_has_started(self):
+        cluster = self.without_a_host()
+        (first,) = cluster.names("Machine", GROUP)
+        self.lab.cloud.without_hosts.clear()
+        boot = cluster.hold("boot", GROUP)
+        for _ in range(4):
+            self.lab.pass_time(minutes=2)
+            for _ in range(2):
+                self.lab.magnum.poll()
+                self.assertEqual("no-capacity", self.said(cluster)[1])
+                self.lab.controllers.settle()
+        self.assertNotIn(first, cluster.names("Machine", GROUP))
+        self.assertIn("a new one runs", cluster.row().status_reason)
+        boot()
+        self.assert_ends(cluster)
+
     def test_server_that_has_booted_is_never_replaced(self):
         cluster = self.without_a_host()
         (server,) = cluster.servers(GROUP)

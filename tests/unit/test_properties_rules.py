@@ -168,7 +168,7 @@ class RulesTest(RulesTestCase):
             ),
             has_secret=False,
             webhook_down=kinds.CLUSTER,
-            cloud=b.cloud(*found, down=[Api.VOLUMES]),
+            cloud=b.cloud(*found, down=[Api.VOLUMES], ca_untrusted=True),
             failures=(b.failure(Api.SERVERS),),
         )
         return remains.of(snapshot, record, group)
