@@ -57,11 +57,17 @@ def in_a_change(cause: Cause, change: Change) -> Cause:
 
 def _may_start_again(cause: Cause, change: Change) -> bool:
     """Say whether deleting what the next step names loses no working node."""
-    group, record = change.group, change.snapshot.record
+    group = change.group
     is_clusters = cause in (catalog.NO_ENDPOINT, catalog.NEVER_CREATED)
     if group and not (group.is_default or is_clusters):
         return group.status in _UNFINISHED or cause is catalog.NOT_IN_TOPOLOGY
     # A default group can be deleted only with its cluster.
+    return is_unfinished_cluster(change)
+
+
+def is_unfinished_cluster(change: Change) -> bool:
+    """Say whether a change is the create of a cluster that never completed."""
+    record = change.snapshot.record
     is_create = change.operation is Operation.CREATE
     return bool(is_create and record and record.status in _UNFINISHED)
 

@@ -4,8 +4,8 @@ from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.tries import Obstacle
 from magnum_cluster_api_fix.model.tries import Request
-from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.model.work import Work
+from magnum_cluster_api_fix.rules import advice
 
 _CHECK = "Ask the operator to run `magnum-cluster-api-fix check`."
 _OBSTACLES = {
@@ -74,6 +74,6 @@ def _how(change: Change, record: ClusterRecord) -> str:
 
 
 def _without_resizing_masters(change: Change) -> str:
-    if change.operation is Operation.CREATE:
+    if advice.is_unfinished_cluster(change):
         return "delete the new cluster and create it again"
     return "ask the operator, because only auto-healing removes this master"

@@ -410,7 +410,7 @@ def fewer_nodes(change: Change, asked: int) -> str:
     return (
         f"Node group {name} has {text.count(change.wanted, 'node')}, not the "
         f"{asked} that you asked for, because the autoscaler decides its "
-        "size. To keep more nodes, raise its min_node_count."
+        "size; to keep more nodes, raise its min_node_count."
     )
 
 

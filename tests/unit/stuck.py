@@ -120,6 +120,7 @@ def seen(*objects, group="blue", began=5, wanted=1, stored=None, **fields):
     record = b.record(
         own,
         *fields.pop("others", ()),
+        status=fields.pop("cluster_status", "UPDATE_IN_PROGRESS"),
         coe_version="v2",
         has_address=fields.pop("has_address", True),
     )

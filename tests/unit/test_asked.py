@@ -253,6 +253,7 @@ class AskedTest(tables.TableTestCase):
                         group=MASTER,
                         wanted=5,
                         status="CREATE_IN_PROGRESS",
+                        cluster_status="CREATE_IN_PROGRESS",
                     ),
                     "delete the new cluster and create it again.",
                 ),

@@ -7,11 +7,13 @@ import re
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model import progress
 from magnum_cluster_api_fix.model.change import Change
+from magnum_cluster_api_fix.model.tries import Request
 from magnum_cluster_api_fix.model.verdict import Blocker
 from magnum_cluster_api_fix.model.verdict import Cause
 from magnum_cluster_api_fix.model.work import Operation
 from magnum_cluster_api_fix.rules import advice
 from magnum_cluster_api_fix.rules import catalog
+from magnum_cluster_api_fix.rules import tries
 from magnum_cluster_api_fix.rules import wording
 from tests.unit import builders as b
 from tests.unit import replay
@@ -147,6 +149,16 @@ class AdviceTest(tables.TableTestCase):
             ("CREATE_COMPLETE", "CREATE_IN_PROGRESS", "CREATE_FAILED"),
         )
 
+    def test_nor_does_a_master_that_is_lost_after_the_create(self):
+        masters = b.group("default-master", "CREATE_COMPLETE", age=None)
+        change = Change(
+            b.snapshot(b.record(masters, status="CREATE_COMPLETE")),
+            masters,
+            operation=Operation.CREATE,
+            request=Request.FEWER_MASTERS,
+        )
+        self.assertIn("ask the operator", tries.next_try(change))
+
     def test_what_a_refused_create_leads_to(self):
         def command(*situation):
             said = advised(*situation)
@@ -191,10 +203,10 @@ class AdviceTest(tables.TableTestCase):
         )
 
 
-def in_a_try(*objects, tries=1):
+def in_a_try(*objects, count=1):
     """The record says no-capacity, and the conductor has tried again."""
     began = b.ago(40)
-    stored = progress.Progress(began, 1, 1, began, tries=tries)
+    stored = progress.Progress(began, 1, 1, began, tries=count)
     notes = {progress.ANNOTATION: progress.render({"uuid-blue": stored})}
     snapshot = changes.seen(
         *objects, began=40, cluster=b.cluster(annotations=notes)
@@ -235,7 +247,7 @@ class TryTest(tables.TableTestCase):
                     ("in-progress", "tenant", False),
                 ),
                 "no try was made": (
-                    in_a_try(*building(0), tries=0),
+                    in_a_try(*building(0), count=0),
                     ("in-progress", "tenant", False),
                 ),
             },

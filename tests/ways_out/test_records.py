@@ -53,6 +53,16 @@ def never_created(walk):
     walk.group = None
 
 
+def helm_fails(walk):
+    faults = walk.lab.kube.faults
+    walk.cluster = walk.lab.create_cluster(
+        labels={"auto_scaling_enabled": "true"}, workers=0, wait=False
+    )
+    faults.inject(500, query="owner%3Dhelm")
+    walk.group = None
+    return faults.clear
+
+
 def expect_a_deletion(walk):
     walk.deleting = True
 
@@ -74,6 +84,12 @@ CASES = {
         old_request,
         [stored_reason, run("nodegroup delete")],
         explained=True,
+    ),
+    "autoscaler_not_installed": Case(
+        "finish-failed",
+        OPERATOR,
+        helm_fails,
+        [do("Fix the error that the conductor logs")],
     ),
     "resize_lost": Case(
         "request-lost", TENANT, resize_lost, [run("cluster resize")], minutes=3
