@@ -177,10 +177,11 @@ def _report(
     # The old generation never sets the field back.
     if world.layout.old and meta.dig(plane, "status", "ready"):
         is_ready = True
+    available = Condition("Available", initialized, "WaitingForKubeadmInit")
     world.report(
         plane,
-        replicas.old_ready(*rolling, resized),
-        Condition("Available", initialized, "WaitingForKubeadmInit"),
+        replicas.old_ready(*rolling, resized, available),
+        available,
         *rolling,
         resized,
         _available(initialized, bool(serving)),

@@ -20,6 +20,9 @@ def reconcile(world: World, machine: Object, cluster: Object) -> None:
     deleting = meta.deleting(machine)
     if deleting and not _leave_balancer(world, machine, project):
         return
+    if not deleting and _awaits_the_first_master(world, machine, cluster):
+        _report_waiting(world, machine)
+        return
     if world.layout.old:
         if is_built or deleting:
             server_controller.reconcile(world, machine, cluster)
@@ -34,11 +37,7 @@ def reconcile(world: World, machine: Object, cluster: Object) -> None:
         _follow(world, machine, server)
     elif is_built:
         # It stays until the server is ready, whatever goes wrong there.
-        waiting = [
-            Condition(name, False, "WaitingForBootstrapData")
-            for name in ("Ready", "InstanceReady")
-        ]
-        world.report(machine, *waiting)
+        _report_waiting(world, machine)
         spec = {k: v for k, v in machine["spec"].items() if k != "providerID"}
         world.create(
             "OpenStackServer",
@@ -47,6 +46,25 @@ def reconcile(world: World, machine: Object, cluster: Object) -> None:
             {meta.CLUSTER: meta.name(cluster)},
             {**spec, "ports": [{}], "sshKeyName": ""},
         )
+
+
+def _awaits_the_first_master(
+    world: World, machine: Object, cluster: Object
+) -> bool:
+    """A worker gets no bootstrap data until the control plane has started."""
+    return not (
+        meta.CONTROL_PLANE in meta.labels(machine)
+        or meta.dig(machine, "status", "ready")
+        or world.layout.is_true(cluster, "ControlPlaneInitialized")
+    )
+
+
+def _report_waiting(world: World, machine: Object) -> None:
+    waiting = [
+        Condition(name, False, "WaitingForBootstrapData")
+        for name in ("Ready", "InstanceReady")
+    ]
+    world.report(machine, *waiting)
 
 
 def _leave_balancer(world: World, machine: Object, project: str) -> bool:
