@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from magnum_cluster_api_fix.model import records
 from magnum_cluster_api_fix.model import stamp
 from magnum_cluster_api_fix.model.calls import Failure
 from magnum_cluster_api_fix.model.verdict import Actor
@@ -159,6 +160,9 @@ def of_new_group(refusal: Refusal, cluster: str, group: str) -> Refused:
 
 
 def of_group(refusal: Refusal, name: str) -> Refused:
+    if refusal is NO_ENTRY and name in records.DEFAULT_GROUPS:
+        # Such a group can be deleted only with its cluster.
+        refusal = Refusal(NO_ENTRY.cause, NO_ENTRY.summary)
     outcome = f"The request for node group {text.names([name])} was refused"
     return Refused(refusal, outcome)
 

@@ -1,10 +1,12 @@
 """A refused request leaves true records, and a reason with a next step."""
 
+import unittest
 from unittest import mock
 
 from magnum.common import exception
 from magnum_cluster_api import utils
 
+from lab.magnum import pristine
 from tests.functional import test_failing
 from tests.functional.base import GROUP
 from tests.functional.base import WORKER
@@ -78,6 +80,20 @@ class RefusalsTest(test_failing.FailingTestCase):
             self.assertRegex(
                 cluster.group(name).status_reason, rf"{words}.*\(tenant\)"
             )
+
+    def test_keystones_own_answer_is_quoted(self):
+        said = "Using method 'application_credential' is not allowed"
+        self.lab.cloud.faults.inject(
+            403, method="POST", path="application_credentials", message=said
+        )
+        self.refused(self.lab.create_cluster)
+        (cluster,) = self.lab.clusters()
+        self.assert_failed(cluster, None, "CREATE_FAILED", "operation-failed")
+        self.assertIn(said, cluster.row().status_reason)
+
+    @unittest.skipIf(pristine.DRIVER_VERSION < (0, 24), "No server groups")
+    def test_quota_of_server_groups(self):
+        cluster = self.seed(groups={})
         self.lab.cloud.faults.inject(
             403,
             method="POST",

@@ -542,6 +542,23 @@ class ChangeTest(GateTestCase):
             },
         )
 
+    def test_mark_of_a_named_node(self):
+        own = b.obj(kinds.MACHINE, deleted_at=None, server_id="named")
+
+        def ask(server_id, obj=own):
+            record = b.record(b.group("blue", "UPDATE_IN_PROGRESS", None))
+            mark = actions.MarkNamedNode(obj, server_id)
+            return self.ask(b.snapshot(record, own), mark, subject=BLUE)
+
+        self.check(
+            ask,
+            {
+                "named": ("named", YES),
+                "another server": ("other", "It was not named."),
+                "another group's": ("named", but(own, name="x"), NOT_OWN),
+            },
+        )
+
     def test_new_owner(self):
         def ask(current):
             reads = current and rotation.Reads({}, "id", current, {})

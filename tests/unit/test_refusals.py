@@ -65,6 +65,11 @@ class ErrorsTest(testtools.TestCase):
             shown = refused.as_error().partition(".")[0]
             self.assertIn("Next step (tenant): Correct that", shown)
 
+    def test_only_a_group_that_can_be_deleted_is_told_to_be(self):
+        for name, can in (("blue", True), ("default-master", False)):
+            reason = refusals.of_group(refusals.NO_ENTRY, name).as_reason()
+            self.assertEqual(can, "Delete the node group" in reason)
+
 
 class NotesTest(testtools.TestCase):
     def test_one_sentence(self):
