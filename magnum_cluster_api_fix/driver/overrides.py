@@ -11,6 +11,7 @@ from magnum.common import exception
 from oslo_log import log as logging
 import tenacity
 
+from magnum_cluster_api_fix.decide.change.request import drop_remarks
 from magnum_cluster_api_fix.driver import ca_rotation
 from magnum_cluster_api_fix.driver import credential_rotation
 from magnum_cluster_api_fix.driver import failures
@@ -126,7 +127,7 @@ class Overrides:
             # A stamp on it would delete the whole cluster.
             raise exception.DeletingDefaultNGNotSupported()
         with failures.only_logged(cluster.uuid):
-            record = conductor.clusters.load(cluster.uuid)
+            record = conductor.correct(cluster.uuid, drop_remarks)
             if record and (group := record.group(uuid)):
                 operations.mirror(nodegroup, group)
 

@@ -134,5 +134,5 @@ class RequestsTest(test_changes.ChangesTestCase):
             self.assertRegex(row.status, "_COMPLETE$")
             for name in fields:
                 self.assertIn(name, row.status_reason)
-        cluster.resize(GROUP, 2)
+        cluster.delete_group(GROUP)
         self.assert_ends(cluster)

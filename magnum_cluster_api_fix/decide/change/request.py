@@ -109,6 +109,14 @@ def accept(
     yield from _write(record, records.UPDATE_IN_PROGRESS, reason, why)
 
 
+def drop_remarks(record: ClusterRecord) -> Iterator[Step]:
+    """Clear what an ended operation has noted, once a deletion follows it."""
+    if record.stored.remarks and not (record.deleting or record.changes):
+        gone = dict.fromkeys(stamp.REMARKS, "")
+        reason, why = stamp.with_notes(record.reason, gone), "They are old."
+        yield from _write(record, record.status, reason, why)
+
+
 def _reason(record: Record, notes: Mapping[Note, str]) -> str | None:
     """Return the reason with which a record starts on a new request."""
     had = record.stored.sentences if record.is_open else {}
