@@ -156,12 +156,12 @@ class ObjectTest(ObjectTestCase):
         )
         (server,) = cloud.servers.values()
         server.refuse_delete, name = False, stuck.server_name
-        # Gardener adds nothing to the name. Others add any suffix.
+        # Gardener adds nothing to the name. Others add a suffix.
         named = [
             cloud.add_port(name),
             cloud.add_volume(name),
             cloud.add_port(f"{name}-0"),
-            cloud.add_volume(f"{name}-etcd-data"),
+            cloud.add_volume(f"{name}-root"),
         ]
         cloud.add_port(f"{name}2")
         cloud.add_port(f"{name}-2-0", device_id="another-server")

@@ -98,22 +98,7 @@ def _by_machine_name(snapshot: Snapshot) -> dict[str, list[Resource]]:
     found: dict[str, list[Resource]] = {}
     view = snapshot.cloud
     for each in (*view.seen(Api.PORTS), *view.seen(Api.VOLUMES)):
-        for name in _machine_names(each):
+        # Gardener adds no suffix to the machine's name.
+        for name in {each.name, ownership.machine_of(each)}:
             found.setdefault(name, []).append(each)
     return found
-
-
-def _machine_names(resource: Resource) -> set[str]:
-    """Return the names of the machines that a port or volume may be for.
-
-    Gardener gives it the machine's own name, and the others add a suffix.
-    """
-    name = resource.name
-    names = {name, ownership.machine_of(resource)}
-    is_attached = getattr(resource, "device_id", "") or getattr(
-        resource, "server_ids", ()
-    )
-    # A suffix may have dashes. One in use is more likely another machine's.
-    if not is_attached:
-        names |= {name[:i] for i, each in enumerate(name) if each == "-"}
-    return names
