@@ -78,7 +78,7 @@ class AccessTest(base.HarmTestCase):
         front = self.front(in_catalog=True)
         self.point_at(f"{front.url}/v3/")
         (row,) = self.rows(code=1)
-        self.assertIn("with the CA in Secret", row["summary"])
+        self.assertEqual("cloud-ca-untrusted", row["cause"])
         self.assertIn(f"{self.cluster.uuid} --credential", row["next_step"])
         entry = self.cloud_entry() | {"cacert": str(access.get().ca)}
         file = self.folder / "clouds.yaml"

@@ -36,6 +36,7 @@ class HealthTest(base.HarmTestCase):
     def test_silent_master_is_shown_everywhere_until_it_is_back(self):
         cluster = self.seed(name="shop")
         mend = cluster.break_node(MASTER, silent=True)
+        reconnect = cluster.hold("unreachable")
         self.lab.run()
         status, reason = self.health(cluster)
         self.assertEqual(("UNHEALTHY", "nok"), (status, reason["api"]))
@@ -54,6 +55,7 @@ class HealthTest(base.HarmTestCase):
         )
         self.assertGreaterEqual(float(age), 40 * 60)
         mend()
+        reconnect()
         self.lab.run()
         status, reason = self.health(cluster)
         self.assertEqual(("HEALTHY", "ok"), (status, reason["api"]))

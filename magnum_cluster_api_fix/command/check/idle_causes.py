@@ -32,16 +32,11 @@ _FLAVOR_GONE = dataclasses.replace(
     actor=Actor.OPERATOR,
     next_step="Create a flavor of that name again, which the project may use.",
 )
-_CANNOT_LOG_IN = dataclasses.replace(
+_WRONG_ADDRESS = dataclasses.replace(
     catalog.CREDENTIAL_REFUSED,
     next_step="Run `magnum-cluster-api-fix repair CLUSTER --credential FILE` "
     "with a clouds.yaml that has Keystone's auth_url, and its CA as cacert.",
 )
-_LOGIN_FAULTS = {
-    Fault.FOREIGN_ADDRESS: "The address in Secret {} is not one of Keystone's "
-    "endpoints, so it was not contacted.",
-    Fault.UNTRUSTED: "TLS with Keystone fails with the CA in Secret {}.",
-}
 _CA_EXPIRES = Cause(
     "ca-expires",
     catalog.BOOTSTRAP_FAILED.rank,
@@ -87,12 +82,16 @@ def _of_cluster(snapshot: Snapshot) -> Iterator[Blocker]:
 
 def _of_access(idle: Idle) -> Iterator[Blocker]:
     snapshot = idle.snapshot
-    if idle.login_fault:
-        summary = _LOGIN_FAULTS[idle.login_fault]
-        cause = _CANNOT_LOG_IN
-        if idle.login_fault is Fault.UNTRUSTED:
-            cause = catalog.CA_UNTRUSTED
-        yield Blocker(cause, summary.format(snapshot.names.cloud_config))
+    secret = f"Secret {snapshot.names.cloud_config}"
+    if idle.login_fault is Fault.FOREIGN_ADDRESS:
+        yield Blocker(
+            _WRONG_ADDRESS,
+            f"The address in {secret} is not one of Keystone's endpoints, so "
+            "it was not contacted.",
+        )
+    elif idle.login_fault is Fault.UNTRUSTED:
+        summary = f"TLS with Keystone fails with the CA in {secret}."
+        yield Blocker(catalog.CA_UNTRUSTED, summary)
     if idle.lacks_key_pair:
         name = text.printable(idle.record.key_pair)
         step = (
