@@ -77,7 +77,7 @@ def _of_changes(
         verdict
         for verdict in found
         if isinstance(verdict.work, Change)
-        and verdict.work.group in record.changes
+        and record.has_change(verdict.work.group)
         and not completion.is_complete(verdict.work)
     ]
     due = frozenset(

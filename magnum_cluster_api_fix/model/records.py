@@ -308,8 +308,26 @@ class ClusterRecord(Record):
     def operations(self) -> list[GroupRecord | None]:
         return [*self.deletions, *self.changes]
 
+    def has_deletion(self, group: GroupRecord | None) -> bool:
+        return group in self._deletions
+
+    def has_change(self, group: GroupRecord | None) -> bool:
+        return group in self._changes
+
+    @functools.cached_property
+    def _deletions(self) -> frozenset[GroupRecord | None]:
+        return frozenset(self.deletions)
+
+    @functools.cached_property
+    def _changes(self) -> frozenset[GroupRecord | None]:
+        return frozenset(self.changes)
+
     def group(self, uuid: str) -> GroupRecord | None:
-        return next((g for g in self.groups if g.uuid == uuid), None)
+        return self._groups.get(uuid)
+
+    @functools.cached_property
+    def _groups(self) -> dict[str, GroupRecord]:
+        return {group.uuid: group for group in self.groups}
 
     def server_group_name(self, group: GroupRecord) -> str:
         if group.is_master:

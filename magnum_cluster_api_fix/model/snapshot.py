@@ -357,7 +357,25 @@ class Snapshot:
 
     def seen(self, *wanted: kinds.Kind) -> list[KubeObject]:
         """Return the seen objects of these kinds. This proves no absence."""
-        return [obj for obj in self.objects if obj.kind in wanted]
+        if wanted not in self._seen:
+            self._seen[wanted] = [o for o in self.objects if o.kind in wanted]
+        return list(self._seen[wanted])
+
+    @functools.cached_property
+    def _seen(self) -> dict[tuple[kinds.Kind, ...], list[KubeObject]]:
+        """The answers of ``seen``, which each node group asks for."""
+        return {}
+
+    @functools.cached_property
+    def moving_objects(self) -> list[KubeObject]:
+        """The objects that ``clusterctl move`` has marked."""
+        paused = self.cluster is not None and self.cluster.spec_paused
+        return [
+            obj
+            for obj in self.all_seen
+            if kinds.DELETE_FOR_MOVE in obj.annotations
+            or (paused and kinds.BLOCK_MOVE in obj.annotations)
+        ]
 
     def excuses(self, failure: Failure) -> bool:
         """Say whether to decide without a read that policy forbids.

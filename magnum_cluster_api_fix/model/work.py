@@ -137,17 +137,10 @@ class Work:
             return [cluster, *found]
         return found
 
-    @functools.cached_property
+    @property
     def moving_objects(self) -> list[KubeObject]:
         """The cluster's objects that ``clusterctl move`` has marked."""
-        cluster = self.snapshot.cluster
-        paused = cluster is not None and cluster.spec_paused
-        return [
-            obj
-            for obj in self.snapshot.all_seen
-            if kinds.DELETE_FOR_MOVE in obj.annotations
-            or (paused and kinds.BLOCK_MOVE in obj.annotations)
-        ]
+        return self.snapshot.moving_objects
 
     @functools.cached_property
     def moved_objects(self) -> list[KubeObject]:

@@ -3,6 +3,7 @@
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.leftovers import Scope
+from magnum_cluster_api_fix.model.objects import Topology
 from tests.unit import builders as b
 
 _OF_PROVIDER = b.BY_PROVIDER.removesuffix(b.STACK)
@@ -81,6 +82,60 @@ def deleting_cluster(machines, running=False, balancers=0, **of_machines):
         cluster=b.cluster(deleted_at=b.ago(60)),
         cloud=b.cloud(*found),
     )
+
+
+def _machines(group, count, version, *conditions, **fields):
+    """A group's MachineDeployment, and its machines with what is below."""
+    live = {"labels": {kinds.GROUP_LABEL: group}, "deleted_at": None}
+    live["created_at"] = b.ago(60)
+    yield b.obj(kinds.DEPLOYMENT, group, replicas=count, **live)
+    for number in range(count):
+        name = f"{b.STACK}-{group}-{number:05}"
+        own = [
+            (*each[:3], f"{each[3]} {name}", b.ago(60)) for each in conditions
+        ]
+        below = (b.ref(kinds.OS_MACHINE, name),)
+        more = {"node": name, "version": version, "references": below}
+        yield b.obj(kinds.MACHINE, name, *own, **live | more | fields)
+        owners = (b.ref(kinds.MACHINE, name),)
+        yield b.obj(
+            kinds.OS_MACHINE, name, owners=owners, server_id=name, **live
+        )
+
+
+def changing(groups, machines, *conditions, version="v2", **fields):
+    """A cluster whose groups have been in progress, to v2, for an hour."""
+    names = [f"group-{number:05}" for number in range(groups)]
+    began = {"changed_at": b.ago(60), "node_count": machines}
+    record = b.record(
+        *(
+            b.group(name, "UPDATE_IN_PROGRESS", None, **began)
+            for name in ("default-master", *names)
+        ),
+        coe_version=version,
+    )
+    objects = [
+        obj
+        for name in names
+        for obj in _machines(name, machines, version, *conditions, **fields)
+    ]
+    replicas = dict.fromkeys(["", *names], machines)
+    topology = Topology(tuple(names), version="v2", replicas=replicas)
+    return b.snapshot(record, *objects, topology=topology)
+
+
+def deleting_groups(count):
+    """A cluster whose groups, of one machine each, are all being deleted."""
+    groups = [b.group(f"group-{number:05}", age=60) for number in range(count)]
+    objects = [
+        b.held(
+            kind, f"{b.STACK}-{g.name}-x", labels={kinds.GROUP_LABEL: g.name}
+        )
+        for g in groups
+        for kind in (kinds.MACHINE, kinds.OS_MACHINE)
+    ]
+    above = b.obj(kinds.OS_CLUSTER, "osc", labels={}, deleted_at=None)
+    return b.snapshot(b.record(*groups), above, *objects)
 
 
 def dead_clusters(clusters, ports):

@@ -1,4 +1,4 @@
-"""The work of a plan grows in step with its size.
+"""The work of a poll or a plan grows in step with its size.
 
 Work is the number of lines that Python runs, so a loop without calls counts.
 """
@@ -12,13 +12,19 @@ import testtools
 
 from magnum_cluster_api_fix.command.common import progress_line
 from magnum_cluster_api_fix.command.common import render
+from magnum_cluster_api_fix.decide import health
 from magnum_cluster_api_fix.engine.loop import Outcome
+from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.permissions import Flag
+from magnum_cluster_api_fix.rules import wording
 from tests.unit import builders as b
 from tests.unit import large
 
 _SMALL = 6
+READY = ("NodeHealthy", "True", "", "")
+NOT_READY = ("NodeHealthy", "False", "NodeNotHealthy", "* Node.Ready: no")
+DRAIN = ("Deleting", "True", "DrainingNode", "the pod's disruption budget")
 
 
 def planned_and_printed(snapshot, permissions):
@@ -30,34 +36,106 @@ def planned_and_printed(snapshot, permissions):
     return plan
 
 
-class GrowthTest(testtools.TestCase):
-    def work(self, build, size, permissions):
-        snapshot, lines, earlier = build(size), 0, sys.gettrace()
+def lines_run(task):
+    lines, earlier = 0, sys.gettrace()
 
-        def count(frame, event, argument):
-            nonlocal lines
-            lines += 1
-            return count
+    def count(frame, event, argument):
+        nonlocal lines
+        lines += 1
+        return count
 
-        # Each cluster has patterns of its own to compile.
-        re.purge()
-        sys.settrace(count)
-        try:
-            plan = planned_and_printed(snapshot, permissions)
-        finally:
-            sys.settrace(earlier)
-        self.assertGreaterEqual(len(plan.planned), size)
-        return lines
+    # Each cluster has patterns of its own to compile.
+    re.purge()
+    sys.settrace(count)
+    try:
+        result = task()
+    finally:
+        sys.settrace(earlier)
+    return lines, result
 
-    def assert_linear(self, build, *flags):
+
+class GrowthTestCase(testtools.TestCase):
+    def assert_in_step(self, work):
         # The first run fills other caches.
         _, small, double, tenfold = (
-            self.work(build, _SMALL * factor, b.repair(*flags))
-            for factor in (1, 1, 2, 10)
+            work(_SMALL * factor) for factor in (1, 1, 2, 10)
         )
         self.assertLessEqual(tenfold, 12 * small)
         # Fixed costs would hide a square at these sizes, so take them off.
         self.assertLessEqual((tenfold - double) / 8, 1.02 * (double - small))
+
+
+class PollTest(GrowthTestCase):
+    """A poll's decision, with the reasons that it writes."""
+
+    def assert_linear(self, build, cause):
+        def work(size):
+            snapshot = build(size)
+            lines, plan = lines_run(lambda: b.decision(snapshot))
+            reasons = [
+                action.reason or ""
+                for step in plan.steps
+                for action in step.actions
+                if isinstance(action, actions.SetStatus)
+            ]
+            self.assertIn(f"[{cause}]", " ".join(reasons))
+            longest = max(map(len, reasons))
+            self.assertLessEqual(longest, wording.LONGEST_REASON)
+            return lines
+
+        self.assert_in_step(work)
+
+    def test_upgrade_of_many_groups(self):
+        self.assert_linear(
+            lambda n: large.changing(n, 2, READY, version="v1"),
+            "rollout-waiting",
+        )
+
+    def test_many_groups_that_are_not_ready(self):
+        self.assert_linear(
+            lambda n: large.changing(n, 2, NOT_READY), "node-not-ready"
+        )
+
+    def test_many_nodes_that_each_say_why_they_are_not_ready(self):
+        self.assert_linear(
+            lambda n: large.changing(1, n, NOT_READY), "node-not-ready"
+        )
+
+    def test_many_drains_that_each_name_a_budget(self):
+        self.assert_linear(
+            lambda n: large.changing(1, n, DRAIN, deleted_at=b.ago(50)),
+            "drain-blocked",
+        )
+
+    def test_deletion_of_many_groups(self):
+        self.assert_linear(large.deleting_groups, "no-progress")
+
+    def test_deletion_of_a_large_cluster(self):
+        self.assert_linear(
+            lambda n: large.deleting_cluster(n, running=True), "no-progress"
+        )
+
+    def test_health(self):
+        def work(size):
+            seen = large.changing(size, 2, NOT_READY)
+            lines, found = lines_run(lambda: health.judge(seen, seen.record))
+            self.assertEqual(2 * size, len(found.nodes))
+            return lines
+
+        self.assert_in_step(work)
+
+
+class GrowthTest(GrowthTestCase):
+    def assert_linear(self, build, *flags):
+        def work(size):
+            snapshot, permissions = build(size), b.repair(*flags)
+            lines, plan = lines_run(
+                lambda: planned_and_printed(snapshot, permissions)
+            )
+            self.assertGreaterEqual(len(plan.planned), size)
+            return lines
+
+        self.assert_in_step(work)
 
     def test_repair_of_a_cluster_whose_servers_have_gone(self):
         self.assert_linear(large.deleting_cluster)

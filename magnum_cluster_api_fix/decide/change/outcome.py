@@ -73,7 +73,7 @@ def of_poll(
     changes = {
         v.work.group.uuid if v.work.group else "": v
         for v in verdicts
-        if isinstance(v.work, Change) and v.work.group in record.changes
+        if isinstance(v.work, Change) and record.has_change(v.work.group)
     }
     failing = deadline.failing(
         [v for uuid, v in changes.items() if not (uuid and _is_complete(v))]

@@ -26,11 +26,11 @@ def of(
 
     The result is None if that record is being deleted, or if nothing goes on.
     """
-    if record.deleting or group in record.deletions:
+    if record.deleting or record.has_deletion(group):
         return None
     if not snapshot.cluster_read:
         return _unread(snapshot, record, group)
-    if group in record.changes:
+    if record.has_change(group):
         of_record = snapshot.but(record=record)
         same = snapshot if snapshot.record is record else of_record
         return same.derived(_open_changes)[(group or record).uuid]
@@ -78,7 +78,7 @@ def _unread(
 ) -> Change | None:
     """Return what the records alone say, while the Cluster is unread."""
     own = group or record
-    if not (group in record.changes or own.failed_for_good):
+    if not (record.has_change(group) or own.failed_for_good):
         return None
     is_create = record.status == records.CREATE_IN_PROGRESS or (
         own.status.startswith("CREATE")

@@ -51,12 +51,15 @@ def never_started(snapshot: Snapshot) -> bool:
     cluster, record = snapshot.cluster, snapshot.record
     if not (cluster and record and kinds.MACHINE in snapshot.kinds_read):
         return False
-    booted = [m for m in snapshot.seen(kinds.MACHINE) if m.provider_id]
     return (
         cluster.facts.control_plane_initialized is False
         and not record.has_address
-        and len(booted) <= 1
+        and snapshot.derived(_count_booted) <= 1
     )
+
+
+def _count_booted(snapshot: Snapshot) -> int:
+    return sum(bool(m.provider_id) for m in snapshot.seen(kinds.MACHINE))
 
 
 def lacks_its_node(snapshot: Snapshot, machine: KubeObject) -> bool:

@@ -166,6 +166,14 @@ def unclaimed(
     """Return those of the servers for which no object accounts."""
     if not snapshot.whole_cluster:
         return ()
+    recorded, unbound = snapshot.derived(_claims)
+    return tuple(
+        s for s in found if s.id not in recorded and s.name not in unbound
+    )
+
+
+def _claims(snapshot: Snapshot) -> tuple[set[str], set[str]]:
+    """Return the IDs, and the names, by which objects claim servers."""
     recorded = {obj.server_id for obj in snapshot.objects}
     # Until a server is active, only its name ties it to its object.
     unbound = {
@@ -173,6 +181,4 @@ def unclaimed(
         for obj in snapshot.seen(kinds.OS_MACHINE, kinds.OS_SERVER)
         if not obj.server_id
     }
-    return tuple(
-        s for s in found if s.id not in recorded and s.name not in unbound
-    )
+    return recorded, unbound

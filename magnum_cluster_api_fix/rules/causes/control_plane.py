@@ -159,7 +159,7 @@ def _pods_fail(change: Change, master: KubeObject) -> bool:
 def _trouble(change: Change, plane: KubeObject) -> tuple[str, str] | None:
     """Return what is wrong, in our words and in the controller's."""
     facts = plane.facts
-    if change.machines and (said := etcd_errors(change.snapshot)):
+    if change.machines and (said := change.snapshot.derived(etcd_errors)):
         if any(obj.facts.etcd_error for obj in (plane, *change.machines)):
             return "The control plane's etcd is not healthy.", said[0]
         return "Cluster API cannot reach the control plane's etcd.", said[0]

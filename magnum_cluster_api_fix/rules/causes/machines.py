@@ -162,7 +162,7 @@ def _etcd_member(deletion: Deletion) -> Iterator[Blocker]:
         # The control plane lets all other hooks go first.
         if machine.hooks == [kinds.CONTROL_PLANE_HOOK]
     ]
-    said = control_plane.etcd_errors(snapshot)
+    said = snapshot.derived(control_plane.etcd_errors)
     if held and (deletion.stalled or said):
         lead = "etcd is not healthy, so the" if said else "The"
         yield Blocker(
