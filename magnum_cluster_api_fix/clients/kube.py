@@ -81,7 +81,7 @@ class Kube:
         """List a kind; if ``cached``, from a cache that may lag behind."""
         call = Call(Verb.LIST, kind)
         query: Json = {"labelSelector": labels, "fieldSelector": fields}
-        query |= {"resourceVersion": "0"} if cached else {"limit": PAGE_SIZE}
+        query |= {"limit": PAGE_SIZE, "resourceVersion": "0" if cached else ""}
         accept = _METADATA if metadata_only else _JSON
 
         def read(kind: Kind) -> list[Any]:
@@ -170,9 +170,10 @@ class Kube:
         items: list[Any] = []
         token = ""
         while True:
-            page = self.request(
-                call, path, query={**query, "continue": token}, accept=accept
-            )
+            if token:
+                # The token has the version, and may not come with another.
+                query = {**query, "continue": token, "resourceVersion": ""}
+            page = self.request(call, path, query=query, accept=accept)
             # Only this kind of list says "none" with a null.
             if page and page.get("kind") == _METADATA_LIST:
                 page["items"] = page.get("items") or []

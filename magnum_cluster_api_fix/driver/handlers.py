@@ -32,7 +32,8 @@ def install() -> None:
 class _Round:
     """What one round of a periodic task knows of the package's clusters."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, shares_drivers: bool) -> None:
+        self._shares_drivers = shares_drivers
         self.begin([])
 
     def begin(self, polled: Sequence[ClusterRecord]) -> None:
@@ -46,15 +47,18 @@ class _Round:
         """
         template, known = self.templates.get(cluster.uuid), self.drivers
         if template in known:
-            return known[template]()
+            if self._shares_drivers:
+                return known[template]
+            return type(known[template])()
         found = driver.Driver.get_driver_for_cluster(context, cluster)
         if template is not None:
-            known[template] = type(found)
+            known[template] = found
         return found
 
 
-_ROUND = _Round()
-_HEALTH_ROUND = _Round()
+_ROUND = _Round(shares_drivers=False)
+# A monitor uses none of the clients that a driver makes for itself.
+_HEALTH_ROUND = _Round(shares_drivers=True)
 
 
 def _list_clusters(context: object, **query: Any) -> list[Any]:

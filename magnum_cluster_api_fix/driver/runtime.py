@@ -75,7 +75,9 @@ def build(
         Engine(functools.partial(apply.Applier, clients), audit),
         judge.Judge(judge.site_rules()),
         Clusters(upstream.installed_drivers, _managed, sees_all=sees_all),
-        Observer(Source(kube), reader, memory.new()),
+        Observer(
+            Source(kube, memory.for_parsed_objects()), reader, memory.new()
+        ),
         _policy,
         lock.Locks(kube),
         places,

@@ -37,6 +37,7 @@ from magnum_cluster_api_fix.model.records import Record
 from magnum_cluster_api_fix.model.snapshot import Policy
 from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.observe import observer
+from magnum_cluster_api_fix.observe.allowance import Postponed
 from magnum_cluster_api_fix.observe.observer import Depth
 from magnum_cluster_api_fix.observe.observer import Observer
 from magnum_cluster_api_fix.observe.observer import Targets
@@ -71,9 +72,9 @@ class Conductor:
 
     def __post_init__(self) -> None:
         self._turns = lock.Turns()
-        self.rounds = Rounds(self.clusters, self.observer)
+        self.rounds = Rounds(self.clusters, self.observer, self.places)
         self.health = HealthRounds(
-            self.clusters, self.observer, self.judge, self.policy
+            self.clusters, self.observer.lagging(), self.judge, self.policy
         )
 
     def subject(
@@ -196,13 +197,22 @@ class Conductor:
 
     def poll(self, uuid: str, hooks: Hooks) -> Record | None:
         """Poll, and return the cluster if this poll ended its operation."""
-        with contextlib.suppress(lock.Busy), self._turns.take(uuid):
+        with contextlib.suppress(lock.Busy, Postponed), self._turns.take(uuid):
             record = self.correct(uuid)
             if record is None or not status.is_polled(record):
                 return None
             shared = self.rounds.observer_for(uuid)
             subject = self._glancing(
                 self.subject(uuid), shared, record, record.operations
+            ).but(
+                skim=functools.partial(
+                    self._observe,
+                    self.observer.lagging(),
+                    uuid,
+                    lambda found: found.operations,
+                    self.policy(),
+                ),
+                turn=functools.partial(self.rounds.turn_to_read, uuid),
             )
             with self.places.take():
                 outcome = self.engine.reconcile(subject, Permissions(), hooks)

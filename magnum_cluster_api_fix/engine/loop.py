@@ -11,6 +11,7 @@ from oslo_log import log as logging
 
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.decide import permit
+from magnum_cluster_api_fix.decide import urgency
 from magnum_cluster_api_fix.engine import apply
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.model import kinds
@@ -54,6 +55,12 @@ class Subject:
     gives_way: bool = False
     # A cheaper look for before the lock, which may be out of date.
     glance: Callable[[], Snapshot] | None = None
+    # Such a look for under the lock, while the plan only reports.
+    skim: Callable[[], Snapshot] | None = None
+    # Surrounds a run that can wait, and may raise to put it off.
+    turn: Callable[[], contextlib.AbstractContextManager[object]] = (
+        contextlib.nullcontext
+    )
 
     def but(self, **changes: Any) -> "Subject":
         return dataclasses.replace(self, **changes)
@@ -129,7 +136,7 @@ class Engine:
         Raises ``lock.Busy``, or ``ServiceError`` if the lock cannot be had.
         """
         with subject.hold() as lease:
-            snapshot = subject.observe()
+            snapshot = (subject.skim or subject.observe)()
             run = _Run(self, subject, permissions, hooks, lease)
             return run.on(snapshot, History(snapshot.record))
 
@@ -141,6 +148,7 @@ class Engine:
         If the lock cannot be had, only write why into the status reasons.
         """
         snapshot = subject.glance() if subject.glance else None
+        can_wait = False
         if snapshot is not None:
             history = History()
             plan = permit.allow(
@@ -148,8 +156,14 @@ class Engine:
             )
             if not plan.planned:
                 return Outcome(plan=plan)
+            if not urgency.only_reports(plan):
+                subject, can_wait = (
+                    subject.but(skim=None),
+                    urgency.can_wait(plan),
+                )
         try:
-            return self.run(subject, permissions, hooks)
+            with subject.turn() if can_wait else contextlib.nullcontext():
+                return self.run(subject, permissions, hooks)
         except errors.ServiceError as error:
             failure = error.failure
         except lock.Busy as busy:
@@ -161,7 +175,7 @@ class Engine:
             logging.WARNING,
             f"Cannot take the lock of {snapshot.record}: {failure.summary}",
         )
-        run = _Run(self, subject, permissions, hooks, None)
+        run = _Run(self, subject.but(skim=None), permissions, hooks, None)
         return run.on(snapshot, History(snapshot.record, lock_failure=failure))
 
 
@@ -181,6 +195,10 @@ class _Run:
         while True:
             possible = self.subject.decide(snapshot, history)
             plan = permit.allow(possible, self.permissions, history)
+            if self.subject.skim and not urgency.only_reports(plan):
+                self.subject = self.subject.but(skim=None)
+                snapshot = self.subject.observe()
+                continue
             taken: list[Step] = []
             # A new one, so that nothing is cached from before the last stage.
             self._applier = self.engine.new_applier(

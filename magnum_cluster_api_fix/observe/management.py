@@ -171,7 +171,7 @@ def read(
             fallbacks.append(kind)
         return found
 
-    snapshot = with_lists(snapshot, wanted, listed)
+    snapshot = with_lists(snapshot, wanted, listed, source.read_object)
     if fallbacks and not snapshot.webhook_down:
         return snapshot.but(webhook_down=fallbacks[0])
     return snapshot
@@ -181,11 +181,12 @@ def with_lists(
     snapshot: Snapshot,
     wanted: Iterable[kinds.Kind],
     listed: Callable[[kinds.Kind], list[Any]],
+    read_object: Callable[[kinds.Kind, Any], KubeObject] = capi.read_object,
 ) -> Snapshot:
     """Add each kind's objects, or why they are unknown."""
     for kind in wanted:
         try:
-            objects = tuple(capi.read_object(kind, r) for r in listed(kind))
+            objects = tuple(read_object(kind, r) for r in listed(kind))
         except errors.ServiceError as error:
             snapshot = snapshot.with_list(kind, Unknown(error.failure))
             # Each further read would wait out a timeout of its own.

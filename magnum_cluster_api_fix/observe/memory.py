@@ -4,6 +4,7 @@ from collections.abc import Sequence
 import dataclasses
 import datetime
 
+from magnum_cluster_api_fix.model.calls import Api
 from magnum_cluster_api_fix.model.cloud import CloudView
 from magnum_cluster_api_fix.model.objects import Event
 from magnum_cluster_api_fix.model.objects import KubeObject
@@ -16,6 +17,8 @@ from magnum_cluster_api_fix.observe import cache
 
 _LOOK_EVERY = datetime.timedelta(minutes=5)
 _LOOK_OFTEN = datetime.timedelta(seconds=30)
+# About 100 MiB.
+_PARSED_OBJECTS = 15_000
 _FORGET_AFTER = datetime.timedelta(minutes=30)
 
 
@@ -30,6 +33,12 @@ class Look:
     events: tuple[Event, ...] = ()
     add_ons: tuple[KubeObject, ...] = ()
     may_delete_machines: Known[bool] | Unknown = NOT_READ
+
+    @property
+    def cloud_calls(self) -> int:
+        """About how many calls it takes to look again, with a login."""
+        # The ports are also asked for by network, security group and router.
+        return 1 + len(self.cloud.reads) + 3 * self.cloud.knows(Api.PORTS)
 
     def is_recent(self, now: datetime.datetime, *, often: bool) -> bool:
         limit = _LOOK_OFTEN if often else _LOOK_EVERY
@@ -53,6 +62,10 @@ def _state_of(obj: KubeObject) -> object:
 
 def new() -> cache.Cache:
     return cache.Cache(_FORGET_AFTER)
+
+
+def for_parsed_objects() -> cache.Cache:
+    return cache.Cache(_FORGET_AFTER, size=_PARSED_OBJECTS)
 
 
 def recall(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import dataclasses
 import datetime
 import enum
+import sys
 
 from oslo_log import log as logging
 from oslo_utils import timeutils
@@ -30,6 +31,9 @@ from magnum_cluster_api_fix.observe import explaining
 from magnum_cluster_api_fix.observe import management
 from magnum_cluster_api_fix.observe import memory
 from magnum_cluster_api_fix.observe import openstack
+from magnum_cluster_api_fix.observe.allowance import Allowance
+from magnum_cluster_api_fix.observe.allowance import Postponed
+from magnum_cluster_api_fix.observe.sources import CachedLists
 from magnum_cluster_api_fix.observe.sources import SharedLists
 from magnum_cluster_api_fix.observe.sources import Source
 
@@ -71,6 +75,10 @@ def _deletions(snapshot: Snapshot, targets: Targets) -> list[Deletion]:
     return [w for w in _works(snapshot, targets) if isinstance(w, Deletion)]
 
 
+def _has_a_try_due(work: Work) -> bool:
+    return isinstance(work, Change) and retry.is_due(work)
+
+
 def _deciding_reads(work: Work) -> Iterator[Api]:
     if isinstance(work, Change):
         yield from asked.reads(work)
@@ -89,11 +97,41 @@ def _deciding_reads(work: Work) -> Iterator[Api]:
 
 
 @dataclasses.dataclass(frozen=True)
+class Pace:
+    """What one round may do of the work that comes due by the clock."""
+
+    looks: Allowance
+    tries: Allowance
+    # The reader for that work.
+    cloud: openstack.Reader
+
+
+@dataclasses.dataclass(frozen=True)
 class Observer:
     source: Source
     cloud: openstack.Reader
     looks: cache.Cache
     depth: Depth = Depth.POLL
+    pace: Pace | None = None
+
+    def lagging(self) -> "Observer":
+        """Return an observer whose lists come from the API server's cache."""
+        source = CachedLists(self.source.kube, self.source.parsed)
+        return dataclasses.replace(self, source=source)
+
+    def for_round(
+        self,
+        records: Sequence[ClusterRecord],
+        looks: Allowance,
+        tries: Allowance,
+    ) -> "Observer":
+        """Return a shared observer that leaves some work to later rounds."""
+        if len(records) < _SHARE_AMONG:
+            return self
+        # A round renews few looks, too few for a list of the whole cloud.
+        cloud = self.cloud.shared(singly=sys.maxsize, by_id=True)
+        pace = Pace(looks, tries, cloud)
+        return dataclasses.replace(self.for_many(records), pace=pace)
 
     def for_many(self, records: Sequence[ClusterRecord]) -> "Observer":
         """Return an observer that shares its reads among these clusters.
@@ -105,7 +143,7 @@ class Observer:
         is_poll = self.depth is Depth.POLL
         return dataclasses.replace(
             self,
-            source=SharedLists(self.source.kube, records),
+            source=SharedLists(self.source.kube, records, self.source.parsed),
             # In a poll, only few of them usually need the cloud.
             cloud=self.cloud.shared(
                 singly=_SHARE_AMONG if is_poll else 0,
@@ -128,7 +166,7 @@ class Observer:
         """
         subjects = frozenset((target or record).uuid for target in targets)
         blank = Snapshot.of_record(now(), policy, record).but(
-            subjects=subjects, is_cached=isinstance(self.source, SharedLists)
+            subjects=subjects, is_cached=self.source.lags
         )
         snapshot = management.read_cluster(self.source, blank, record)
         if not snapshot.cluster_read:
@@ -180,7 +218,7 @@ class Observer:
             or None in targets
             or Change in kinds_of_work
             # Its record says nothing, so only its objects can.
-            or any(group not in record.operations for group in targets)
+            or not set(targets) <= set(record.operations)
         ):
             return management.read_whole_tree(source, top)
         if self.depth is Depth.START:
@@ -203,7 +241,19 @@ class Observer:
         snapshot = dataclasses.replace(snapshot, changed_at=look.changed_at)
         is_poll = self.depth is Depth.POLL
         current: set[Api] = set()
-        if is_poll and look.is_recent(snapshot.now, often=often):
+        is_kept = is_poll and look.is_recent(snapshot.now, often=often)
+        reading = self
+        if pace := self.pace:
+            uuid, is_try = record.uuid, any(map(_has_a_try_due, works))
+            if is_try and not pace.tries.take(uuid, snapshot.now, 1):
+                raise Postponed
+            is_renewal = look.taken_at and not (is_kept or often)
+            if is_renewal:
+                cost = look.cloud_calls
+                is_kept = not pace.looks.take(uuid, snapshot.now, cost)
+            if is_renewal or is_try:
+                reading = dataclasses.replace(self, cloud=pace.cloud)
+        if is_kept:
             view = look.cloud.but(remembered=frozenset(look.cloud.reads))
             snapshot = snapshot.but(cloud=view, events=look.events)
             if not fresh and all(
@@ -221,13 +271,13 @@ class Observer:
             if self.depth is Depth.FULL or any(
                 explaining.is_due(work, at_once=not is_poll) for work in works
             ):
-                snapshot = self._explaining(snapshot, targets)
+                snapshot = reading._explaining(snapshot, targets)
                 current = set(snapshot.cloud.reads)
                 look.taken_at, look.events = snapshot.now, snapshot.events
             elif any(map(explaining.is_slow, works)):
                 look.taken_at, look.events = snapshot.now, snapshot.events
         snapshot = snapshot.but(supports=(*snapshot.supports, *look.add_ons))
-        snapshot = self._deciding(snapshot, record, targets, current)
+        snapshot = reading._deciding(snapshot, record, targets, current)
         # The right is asked for as often as the cloud is.
         if look.taken_at == snapshot.now and any(
             map(explaining.awaits_a_try, _works(snapshot, targets))

@@ -6,6 +6,7 @@ import functools
 import textwrap
 from typing import Any
 
+from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.clients import errors
 from magnum_cluster_api_fix.clients import fields
 from magnum_cluster_api_fix.clients.kube import Kube
@@ -13,6 +14,7 @@ from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Verb
 from magnum_cluster_api_fix.model.kinds import Kind
 from magnum_cluster_api_fix.model.names import NAMESPACE
+from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.observe import cache
 
@@ -27,8 +29,24 @@ _EVENT_LISTS = 8
 class Source:
     """Asks the API server for just what one cluster needs."""
 
-    def __init__(self, kube: Kube) -> None:
-        self.kube = kube
+    # Whether its lists may be out of date.
+    lags = False
+
+    def __init__(self, kube: Kube, parsed: cache.Cache | None = None) -> None:
+        """``parsed`` keeps objects, so that an unchanged one is read once."""
+        self.kube, self.parsed = kube, parsed
+
+    def read_object(self, kind: Kind, raw: Any) -> KubeObject:
+        uid = fields.text(raw, "metadata", "uid")
+        version = fields.text(raw, "metadata", "resourceVersion")
+        if self.parsed is None or not (uid and version):
+            return capi.read_object(kind, raw)
+        key = kind.name, fields.text(raw, "apiVersion"), uid
+        known: KubeObject | None = self.parsed.get(key)
+        if known is None or known.resource_version != version:
+            known = capi.read_object(kind, raw)
+            self.parsed.put(key, known)
+        return known
 
     def get(self, kind: Kind, name: str, namespace: str) -> Any:
         return self.kube.get(kind, name, namespace)
@@ -70,17 +88,33 @@ class Source:
         selector = f"{kinds.CLUSTER_LABEL}={stack}"
         if groups:
             selector += f",{kinds.GROUP_LABEL} in ({','.join(groups)})"
-        return self.kube.list_all(kind, NAMESPACE, labels=selector)
+        return self.kube.list_all(
+            kind, NAMESPACE, labels=selector, cached=self.lags
+        )
 
 
-class SharedLists(Source):
+class CachedLists(Source):
+    """Lists one cluster's objects from the API server's cache.
+
+    That spares etcd. What it shows may be out of date.
+    """
+
+    lags = True
+
+
+class SharedLists(CachedLists):
     """Lists each kind once, for all of the given clusters and no others.
 
     What it shows may be out of date, so nothing may be changed on its word.
     """
 
-    def __init__(self, kube: Kube, records: Sequence[ClusterRecord]) -> None:
-        super().__init__(kube)
+    def __init__(
+        self,
+        kube: Kube,
+        records: Sequence[ClusterRecord],
+        parsed: cache.Cache | None = None,
+    ) -> None:
+        super().__init__(kube, parsed)
         self._uuids = [record.uuid for record in records]
         self._stacks = [record.stack for record in records if record.stack]
         self._has_stack = frozenset(self._stacks).__contains__

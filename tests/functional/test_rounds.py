@@ -1,8 +1,11 @@
 """A round shares its reads, and writes only on fresh ones."""
 
+import operator
 import threading
 
 from lab import processes
+from magnum_cluster_api_fix.engine import lock
+from magnum_cluster_api_fix.engine import rounds
 from tests.functional import base
 from tests.functional.base import GROUP
 
@@ -50,7 +53,7 @@ class RoundsTest(base.DeletionTestCase):
         self.job(first)()
         self.lab.kube.create("Machine", machine)
         self.job(late)()
-        self.assertIn("1 Machine ", self.reason(late))
+        self.assertIn("Left: 1 Machine", self.reason(late))
 
     def test_state_that_the_lists_skip_is_finished_a_round_later(self):
         first, late, *_ = self.many_draining()
@@ -97,6 +100,78 @@ class RoundsTest(base.DeletionTestCase):
             self.assert_group_deleted(cluster)
         lists = [r for r in faults.requests if r.path.endswith("-groups")]
         self.assertEqual(1, sum("offset=0" in r.query for r in lists))
+
+
+class PaceTest(base.DeletionTestCase):
+    def lists_of_machines(self, task):
+        """Return how many of them came from the cache, and how many not."""
+        faults = self.lab.kube.faults
+        faults.clear_log()
+        task()
+        lists = [r for r in faults.requests if r.path.endswith("/machines")]
+        cached = sum("resourceVersion=0" in each.query for each in lists)
+        return cached, len(lists) - cached
+
+    def test_only_a_reason_is_written_on_a_cached_list(self):
+        cluster = self.seed()
+        boot = cluster.hold("boot", GROUP)
+        cluster.resize(GROUP, 2)
+        self.lab.controllers.settle()
+        poll = self.lab.magnum.poll
+        self.assertEqual((2, 0), self.lists_of_machines(poll))
+        self.assertIn("1 of 2", cluster.group(GROUP).status_reason)
+        boot()
+        self.lab.controllers.settle()
+        self.assertEqual((1, 1), self.lists_of_machines(poll))
+        self.assertEqual("UPDATE_COMPLETE", cluster.group(GROUP).status)
+
+    def test_what_changes_before_the_lock_is_read_in_full(self):
+        cluster = self.seed()
+        boot = cluster.hold("boot", GROUP)
+        cluster.resize(GROUP, 2)
+        self.lab.controllers.settle()
+        hold = lock.Locks.hold
+
+        def late(*arguments):
+            boot()
+            self.lab.controllers.settle()
+            return hold(*arguments)
+
+        self.patch(lock.Locks, "hold", late)
+        self.assertEqual((2, 1), self.lists_of_machines(self.lab.magnum.poll))
+        self.assertEqual("UPDATE_COMPLETE", cluster.group(GROUP).status)
+
+    def test_looks_that_come_due_together_are_spread(self):
+        self.patch(rounds, "_CALLS_FOR_LOOKS", 4)
+        clusters = [self.draining(workers=0)[0] for _ in range(MANY)]
+        for cluster in clusters:
+            self.age(cluster, hours=2)
+        self.lab.magnum.restart()
+        self.lab.magnum.poll()
+        self.pass_time(minutes=6)
+        faults, looks = self.lab.cloud.faults, []
+        for _ in range(4):
+            faults.clear_log()
+            self.lab.magnum.poll()
+            looks.append(sum("/servers" in r.path for r in faults.requests))
+        self.assertEqual([2, 2, 2, 0], looks)
+
+    def test_tries_that_come_due_together_are_spread(self):
+        clusters = [self.seed(workers=0) for _ in range(5)]
+        self.lab.cloud.without_hosts.add(self.lab.cloud.project)
+        for cluster in clusters:
+            cluster.resize(GROUP, 2)
+        self.lab.run()
+        before = [cluster.names("Machine") for cluster in clusters]
+        self.lab.pass_time(minutes=3)
+        self.patch(rounds, "_SECONDS_FOR_FULL_READS", 1000)
+        tried = []
+        for _ in range(2):
+            self.lab.magnum.poll()
+            self.lab.controllers.settle()
+            after = (cluster.names("Machine") for cluster in clusters)
+            tried.append(sum(map(operator.ne, before, after)))
+        self.assertEqual([3, 5], tried)
 
 
 class OutageTest(base.DeletionTestCase):
