@@ -9,6 +9,8 @@ import platform
 from lab import command_line
 from lab.bench import changes
 from lab.bench import fleet
+from lab.bench import health
+from lab.bench import large
 from lab.bench import measures
 from lab.bench import plans
 
@@ -16,6 +18,7 @@ ALL = {
     measure.__name__: measure
     for measure in (
         *(measures.polls, measures.size, measures.drain, changes.changes),
+        *(health.health, large.upgrade, large.deleting),
         *(fleet.rounds, fleet.outages, measures.endurance),
         plans.plans,
     )

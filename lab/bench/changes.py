@@ -1,4 +1,4 @@
-"""Measurements of creates, resizes and the health task, beside upstream."""
+"""Measurements of creates and resizes, beside upstream."""
 
 import uuid
 
@@ -9,12 +9,11 @@ from lab.bench.measures import GROUP
 from lab.bench.measures import Table
 
 _RESIZES = 100
-_IDLE = 200
 _EVENTS = 5000
 
 
 def changes() -> Table:
-    """Steady rounds over resizes, a waiting create and idle clusters"""
+    """Steady rounds over resizes and a waiting create"""
     yield "Round", *measures.COLUMNS
     with measures.new_lab() as lab:
         cluster = lab.seed_cluster(groups={GROUP: 2}, project="own-project")
@@ -26,12 +25,6 @@ def changes() -> Table:
         yield from measures.both_sides(
             lab, label, lambda _: fleet.run_together(lab.magnum.status_jobs), 3
         )
-    with measures.new_lab() as lab:
-        cluster = lab.seed_cluster(project="own-project")
-        copies.Original(lab, cluster).copy(_IDLE - 1)
-        label = f"health of {_IDLE} idle clusters"
-        # In turn: in threads, upstream's monitor hangs on Magnum 23.
-        yield from measures.both_sides(lab, label, lab.magnum.poll_health, 3)
     with measures.new_lab() as lab:
         lab.cloud.without_hosts.add(lab.cloud.project)
         lab.create_cluster()

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from collections.abc import Sequence
 from concurrent import futures
+import dataclasses
 import functools
-import gc
 import json
 import statistics
 import threading
 import time
+
+from magnum.drivers.common import driver
 
 from lab import cluster as lab_cluster
 from lab import fixture
@@ -20,8 +22,10 @@ from lab.magnum import command
 
 Jobs = Callable[[], Sequence[Callable[[], object]]]
 
-_STALLED = 200
-_HEALTHY = 1000
+_STALLED = measures.scaled(200)
+_HEALTHY = measures.scaled(1000)
+# Long enough for each look at the cloud, and each try, to come round again.
+_MINUTES = 11
 
 
 def _budget(lab: fixture.Lab, cluster: lab_cluster.Cluster) -> None:
@@ -85,12 +89,15 @@ def _add_stalled(lab: fixture.Lab) -> copies.Original:
     return originals[0]
 
 
-def run_together(listing: Jobs) -> None:
+def run_together(listing: Jobs, check: bool = False) -> None:
     """A thread for each cluster, as in Magnum, which only logs errors."""
+    # Magnum fills its table of drivers without a lock.
+    driver.Driver.get_drivers()
     jobs = listing()
     with futures.ThreadPoolExecutor(len(jobs)) as pool:
-        for job in jobs:
-            pool.submit(job)
+        started = [pool.submit(job) for job in jobs]
+    for each in started if check else ():
+        each.result()
 
 
 def _list(lab: fixture.Lab) -> None:
@@ -105,20 +112,23 @@ def _once(lab: fixture.Lab, task: Callable[[], object]) -> measures.Cost:
 
 
 def rounds() -> Table:
-    """200 stuck operations. A round is the mean over five minutes"""
-    yield (
-        *("Healthy clusters", "Task", "Kubernetes requests", "Cloud calls"),
-        *("Most cloud calls", "Median seconds", "Most seconds", "More MiB"),
-    )
+    """200 stuck operations among 1,000 idle clusters of ten machines"""
+    yield "Task", "Kubernetes requests", "Cloud calls", *measures.TIMES
     with measures.new_lab() as lab:
-        healthy = _add_stalled(lab)
-        for count in (1, _HEALTHY):
-            healthy.copy(count - 1)
-            lab.magnum.restart()
-            gc.collect()
-            yield count, "round", *_five_minutes_of_rounds(lab)
-            cost = _once(lab, functools.partial(_list, lab))
-            yield _row(count, "`list --all`", cost)
+        _add_stalled(lab).copy(_HEALTHY - 1)
+        # It writes the copies' reasons, which is not what is measured.
+        lab.magnum.poll()
+        one_round = functools.partial(
+            run_together, lab.magnum.status_jobs, check=True
+        )
+        lab.magnum.restart()
+        yield _row("first round after a restart", _once(lab, one_round))
+        costs = measures.over_minutes(lab, one_round, _MINUTES)
+        for label, pick in (("median", statistics.median_low), ("most", max)):
+            columns = zip(*map(dataclasses.astuple, costs), strict=True)
+            cost = measures.Cost(*map(pick, columns))
+            yield _row(f"later rounds, {label}", cost)
+        yield _row("`list --all`", _once(lab, functools.partial(_list, lab)))
     # A lab of its own, because upstream's polls change the records.
     with measures.new_lab() as lab:
         _add_stalled(lab)
@@ -126,27 +136,11 @@ def rounds() -> Table:
         cost = _once(
             lab, functools.partial(run_together, lab.magnum.status_jobs)
         )
-        yield _row(1, "upstream's round", cost)
+        yield _row("upstream's round, without the idle clusters", cost)
 
 
-def _five_minutes_of_rounds(lab: fixture.Lab) -> tuple[object, ...]:
-    one_round = functools.partial(run_together, lab.magnum.status_jobs)
-    before = measures.resident_mib()
-    # It writes the copies' reasons, which is not what is measured.
-    one_round()
-    costs = measures.over_five_minutes(lab, one_round)
-    calls, times = [c.cloud_calls for c in costs], [c.seconds for c in costs]
-    return (
-        f"{statistics.mean(cost.requests for cost in costs):.1f}",
-        *(f"{statistics.mean(calls):.1f}", max(calls)),
-        *(f"{statistics.median(times):.1f}", f"{max(times):.1f}"),
-        f"{measures.resident_mib() - before:.0f}",
-    )
-
-
-def _row(count: int, task: str, cost: measures.Cost) -> tuple[object, ...]:
-    seconds = f"{cost.seconds:.1f}"
-    return count, task, cost.requests, cost.cloud_calls, "", seconds, "", ""
+def _row(task: str, cost: measures.Cost) -> tuple[object, ...]:
+    return task, cost.requests, cost.cloud_calls, *cost.times()
 
 
 def outages() -> Table:

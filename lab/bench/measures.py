@@ -14,6 +14,7 @@ from unittest import mock
 
 import fixtures
 from oslo_utils import timeutils
+import psutil
 
 from lab import cluster as lab_cluster
 from lab import fixture
@@ -25,7 +26,7 @@ GROUP = "zz-draining"
 
 _REPEATS = 15
 _PERIOD = 10
-_ROUNDS = 5 * 60 // _PERIOD
+TIMES = ("Seconds", "CPU seconds", "Servers' CPU seconds")
 COLUMNS = (
     *("Driver", "Kubernetes requests", "Of them Lease", "Cloud calls"),
     *("Database writes", "ms", "Ratio"),
@@ -39,6 +40,24 @@ class Cost:
     leases: int
     cloud_calls: int
     db_writes: int
+    # Of this process, and of the API server and etcd.
+    cpu: float
+    servers_cpu: float
+
+    def times(self) -> list[str]:
+        found = (self.seconds, self.cpu, self.servers_cpu)
+        return [f"{each:.2f}" for each in found]
+
+
+def scaled(count: int) -> int:
+    """Return a fleet's size, which ``BENCH_SCALE=0.2`` makes a fifth."""
+    return round(count * float(os.environ.get("BENCH_SCALE", "1")))
+
+
+def _clocks() -> tuple[float, float, float]:
+    servers = (each.cpu_times() for each in psutil.Process().children())
+    of_servers = sum(each.user + each.system for each in servers)
+    return time.perf_counter(), time.process_time(), of_servers
 
 
 class _Lab(fixture.Lab):
@@ -83,18 +102,23 @@ def cost_of(
         time.sleep(pause)
         lab.kube.audit.clear()
         lab.cloud.faults.clear_log()
-        writes, began = lab.magnum.db_writes, time.perf_counter()
+        writes, began = lab.magnum.db_writes, _clocks()
         task(False)
-        times.append(time.perf_counter() - began)
+        times.append([b - a for a, b in zip(began, _clocks(), strict=True)])
     time.sleep(0.2)
     requests = lab.kube.audit.requests()
+    # The first run connects and discovers.
+    seconds, cpu, servers_cpu = map(
+        statistics.median, zip(*times[1:] or times, strict=True)
+    )
     return Cost(
-        # The first run connects and discovers.
-        statistics.median(times[1:] or times),
+        seconds,
         len(requests),
         sum(resource == "leases" for _, resource in requests),
         len(lab.cloud.faults.requests),
         lab.magnum.db_writes - writes,
+        cpu,
+        servers_cpu,
     )
 
 
@@ -106,12 +130,12 @@ def pass_time(lab: fixture.Lab, seconds: float) -> None:
     )
 
 
-def over_five_minutes(
-    lab: fixture.Lab, task: Callable[[], object]
+def over_minutes(
+    lab: fixture.Lab, task: Callable[[], object], minutes: int
 ) -> list[Cost]:
     """What a task costs in each of Magnum's rounds."""
     costs = []
-    for _ in range(_ROUNDS):
+    for _ in range(minutes * 60 // _PERIOD):
         pass_time(lab, _PERIOD)
         costs.append(cost_of(lab, lambda check: task(), repeats=0))
     return costs
@@ -139,7 +163,7 @@ def both_sides(
         yield (
             label,
             side,
-            *dataclasses.astuple(cost)[1:],
+            *(cost.requests, cost.leases, cost.cloud_calls, cost.db_writes),
             f"{cost.seconds * 1000:.0f}",
             f"{ratio:.2f}",
         )
@@ -206,7 +230,7 @@ def drain() -> Table:
             pass_time(lab, minutes * 60)
             lab.magnum.poll()
             listed.clear()
-            costs = over_five_minutes(lab, lab.magnum.poll)
+            costs = over_minutes(lab, lab.magnum.poll, 5)
             yield (
                 label,
                 f"{statistics.mean(c.requests for c in costs):.1f}",
