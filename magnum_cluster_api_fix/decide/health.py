@@ -127,8 +127,8 @@ class _Cluster:
         found = Health(
             Status.UNHEALTHY if troubles else Status.HEALTHY, troubles
         )
-        if not troubles and (stale := self._why_stale()):
-            found = _unknown(self.snapshot, stale)
+        if not troubles and (why := self._why_unknown()):
+            found = _unknown(self.snapshot, why)
         return dataclasses.replace(
             found,
             api_serves=not of_api,
@@ -185,12 +185,27 @@ class _Cluster:
             if found.replicas != group.node_count and not is_busy:
                 yield group, found.replicas
 
-    def _why_stale(self) -> Blocker | None:
-        """Say why Cluster API no longer updates what it reports, if so."""
+    def _why_unknown(self) -> Blocker | None:
+        """Say why Cluster API's reports do not show health, if so."""
         if self.cluster.paused:
             summary = "Cluster API is paused, and does not check the cluster."
             return Blocker(catalog.PAUSED, summary, (self.cluster,))
-        return next(access.webhook_down(Work(self.snapshot)), None)
+        if blocker := next(access.webhook_down(Work(self.snapshot)), None):
+            return blocker
+        masters = self._machines.get(kinds.CONTROL_PLANE_ENTRY, [])
+        if unchecked := list(filter(self._has_unchecked_member, masters)):
+            summary = f"Cluster API cannot check etcd on {_names(unchecked)}."
+            cause = catalog.CONTROL_PLANE_NOT_READY
+            return Blocker(cause, summary, tuple(unchecked))
+        return None
+
+    def _has_unchecked_member(self, machine: KubeObject) -> bool:
+        facts = machine.facts
+        if machine.terminating or facts.etcd_unknown is None:
+            return False
+        # A new member is unknown from its creation, however long it boots.
+        times = (facts.etcd_unknown.at, facts.node_since)
+        return all(_has_lasted(self.snapshot, t, LASTING) for t in times)
 
     def _trouble(
         self, entry: str, since: _Moment, blocker: Blocker

@@ -129,3 +129,16 @@ class HealthTest(base.HarmTestCase):
                 moved = self.lab.controllers.step()
             self.lab.run()
         self.assertEqual({"HEALTHY", "UNHEALTHY"}, seen)
+
+
+class OldStyleTest(base.HarmTestCase):
+    generation = "old"
+
+    def test_unreachable_api_is_unhealthy(self):
+        cluster = self.seed()
+        cluster.hold("unreachable")
+        self.lab.run()
+        self.lab.magnum.poll_health()
+        row = cluster.row()
+        self.assertEqual("UNHEALTHY", row.health_status)
+        self.assertEqual("nok", row.health_status_reason["api"])
