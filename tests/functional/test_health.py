@@ -142,3 +142,7 @@ class OldStyleTest(base.HarmTestCase):
         row = cluster.row()
         self.assertEqual("UNHEALTHY", row.health_status)
         self.assertEqual("nok", row.health_status_reason["api"])
+        self.lab.pass_time(minutes=6)
+        for command in (("explain", cluster.uuid), ("list", "--all")):
+            shown = self.command(*command, code=1).out
+            self.assertIn("control-plane-not-ready", shown)

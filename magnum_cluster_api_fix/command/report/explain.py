@@ -1,6 +1,7 @@
 """``explain``: an operation from its record down to each server."""
 
 import argparse
+from collections.abc import Callable
 import functools
 
 from magnum_cluster_api_fix.command.any_object import named as any_object_named
@@ -44,11 +45,13 @@ class Explain(base.Command):
 
     def take_action(self, arguments: argparse.Namespace) -> int:
         selection.validate(arguments)
-        subject, repairing = _subject(self.app, arguments)
+        subject, repairing, unhealthy = _subject(self.app, arguments)
         verdicts = list(map(summary.with_recorded_cause, subject.verdicts()))
         if not verdicts:
             named = arguments.object or arguments.cluster
             raise base.UsageError(f"{named} has just gone.")
+        if all(map(summary.is_well, verdicts)):
+            verdicts = unhealthy() or verdicts
         reports = [_report(verdict) for verdict in verdicts]
         for report, verdict in zip(reports, verdicts, strict=True):
             words = _next_command(self.app, arguments, verdict, repairing)
@@ -65,11 +68,14 @@ class Explain(base.Command):
 
 def _subject(
     app: Application, arguments: argparse.Namespace
-) -> tuple[Subject, Decider]:
-    """Return what to explain, and what would decide its repair."""
+) -> tuple[Subject, Decider, Callable[[], list[Verdict]]]:
+    """Return what to explain, and what would decide its repair.
+
+    The third finds what keeps an idle cluster unhealthy.
+    """
     if arguments.object:
         named = any_object_named.named_object(arguments)
-        return named.subject, named.subject.decide
+        return named.subject, named.subject.decide, list
     runtime = environment.magnum_runtime(app, for_any_driver=True)
     conductor = runtime.conductor
     by_server = functools.partial(selection.clusters_of_server, runtime)
@@ -84,7 +90,10 @@ def _subject(
 
     subject = conductor.subject(record.uuid, Depth.FULL, select=targets)
     subject = referrers.added_to(subject, runtime.kube)
-    return subject, functools.partial(planner.decide, conductor.judge)
+    is_idle = group is None and not record.operations
+    health = conductor.health.of([record] if is_idle else [])
+    repairing = functools.partial(planner.decide, conductor.judge)
+    return subject, repairing, health.lasting
 
 
 def _report(verdict: Verdict) -> screen.Report:

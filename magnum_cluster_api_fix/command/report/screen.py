@@ -120,7 +120,7 @@ def _progress(report: Report) -> list[Text]:
     if report["progress"] is not None:
         label = f"{report['operation'].capitalize()}:"
         return [render.styled((label, "bold"), report["progress"])]
-    if report["deleting"]:
+    if report["deleting"] or report.get("operation") == "health":
         return []
     return [Text("Nothing here is being deleted.")]
 
