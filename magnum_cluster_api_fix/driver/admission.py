@@ -20,7 +20,6 @@ from magnum.conductor.handlers import nodegroup_conductor
 from magnum.drivers.common import driver
 from oslo_log import log as logging
 
-from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.decide.change import request
 from magnum_cluster_api_fix.decide.change import upgrade
 from magnum_cluster_api_fix.driver import failures
@@ -65,9 +64,10 @@ def _wrapped(method: Method, around: Method) -> Method:
     @functools.wraps(method)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         handle = functools.partial(method, *args, **kwargs)
-        if not upstream.plugin_is_on():
-            return handle()
         given = signature.bind(*args, **kwargs).arguments
+        clusters = runtime.current().conductor.clusters
+        if not clusters.manages_project(given["cluster"].project_id):
+            return handle()
         return around(handle, given.pop("self"), **given)
 
     return wrapper

@@ -46,10 +46,14 @@ class Clusters:
                 ours.append(dataclasses.replace(record, is_managed=False))
         return ours
 
+    def manages_project(self, project_id: str | None) -> bool:
+        """Say whether the plugin is on for a project. This reads nothing."""
+        return drivers.is_listed(project_id or "", self._managed())
+
     def is_left_to_upstream(self, uuid: str, project_id: str) -> bool:
         """Say whether upstream's own method must serve a call of Magnum's."""
         # First, so that other projects depend on none of our reads.
-        if not drivers.is_listed(project_id or "", self._managed()):
+        if not self.manages_project(project_id):
             return True
         record = database.load(uuid)
         return record is not None and not self.ours([record])

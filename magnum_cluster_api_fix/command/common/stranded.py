@@ -25,7 +25,7 @@ class Stranded:
     fate: str
     # The status and reason with which upstream can go on.
     status: str
-    reason: str | None = None
+    reason: str | None
 
 
 def in_cluster(cluster: ClusterRecord) -> Iterator[Stranded]:
@@ -60,6 +60,9 @@ def _deletion(record: Record, since: datetime.datetime) -> Stranded | None:
 
 
 def _change(cluster: ClusterRecord, record: Record) -> Stranded | None:
+    stored = record.stored
+    # What a request has noted stays true, and promises nothing.
+    reason = stamp.with_notes(None, stored.remarks)
     # Upstream follows only what is in progress, in a cluster that is too.
     hides_groups = (
         record is cluster
@@ -71,14 +74,13 @@ def _change(cluster: ClusterRecord, record: Record) -> Stranded | None:
             f"stays {record.status} even if its nodes become ready, and is "
             "not tried again"
         )
-        return Stranded(record, fate, record.ended("IN_PROGRESS"))
-    # Upstream never clears a node group's reason, so none is left for it.
-    names_a_cause = record.stored.code in _CODES
-    if record.changing and (names_a_cause or record.stored.notes):
-        return Stranded(record, _STALE, record.status)
-    if record.status.endswith("_COMPLETE") and (
-        names_a_cause or stamp.Note.FOLLOWED in record.stored.notes
-    ):
+        return Stranded(record, fate, record.ended("IN_PROGRESS"), reason)
+    if not (stored.code in _CODES or stored.notes.difference(stamp.REMARKS)):
+        return None
+    if record.changing:
+        return Stranded(record, _STALE, record.status, reason)
+    # Upstream completes a node group, and never clears its reason.
+    if record is not cluster and record.status.endswith("_COMPLETE"):
         fate = "is complete, and keeps the reason of an earlier wait"
-        return Stranded(record, fate, record.status)
+        return Stranded(record, fate, record.status, reason)
     return None
