@@ -176,9 +176,18 @@ class GoingBackTest(PilotTestCase):
         self.assertNotIn(progress.ANNOTATION, str(cluster.object()))
         self.assertEqual([], self.stranded(*flags)[0])
 
-        self.lab.cloud.without_hosts.clear()
-        self.repair(cluster, "--retry", "--apply", code=0)
+        # Upstream may now call it complete. The command still knows better.
         self.lab.run()
+        listed = self.command(
+            "list", "--all", *flags[1:], "-f", "json", code=1
+        )
+        self.assertEqual(["no-capacity"], [r["cause"] for r in listed.json])
+        self.lab.cloud.without_hosts.clear()
+        self.repair(cluster, GROUP, "--retry", "--apply", code=0)
+        self.lab.run()
+        self.assertEqual(
+            ["ACTIVE"], [s.status for s in cluster.servers(GROUP)]
+        )
         after = self.records(cluster)
         self.assertEqual(("CREATE_COMPLETE", None), after[GROUP])
         self.assertEqual(("UPDATE_COMPLETE", None), after["cluster"])
