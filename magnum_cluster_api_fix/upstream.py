@@ -50,6 +50,8 @@ class MagnumGroup(MagnumRecord, Protocol):
     image_id: str
     labels: dict[str, str]
 
+    def refresh(self) -> None: ...
+
 
 class MagnumCluster(MagnumRecord, Protocol):
     project_id: str

@@ -141,20 +141,22 @@ def _update(
 ) -> Any:
     """Admit an update of the cluster's node_count, as Terraform sends it."""
     before = _load(cluster)
-    if before is None:
+    if before is None or request.meets_a_deletion(before, None):
         return handle()
     workers = cluster.default_ng_worker
-    if workers.node_count != node_count:
-        return _change(handle, handler, context, cluster, workers)
     health = (cluster.health_status, cluster.health_status_reason)
-    group = before.group(workers.uuid)
-    is_repeated = health == (health_status, health_status_reason)
-    if is_repeated and group and request.needs_mending(before, group):
-        # This handler would do nothing for the same count.
-        return handler.cluster_resize(
-            context, cluster, node_count, [], workers
-        )
-    return handle()
+    has_new_health = health != (health_status, health_status_reason)
+    if workers.node_count == node_count:
+        group = before.group(workers.uuid)
+        needs_it = group and request.needs_mending(before, group)
+        if has_new_health or not needs_it:
+            return handle()
+    elif has_new_health:
+        cluster.health_status = health_status
+        cluster.health_status_reason = health_status_reason
+    # This handler would do nothing for the same count. After an error, it
+    # would save its old count over that of a later request.
+    return handler.cluster_resize(context, cluster, node_count, [], workers)
 
 
 def _upgrade(

@@ -20,6 +20,7 @@ from magnum_cluster_api_fix.decide.change import request
 from magnum_cluster_api_fix.decide.deletion import overtaken
 from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import internals
+from magnum_cluster_api_fix.driver import upstream_errors
 from magnum_cluster_api_fix.engine import lock
 from magnum_cluster_api_fix.engine.conductor import Conductor
 from magnum_cluster_api_fix.model import records
@@ -48,6 +49,19 @@ def mirror(target: MagnumRecord, record: records.Record) -> None:
     target.obj_reset_changes(["status", "status_reason"])
 
 
+def _read_again(group: MagnumGroup) -> None:
+    """Bring Magnum's object up to date, but for this request's own changes.
+
+    Upstream writes both the count and the range, and another request may have
+    changed either while this one waited for the lock.
+    """
+    own = group.obj_get_changes()
+    group.refresh()
+    group.obj_reset_changes()
+    for name, value in own.items():
+        setattr(group, name, value)
+
+
 def _is_conflict(error: BaseException) -> bool:
     return (
         isinstance(error, pykube.exceptions.HTTPError)
@@ -70,6 +84,8 @@ class HandlerCall:
         def prepared(record: ClusterRecord) -> None:
             self.conductor.correct(record.uuid, overtaken.reopen)
             forget_server_groups(record)
+            assert self.group is not None
+            _read_again(self.group)
             operation(record)
 
         self.conductor.correct(self.cluster.uuid, status.clear_posted_reasons)
@@ -119,14 +135,19 @@ class HandlerCall:
         """
         try:
             call()
-        except Exception:
-            assert before.record is not None
-            with contextlib.suppress(errors.ServiceError):
-                after = self.conductor.read(before.record, [])
-                if request.has_taken_effect(before, after):
-                    LOG.exception("A request on %s has begun.", before.record)
-                    return
-            raise
+        except Exception as error:
+            record = before.record
+            assert record is not None
+            try:
+                after = self.conductor.read(record, [])
+            except errors.ServiceError:
+                LOG.exception("A request on %s may have begun.", record)
+                refusal = upstream_errors.refusal_for(error)
+                unsure = dataclasses.replace(refusal, may_have_begun=True)
+                raise upstream_errors.Refuse(unsure) from error
+            if not request.has_taken_effect(before, after):
+                raise
+            LOG.exception("A request on %s has begun.", record)
 
     def accept(
         self,

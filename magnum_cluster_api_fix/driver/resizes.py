@@ -1,7 +1,10 @@
 """Upstream's resize, and what it leaves undone for an autoscaled group."""
 
 from collections.abc import Callable
+from collections.abc import Iterator
+from collections.abc import Mapping
 from collections.abc import Sequence
+import contextlib
 import dataclasses
 import functools
 
@@ -13,6 +16,8 @@ from magnum_cluster_api_fix.driver import failures
 from magnum_cluster_api_fix.driver import ignored
 from magnum_cluster_api_fix.driver import operations
 from magnum_cluster_api_fix.driver.upstream_errors import Refuse
+from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.plan import Plan
 from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.model.records import GroupRecord
@@ -41,6 +46,8 @@ class Resize:
         request, conductor = self.request, self.request.conductor
         group = record.group(str(self.group.uuid))
         assert group is not None
+        # The record may have another request's count by now.
+        self.group.node_count = self.count
         before = conductor.read(record, [])
         is_autoscaled = autoscaled.is_autoscaled(before, group)
         named, remarks = {}, {}
@@ -59,14 +66,48 @@ class Resize:
             remarks[Note.AUTOSCALER] = autoscaled.left_to_the_autoscaler(
                 group, self.count, size
             )
-        if named:
-            self._write(group, named_nodes.mark, list(named))
-        request.call_upstream(call, before)
-        if is_autoscaled and size != autoscaled.present_size(before, group):
-            self._write(group, autoscaled.resize, size)
+        with self._marking(group, named):
+            if is_autoscaled:
+                request.call_upstream(call, before)
+                if size != autoscaled.present_size(before, group):
+                    self._write(group, autoscaled.resize, size)
+            else:
+                self._write_count(call, before)
         with failures.only_logged(record.uuid):
             request.accept([group.uuid], remarks, {"node_count": size})
             conductor.replace_stuck(record.uuid, group.uuid)
+
+    @contextlib.contextmanager
+    def _marking(
+        self, group: GroupRecord, named: Mapping[str, KubeObject]
+    ) -> Iterator[None]:
+        """Mark the named nodes, and take that back after an error."""
+        unmarked = [
+            server_id
+            for server_id, machine in named.items()
+            if kinds.DELETE_FIRST not in machine.annotations
+        ]
+        try:
+            if unmarked:
+                self._write(group, named_nodes.mark, unmarked)
+            yield
+        except Exception:
+            if unmarked:
+                with failures.only_logged(self.request.cluster.uuid):
+                    self._write(group, named_nodes.unmark, unmarked)
+            raise
+
+    def _write_count(self, call: Callable[[], None], before: Snapshot) -> None:
+        """Let upstream write the count. If it may have, the polls find out.
+
+        With the old count in the record, the next update of the group would
+        remove the new nodes.
+        """
+        try:
+            self.request.call_upstream(call, before)
+        except Refuse as error:
+            if not error.refusal.may_have_begun:
+                raise
 
     def _autoscaled_size(
         self, snapshot: Snapshot, group: GroupRecord, names_nodes: bool

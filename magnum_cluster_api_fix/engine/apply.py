@@ -216,6 +216,8 @@ class Applier:
                 kubernetes.annotate(kube, obj, {progress.ANNOTATION: value})
             case actions.MarkNamedNode(obj):
                 kubernetes.annotate(kube, obj, {kinds.DELETE_FIRST: "yes"})
+            case actions.UnmarkNamedNode(obj):
+                kubernetes.annotate(kube, obj, {kinds.DELETE_FIRST: None})
             case actions.Scale(obj, replicas):
                 kubernetes.scale(kube, obj, replicas)
             case actions.WriteSecret():

@@ -128,6 +128,8 @@ class Gate:
             case actions.MarkNamedNode(machine, server_id):
                 self._require_own(machine)
                 _require(machine.server_id == server_id, "It was not named.")
+            case actions.UnmarkNamedNode(machine):
+                self._require_own(machine)
             case actions.Scale(obj, replicas):
                 self._scale(obj, replicas)
             case actions.SetDrainTimeout(machine, seconds):

@@ -78,6 +78,16 @@ class MarkNamedNode:
 
 
 @dataclasses.dataclass(frozen=True)
+class UnmarkNamedNode:
+    """Take back that mark."""
+
+    obj: KubeObject
+
+    def __str__(self) -> str:
+        return f"no longer mark {self.obj} to be removed first"
+
+
+@dataclasses.dataclass(frozen=True)
 class DeleteObject:
     """Delete an object in its controller's place, or a leftover object."""
 
@@ -391,6 +401,7 @@ Action = (
     | ReplaceMachine
     | MarkForRemoval
     | MarkNamedNode
+    | UnmarkNamedNode
     | DeleteObject
     | RemoveFinalizers
     | Annotate

@@ -141,10 +141,14 @@ def of_failure(failure: Failure) -> Refusal:
     return Refusal(blocker.cause, blocker.summary)
 
 
+def _was_not(refusal: Refusal) -> str:
+    return "may not have been" if refusal.may_have_begun else "was not"
+
+
 def of_new_cluster(refusal: Refusal, uuid: str) -> Refused:
     return Refused(
         refusal,
-        "The cluster was not created",
+        f"The cluster {_was_not(refusal)} created",
         f"delete it with `openstack coe cluster delete {uuid}` and create it "
         "again",
     )
@@ -153,7 +157,7 @@ def of_new_cluster(refusal: Refusal, uuid: str) -> Refused:
 def of_new_group(refusal: Refusal, cluster: str, group: str) -> Refused:
     return Refused(
         refusal,
-        "The node group was not created",
+        f"The node group {_was_not(refusal)} created",
         f"delete it with `openstack coe nodegroup delete {cluster} {group}` "
         "and create it again",
     )
@@ -163,7 +167,8 @@ def of_group(refusal: Refusal, name: str) -> Refused:
     if refusal is NO_ENTRY and name in records.DEFAULT_GROUPS:
         # Such a group can be deleted only with its cluster.
         refusal = Refusal(NO_ENTRY.cause, NO_ENTRY.summary)
-    outcome = f"The request for node group {text.names([name])} was refused"
+    end = "may have been lost" if refusal.may_have_begun else "was refused"
+    outcome = f"The request for node group {text.names([name])} {end}"
     return Refused(refusal, outcome)
 
 

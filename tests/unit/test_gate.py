@@ -542,6 +542,22 @@ class ChangeTest(GateTestCase):
             },
         )
 
+    def test_taking_back_a_mark(self):
+        own = b.obj(kinds.MACHINE, deleted_at=None)
+
+        def ask(obj):
+            record = b.record(b.group("blue", "UPDATE_IN_PROGRESS", None))
+            unmark = actions.UnmarkNamedNode(obj)
+            return self.ask(b.snapshot(record, own), unmark, subject=BLUE)
+
+        self.check(
+            ask,
+            {
+                "its own": (own, YES),
+                "another group's": (but(own, name="x"), NOT_OWN),
+            },
+        )
+
     def test_mark_of_a_named_node(self):
         own = b.obj(kinds.MACHINE, deleted_at=None, server_id="named")
 

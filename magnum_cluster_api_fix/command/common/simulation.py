@@ -110,6 +110,7 @@ class World:
                 | actions.ReplaceCopy()
                 | actions.RestartAddOn()
                 | actions.UninstallAutoscaler()
+                | actions.UnmarkNamedNode()
             ):
                 # A snapshot holds nothing that these change.
                 pass

@@ -1,8 +1,11 @@
 """Resizing a node group whose size is its autoscaler's."""
 
+from magnum_cluster_api_fix.decide.change import unjoined
 from magnum_cluster_api_fix.decide.whose import members
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model.change import Change
+from magnum_cluster_api_fix.model.change import is_ready
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.permissions import Stage
 from magnum_cluster_api_fix.model.plan import History
@@ -37,15 +40,39 @@ def size_for_a_plain_count(
     present = present_size(snapshot, group)
     if count >= present:
         return count
-    if not was_open:
-        return present
-    nodes = sum(
-        bool(machine.node) and not machine.terminating
+    nodes = [
+        machine
         for machine in _objects(snapshot, group, kinds.MACHINE)
-    )
+        if not machine.terminating and _may_be_a_node(snapshot, machine)
+    ]
+    if not (was_open and all(_goes_last(snapshot, each) for each in nodes)):
+        return present
     least, most = snapshot.topology.ranges[group.name]
-    wanted = max(count, nodes, least)
+    wanted = max(count, len(nodes), least)
     return min(wanted, present) if wanted <= most else present
+
+
+def _may_be_a_node(snapshot: Snapshot, machine: KubeObject) -> bool:
+    if machine.node:
+        return True
+    # After a restore, or while its API is unreachable, no Node is shown.
+    has_booted = bool(machine.provider_id)
+    return has_booted and not unjoined.lacks_its_node(snapshot, machine)
+
+
+def _goes_last(snapshot: Snapshot, machine: KubeObject) -> bool:
+    """Say whether a scale-down takes every machine without a Node first.
+
+    Cluster API chooses at random among those and the unhealthy nodes. In a
+    rollout it shrinks the old machines too.
+    """
+    facts = machine.facts
+    return is_ready(machine) and not (
+        facts.node_error
+        or facts.failed_health_check
+        or kinds.DELETE_FIRST in machine.annotations
+        or Change(snapshot).is_outdated(machine)
+    )
 
 
 def why_not(
@@ -82,7 +109,7 @@ def resize(
 ) -> Plan:
     """Plan to scale a group as its autoscaler does."""
     step = Step(Stage.REQUEST, Task.RESIZE, str(group), "It was requested.")
-    if snapshot.failures:
+    if not all(map(snapshot.excuses, snapshot.failures)):
         return Plan((step.refused("Magnum cannot read the node group."),))
     todo = tuple(
         actions.Scale(obj, count)

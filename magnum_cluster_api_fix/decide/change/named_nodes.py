@@ -5,6 +5,7 @@ Upstream marks them too, but raises if any machine of the group has no server.
 
 from collections.abc import Collection
 
+from magnum_cluster_api_fix.decide.change import rollout
 from magnum_cluster_api_fix.decide.whose import members
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
@@ -42,10 +43,37 @@ def mark(
 ) -> Plan:
     """Plan to mark those Machines, so that a scale-down takes them first."""
     step = Step(Stage.REQUEST, Task.RESIZE, str(group), "It was named.")
-    if snapshot.failures:
+    if not all(map(snapshot.excuses, snapshot.failures)):
         return Plan((step.refused("Magnum cannot read the node group."),))
     todo = tuple(
         actions.MarkNamedNode(machine, server_id)
         for server_id, machine in machines(snapshot, group, server_ids).items()
     )
+    return Plan((step.but(actions=todo, owner=group.uuid),))
+
+
+def unmark(
+    group: GroupRecord,
+    server_ids: Collection[str],
+    snapshot: Snapshot,
+    history: History,
+) -> Plan:
+    """Plan to take back the marks of a resize that was refused.
+
+    A later scale-down would remove those nodes, whichever it names.
+    """
+    record = snapshot.record
+    if not (record and all(map(snapshot.excuses, snapshot.failures))):
+        return Plan()
+    change = rollout.of(snapshot, record, group)
+    # The group shrinks all the same, and would lose other nodes.
+    if change is None or len(change.machines) > change.wanted:
+        return Plan()
+    todo = tuple(
+        actions.UnmarkNamedNode(machine)
+        for machine in machines(snapshot, group, server_ids).values()
+        if kinds.DELETE_FIRST in machine.annotations
+    )
+    why = "The resize that named it was refused."
+    step = Step(Stage.REQUEST, Task.RESIZE, str(group), why)
     return Plan((step.but(actions=todo, owner=group.uuid),))

@@ -138,6 +138,9 @@ def refuse(
     if meets_a_deletion(now, group_uuid):
         return
     old, group = before.group(group_uuid), now.group(group_uuid)
+    if old and group and Note.REQUESTED not in group.stored.notes:
+        # Another request was taken or refused meanwhile, and its count stays.
+        old = group
     if group is not None:
         yield from _refuse_group(before, old, group, refused)
     others = [g for g in now.changing_groups if g.uuid != group_uuid]
