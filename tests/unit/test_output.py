@@ -152,6 +152,14 @@ class ExplainTest(testtools.TestCase):
                 self.assertIn("OpenStackServer last-0", shown)
                 self.assertIn("<- ROOT CAUSE: paused", shown)
 
+    def test_a_machines_own_server_is_not_counted_as_another(self):
+        operation = self.operation(2)
+        for each in tree.walk(operation.report["tree"]):
+            if each["kind"] == "OpenStackServer":
+                each["children"] = [tree.node("Server", "vm", cause="paused")]
+        shown = self.shown(screen.show_short, [operation])
+        self.assertIn("ROOT CAUSE: paused (1 more like this)", shown)
+
     def test_text_stays_text(self):
         for show in (screen.show_short, screen.show_all):
             shown = self.shown(show, [self.operation(1)])

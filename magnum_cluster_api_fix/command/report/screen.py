@@ -176,7 +176,8 @@ def _about(
 ) -> Iterator[Text]:
     """Yield what is known of the last node of a path."""
     if end["cause"]:
-        alike = sum(bool(each["cause"]) for each in tree.walk(roots)) - 1
+        marked = [each["kind"] for each in tree.walk(roots) if each["cause"]]
+        alike = marked.count(end["kind"]) - 1
         more = f"({alike} more like this)" if alike else ""
         yield render.styled(tree.mark(end), more)
     if end["terminating_seconds"] is not None and end["finalizers"]:
