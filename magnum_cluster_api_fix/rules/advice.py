@@ -24,7 +24,7 @@ _IN_AN_UPGRADE = {
     "with the same version and another image.",
     catalog.NODE_NOT_JOINED: "Read `openstack console log show ID`. "
     f"{_GOOD_IMAGE}",
-    catalog.NODE_NOT_READY: "Check its network plugin, and `openstack server "
+    catalog.NODE_NOT_READY: "Check its network plugin. Read `openstack server "
     f"show ID`. {_GOOD_IMAGE}",
 }
 # For the causes whose own next step is to delete it and start again.

@@ -411,8 +411,8 @@ NODE_NOT_READY = Cause(
     "node-not-ready",
     885,
     _TENANT,
-    "Check that its server runs, with `openstack server show ID`. Then check "
-    "the pods of the network plugin on that node.",
+    "Check that its server runs, with `openstack server show ID`. Check the "
+    "pods of the network plugin on that node.",
     "A Node has not been ready for five minutes, or auto-healing keeps "
     "replacing such machines.",
     is_evidence=True,

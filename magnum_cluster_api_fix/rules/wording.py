@@ -65,6 +65,12 @@ _COMMAND = re.compile(r"`[^`]*`")
 _ARGUMENT = re.compile(
     r" \b(CLUSTER|GROUP|KIND|COUNT|NAME|OBJECT|ID)\b|\bUUID\b"
 )
+_WITH_ID = re.compile(r" ID`")
+_BETWEEN_SENTENCES = re.compile(r"(?<=\.) ")
+_ASK_FOR_EXPLAIN = (
+    "The operator finds the ID with `magnum-cluster-api-fix explain CLUSTER`."
+)
+_TIMED_OUT = "The cluster's create_timeout has passed."
 
 
 def step(blocker: Blocker, work: Work) -> str:
@@ -77,10 +83,20 @@ def step(blocker: Blocker, work: Work) -> str:
             return word[0]
         return f" {value}".rstrip() if word[1] else value
 
-    return _COMMAND.sub(
-        lambda command: _ARGUMENT.sub(fill, command[0]),
-        blocker.cause.next_step,
-    )
+    said = blocker.cause.next_step
+    if "ID" not in values:
+        said = _without_id(said)
+    return _COMMAND.sub(lambda command: _ARGUMENT.sub(fill, command[0]), said)
+
+
+def _without_id(next_step: str) -> str:
+    """Leave out the sentences whose command needs a resource's ID.
+
+    There is none while auto-healing replaces a machine, for example.
+    """
+    sentences = _BETWEEN_SENTENCES.split(next_step)
+    kept = [each for each in sentences if not _WITH_ID.search(each)]
+    return " ".join(kept) or _ASK_FOR_EXPLAIN
 
 
 def _arguments(blocker: Blocker, work: Work) -> dict[str, str]:
@@ -186,9 +202,14 @@ def waiting(verdict: Verdict, *, has_failed: bool = False) -> str:
     notes = [said for note, said in _NOTES.items() if note in stored]
     if has_failed:
         notes.append(FOLLOWED)
-    return _fitted(
-        lead, verdict.blockers, _state(verdict), next_step(verdict), *notes
-    )
+    state = _join(_state(verdict), _timeout(work) if has_failed else "")
+    return _fitted(lead, verdict.blockers, state, next_step(verdict), *notes)
+
+
+def _timeout(work: Work) -> str:
+    """Say so if a failed create is past the limit that its user has set."""
+    is_past = isinstance(work, Change) and work.is_past_timeout
+    return _TIMED_OUT if is_past else ""
 
 
 def _state(verdict: Verdict) -> str:
@@ -359,10 +380,15 @@ def of_groups(verdicts: Sequence[Verdict], *, has_failed: bool = False) -> str:
         return verdict.root.blockers[0].cause.rank, bool(verdict.awaited)
 
     worst = min(verdicts, key=rank).root
+    state = _join(
+        _doing(worst.work),
+        *_also_doing(worst.work, verdicts),
+        _timeout(worst.work) if has_failed else "",
+    )
     return _fitted(
         "",
         worst.blockers[:1],
-        _join(_doing(worst.work), *_also_doing(worst.work, verdicts)),
+        state,
         next_step(worst),
         FOLLOWED if has_failed else "",
     )
@@ -373,7 +399,11 @@ def _doing(work: Work) -> str:
     count = _count(work) if isinstance(work, Change) else ""
     if work.group is None:
         return count
-    doing = f"{_DOING[work.operation]} {_groups([work.group.name])}"
+    name = _groups([work.group.name])
+    doing = f"{_DOING[work.operation]} {name}"
+    # Workers can wait for masters that have no operation.
+    if isinstance(work, Change) and not work.group.is_open:
+        doing = f"Waiting for {name}"
     return f"{doing}: {count}" if count else f"{doing}."
 
 

@@ -25,6 +25,7 @@ from tests.unit import tables
 
 BUSY = "UPDATE_IN_PROGRESS"
 MASTER = "default-master"
+SERVER = "0a1b2c3d-0000-4000-8000-000000000001"
 CONTROL_PLANE = {kinds.CONTROL_PLANE_LABEL: ""}
 TOPOLOGY = Topology(
     ("blue", "green"), version="v2", replicas={"": 1, "blue": 1, "green": 1}
@@ -53,7 +54,7 @@ def booted(age):
     up = dataclasses.astuple(
         Condition("InstanceReady", "True", changed_at=b.ago(age))
     )
-    below = live(kinds.OS_MACHINE, "m", up, server_id="vm", age=age)
+    below = live(kinds.OS_MACHINE, "m", up, server_id=SERVER, age=age)
     return machine(age=age), below
 
 
@@ -114,7 +115,11 @@ API_BALANCER = b.resource(
 # A snapshot, words that the tenant must read, and the codes.
 CAUSES = {
     "booting": (seen(*booted(9)), "0 of 1 machine ready", ["in-progress"]),
-    "not joined": (seen(*booted(10)), "console log", ["node-not-joined"]),
+    "not joined": (
+        seen(*booted(10)),
+        f"console log show {SERVER}",
+        ["node-not-joined"],
+    ),
     "Cinder's quota": (
         refusal(
             "/v3/volumes",

@@ -159,6 +159,17 @@ class AdviceTest(tables.TableTestCase):
         )
         self.assertIn("ask the operator", tries.next_try(change))
 
+    def test_no_command_lacks_its_id(self):
+        def lacking(cause):
+            busy = "UPDATE_IN_PROGRESS"
+            said = (
+                advised(cause, operation, "blue", busy, busy)
+                for operation in (Operation.RESIZE, Operation.UPGRADE)
+            )
+            return [each for each in said if not each or " ID`" in each]
+
+        self.check(lacking, {k: (v, []) for k, v in EVERY_CAUSE.items()})
+
     def test_what_a_refused_create_leads_to(self):
         def command(*situation):
             said = advised(*situation)
