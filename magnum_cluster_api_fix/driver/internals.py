@@ -89,3 +89,11 @@ def forget_server_group(project_id: str, name: str) -> None:
     utils = importlib.import_module("magnum_cluster_api.utils")
     if cache := getattr(utils, "g_server_group_cache", None):
         cache.set(project_id, name, None)
+
+
+def install_autoscaler(driver: Any, cluster: object) -> None:
+    """Install a cluster's autoscaler, if it has one, as upstream does."""
+    utils = importlib.import_module("magnum_cluster_api.utils")
+    resources = importlib.import_module("magnum_cluster_api.resources")
+    if utils.get_auto_scaling_enabled(cluster):
+        resources.ClusterAutoscalerHelmRelease(driver.k8s_api, cluster).apply()

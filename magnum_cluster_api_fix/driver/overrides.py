@@ -67,7 +67,9 @@ class Overrides:
             "update_cluster_status", views.DriverView(driver), context
         )
         poll = functools.partial(
-            upstream_poll.run, lambda view: method(view, *args, **kwargs)
+            upstream_poll.run,
+            driver,
+            lambda view: method(view, *args, **kwargs),
         )
         ended = runtime.current().conductor.poll(cluster.uuid, Hooks(poll))
         # Magnum notifies and destroys from this object, and must do so once.

@@ -18,6 +18,8 @@ from magnum_cluster_api_fix.model.work import Work
 
 # How long a server or a load balancer is given to boot.
 BOOT_TIME = datetime.timedelta(minutes=10)
+# How long a Node is then given to get ready: as long as auto-healing waits.
+NODE_TIME = datetime.timedelta(minutes=5)
 
 
 def is_ready(machine: KubeObject) -> bool:
@@ -202,6 +204,21 @@ class Change(Work):
         objects = (machine, *self.below(machine))
         times = (obj.facts.server_active_at for obj in objects)
         return min(filter(None, times), default=machine.changed_at)
+
+    @functools.cached_property
+    def booting(self) -> list[KubeObject]:
+        """Those of ``booted`` that still have time to join or to get ready."""
+        return list(filter(self._has_time, self.booted))
+
+    def _has_time(self, machine: KubeObject) -> bool:
+        now = self.snapshot.now
+        booted_for = now - (self.booted_at(machine) or now)
+        if booted_for < BOOT_TIME:
+            return True
+        joined_at = machine.facts.node_since if machine.node else None
+        # That time also moves each time that a Node falls sick.
+        is_young = booted_for < BOOT_TIME + NODE_TIME
+        return bool(joined_at and is_young and now - joined_at < NODE_TIME)
 
     @functools.cached_property
     def unprovided(self) -> list[KubeObject]:

@@ -64,7 +64,9 @@ def of_change(change: Change) -> Blocker:
     )
     if error := _error(change, [*stuck, *sets[::-1]]):
         return error
-    if not (change.stalled and change.quiet):
+    # No controller has anything to do while the machines boot.
+    is_booting = change.booting and len(change.booting) == len(change.pending)
+    if is_booting or not (change.stalled and change.quiet):
         summary = "Cluster API is at work."
         if change.snapshot.cluster is None:
             summary = "Magnum has yet to hand the request to Cluster API."

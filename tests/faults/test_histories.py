@@ -6,6 +6,7 @@
 import contextlib
 import os
 
+from magnum_cluster_api_fix import upstream
 from tests import base
 from tests import faults
 from tests.faults import histories
@@ -30,6 +31,8 @@ DELAYS = {
 
 class HistoryTestCase(base.LabTestCase):
     def histories(self, operation, **options):
+        if operation == "grow-masters" and not upstream.can_resize_masters():
+            self.skipTest("These releases cannot resize masters.")
         for seed in SEEDS:
             self.lab.reset()
             self.lab.controllers.holds.clear()

@@ -2,6 +2,7 @@
 
 from lab.fake_cloud import state
 from lab.magnum import rows
+from magnum_cluster_api_fix import upstream
 from tests.functional import test_failing
 from tests.functional.base import GROUP
 from tests.functional.base import MASTER
@@ -18,6 +19,10 @@ class OwnMachinesTestCase(test_failing.FailingTestCase):
         self.lab.pass_time(hours=1)
         return cluster
 
+    def need_resizable_masters(self):
+        if not upstream.can_resize_masters():
+            self.skipTest("These releases cannot resize masters.")
+
     def statuses(self, cluster):
         records = (cluster.row(), *cluster.groups().values())
         return {record.status for record in records}
@@ -29,6 +34,16 @@ class OlderNodesTest(OwnMachinesTestCase):
         cluster.break_node(GROUP)
         cluster.break_node(MASTER, silent=True)
         cluster.resize(GROUP, 2)
+        self.assert_ends(cluster)
+
+    def test_resize_completes_beside_the_only_master_that_is_sick(self):
+        cluster = self.old_cluster()
+        cluster.break_node(MASTER)
+        self.lab.run_for(minutes=7, every=7)
+        cluster.resize(GROUP, 2)
+        self.lab.magnum.poll()
+        self.assertNotIn("new Node", cluster.row().status_reason)
+        self.assertNotIn("Creating", cluster.row().status_reason)
         self.assert_ends(cluster)
 
     def test_resize_does_not_wait_for_what_healing_makes(self):
@@ -98,6 +113,7 @@ class EvidenceTest(OwnMachinesTestCase):
         self.assertEqual({FAILED}, self.statuses(cluster))
 
     def test_resize_that_waits_for_the_masters_does_not_fail(self):
+        self.need_resizable_masters()
         cluster = self.old_cluster(labels=NO_HEALING)
         cluster.hold("join", MASTER)
         cluster.resize(MASTER, 3)
@@ -107,6 +123,20 @@ class EvidenceTest(OwnMachinesTestCase):
         self.lab.run_for(minutes=42, every=21)
         self.assertEqual(FAILED, cluster.group(MASTER).status)
         self.assertEqual((BUSY, "rollout-waiting"), self.said(cluster, GROUP))
+
+    def test_silent_resize_does_not_fail_with_an_earlier_upgrade(self):
+        cluster = self.old_cluster(labels=NO_HEALING)
+        cluster.hold("join", WORKER)
+        cluster.upgrade()
+        self.lab.run_for(minutes=21, every=21)
+        self.lab.controllers.disabled.add("MachineSet")
+        cluster.resize(GROUP, 2)
+        self.lab.run_for(minutes=21, every=21)
+        self.assertEqual((BUSY, "no-progress"), self.said(cluster, GROUP))
+        self.lab.controllers.disabled.clear()
+        self.lab.run()
+        self.assertEqual(DONE, cluster.group(GROUP).status)
+        self.assertEqual((FAILED, "node-not-joined"), self.said(cluster))
 
     def test_silence_fails_only_a_create_at_its_timeout(self):
         old = self.old_cluster()
@@ -118,6 +148,8 @@ class EvidenceTest(OwnMachinesTestCase):
         self.assertEqual(("CREATE_IN_PROGRESS", "no-progress"), self.said(new))
         self.later(minutes=2)
         self.assertEqual({"CREATE_FAILED"}, self.statuses(new))
+        for record in (new.row(), *new.groups().values()):
+            self.assertIn("create_timeout has passed", record.status_reason)
         self.assertEqual((BUSY, "no-progress"), self.said(old))
 
     def test_servers_that_are_replaced_while_nova_builds_them(self):
@@ -129,6 +161,38 @@ class EvidenceTest(OwnMachinesTestCase):
         self.later(minutes=11)
         self.assertEqual((FAILED, "node-not-joined"), self.said(cluster))
         self.assertIn("(operator)", cluster.row().status_reason)
+
+    def test_node_that_joins_late_gets_its_time_to_become_ready(self):
+        cluster = self.old_cluster(labels=NO_HEALING)
+        minutes = {"boot": 15, "join": 8, "ready": 3}
+        lifts = {what: cluster.hold(what) for what in minutes}
+        cluster.resize(GROUP, 2)
+        for what, lift in lifts.items():
+            self.lab.run_for(minutes=minutes[what], every=minutes[what])
+            self.assertEqual((BUSY, "in-progress"), self.said(cluster))
+            lift()
+        self.assert_ends(cluster)
+
+    def test_late_machine_of_an_unwatched_resize_gets_its_time(self):
+        cluster = self.old_cluster(labels=NO_HEALING)
+        cluster.resize(GROUP, 2)
+        self.lab.pass_time(minutes=35)
+        cluster.hold("join")
+        self.lab.run()
+        self.assertEqual(BUSY, cluster.row().status)
+        self.later(minutes=11)
+        self.assertEqual((FAILED, "node-not-joined"), self.said(cluster))
+
+    def test_autoscaler_that_changes_its_mind_is_no_progress(self):
+        cluster = self.old_cluster(labels=AUTOSCALED | NO_HEALING)
+        cluster.create_group("new", 1, min_node_count=1, max_node_count=5)
+        self.lab.run()
+        cluster.hold("join")
+        cluster.upgrade()
+        self.lab.run_for(minutes=15, every=15)
+        cluster.autoscale("new", 2)
+        self.lab.run_for(minutes=11, every=11)
+        self.assertEqual((FAILED, "node-not-joined"), self.said(cluster))
 
     def test_one_replacement_late_in_the_operation_gets_its_time(self):
         cluster = self.old_cluster(groups={GROUP: 4})
@@ -147,6 +211,7 @@ class EvidenceTest(OwnMachinesTestCase):
 
 class ProofTest(OwnMachinesTestCase):
     def test_master_whose_etcd_crashes(self):
+        self.need_resizable_masters()
         cluster = self.old_cluster()
         mend = cluster.hold("etcd")
         cluster.resize(MASTER, 3)
@@ -156,6 +221,39 @@ class ProofTest(OwnMachinesTestCase):
         )
         mend()
         self.assert_ends(cluster)
+
+    def test_last_new_master_is_not_taken_for_one_of_auto_healing(self):
+        self.need_resizable_masters()
+        cluster = self.old_cluster(masters=3)
+        old = set(cluster.names("Machine", MASTER))
+        cluster.break_node(MASTER)
+        self.lab.controllers.settle()
+        self.lab.pass_time(minutes=6)
+        cluster.resize(MASTER, 5)
+        self.lab.magnum.poll()
+        for count in (2, 3):
+            self.lab.pass_time(minutes=1)
+            self.lab.controllers.step_until(
+                lambda count=count: (
+                    len(set(cluster.names("Machine", MASTER)) - old) == count
+                )
+            )
+        mend = cluster.hold("etcd")
+        self.lab.run()
+        self.assertEqual(BUSY, cluster.group(MASTER).status)
+        mend()
+        self.assert_ends(cluster)
+
+    def test_new_cluster_whose_disks_are_full_gets_its_last_step(self):
+        cluster = self.lab.create_cluster(wait=False, labels=AUTOSCALED)
+        cluster.hold("pressure")
+        self.lab.run()
+        row = cluster.row()
+        self.assertEqual("CREATE_COMPLETE", row.status)
+        self.assertIn("https://", row.api_address)
+        self.assertEqual(rows.KUBE_TAG, row.coe_version)
+        release = f"sh.helm.release.v1.{cluster.stack_id}.v1"
+        self.assertIsNotNone(self.lab.kube.get("Secret", release))
 
     def test_cluster_that_the_topology_controller_has_not_seen(self):
         cluster = self.old_cluster()

@@ -1,14 +1,13 @@
 """The proof that a create, resize or upgrade is complete."""
 
+from magnum_cluster_api_fix.decide.change import api
 from magnum_cluster_api_fix.decide.change import own
 from magnum_cluster_api_fix.decide.change import progress
 from magnum_cluster_api_fix.decide.change import rollout
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.change import Change
-from magnum_cluster_api_fix.model.change import is_ready
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.records import GroupRecord
-from magnum_cluster_api_fix.model.snapshot import Snapshot
 from magnum_cluster_api_fix.model.work import QUIET_AFTER
 from magnum_cluster_api_fix.model.work import Operation
 
@@ -22,7 +21,7 @@ def is_complete(change: Change) -> bool:
     if change.failures or not (snapshot.cluster and snapshot.cluster_is_live):
         return False
     if group is None:
-        return api_is_up(snapshot)
+        return api.is_up(snapshot)
     sets = change.of_kind(rollout.set_kind(group))
     return (
         change.has_its_machines
@@ -32,31 +31,6 @@ def is_complete(change: Change) -> bool:
         and len(sets) == 1
         and _agrees(change, sets[0])
     )
-
-
-def api_is_up(snapshot: Snapshot) -> bool:
-    """Say whether the cluster's own Kubernetes API serves.
-
-    Cluster API calls it not ready if one master is sick or has a full disk,
-    though a majority of ready masters is enough.
-    """
-    if snapshot.cluster is None:
-        return False
-    facts = snapshot.cluster.facts
-    if facts.serves:
-        return True
-    if facts.api_unreachable or not facts.infrastructure_ready:
-        return False
-    masters = [
-        machine
-        for machine in snapshot.seen(kinds.MACHINE)
-        if kinds.CONTROL_PLANE_LABEL in machine.labels
-    ]
-    ready = sum(map(is_ready, masters))
-    is_explained = ready < len(masters) or any(
-        master.facts.available is False for master in masters
-    )
-    return is_explained and ready > len(masters) / 2
 
 
 def _has_arrived(change: Change, group: GroupRecord) -> bool:

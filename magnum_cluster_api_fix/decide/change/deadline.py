@@ -13,7 +13,6 @@ from magnum_cluster_api_fix.decide.change import progress
 from magnum_cluster_api_fix.decide.change import retry
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.calls import Api
-from magnum_cluster_api_fix.model.change import BOOT_TIME
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.progress import MACHINES_STORED
 from magnum_cluster_api_fix.model.verdict import Verdict
@@ -137,7 +136,7 @@ def _is_starting(change: Change) -> bool:
     """Say whether the cloud builds a machine, or one is booting."""
     if _is_looping(change):
         return False
-    view, now = change.snapshot.cloud, change.snapshot.now
+    view = change.snapshot.cloud
     names = {obj.name for obj in change.unprovided}
     for obj in change.unprovided:
         states = [server.status for server in change.servers_of(obj)]
@@ -150,10 +149,7 @@ def _is_starting(change: Change) -> bool:
         for volume in view.seen(Api.VOLUMES)
     ):
         return True
-    return any(
-        now - (change.booted_at(machine) or now) < BOOT_TIME
-        for machine in change.booted
-    )
+    return bool(change.booting)
 
 
 def _is_looping(change: Change) -> bool:

@@ -7,6 +7,7 @@ import dataclasses
 from typing import Any
 
 from magnum_cluster_api_fix.decide import status as decide_status
+from magnum_cluster_api_fix.decide.change import api
 from magnum_cluster_api_fix.decide.change import completion
 from magnum_cluster_api_fix.decide.change import deadline
 from magnum_cluster_api_fix.decide.change import remarks
@@ -175,9 +176,8 @@ def _of_cluster(
     fails: bool,
 ) -> Iterator[Step]:
     before = history.began_with or record
-    cluster = snapshot.cluster if snapshot.cluster_read else None
     columns: dict[str, Any] = {}
-    if record.lacks_address and cluster and cluster.facts.serves:
+    if _is_last_step_due(snapshot, record):
         why, poll = "Its API is up.", (actions.PollUpstream(snapshot),)
         yield Step(Stage.UPSTREAM, Task.POLL, str(record), why, poll)
         columns = dict(history.upstream.columns)
@@ -220,10 +220,19 @@ def _of_cluster(
     )
 
 
+def _is_last_step_due(snapshot: Snapshot, record: ClusterRecord) -> bool:
+    """Say whether a new cluster can now get its address and autoscaler."""
+    cluster = snapshot.cluster if snapshot.cluster_read else None
+    if not (record.lacks_address and cluster):
+        return False
+    has_its_masters = not any(g.is_master and g.is_open for g in record.groups)
+    return cluster.facts.serves or (has_its_masters and api.is_up(snapshot))
+
+
 def _as_it_runs(snapshot: Snapshot, record: ClusterRecord) -> dict[str, Any]:
     """Return the columns that upstream sets when a cluster completes."""
     topology, columns = snapshot.topology, {}
-    if completion.api_is_up(snapshot):
+    if api.is_up(snapshot):
         # Only the masters may run it, while a group's update has failed.
         runs_it = all(g.status != records.UPDATE_FAILED for g in record.groups)
         if runs_it and topology.version not in ("", record.coe_version):
@@ -293,7 +302,7 @@ def _outcome(
         can_fail = snapshot.policy.fail_after
         status = records.UPDATE_FAILED if can_fail else after.status
         return status, wording.no_cluster_object()
-    if needs_cluster and not completion.api_is_up(snapshot):
+    if needs_cluster and not api.is_up(snapshot):
         return after.status, None
     older = wording.failed_groups(
         after.uuid, after.failed_groups, recently=False

@@ -56,10 +56,11 @@ def _stand_ins(
 ) -> list[KubeObject]:
     """Return the machines that were made for older nodes that have gone.
 
-    A resize makes its own machines at once, so these are the newest.
+    A resize makes its own workers at once, so these are the newest. Masters
+    are made one by one, so the resize answers for every new one.
     """
     lost = min(had, change.wanted) - len(old)
-    if lost <= 0:
+    if lost <= 0 or change.has_control_plane:
         return []
     keys = {machine.key for machine in old}
     new = [machine for machine in change.machines if machine.key not in keys]

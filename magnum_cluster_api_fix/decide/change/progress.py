@@ -55,7 +55,12 @@ def added_to(change: Change) -> Change:
         known = known.but(remaining=remaining)
         if not _was_stopped(change):
             known = _estimated(change, known)
-    elif known.wanted != change.wanted or remaining < known.remaining:
+    elif known.wanted != change.wanted:
+        # No progress: an autoscaler can change its mind again and again.
+        known = known.but(wanted=change.wanted, remaining=remaining)
+        if _was_stopped(change):
+            known = _restarted(change, known)
+    elif remaining < known.remaining:
         known = _restarted(change, known).but(
             remaining=remaining, replaced=0, estimated=False, unbuilt=True
         )
@@ -100,7 +105,6 @@ def _was_stopped(change: Change) -> bool:
 def _restarted(change: Change, known: Progress) -> Progress:
     """Start the clock and the tries anew."""
     return known.but(
-        wanted=change.wanted,
         moved_at=change.snapshot.now.replace(microsecond=0),
         blocked_at=None,
         tries=0,
@@ -143,13 +147,30 @@ def _estimated(change: Change, known: Progress) -> Progress:
         (machine.facts.node_since or known.began) > known.began
         for machine in change.ready
     )
-    ages = (m.created_at - moved_at for m in change.booted if m.created_at)
+    since = max(moved_at, _short_since(change))
+    ages = (m.created_at - since for m in change.booted if m.created_at)
     # Auto-healing replaces a machine that has not joined in this time.
     replaced = max(ages, default=datetime.timedelta()) // BOOT_TIME
     replaced = 0 if has_moved else max(replaced, 0)
     return known.but(
         moved_at=moved_at, replaced=replaced, estimated=replaced > 0
     )
+
+
+def _short_since(change: Change) -> datetime.datetime:
+    """Return since when a controller has reported that machines are lacking.
+
+    Its first machine can come long after the request, as after an outage.
+    """
+    sets = change.of_kind(
+        kinds.MACHINE_SET, kinds.DEPLOYMENT, kinds.CONTROL_PLANE
+    )
+    times = (
+        moment
+        for each in sets
+        for moment in (each.facts.short_since, each.facts.unavailable_since)
+    )
+    return min(filter(None, times), default=change.snapshot.now)
 
 
 def _last_ready(snapshot: Snapshot) -> datetime.datetime | None:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 import datetime
 
+from magnum_cluster_api_fix.decide.change import api
+from magnum_cluster_api_fix.decide.change import own
 from magnum_cluster_api_fix.decide.change import progress
 from magnum_cluster_api_fix.decide.whose import members
 from magnum_cluster_api_fix.decide.whose import ownership
@@ -77,11 +79,11 @@ def _unread(
     snapshot: Snapshot, record: ClusterRecord, group: GroupRecord | None
 ) -> Change | None:
     """Return what the records alone say, while the Cluster is unread."""
-    own = group or record
-    if not (record.has_change(group) or own.failed_for_good):
+    subject = group or record
+    if not (record.has_change(group) or subject.failed_for_good):
         return None
     is_create = record.status == records.CREATE_IN_PROGRESS or (
-        own.status.startswith("CREATE")
+        subject.status.startswith("CREATE")
     )
     return Change(
         snapshot,
@@ -196,12 +198,15 @@ def wanted(
 
 
 def _operation(change: Change, record: ClusterRecord) -> Operation:
-    own = (change.group or record).status
-    if record.status == records.CREATE_IN_PROGRESS or own.startswith("CREATE"):
+    is_new = (change.group or record).status.startswith("CREATE")
+    if record.status == records.CREATE_IN_PROGRESS or is_new:
         return Operation.CREATE
     version = change.snapshot.topology.version
     machines = change.of_kind(kinds.MACHINE)
-    older = {record.coe_version, *(m.version for m in machines)}
+    older = {machine.version for machine in machines}
+    if not _had_nodes(change):
+        # It may have replaced its last old machine already.
+        older.add(record.coe_version)
     if version and older - {"", version}:
         return Operation.UPGRADE
     # Another flavor is one node group's own update.
@@ -209,6 +214,12 @@ def _operation(change: Change, record: ClusterRecord) -> Operation:
     if any(not change.has_old_flavor(each) for each in outdated):
         return Operation.UPGRADE
     return Operation.RESIZE
+
+
+def _had_nodes(change: Change) -> bool:
+    """Say whether a group still has nodes from before its open request."""
+    group, since = change.group, change.since
+    return bool(group and group.is_open and since and own.older(change, since))
 
 
 def _leaving(change: Change) -> Deletion | None:
@@ -250,9 +261,9 @@ def _unfinished_control_plane(
         if change.group and change.group.is_master:
             return change if is_down or not change.has_its_machines else None
     masters = [group for group in record.groups if group.is_master]
-    return (
-        _alone(snapshot, record, masters[0]) if masters and is_down else None
-    )
+    if masters and is_down and not api.is_up(snapshot):
+        return _alone(snapshot, record, masters[0])
+    return None
 
 
 def _is_being_upgraded(change: Change) -> bool:

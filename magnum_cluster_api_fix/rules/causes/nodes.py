@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from collections.abc import Sequence
-import datetime
 
 from magnum_cluster_api_fix.model import kinds
 from magnum_cluster_api_fix.model.change import BOOT_TIME
+from magnum_cluster_api_fix.model.change import NODE_TIME
 from magnum_cluster_api_fix.model.change import Change
 from magnum_cluster_api_fix.model.objects import KubeObject
 from magnum_cluster_api_fix.model.verdict import Blocker
@@ -16,8 +16,6 @@ from magnum_cluster_api_fix.rules import catalog
 from magnum_cluster_api_fix.rules import text
 from magnum_cluster_api_fix.rules.causes import control_plane
 
-# As long as upstream's health check waits.
-_NOT_READY_FOR = datetime.timedelta(minutes=5)
 _LONGEST_NODE_MESSAGE = 80
 
 
@@ -118,13 +116,15 @@ def not_ready(change: Change) -> Iterator[Blocker]:
     late = [
         machine
         for machine in ill
-        if now - (machine.facts.node_since or now) >= _NOT_READY_FOR
-        or (change.stalled and change.quiet)
+        if now - (machine.facts.node_since or now) >= NODE_TIME
+        or (change.stalled and change.quiet and machine not in change.booting)
     ]
     if late:
         said = min(late, key=str).facts.node_error
         verb = "is" if len(late) == 1 else "are"
-        summary = f"{text.count(len(late), 'new Node')} {verb} not ready"
+        is_new = change.record and change.record.is_open
+        nodes = text.count(len(late), "new Node" if is_new else "Node")
+        summary = f"{nodes} {verb} not ready"
         summary += text.ending(_nodes_words(said.message if said else ""))
     elif progress and progress.replaced and progress.joined:
         late, summary = ill, "New Nodes join, and do not become ready."
