@@ -5,6 +5,7 @@ from lab import fixture  # noqa: F401
 # isort: split
 from collections.abc import Set
 
+from lab.acceptance import adoption
 from lab.acceptance import rotation
 from lab.acceptance import story
 from lab.load import scenarios as load
@@ -50,6 +51,7 @@ _MODULES = (
     load,
     story,
     rotation,
+    adoption,
     terraform,
 )
 SCENARIOS = [one for module in _MODULES for one in module.SCENARIOS]

@@ -3,6 +3,8 @@
 from lab import fixture
 
 # isort: split
+from collections.abc import Iterator
+import contextlib
 import subprocess
 
 import fixtures
@@ -58,6 +60,25 @@ class Deployment(fixtures.Fixture):
         """Set options of the package, and restart."""
         self._restart(conductors.Settings(conf={"cluster_api_fix": options}))
 
+    def turn_off(self) -> None:
+        """Keep the package installed, and restart without the plugin."""
+        self._restart(conductors.UNPATCHED)
+
+    @contextlib.contextmanager
+    def api_without_the_package(self) -> Iterator[None]:
+        """Run magnum-api from an environment that has upstream alone."""
+        shared_api = self._api
+        shared_api.kill()
+        self._api = self._new_api(self._magnum_venv("api-venv"))
+        try:
+            self._api.wait_for_port(self.api_port)
+            yield
+        finally:
+            self._api.kill()
+            self._api = shared_api
+            shared_api.start()
+            shared_api.wait_for_port(self.api_port)
+
     def command(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         """Run the operator's command, as installed beside Magnum."""
         conf = self._folder / "conductor-1.conf"
@@ -74,13 +95,16 @@ class Deployment(fixtures.Fixture):
         logs = sorted(self._folder.glob("conductor-*.log"))
         return "".join(log.read_text(errors="replace") for log in logs)
 
-    def _install(self) -> None:
+    def _magnum_venv(self, name: str) -> venvs.Venv:
         stack = stacks.load()["newest"]
-        self._magnum = venvs.create(
-            self._folder / "magnum-venv",
+        return venvs.create(
+            self._folder / name,
             [*stack.requirements, "PyMySQL"],
             stack.variables,
         )
+
+    def _install(self) -> None:
+        self._magnum = self._magnum_venv("magnum-venv")
         self.client_venv = venvs.create(
             self._folder / "keystone-venv", [*keystone.REQUIREMENTS, *_CLIENT]
         )
@@ -122,16 +146,20 @@ class Deployment(fixtures.Fixture):
                 servers.rabbitmq,
             )
         )
+        self._api = self._new_api(self._magnum)
+        self._restart(_UPSTREAM_ALONE)
+
+    def _new_api(self, venv: venvs.Venv) -> processes.Process:
         conf = f"--config-file={self.lab.magnum.conf_path}"
-        self._api = self.useFixture(
+        return self.useFixture(
             processes.Process(
-                [self._magnum.program("magnum-api"), conf],
+                [venv.program("magnum-api"), conf],
                 self._folder / "magnum-api.log",
-                {"TMPDIR": str(self._folder)},
+                # With the checkout on its path, it would find the package.
+                {"TMPDIR": str(self._folder), "PYTHONPATH": ""},
                 cwd=self._folder,
             )
         )
-        self._restart(_UPSTREAM_ALONE)
 
     def _restart(self, settings: conductors.Settings) -> None:
         self._api.kill()
