@@ -11,7 +11,9 @@ from oslo_log import log as logging
 from oslo_utils import timeutils
 
 from magnum_cluster_api_fix.decide.change import asked
+from magnum_cluster_api_fix.decide.change import completion
 from magnum_cluster_api_fix.decide.change import deadline
+from magnum_cluster_api_fix.decide.change import refused
 from magnum_cluster_api_fix.decide.change import retry
 from magnum_cluster_api_fix.decide.change import rollout
 from magnum_cluster_api_fix.decide.deletion import remains
@@ -77,6 +79,13 @@ def _deletions(snapshot: Snapshot, targets: Targets) -> list[Deletion]:
 
 def _has_a_try_due(work: Work) -> bool:
     return isinstance(work, Change) and retry.is_due(work)
+
+
+def _cannot_wait(work: Work) -> bool:
+    """Say whether this is a deletion, or a group's change that is complete."""
+    if isinstance(work, Change):
+        return work.group is not None and completion.is_complete(work)
+    return True
 
 
 def _deciding_reads(work: Work) -> Iterator[Api]:
@@ -245,7 +254,11 @@ class Observer:
         reading = self
         if pace := self.pace:
             uuid, is_try = record.uuid, any(map(_has_a_try_due, works))
-            if is_try and not pace.tries.take(uuid, snapshot.now, 1):
+            # Without a credential a try stays due, and would use each turn.
+            if refused.lacks_credential(snapshot.but(cloud=look.cloud)):
+                is_try = False
+            is_late = is_try and not pace.tries.take(uuid, snapshot.now, 1)
+            if is_late and not any(map(_cannot_wait, works)):
                 raise Postponed
             is_renewal = look.taken_at and not (is_kept or often)
             if is_renewal:

@@ -103,6 +103,9 @@ class Cloud:
     def network_quotas(self, project_id):
         return self.find(Api.QUOTAS)
 
+    def compute_quotas(self, project_id):
+        return self._all(Api.QUOTAS)
+
     def of_cluster(self, built_in, known=""):
         return self
 
@@ -155,10 +158,14 @@ def observe(
     now=builders.NOW,
     depth=observer.Depth.POLL,
     looks=None,
+    tries=None,
 ):
     """A real observer's look: its first, unless it remembers ``looks``."""
     reader = openstack.Reader(cloud, lambda snapshot: "")
-    looking = observer.Observer(source, reader, looks or memory.new(), depth)
+    pace = tries and observer.Pace(tries, tries, reader)
+    looking = observer.Observer(
+        source, reader, looks or memory.new(), depth, pace
+    )
     with mock.patch.object(observer, "now", lambda: now):
         seen = looking.observe(record, Policy(), targets)
     return seen.but(referrers=Known({}))
