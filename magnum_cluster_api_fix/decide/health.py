@@ -43,6 +43,9 @@ _NOT_MADE = dataclasses.replace(
     catalog.NO_PROGRESS,
     next_step="See why with `magnum-cluster-api-fix explain CLUSTER`.",
 )
+_NO_CLUSTER = Blocker(
+    catalog.IN_A_CHANGE[catalog.CLUSTER_MISSING], wording.NO_CLUSTER
+)
 
 _Moment = datetime.datetime | None
 
@@ -53,8 +56,7 @@ def judge(snapshot: Snapshot, record: ClusterRecord) -> Health:
     if snapshot.cluster is None:
         if record.status.startswith("CREATE") and not record.has_address:
             return Health(Status.UNKNOWN)
-        cause = catalog.IN_A_CHANGE[catalog.CLUSTER_MISSING]
-        return _unknown(snapshot, Blocker(cause, wording.NO_CLUSTER))
+        return _unknown(snapshot, _NO_CLUSTER)
     if not snapshot.of_kind(kinds.CONTROL_PLANE, kinds.MACHINE):
         return Health(Status.UNKNOWN)
     return _Cluster(snapshot, record, snapshot.cluster).health()
@@ -116,9 +118,10 @@ class _Cluster:
 
     def health(self) -> Health:
         of_api = list(self._of_api())
+        entries = self.snapshot.topology.entries
         of_groups = [
             trouble
-            for entry in sorted({*self._machines, *self._sets})
+            for entry in sorted({*entries, *self._machines, *self._sets})
             for trouble in self._of_group(entry)
         ]
         # The masters come first, and a mere wait comes last.
@@ -187,6 +190,8 @@ class _Cluster:
 
     def _why_unknown(self) -> Blocker | None:
         """Say why Cluster API's reports do not show health, if so."""
+        if self.cluster.terminating and not self.record.deleting:
+            return _NO_CLUSTER
         if self.cluster.paused:
             summary = "Cluster API is paused, and does not check the cluster."
             return Blocker(catalog.PAUSED, summary, (self.cluster,))
@@ -299,9 +304,7 @@ class _Cluster:
                     tuple(sick),
                 ),
             )
-        found = self._sets.get(entry)
-        wanted = found.replicas if found and not found.terminating else 0
-        missing = (wanted or 0) - len(staying)
+        missing = self._wanted(entry) - len(staying)
         # A machine that leaves counts until its replacement has been made.
         counted = machines if missing > 0 else staying
         unready = [each for each in counted if not _has_ready_node(each)]
@@ -319,18 +322,30 @@ class _Cluster:
                 _earliest(machine.created_at for machine in new),
                 Blocker(catalog.IN_PROGRESS, summary, tuple(new)),
             )
-        if found and missing > 0 and not self._is_changing(entry):
-            yield from self._of_missing(entry, found, missing)
+        if missing > 0 and not self._is_changing(entry):
+            yield from self._of_missing(entry, missing)
 
-    def _of_missing(
-        self, entry: str, found: KubeObject, missing: int
-    ) -> Iterator[Verdict]:
-        """Name the machines that a set has long wanted, and has not made."""
-        since = found.facts.short_since
+    def _wanted(self, entry: str) -> int:
+        """Return how many machines a group should have."""
+        found, topology = self._sets.get(entry), self.snapshot.topology
+        if found and not found.terminating:
+            return found.replicas or 0
+        if entry not in topology.entries or self.cluster.terminating:
+            return 0
+        # Nobody has deleted the group, and yet its set has gone.
+        group = self._groups.get(entry)
+        return topology.replicas.get(entry, group.node_count if group else 0)
+
+    def _of_missing(self, entry: str, missing: int) -> Iterator[Verdict]:
+        """Name the machines that a group has long wanted, and not got."""
+        if found := self._sets.get(entry):
+            name = text.names([found])
+            since = found.deleted_at or found.facts.short_since
+        else:
+            name = f"Node group {text.names([entry])}"
+            error = self.cluster.facts.topology_error
+            since = error.at if error else None
         if _has_lasted(self.snapshot, since, LASTING):
-            summary = (
-                f"{text.names([found])} lacks "
-                f"{text.count(missing, 'machine')}."
-            )
-            blocker = Blocker(_NOT_MADE, summary, (found,))
+            summary = f"{name} lacks {text.count(missing, 'machine')}."
+            blocker = Blocker(_NOT_MADE, summary, (found or self.cluster,))
             yield self._trouble(entry, since, blocker)

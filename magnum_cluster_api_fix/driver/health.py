@@ -9,6 +9,7 @@ from magnum_cluster_api_fix import upstream
 from magnum_cluster_api_fix.decide import health
 from magnum_cluster_api_fix.engine.conductor import Conductor
 from magnum_cluster_api_fix.model.health import Health
+from magnum_cluster_api_fix.model.records import ClusterRecord
 from magnum_cluster_api_fix.upstream import MagnumCluster
 
 LOG = logging.getLogger(__name__)
@@ -49,11 +50,21 @@ class Monitor:
             # The cluster's health is still worth saving.
             LOG.exception("Cannot finish the health of %s.", cluster.uuid)
         stored = (cluster.health_status, cluster.health_status_reason or {})
-        if (found.status.value, reason) != stored:
+        if (found.status.value, reason) == stored:
+            return
+        if not self._was_deleted_since(shared.records[cluster.uuid]):
             self.data = {
                 "health_status": found.status.value,
                 "health_status_reason": reason,
             }
+
+    def _was_deleted_since(self, judged: ClusterRecord) -> bool:
+        """Say whether a request to delete has come during the round.
+
+        Its effects would pass for damage, and no later round corrects that.
+        """
+        record = self._conductor.clusters.load(judged.uuid)
+        return record is None or (record.deleting and not judged.deleting)
 
 
 def _reason(found: Health) -> dict[str, str]:

@@ -61,6 +61,15 @@ class HealthTest(base.HarmTestCase):
         self.assertEqual(("HEALTHY", "ok"), (status, reason["api"]))
         self.assertNotIn("cause", reason)
 
+    def test_cluster_that_is_deleted_during_a_round_keeps_its_health(self):
+        cluster = self.seed(groups={})
+        before = self.health(cluster)
+        (job,) = self.lab.magnum.health_jobs()
+        cluster.delete()
+        job()
+        row = cluster.row()
+        self.assertEqual(before, (row.health_status, row.health_status_reason))
+
     def test_unread_is_unknown(self):
         cluster = self.seed()
         for path in ("/clusters", "/machines", "/kubeadmcontrolplanes"):

@@ -159,6 +159,39 @@ class HealthTest(testtools.TestCase):
             }
         )
 
+    def test_group_whose_deployment_has_gone(self):
+        def without(*conditions, status=COMPLETE, count=1, objects=()):
+            groups = [b.group("blue", status, None, node_count=1)]
+            record = b.record(*groups, status=status)
+            snapshot = b.snapshot(
+                record,
+                *(plane(), master(), *objects),
+                cluster=b.cluster(*conditions),
+                topology=Topology(("blue",), replicas={"blue": count}),
+            )
+            return health.judge(snapshot, record)
+
+        def error(minutes):
+            return said(
+                "TopologyReconciled", "False", minutes, "ReconcileFailed"
+            )
+
+        lacking = ("UNHEALTHY", True, "no-progress")
+        going = (
+            b.obj(kinds.DEPLOYMENT, "d", deleted_at=b.ago(6), replicas=1),
+            machine(deleted_at=b.ago(6)),
+        )
+        self.check(
+            {
+                "is not made again": (lacking, without(error(6))),
+                "may yet be made": (HEALTHY, without(error(1))),
+                "is new": (HEALTHY, without(error(6), status=CHANGING)),
+                "needs no node": (HEALTHY, without(error(6), count=0)),
+                "is deleted by hand": (lacking, without(objects=going)),
+                "is deleted with its group": (HEALTHY, judged(*going)),
+            }
+        )
+
     def test_silence_is_not_health(self):
         paused, failure = b.cluster(spec_paused=True), b.failure(kinds.MACHINE)
         self.check(
@@ -170,6 +203,10 @@ class HealthTest(testtools.TestCase):
                 "absent": (
                     ("UNKNOWN", None, "cluster-missing"),
                     judged(cluster=None),
+                ),
+                "deleted by hand": (
+                    ("UNKNOWN", True, "cluster-missing"),
+                    judged(cluster=b.cluster(deleted_at=b.ago(60))),
                 ),
                 "not made yet": (
                     ("UNKNOWN", None, ""),
