@@ -122,6 +122,7 @@ class Applier:
             functools.partial(gate.Gate, snapshot, permissions, now)
         )
         self._made: Offer | None = None
+        self._needless: list[Action] = []
 
     def apply(self, step: Step) -> Step:
         """Return the step with its result, or raise ``Outdated``."""
@@ -129,6 +130,7 @@ class Applier:
             polled = self._poll(first.snapshot)
             return step.but(result=Result.DONE, polled=polled)
         skipped: list[tuple[Action, Failure]] = []
+        self._needless = []
         try:
             for action in step.actions:
                 self._apply_or_skip(step, action, skipped)
@@ -142,7 +144,7 @@ class Applier:
             step = step.but(result=Result.REFUSED, detail=str(refusal))
         else:
             step = step.but(result=Result.DONE, made=self._made)
-        step = step.but(skipped=tuple(skipped))
+        step = step.but(skipped=tuple(skipped), needless=tuple(self._needless))
         _log(step, audit_record.cluster_of(step, self._snapshot))
         return step
 
@@ -191,6 +193,8 @@ class Applier:
             with attempt:
                 if admitted := self._gate_for(subject).admit(action):
                     self._write(admitted)
+                else:
+                    self._needless.append(action)
 
     def _write(self, action: Action) -> None:
         kube, cloud = self._kube, self._clients.cloud
@@ -205,7 +209,8 @@ class Applier:
                 kubernetes.delete_as_read(kube, obj)
             case actions.UninstallAutoscaler(release):
                 timeout = self._clients.helm_timeout()
-                helm.uninstall(release, NAMESPACE, timeout)
+                if not helm.uninstall(release, NAMESPACE, timeout):
+                    self._needless.append(action)
             case actions.DeleteResource(found) if (
                 cloud and found.api in self.deletable
             ):

@@ -71,7 +71,10 @@ class ConductorAudit(loop.Audit):
         """Log a step's record and return it, unless it says nothing new."""
         if all(map(_is_routine, step.actions)):
             return None
-        entry = audit_record.of(step, snapshot, self.author) | {"state": state}
+        # A deletion's last step repeats its first, in case that was cut short.
+        made = tuple(a for a in step.actions if a not in step.needless)
+        entry = audit_record.of(step.but(actions=made), snapshot, self.author)
+        entry["state"] = state
         has_written = state == Result.DONE.value and entry["changes"]
         # Each poll takes a step that fails again, and changes nothing.
         same = (step.key, state, *map(actions.key_of, step.actions))

@@ -114,6 +114,8 @@ class Step:
     # The applier fills these in.
     failure: Failure | None = None
     skipped: tuple[tuple[Action, Failure], ...] = ()
+    # The deletions whose target had already gone.
+    needless: tuple[Action, ...] = ()
     polled: UpstreamPoll | None = None
     made: Offer | None = None
 

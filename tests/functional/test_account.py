@@ -70,11 +70,14 @@ class AuditTest(AccountTestCase):
             f"remove topology entry {GROUP}",
             f"destroy the record of node group {GROUP}",
             f"delete Cluster {cluster.stack_id}",
-            f"delete Secret {cluster.stack_id}-ca",
+            f"delete Secret {cluster.stack_id}-cloud-config",
             balancer.id,
             *(group.id for group in groups),
         ):
             self.assertIn(change, said)
+        changes = said.split("; ")
+        self.assertCountEqual(set(changes), changes)
+        self.assertNotIn("Helm release", said)
         states = [each["state"] for each in self.logged()]
         self.assertEqual(["started", "done"] * (len(states) // 2), states)
         self.assertFalse(self.lab.magnum.audit_file.exists())

@@ -12,7 +12,8 @@ _CALL = Call(Verb.DELETE, Api.RELEASES)
 _NO_RELEASE = ("release: not found", "release name is invalid")
 
 
-def uninstall(release: str, namespace: str, timeout: float) -> None:
+def uninstall(release: str, namespace: str, timeout: float) -> bool:
+    """Remove a release, and say whether there was one."""
     try:
         result = subprocess.run(
             ["helm", "delete", "--namespace", namespace, release],
@@ -31,8 +32,10 @@ def uninstall(release: str, namespace: str, timeout: float) -> None:
         # Under eventlet, a timeout is of another copy of subprocess's class.
         raise errors.unreachable(_CALL, error) from error
     complaint = result.stderr.lower()
-    if result.returncode == 0 or any(x in complaint for x in _NO_RELEASE):
-        return
+    if result.returncode == 0:
+        return True
+    if any(words in complaint for words in _NO_RELEASE):
+        return False
     problem = Problem.FORBIDDEN if "forbidden" in complaint else Problem.DOWN
     # Warnings, such as about the kubeconfig's mode, come before the error.
     message = result.stderr.rpartition("Error: ")[2].strip()
