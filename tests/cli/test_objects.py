@@ -53,8 +53,9 @@ class ObjectTest(ObjectTestCase):
         leaf = "rosamachinepools.infrastructure.cluster.x-k8s.io/workers"
         for target in (stuck.target, leaf):
             self.assertEqual(
+                "ROSAMachinePool workers cannot be deleted, because "
                 "ROSACluster rosa, ROSAControlPlane rosa-control-plane went "
-                "before ROSAMachinePool workers, which cannot finish alone.",
+                "first.",
                 self.explain(stuck, target=target)["causes"][0]["summary"],
             )
         # Nova knows nothing of another cloud's machines.

@@ -329,6 +329,9 @@ class CommandTest(Assertions, base.CommandTestCase):
         )
 
     def test_metrics(self):
+        self.seed().break_node()
+        self.lab.controllers.settle()
+        self.lab.pass_time(minutes=6)
         cluster = incidents.never_provisioned(self.lab).cluster
         self.lab.cloud.add_server(f"{cluster.stack_id}-gone-x7k2p")
         self.seed().pause()

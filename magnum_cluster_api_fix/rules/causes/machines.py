@@ -248,7 +248,7 @@ def owner_missing(deletion: Deletion) -> Iterator[Blocker]:
             if obj.new_style
             for owner in _needed_and_missing(deletion.snapshot, obj)
         ]
-    sentence = "{1} has gone, and {0} cannot be deleted without it."
+    sentence = "{0} cannot be deleted, because {1} went first."
     return _held(catalog.OWNER_MISSING, sentence, lost)
 
 
@@ -301,7 +301,7 @@ def reference_missing(deletion: Deletion) -> Iterator[Blocker]:
         if obj.terminating and obj.kind not in _OURS
     ]
     if gone:
-        sentence = "{1} has gone, and {0} cannot be deleted without it."
+        sentence = "{0} cannot be deleted, because {1} went first."
         yield from wording.naming(
             catalog.OWNER_MISSING, sentence, leaves, gone
         )
