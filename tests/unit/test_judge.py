@@ -6,6 +6,7 @@ import datetime
 from magnum_cluster_api_fix.clients import capi
 from magnum_cluster_api_fix.model import actions
 from magnum_cluster_api_fix.model import kinds
+from magnum_cluster_api_fix.model import progress
 from magnum_cluster_api_fix.model.change import is_ready
 from magnum_cluster_api_fix.model.snapshot import Policy
 from tests.unit import builders as b
@@ -223,6 +224,21 @@ class JudgeTest(tables.TableTestCase):
 
     def test_polls(self):
         self.check(statuses, POLLS)
+
+    def test_count_that_is_taken_back_within_a_second_is_no_shortfall(self):
+        earlier = progress.Progress(b.ago(30), 4, 3, b.ago(30), asked=4)
+        stored = {
+            progress.ANNOTATION: progress.render({"uuid-green": earlier})
+        }
+        cluster = b.cluster(("Ready", "True"), annotations=stored)
+        plan = b.plan(resize(1, NEW, cluster=cluster))
+        writes = [
+            (action.status, action.reason)
+            for step in plan.planned
+            for action in step.actions
+            if isinstance(action, actions.SetStatus)
+        ]
+        self.assertEqual([(DONE, None)] * 2, writes)
 
     def test_topology_controller_has_its_own_generation(self):
         def is_behind(of_cluster, of_topology):

@@ -31,9 +31,12 @@ def stored(change: Change) -> Progress | None:
     if not (record and record.is_open and since):
         return None
     known = change.snapshot.progress.get(record.uuid)
-    if known and record.changing and since > known.began:
-        return None
-    return known
+    if not (known and record.changing):
+        return known
+    # Two requests can come within one second.
+    count = change.group.node_count if change.group else 0
+    is_another = since > known.began or known.asked not in (0, count)
+    return None if is_another else known
 
 
 def added_to(change: Change) -> Change:
