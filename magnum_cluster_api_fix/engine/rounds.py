@@ -18,8 +18,8 @@ from magnum_cluster_api_fix.observe.observer import Observer
 # Magnum's period is ten seconds.
 _LONGEST_ROUND = 20
 # What one round spends on work that can wait.
-_CALLS_FOR_LOOKS = 24
-_TRIES = 3
+_CALLS_FOR_LOOKS = 10
+_TRIES = 2
 _SECONDS_FOR_FULL_READS = 2
 
 
