@@ -166,12 +166,12 @@ class PaceTest(base.DeletionTestCase):
         self.lab.pass_time(minutes=3)
         self.patch(rounds, "_SECONDS_FOR_FULL_READS", 1000)
         tried = []
-        for _ in range(2):
+        for _ in range(3):
             self.lab.magnum.poll()
             self.lab.controllers.settle()
             after = (cluster.names("Machine") for cluster in clusters)
             tried.append(sum(map(operator.ne, before, after)))
-        self.assertEqual([3, 5], tried)
+        self.assertEqual([2, 4, 5], tried)
 
 
 class OutageTest(base.DeletionTestCase):
