@@ -76,7 +76,7 @@ CASES = {
         OPERATOR,
         owner_gone,
         [run("repair")],
-        ("Machine {walk.machine} has gone",),
+        ("Machine {walk.machine} went first",),
     ),
     "no_owner": Case(
         "no-owner",
