@@ -95,11 +95,6 @@ def _earliest(moments: Iterable[_Moment]) -> _Moment:
     return min(filter(None, moments), default=None)
 
 
-def _entry(obj: KubeObject) -> str:
-    """Return the name of the topology entry that a set or Machine is of."""
-    return obj.labels.get(kinds.GROUP_LABEL, kinds.CONTROL_PLANE_ENTRY)
-
-
 def _has_ready_node(machine: KubeObject) -> bool:
     return bool(machine.node and machine.facts.node_ready)
 
@@ -149,7 +144,7 @@ class _Cluster:
     @functools.cached_property
     def _sets(self) -> dict[str, KubeObject]:
         deployments = self.snapshot.of_kind(kinds.DEPLOYMENT)
-        found = {_entry(each): each for each in deployments if _entry(each)}
+        found = {each.entry: each for each in deployments if each.entry}
         for plane in self.snapshot.of_kind(kinds.CONTROL_PLANE):
             found[kinds.CONTROL_PLANE_ENTRY] = plane
         return found
@@ -158,7 +153,7 @@ class _Cluster:
     def _machines(self) -> dict[str, list[KubeObject]]:
         found: dict[str, list[KubeObject]] = {}
         for machine in self.snapshot.of_kind(kinds.MACHINE):
-            found.setdefault(_entry(machine), []).append(machine)
+            found.setdefault(machine.entry, []).append(machine)
         return found
 
     def _is_changing(self, entry: str) -> bool:
@@ -284,7 +279,7 @@ class _Cluster:
             if _has_lasted(snapshot, error.at, LASTING):
                 return True
         # A new master's Node can be ready before its pods are.
-        is_starting = self._is_changing(_entry(machine)) and not _has_lasted(
+        is_starting = self._is_changing(machine.entry) and not _has_lasted(
             snapshot, facts.node_since, LASTING
         )
         return facts.pod_error is not None and not is_starting

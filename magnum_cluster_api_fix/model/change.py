@@ -33,10 +33,6 @@ def is_ready(machine: KubeObject) -> bool:
     return bool(machine.node and facts.node_ready)
 
 
-def _entry_of(machine: KubeObject) -> str:
-    return machine.labels.get(kinds.GROUP_LABEL, kinds.CONTROL_PLANE_ENTRY)
-
-
 def _differs(wanted: str, found: str) -> bool:
     return bool(wanted and found and wanted != found)
 
@@ -111,7 +107,7 @@ class Change(Work):
 
     def is_outdated(self, machine: KubeObject) -> bool:
         topology = self.snapshot.topology
-        image = topology.images.get(_entry_of(machine), "")
+        image = topology.images.get(machine.entry, "")
         return (
             machine.facts.up_to_date is False
             or _differs(topology.version, machine.version)
@@ -120,7 +116,7 @@ class Change(Work):
         )
 
     def has_old_flavor(self, machine: KubeObject) -> bool:
-        flavor = self.snapshot.topology.flavors.get(_entry_of(machine), "")
+        flavor = self.snapshot.topology.flavors.get(machine.entry, "")
         return any(_differs(flavor, o.flavor) for o in self.below(machine)[:1])
 
     @functools.cached_property

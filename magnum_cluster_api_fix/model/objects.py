@@ -232,6 +232,11 @@ class KubeObject:
         return self.kind.group, self.kind.name, self.name
 
     @property
+    def entry(self) -> str:
+        """The name of the topology entry that a set or Machine is of."""
+        return self.labels.get(kinds.GROUP_LABEL, kinds.CONTROL_PLANE_ENTRY)
+
+    @property
     def terminating(self) -> bool:
         return self.deleted_at is not None
 
